@@ -1,0 +1,177 @@
+/* The contract between the code that the pass emits and the runtime.
+ *
+ * A *unit* is one iteration of the loop that the network is cut along. A *batch* is a run of
+ * consecutive units, and a *firing* is one task's share of one batch. Tasks form a chain: task t
+ * may fire batch b once task t-1 has finished every batch up to and including b. A batch owns a
+ * *slot* of the circular buffer from its first firing until its last.
+ *
+ * Every field is one pointer-sized word, so the pass lays these structures out as word arrays.
+ * pass/src/emit/abi.rs mirrors this file. Symbols carry the ABI version, so objects built by
+ * different versions of kpn each bring their own runtime. */
+#ifndef KPN_ABI_H
+#define KPN_ABI_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+typedef uintptr_t kpn_word;
+#define KPN_UNKNOWN UINTPTR_MAX
+
+/* ---- The gate: when the sequential loop hands over to the network ----
+ *
+ *     fuel = site.fuel;  gate.state[0] = 0;
+ *     loop:  if (fuel == 0 && (fuel = kpn1_ask(&site, &gate, remaining)) == 0) {
+ *                if (region(&gate, ...) left the loop) goto its exit;
+ *                fuel = 1;
+ *            }
+ *            fuel--;  one iteration;  goto loop;
+ *
+ * `region` checks its guard and calls kpn1_run at most once; it makes no call when the guard
+ * fails. A KPN_SITE_ASKS_ONCE loop has no test inside, so that it still vectorises: it asks before
+ * its first iteration if remaining > site.fuel, and whatever is left runs sequentially. */
+
+enum {
+  KPN_SITE_FORCED = 1,    /* --force: use the network and its workers whatever the profit */
+  KPN_SITE_NESTED = 2,    /* a unit is an iteration of an inner loop */
+  KPN_SITE_ASKS_ONCE = 4, /* see above */
+};
+
+/* One per transformed loop, shared by every thread that enters it. */
+struct kpn_site {
+  _Atomic kpn_word fuel; /* iterations to run before the first ask; the runtime may change it */
+  kpn_word iteration_ns; /* the compiler's estimate, which can be out by 100 times */
+  kpn_word flags;
+  kpn_word history[61]; /* the runtime's; starts as zeros */
+};
+
+/* One per entry to the loop, on its stack. */
+struct kpn_gate {
+  kpn_word state[16]; /* the runtime's; only state[0] is initialised */
+};
+
+/* Returns 0 to enter the network now, or the iterations to run before asking again. `remaining`
+ * bounds the iterations left, or is KPN_UNKNOWN. Holds nothing on return, and preserves errno and
+ * the floating-point flags, as every function here does unless it says otherwise. */
+kpn_word kpn1_ask(struct kpn_site *site, struct kpn_gate *gate, kpn_word remaining);
+
+/* ---- The network ---- */
+
+enum {
+  /* A slot has room for `bytes` per unit; without this flag, `bytes` per batch. The buffer starts
+   * on a cache line of its own, at the same address modulo 64 as `origin`. */
+  KPN_BUFFER_PER_UNIT = 1,
+  /* Each copy starts out as the `bytes` at `origin`. Once per run is enough: tasks never write the
+   * bytes that they rely on. With PER_UNIT, `bytes` is rounded up to 64 to give the stride. */
+  KPN_BUFFER_COPY_IN = 2,
+  /* After the run, `origin` receives the copy at `last` of the latest committed batch that set
+   * it. Rounds the stride as COPY_IN does. Never used in a network with KPN_TASK_MAY_FAIL. */
+  KPN_BUFFER_COPY_OUT = 4,
+  /* Not part of a slot: the state of serial task `task`, which lives at `origin`. */
+  KPN_BUFFER_STATE = 8,
+  /* State that moves to cache lines of its own for the run (same address modulo 64). Only the
+   * bytes that changed are written back. */
+  KPN_BUFFER_RELOCATED = 16,
+  /* State that is copied into the slot before each firing of `task`. Other tasks see that copy
+   * as their `base`, and a rollback restores the state from it. */
+  KPN_BUFFER_SAVED = 32,
+  /* Written only by kpn1_journal; `bytes` is 16 times the most calls in a unit. */
+  KPN_BUFFER_JOURNAL = 64,
+};
+
+struct kpn_buffer {
+  kpn_word flags;
+  kpn_word task;
+  kpn_word bytes; /* may be 0, or so large that the run has to be declined */
+  void *origin;
+};
+
+struct kpn_view {
+  void *base; /* set by the runtime */
+  void *last; /* COPY_OUT: null at the start of the batch; a task stores the copy it used last */
+};
+
+struct kpn_firing {
+  kpn_word units;         /* to run, at least 1; an exit cuts the batch short in every task */
+  kpn_word rounds;        /* task 0 sets it: iterations of the outermost loop that it began */
+  kpn_word units_begun;   /* task 0 sets it */
+  struct kpn_view *views; /* one per buffer */
+  /* The runtime may keep more after these fields. */
+};
+
+enum {
+  KPN_TASK_SERIAL = 1,   /* fires one batch at a time, in order; task 0 always does */
+  KPN_TASK_CALLER = 2,   /* runs on the thread that called kpn1_run; implies SERIAL */
+  KPN_TASK_MAY_FAIL = 4, /* decides an exit that earlier tasks run past */
+};
+
+/* What a firing or a run returns. Exit numbers start at 1. */
+#define KPN_PAUSED ((kpn_word)0)
+#define KPN_FAILED UINTPTR_MAX
+
+struct kpn_task {
+  /* Returns KPN_PAUSED after all its units. Task 0 may return an exit number: that batch is the
+   * last, and the later tasks stop at the same place. A MAY_FAIL task may return KPN_FAILED: the
+   * batches before commit, and this one and those after it are undone. errno is 0 on entry. */
+  kpn_word (*fire)(void *frame, struct kpn_firing *firing);
+  kpn_word flags;
+};
+
+enum {
+  KPN_STREAM_INPUT = 1,      /* otherwise output */
+  KPN_STREAM_DESCRIPTOR = 2, /* `handle` is a file descriptor; otherwise a FILE *, maybe null */
+  KPN_STREAM_AHEAD = 4,      /* task 0 reads it ahead of later tasks, after kpn1_may_read */
+};
+
+/* Every stream that the tasks use. Two entries may name the same one. */
+struct kpn_stream {
+  kpn_word handle;
+  kpn_word flags;
+  kpn_word task;
+  kpn_word credit;   /* AHEAD: bytes that may be read without asking; starts at 0 */
+  kpn_word state[4]; /* the runtime's; uninitialised */
+};
+
+struct kpn_network {
+  struct kpn_site *site;
+  struct kpn_gate *gate;
+  void *frame;    /* passed to each firing */
+  kpn_word limit; /* pause after this many units (maybe 0), or KPN_UNKNOWN */
+  kpn_word task_count;
+  const struct kpn_task *tasks;
+  kpn_word buffer_count;
+  const struct kpn_buffer *buffers;
+  kpn_word stream_count;
+  struct kpn_stream *streams;
+  kpn_word pending;  /* set by kpn1_run: journal entries that kpn1_replay has yet to return */
+  kpn_word state[5]; /* the runtime's; uninitialised */
+};
+
+/* Runs batches until an exit, the limit, a failure, or until the sequential loop looks the better
+ * choice. Returns the exit number, or KPN_PAUSED with all state, streams included, at the start of
+ * a unit. Pausing before the first unit is how a run is declined. errno and the floating-point
+ * flags end as the committed units left them. */
+kpn_word kpn1_run(struct kpn_network *network);
+
+/* Task 0 runs this before it reads up to `bytes` (maybe KPN_UNKNOWN) from an AHEAD stream:
+ *
+ *     if (bytes < stream->credit) stream->credit -= bytes;
+ *     else if (!kpn1_may_read(network, stream, bytes)) take an exit that drains the network;
+ *
+ * True if the read cannot block, cannot see the network's output and, where a task may fail, can
+ * be undone. Sets the credit that is left after this read. */
+kpn_word kpn1_may_read(struct kpn_network *network, struct kpn_stream *stream, kpn_word bytes);
+
+/* A task calls this when it finds errno set after a call. Clears errno. Of the stamps in one
+ * batch, the lexicographically greatest is the latest in program order; `length` is at most 8. */
+void kpn1_note_errno(struct kpn_firing *firing, const kpn_word *stamp, kpn_word length);
+
+/* Output cannot be undone, so a MAY_FAIL task records the result and errno of each output call.
+ * After a failure the sequential loop runs that batch again, and while network->pending is not 0
+ * it calls kpn1_replay in place of each output call. That sets errno if the call did. */
+void kpn1_journal(struct kpn_firing *firing, uint64_t result);
+uint64_t kpn1_replay(struct kpn_network *network);
+
+/* True if the bytes can be read without a fault. Guards use it before they load early. */
+kpn_word kpn1_readable(const void *start, kpn_word bytes);
+
+#endif
