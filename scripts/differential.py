@@ -1,0 +1,101 @@
+#!/usr/bin/env python3
+"""Check each program of the test suite against its plain build and its expected remarks."""
+
+import argparse
+import sys
+import textwrap
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import catalogue
+import expectations
+from catalogue import Program
+from expectations import Expectation
+from harness import CORES, Failure, require_plugin
+from same import check_races, check_same
+
+EXPECTATIONS = catalogue.SUITE / "expectations.toml"
+WORK_PERCENT = 10
+SANITIZED_WORK_PERCENT = 2
+
+CANNOT_BE_SANITIZED = {
+    "traps/fork_after_loop.c",  # ThreadSanitizer allows no new thread after such a fork
+    "traps/no_room_for_threads.c",  # and it needs address space itself
+}
+
+
+def check_all(programs: Sequence[Program], check: Callable[[Program], str], jobs: int) -> bool:
+    """`check` raises a failure or returns a few words about the pass."""
+
+    def attempt(program: Program) -> bool:
+        start = time.monotonic()
+        try:
+            passed, note = True, check(program)
+        except Failure as failure:
+            passed, note = False, "\n" + textwrap.indent(str(failure), " " * 8)
+        verdict = "ok" if passed else "FAIL"
+        print(f"{verdict:5}{program.name:50}{time.monotonic() - start:5.1f} s  {note}\n", end="")
+        sys.stdout.flush()
+        return passed
+
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        passes = list(pool.map(attempt, programs))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    failed = [program.name for program, passed in zip(programs, passes, strict=True) if not passed]
+    print(f"{sum(passes)} passed, {len(failed)} failed" + "".join(f"\n  {n}" for n in failed))
+    return not failed
+
+
+def check_behaviour(program: Program, wanted: dict[str, Expectation], *, update: bool) -> str:
+    found = expectations.observed(check_same(program.job(WORK_PERCENT)), program.source)
+    if update:
+        wanted[program.name] = expectations.updated(wanted.get(program.name), found)
+    if problems := list(expectations.mismatches(wanted.get(program.name), found)):
+        raise Failure("\n".join(problems))
+    return "a network ran" if found.runs else "stayed sequential"
+
+
+def check_sanitized(program: Program) -> str:
+    check_races(program.job(SANITIZED_WORK_PERCENT), expect_run=True)
+    return "no race"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="only programs whose names contain one of these")
+    parser.add_argument("--jobs", type=int, default=CORES, help="programs checked at once")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--update", action="store_true", help=f"rewrite {EXPECTATIONS.name}")
+    mode.add_argument(
+        "--tsan",
+        action="store_true",
+        help="instead, check under ThreadSanitizer each program whose network must run",
+    )
+    options = parser.parse_args()
+    require_plugin()
+
+    programs = catalogue.select(options.words)
+    wanted = expectations.parse(EXPECTATIONS.read_text())
+    if options.tsan:
+        names = {name for name in wanted if wanted[name].runs} - CANNOT_BE_SANITIZED
+        programs = [program for program in programs if program.name in names]
+        if not programs:
+            sys.exit("no such program both has a network that must run and can be sanitized")
+        return 0 if check_all(programs, check_sanitized, options.jobs) else 1
+
+    passed = check_all(
+        programs, lambda p: check_behaviour(p, wanted, update=options.update), options.jobs
+    )
+    stale = wanted.keys() - {program.name for program in catalogue.all_programs()}
+    if options.update:
+        EXPECTATIONS.write_text(expectations.render({n: wanted[n] for n in wanted.keys() - stale}))
+    elif stale:
+        sys.exit(f"expectations for programs that do not exist: {', '.join(sorted(stale))}")
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

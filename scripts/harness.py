@@ -1,0 +1,260 @@
+"""Build a C program with or without the plugin, run it, and compare what it did."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import IO
+
+ROOT = Path(__file__).resolve().parent.parent
+PLUGIN = Path(os.environ.get("KPN_PLUGIN", ROOT / "target/release/libkpn.so")).resolve()
+CLANG = "clang-19"
+CORES = len(os.sched_getaffinity(0))
+COMPILE_LIMIT_S = 300
+RUN_LIMIT_S = 60
+
+REMARK_FLAGS = ("-Rpass=kpn", "-Rpass-missed=kpn", "-fno-caret-diagnostics")
+REMARK = re.compile(
+    r"^(?P<file>[^\n:]+):(?P<line>\d+):\d+: remark: (?P<text>.*?) \[-Rpass(?P<missed>-missed)?=kpn\]$",
+    re.MULTILINE | re.DOTALL,
+)
+
+Stream = IO[bytes] | int
+
+
+class Failure(Exception):
+    """A program did not build, did not end or did not behave as it should."""
+
+
+class Hang(Failure):
+    """A run passed its time limit."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A source file, with the flags for every build of it and the input for every run."""
+
+    source: Path
+    flags: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+    stdin: Path = Path(os.devnull)
+
+
+@dataclass(frozen=True)
+class Remark:
+    file: str
+    line: int
+    transformed: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Binary:
+    executable: Path
+    object_code: bytes
+    diagnostics: str
+
+    @property
+    def remarks(self) -> list[Remark]:
+        return parse_remarks(self.diagnostics)
+
+    @property
+    def warnings(self) -> set[str]:
+        return {line for line in self.diagnostics.splitlines() if "warning: " in line}
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """Everything that the plugin promises to keep."""
+
+    status: int
+    stdout: bytes
+    stderr: bytes
+    files: dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    behaviour: Behaviour
+    seconds: float
+    network_units: int  # iterations that ran in a process network; 0 unless they were counted
+
+
+def parse_remarks(diagnostics: str) -> list[Remark]:
+    return [
+        Remark(Path(match["file"]).name, int(match["line"]), not match["missed"], match["text"])
+        for match in REMARK.finditer(diagnostics)
+    ]
+
+
+def require_plugin() -> None:
+    if not PLUGIN.exists():
+        raise SystemExit(f"no plugin at {PLUGIN}: run `make` first")
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="kpn-") as folder:
+        yield Path(folder)
+
+
+def run_compiler(command: Sequence[str | Path], env: Mapping[str, str]) -> str:
+    try:
+        done = subprocess.run(
+            command,
+            check=False,
+            capture_output=True,
+            text=True,
+            timeout=COMPILE_LIMIT_S,
+            env={**os.environ, **env},
+        )
+    except subprocess.TimeoutExpired:
+        raise Failure(f"{command[0]} did not finish in {COMPILE_LIMIT_S} s") from None
+    if done.returncode:
+        raise Failure(f"{command[0]} ended with status {done.returncode}:\n{done.stderr[-4000:]}")
+    return done.stderr
+
+
+def build(
+    job: Job,
+    home: Path,
+    flags: Sequence[str] = (),
+    *,
+    compiler: str = CLANG,
+    libraries: Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
+) -> Binary:
+    """Builds into the new folder `home`. Every build is `prog`: libc prints the name in messages."""
+    home.mkdir()
+    object_file, executable = home / "prog.o", home / "prog"
+    driver = [compiler, "-O2", *job.flags, *flags]
+    source = os.path.relpath(job.source)
+    diagnostics = run_compiler([*driver, "-c", source, "-o", object_file], env or {})
+    cxx = ["-lstdc++"] if job.source.suffix == ".cpp" else []
+    run_compiler([*driver, object_file, *libraries, *cxx, "-lm", "-o", executable], env or {})
+    return Binary(executable, object_file.read_bytes(), diagnostics)
+
+
+def build_with_plugin(
+    job: Job, home: Path, flags: Sequence[str] = (), *, force: bool = False
+) -> Binary:
+    options = os.environ.get("KPN_OPTIONS", "") + (" --force" if force else "")
+    return build(job, home, [f"-fpass-plugin={PLUGIN}", *flags], env={"KPN_OPTIONS": options})
+
+
+@contextlib.contextmanager
+def started(
+    command: Sequence[str | Path],
+    streams: tuple[Stream, Stream, Stream],
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    limit_s: float = RUN_LIMIT_S,
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A child that ends, with its descendants, at the time limit or with the `with` block."""
+    stdin, stdout, stderr = streams
+    child = subprocess.Popen(
+        command,
+        bufsize=0,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        start_new_session=True,
+    )
+    expired = threading.Event()
+
+    def kill() -> None:
+        if child.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+
+    def expire() -> None:
+        expired.set()
+        kill()
+
+    # A timer, because wait(timeout) polls and would blur the timing.
+    watchdog = threading.Timer(limit_s, expire)
+    watchdog.start()
+    with child:
+        try:
+            yield child
+        finally:
+            watchdog.cancel()
+            kill()
+            if expired.is_set():
+                raise Hang(f"no end after {limit_s:.3g} s")
+
+
+def run(
+    binary: Binary,
+    job: Job,
+    env: Mapping[str, str] | None = None,
+    *,
+    count_units: bool = False,
+    stdin: Stream | None = None,
+    wrapper: Sequence[str | Path] = (),
+    limit_s: float = RUN_LIMIT_S,
+) -> Outcome:
+    """Runs in an empty folder, so that whatever is in it afterwards was written by the program."""
+    with scratch_folder() as folder, job.stdin.open("rb") as input_file:
+        cwd, out, err, stats = (folder / name for name in ("cwd", "out", "err", "stats"))
+        cwd.mkdir()
+        link = cwd / "prog"
+        link.symlink_to(binary.executable)
+        stats.touch()
+        variables = {**(env or {}), **({"KPN_STATS": str(stats)} if count_units else {})}
+        command = [*wrapper, "./prog", *job.args]
+        with out.open("wb") as stdout, err.open("wb") as stderr:
+            streams = (input_file if stdin is None else stdin, stdout, stderr)
+            start = time.perf_counter()
+            with started(command, streams, cwd=cwd, env=variables, limit_s=limit_s) as child:
+                status = child.wait()
+                seconds = time.perf_counter() - start
+        written = (path for path in cwd.rglob("*") if path != link and path.is_file())
+        files = {str(path.relative_to(cwd)): path.read_bytes() for path in written}
+        units = re.findall(r"^run .*\bunits=(\d+)", stats.read_text(), re.MULTILINE)
+        behaviour = Behaviour(status, out.read_bytes(), err.read_bytes(), files)
+        return Outcome(behaviour, seconds, sum(map(int, units)))
+
+
+def describe_difference(expected: object, got: object) -> str:
+    if isinstance(expected, dict) and isinstance(got, dict):
+        return ", ".join(sorted(n for n in expected | got if expected.get(n) != got.get(n)))
+    if isinstance(expected, bytes) and isinstance(got, bytes):
+        pairs = enumerate(zip(expected, got, strict=False))
+        at = next((i for i, (a, b) in pairs if a != b), min(len(expected), len(got)))
+        return (
+            f"at byte {at}, expected {expected[at : at + 32]!r} ({len(expected)} bytes in all), "
+            f"got {got[at : at + 32]!r} ({len(got)} in all)"
+        )
+    return f"expected {expected}, got {got}"
+
+
+def require_same(expected: Behaviour, got: Behaviour) -> None:
+    differences = [
+        f"{field.name} differs: {describe_difference(before, after)}"
+        for field in fields(Behaviour)
+        if (before := getattr(expected, field.name)) != (after := getattr(got, field.name))
+    ]
+    if got.stderr and got.stderr != expected.stderr:
+        differences.append(got.stderr[-6000:].decode(errors="replace"))
+    if differences:
+        raise Failure("\n".join(differences))
+
+
+@contextlib.contextmanager
+def labelled(label: str) -> Iterator[None]:
+    """Says which build or run a failure came from."""
+    try:
+        yield
+    except Failure as failure:
+        raise type(failure)(f"{label}: {failure}") from None
