@@ -1,0 +1,101 @@
+# make         the plugin and the kpn command, in target/release
+# make demo    an audio filter with and without the plugin
+# make test    every check; docs/testing.md lists the parts
+# make bench   speed-ups beside Polly, GCC and manual threads; ARGS go to scripts/bench.py
+# make lint    formatting and static checks only
+#
+# Each installs the Debian packages that it lacks.
+
+BUILD_PACKAGES := autoconf automake clang-19 g++ libpolly-19-dev libtool libzstd-dev llvm-19-dev \
+                  zlib1g-dev
+DEMO_PACKAGES  := $(BUILD_PACKAGES) python3
+BENCH_PACKAGES := $(DEMO_PACKAGES) fonts-dejavu-core libqoi-dev libstb-dev libxxhash-dev time
+TEST_PACKAGES  := $(BENCH_PACKAGES) clang-format-19 libclang-rt-19-dev lld-19 llvm-19-tools \
+                  python3-venv
+
+PYTHON := python3
+LIT    := $(PYTHON) /usr/lib/llvm-19/build/utils/lit/lit.py
+VENV   := target/venv
+PLUGIN := target/release/libkpn.so
+
+FORMATTED_C = $(shell find runtime pass/shim -name '*.[ch]' -o -name '*.cpp')
+C_WARNINGS := -std=c11 -O2 -Wall -Wextra -Werror -fsyntax-only
+
+LINTS := lint-rust lint-c lint-python
+TESTS := test-rust test-symbols test-runtime test-lit test-python test-differential test-tsan
+
+.PHONY: build demo bench test lint $(LINTS) $(TESTS)
+.PHONY: build-packages demo-packages bench-packages test-packages
+# The steps share apt's and Cargo's locks, and each uses every core.
+.NOTPARALLEL:
+
+build: build-packages
+	cargo build --release --workspace
+
+demo: demo-packages build
+	@$(PYTHON) scripts/demo.py $(ARGS)
+
+bench: bench-packages build
+	$(PYTHON) scripts/bench.py $(ARGS)
+
+test: test-packages build lint $(TESTS)
+	@echo "All checks passed."
+
+lint: $(LINTS)
+
+$(LINTS) $(TESTS): test-packages
+test-symbols test-lit test-python test-differential test-tsan: build
+
+# Every Cargo command uses the release profile, so that isl is compiled only once.
+lint-rust:
+	cargo fmt --all --check
+	cargo clippy --release --workspace --all-targets -- --deny warnings
+
+lint-c:
+	clang-format-19 --dry-run --Werror $(FORMATTED_C)
+	clang-19 $(C_WARNINGS) $(wildcard runtime/*.c examples/*.c)
+
+lint-python: $(VENV)/installed
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+
+test-rust:
+	cargo test --release --workspace
+
+# libLLVM exports Polly's older isl, which would take the place of any dynamic isl symbol.
+test-symbols:
+	nm --dynamic $(PLUGIN) > target/plugin-symbols.txt
+	! grep ' isl_' target/plugin-symbols.txt
+
+test-runtime:
+	runtime/tests/run
+
+test-lit:
+	$(LIT) --verbose test-suite/lit
+
+test-python:
+	PYTHONPATH=scripts $(PYTHON) -m unittest discover --start-directory test-suite/python
+
+test-differential:
+	$(PYTHON) scripts/differential.py
+
+test-tsan:
+	$(PYTHON) scripts/differential.py --tsan
+
+build-packages:
+	@scripts/install-packages $(BUILD_PACKAGES)
+
+demo-packages:
+	@scripts/install-packages $(DEMO_PACKAGES)
+
+bench-packages:
+	@scripts/install-packages $(BENCH_PACKAGES)
+
+test-packages:
+	@scripts/install-packages $(TEST_PACKAGES)
+
+$(VENV)/installed: scripts/requirements.txt | test-packages
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement $<
+	touch $@
