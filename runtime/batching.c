@@ -1,0 +1,59 @@
+#include "batching.h"
+
+enum {
+  IDEAL_NS = MICROSECONDS(150),      /* a firing costs about half a microsecond to schedule */
+  CACHE_BOUND_NS = MICROSECONDS(40), /* below this, scheduling costs more than cache misses */
+  SHORTEST_NS = MICROSECONDS(12),    /* at either end of a run, where workers would stand idle */
+  NS_PER_SAVED_BYTE = 4,             /* 3% at a copying speed of 8 GB/s */
+  UNMEASURED_UNITS = 1024,
+  VARIED_BATCHES = 24,
+};
+
+static uint64_t units_in(const struct batching *batching, uint64_t ns) {
+  return max(count_in(ns, batching->unit_ps), 1);
+}
+
+uint64_t kpn1_batching_ideal(const struct batching *batching) {
+  if (!batching->unit_ps)
+    return UNMEASURED_UNITS;
+  uint64_t units = units_in(batching, IDEAL_NS);
+  if (batching->touched_bytes)
+    units = clamp(BATCH_CACHE_BYTES / batching->touched_bytes, units_in(batching, CACHE_BOUND_NS),
+                  units);
+  units = max(units, units_in(batching, times(batching->saved_bytes, NS_PER_SAVED_BYTE)));
+  return min(units, MAX_BATCH_UNITS);
+}
+
+/* Batches grow from the start of a run and shrink towards its end, so that the pipeline fills and
+ * empties quickly. */
+static uint64_t adaptive_size(const struct batching *batching) {
+  if (!batching->unit_ps)
+    return 1;
+  uint64_t shortest = units_in(batching, plus(SHORTEST_NS, batching->saved_bytes / 2));
+  uint64_t units = min(kpn1_batching_ideal(batching), max(shortest, 2 * batching->previous));
+  uint64_t end = batching->limit;
+  if (end == UINT64_MAX && batching->issued < batching->expected + batching->expected / 8)
+    end = max(batching->expected, batching->issued);
+  return min(units, max(shortest, (end - batching->issued) / (3 * batching->workers)));
+}
+
+kpn_word kpn1_batching_next(struct batching *batching) {
+  static const uint8_t odd_sizes[] = {1, 2, 3, 1, 5, 2, 8, 1, 4, 13, 7};
+  uint64_t units = batching->varied && batching->batches < VARIED_BATCHES
+                       ? odd_sizes[(batching->variation + batching->batches) % sizeof odd_sizes]
+                       : adaptive_size(batching);
+  units = min(units, min(batching->capacity, batching->limit - batching->issued));
+  batching->batches++;
+  batching->issued += units;
+  return batching->previous = units;
+}
+
+/* The sums count units and batches in 64ths, so that small counts decay smoothly. */
+void kpn1_batching_observe(struct batching *batching, uint64_t units, uint64_t ns) {
+  if (units == 0)
+    return;
+  batching->recent_ns += ns - batching->recent_ns / 8;
+  batching->recent_units += 64 * units - batching->recent_units / 8;
+  batching->recent_batches += 64 - batching->recent_batches / 8;
+  batching->unit_ps = cost_of(64 * batching->recent_ns, batching->recent_units);
+}

@@ -1,0 +1,42 @@
+/* How many units the next batch gets: a pure function of what earlier batches took. */
+#ifndef KPN_BATCHING_H
+#define KPN_BATCHING_H
+
+#include "arith.h"
+#include <stdbool.h>
+
+enum {
+  MAX_BATCH_UNITS = 1 << 17,
+  BATCH_CACHE_BYTES = 256 << 10, /* several batches in flight should still fit in L2 */
+};
+
+struct batching {
+  /* Set before the run. */
+  unsigned workers;
+  uint64_t capacity;    /* of a slot, in units */
+  uint64_t limit;       /* UINT64_MAX if there is none */
+  uint64_t expected;    /* units in the site's last run, or 0 */
+  uint64_t saved_bytes; /* copied once per batch */
+  bool varied;          /* start with small odd sizes, to exercise the boundaries */
+  uint64_t variation;   /* which ones */
+
+  uint64_t unit_ps;       /* 0 until known */
+  uint64_t touched_bytes; /* per unit; 0 until known */
+
+  uint64_t batches, issued;                         /* so far */
+  uint64_t previous;                                /* the size of the last batch issued */
+  uint64_t recent_ns, recent_units, recent_batches; /* decaying sums */
+};
+
+/* The size that batches settle at in a long run, whatever the capacity. */
+uint64_t kpn1_batching_ideal(const struct batching *);
+/* At least 1. The limit must not have been reached. */
+kpn_word kpn1_batching_next(struct batching *);
+void kpn1_batching_observe(struct batching *, uint64_t units, uint64_t ns);
+
+/* The work in a recent batch. */
+static inline uint64_t batching_typical_ns(const struct batching *batching) {
+  return batching->recent_ns * 64 / max(batching->recent_batches, 1);
+}
+
+#endif

@@ -1,0 +1,76 @@
+/* One firing, and what it leaves in its slot besides data: errno, flags and the journal. */
+#include "fpenv.h"
+#include "run.h"
+#include "sync.h"
+#include <errno.h>
+
+static bool begin_batch(const struct run *run, struct slot *slot) {
+  kpn1_buffers_begin_batch(run, slot);
+  slot->firing.rounds = slot->firing.units_begun = 0;
+  slot->tasks_fired = slot->busy_ns = slot->fp_flags = slot->error = 0;
+  slot->journal_next = slot->journal;
+  return !run->may_fail || kpn1_streams_mark(run->network, slot->marks);
+}
+
+/* Every thread's floating-point flags are clear between firings. */
+kpn_word kpn1_fire(const struct run *run, struct slot *slot, kpn_word task) {
+  struct kpn_network *network = run->network;
+  /* A batch that could not be undone fails before it has done anything. */
+  if (task == 0 && !begin_batch(run, slot))
+    return KPN_FAILED;
+  slot->tasks_fired = task + 1;
+  kpn1_buffers_save(run, slot, task);
+  bool serial = task == 0 || network->tasks[task].flags & (KPN_TASK_SERIAL | KPN_TASK_CALLER);
+  if (serial)
+    kpn1_streams_lock(network, task);
+  errno = 0;
+  kpn_word result = network->tasks[task].fire(network->frame, &slot->firing);
+  slot->fp_flags |= fp_take_flags();
+  if (serial)
+    kpn1_streams_unlock(network, task);
+  kpn1_buffers_share(run, slot, task);
+  return result;
+}
+
+static bool precedes(const kpn_word *stamp, kpn_word length, const struct slot *slot) {
+  for (kpn_word i = 0; i < length && i < slot->stamp_length; i++)
+    if (stamp[i] != slot->stamp[i])
+      return stamp[i] < slot->stamp[i];
+  return length < slot->stamp_length;
+}
+
+void kpn1_note_errno(struct kpn_firing *firing, const kpn_word *stamp, kpn_word length) {
+  struct slot *slot = (struct slot *)firing;
+  if (errno && !(slot->error && precedes(stamp, length, slot))) {
+    slot->error = errno;
+    slot->stamp_length = min(length, MAX_STAMP);
+    for (kpn_word i = 0; i < slot->stamp_length; i++)
+      slot->stamp[i] = stamp[i];
+  }
+  errno = 0;
+}
+
+void kpn1_journal(struct kpn_firing *firing, uint64_t result) {
+  struct slot *slot = (struct slot *)firing;
+  if (slot->journal_next == slot->journal_end)
+    __builtin_trap(); /* the compiler's bound on the calls was wrong */
+  *slot->journal_next++ = (struct journal_entry){result, errno};
+}
+
+/* The journal stays where it is. Keeping the token stops any other run from reusing the arena. */
+bool kpn1_offer_journal(struct kpn_network *network, const struct slot *slot) {
+  if (slot->journal_next == slot->journal)
+    return false;
+  network->pending = slot->journal_next - slot->journal;
+  network->state[0] = (kpn_word)slot->journal_next;
+  return true;
+}
+
+uint64_t kpn1_replay(struct kpn_network *network) {
+  struct journal_entry entry = *((struct journal_entry *)network->state[0] - network->pending);
+  if (--network->pending == 0)
+    kpn1_token_return();
+  if (entry.error)
+    errno = entry.error;
+  return entry.result;
+}

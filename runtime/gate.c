@@ -1,0 +1,47 @@
+/* What emitted code calls before a run: the ask, and the guard's probe of memory. */
+#include "port.h"
+#include "records.h"
+#include "settings.h"
+#include "sync.h"
+#include <errno.h>
+
+/* A nested or concurrent entry tries again after a millisecond or so. */
+static kpn_word stay_out(const struct kpn_site *site, struct kpn_gate *gate) {
+  if (gate->state[0] == ENTRY_TIMED)
+    gate->state[0] = ENTRY_UNTIMED;
+  return 1 + (kpn_word)MILLISECONDS(1) / (site->iteration_ns | 1);
+}
+
+static kpn_word consult_policy(struct kpn_site *site, struct kpn_gate *gate, kpn_word remaining) {
+  struct site_record record;
+  struct entry_record entry;
+  load_records(&record, &entry, site, gate);
+  uint64_t now = site->flags & KPN_SITE_FORCED ? 0 : kpn1_port_now();
+  kpn_word fuel = kpn1_policy_ask(&record, &entry, remaining, now);
+  store_records(&record, &entry, site, gate);
+  return fuel;
+}
+
+kpn_word kpn1_ask(struct kpn_site *site, struct kpn_gate *gate, kpn_word remaining) {
+  if (!kpn1_token_take())
+    return stay_out(site, gate);
+  int saved_errno = errno;
+  const struct settings *settings = kpn1_settings();
+  kpn_word fuel = settings->workers ? consult_policy(site, gate, remaining) : KPN_UNKNOWN;
+  if (fuel == 0)
+    settings = kpn1_final_settings();
+  if (!settings->workers) {
+    fuel = KPN_UNKNOWN;
+    atomic_store_explicit(&site->fuel, fuel, memory_order_relaxed);
+  }
+  errno = saved_errno;
+  kpn1_token_return();
+  return fuel;
+}
+
+kpn_word kpn1_readable(const void *start, kpn_word bytes) {
+  int saved_errno = errno;
+  bool readable = kpn1_port_readable(start, bytes);
+  errno = saved_errno;
+  return readable;
+}

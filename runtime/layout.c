@@ -1,0 +1,177 @@
+/* Fits a run into the arena, one mapping that is kept from run to run:
+ *
+ *     arena   placements, cursors, loads, order, relocated state, slots
+ *     slot    struct slot, views, marks, each buffer's data
+ *
+ * Nothing in a slot is touched until a batch needs it. */
+#include "run.h"
+#include <string.h>
+
+struct {
+  char *start;
+  size_t bytes;
+} kpn1_arena;
+
+/* Room for any address modulo 64, and an empty line against false sharing by the prefetcher. */
+enum { PADDING = 3 * CACHE_LINE };
+
+struct needs {
+  uint64_t fixed, per_slot, per_unit;
+};
+
+struct shape {
+  uint64_t slots, capacity;
+};
+
+static uint64_t stride_of(const struct kpn_buffer *buffer) {
+  if (is_state(buffer) || !(buffer->flags & (KPN_BUFFER_PER_UNIT | KPN_BUFFER_JOURNAL)))
+    return 0;
+  bool copied = buffer->flags & (KPN_BUFFER_COPY_IN | KPN_BUFFER_COPY_OUT);
+  return copied ? whole_lines(buffer->bytes) : buffer->bytes;
+}
+
+static uint64_t batch_bytes_of(const struct kpn_buffer *buffer) {
+  bool once = is_state(buffer) ? buffer->flags & KPN_BUFFER_SAVED : stride_of(buffer) == 0;
+  return once ? buffer->bytes : 0;
+}
+
+static kpn_word power_of_two_from(uint64_t least) {
+  kpn_word power = 1;
+  while (power < least)
+    power *= 2;
+  return power;
+}
+
+/* Each worker can hold a batch and have another waiting. The scheduler widens this on stalls. */
+static uint64_t first_window(const struct run *run) { return 2 * run->workers + 2; }
+static uint64_t most_slots(const struct run *run) { return 4 * run->workers + 24; }
+
+static struct needs needs_of(const struct run *run) {
+  const struct kpn_network *network = run->network;
+  struct needs needs = {
+      .fixed = network->buffer_count * sizeof(struct placement) +
+               network->task_count * (sizeof(struct cursor) + sizeof(struct task_load)) +
+               power_of_two_from(most_slots(run)) * sizeof(struct slot *) + 4 * CACHE_LINE,
+      .per_slot = run->data_offset,
+  };
+  for (kpn_word i = 0; i < network->buffer_count; i++) {
+    const struct kpn_buffer *buffer = &network->buffers[i];
+    if (buffer->flags & KPN_BUFFER_RELOCATED)
+      needs.fixed = plus(needs.fixed, times(plus(buffer->bytes, PADDING), 2));
+    needs.per_slot = plus(needs.per_slot, plus(batch_bytes_of(buffer), PADDING));
+    needs.per_unit = plus(needs.per_unit, stride_of(buffer));
+  }
+  return needs;
+}
+
+static uint64_t slot_bytes_for(struct needs needs, uint64_t capacity) {
+  return plus(needs.per_slot, times(needs.per_unit, capacity));
+}
+
+/* Gives up spare slots first, then batch size, then all but two slots. */
+static bool choose_shape(const struct run *run, struct needs needs, uint64_t budget,
+                         struct shape *shape) {
+  if (plus(needs.fixed, times(slot_bytes_for(needs, 1), 2)) > budget)
+    return false;
+  budget -= needs.fixed;
+  /* A power of two, so that a site's runs tend to touch the same pages. */
+  uint64_t ideal = power_of_two_from(kpn1_batching_ideal(&run->batching));
+  uint64_t slots = clamp(budget / slot_bytes_for(needs, ideal), first_window(run), most_slots(run));
+  shape->slots = min(slots, budget / slot_bytes_for(needs, 1));
+  uint64_t fits = (budget / shape->slots - needs.per_slot) / max(needs.per_unit, 1);
+  /* Units may turn out to be much cheaper than they look now. */
+  shape->capacity = clamp(fits, 1, min(64 * ideal, MAX_BATCH_UNITS));
+  return true;
+}
+
+void kpn1_free_arena(void) {
+  if (kpn1_arena.start)
+    kpn1_port_unmap(kpn1_arena.start, kpn1_arena.bytes);
+  kpn1_arena.start = NULL;
+  kpn1_arena.bytes = 0;
+}
+
+static bool reserve(size_t bytes) {
+  if (bytes <= kpn1_arena.bytes)
+    return true;
+  char *start = kpn1_port_map(bytes);
+  if (!start)
+    return false;
+  kpn1_free_arena();
+  kpn1_arena.start = start;
+  kpn1_arena.bytes = bytes;
+  return true;
+}
+
+static void *carve(char **next, size_t bytes) {
+  void *start = *next;
+  *next += whole_lines(bytes);
+  return start;
+}
+
+static size_t misalignment_of(const struct kpn_buffer *buffer) {
+  return buffer->flags & KPN_BUFFER_JOURNAL ? 0 : (uintptr_t)buffer->origin % CACHE_LINE;
+}
+
+/* What `bytes` of the buffer take up, within the PADDING that needs_of allows. */
+static size_t extent_of(const struct kpn_buffer *buffer, size_t bytes) {
+  return whole_lines(misalignment_of(buffer) + bytes) + CACHE_LINE;
+}
+
+static char *carve_like(char **next, const struct kpn_buffer *buffer) {
+  return (char *)carve(next, extent_of(buffer, buffer->bytes)) + misalignment_of(buffer);
+}
+
+static void place(struct run *run, struct shape shape) {
+  const struct kpn_network *network = run->network;
+  struct ring *ring = &run->ring;
+  char *next = kpn1_arena.start;
+  *ring = (struct ring){
+      .end = UINT64_MAX,
+      .window = min(first_window(run), shape.slots),
+      .task_count = network->task_count,
+      .slot_count = shape.slots,
+      .order_mask = power_of_two_from(shape.slots) - 1,
+  };
+  ring->cursors = carve(&next, network->task_count * sizeof *ring->cursors);
+  run->loads = carve(&next, network->task_count * sizeof *run->loads);
+  memset(kpn1_arena.start, 0, next - kpn1_arena.start);
+  ring->order = carve(&next, (ring->order_mask + 1) * sizeof *ring->order);
+  run->placements = carve(&next, network->buffer_count * sizeof *run->placements);
+
+  size_t data_bytes = 0;
+  for (kpn_word i = 0; i < network->buffer_count; i++) {
+    const struct kpn_buffer *buffer = &network->buffers[i];
+    struct placement *placement = &run->placements[i];
+    *placement = (struct placement){.offset = data_bytes + misalignment_of(buffer),
+                                    .stride = stride_of(buffer),
+                                    .state = buffer->origin};
+    data_bytes += extent_of(buffer, batch_bytes_of(buffer) + placement->stride * shape.capacity);
+    if (buffer->flags & KPN_BUFFER_RELOCATED) {
+      placement->state = carve_like(&next, buffer);
+      placement->pristine = carve_like(&next, buffer);
+    }
+  }
+  ring->slots = next;
+  ring->slot_bytes = run->data_offset + data_bytes;
+  run->batching.capacity = shape.capacity;
+}
+
+bool kpn1_lay_out(struct run *run, uint64_t budget) {
+  const struct kpn_network *network = run->network;
+  run->marks_offset =
+      whole_lines(sizeof(struct slot) + network->buffer_count * sizeof(struct kpn_view));
+  run->data_offset =
+      whole_lines(run->marks_offset + network->stream_count * sizeof(struct port_mark));
+  struct needs needs = needs_of(run);
+  run->unit_bytes = needs.per_unit;
+  for (struct shape shape; choose_shape(run, needs, budget, &shape);) {
+    size_t bytes = needs.fixed + shape.slots * slot_bytes_for(needs, shape.capacity);
+    if (reserve(bytes)) {
+      place(run, shape);
+      return true;
+    }
+    budget = bytes / 4;
+  }
+  return false;
+}

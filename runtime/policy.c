@@ -1,0 +1,271 @@
+#include "policy.h"
+
+enum {
+  PROBE_NS = MICROSECONDS(200),
+  FIRST_STEP_NS = MICROSECONDS(10), /* short, in case this entry's rounds cost far more */
+  LONGEST_STEP_NS = MILLISECONDS(1),
+  UNASKED_NS = MICROSECONDS(20),    /* an entry this short would notice the cost of asking */
+  WORTHWHILE_NS = MICROSECONDS(60), /* the least work that a run can speed up */
+  THREADS_NS = MILLISECONDS(1),     /* the work that justifies the first thread */
+  THREAD_NS = MICROSECONDS(250),    /* and each further one */
+  OVERDRAFT_NS = MICROSECONDS(500),
+  SAVINGS_NS = MILLISECONDS(8), /* rides out a lost time slice, but not a lasting change */
+  ROUTINE_PROBE_NS = MILLISECONDS(16),
+
+  ROUNDS_PER_PROBE = 64, /* a probe is at least a round, which must be a small share */
+  QUIET_ENTRIES = 8,
+  MAX_STRIKES = 4,
+  MAX_TRUST = 2,
+  MAX_REFUSALS = 16,
+};
+
+static bool is(const struct site_record *site, kpn_word flag) { return site->flags & flag; }
+static uint64_t round_ns(const struct site_record *site) { return site->round_ps / 1000; }
+static kpn_word as_fuel(uint64_t rounds) { return clamp(rounds, 1, KPN_UNKNOWN); }
+
+/* ---- Verdicts ---- */
+
+/* The network has to win by a margin, because it occupies more cores. */
+static int64_t lead_of(const struct site_record *site, uint64_t rounds, uint64_t wall_ns) {
+  return (int64_t)duration_of(rounds, site->round_ps) - (int64_t)(wall_ns + wall_ns / 32);
+}
+
+static void clear_accounts(struct site_record *site) {
+  site->lead_ns = site->overlap_ns = 0;
+  site->slump_ns = site->slump_rounds = 0;
+  site->suspect = false;
+}
+
+static void want_probe(struct site_record *site) {
+  site->probed = false;
+  site->sample_ns = site->sample_rounds = 0;
+}
+
+/* Waits 2, 8, 32 and then 128 times the loss, so that retries come to cost under 1%. */
+static void strike(struct site_record *site, uint64_t now) {
+  int64_t worst = site->lead_ns < site->overlap_ns ? site->lead_ns : site->overlap_ns;
+  /* A longer loss than this was a stopped process or a blocked write, and will not recur. */
+  uint64_t loss = clamp(-worst, OVERDRAFT_NS, MILLISECONDS(20) + 8 * round_ns(site));
+  site->strikes += site->strikes < MAX_STRIKES;
+  site->resume_at = now + (loss << (2 * site->strikes - 1));
+  site->trust = 0;
+  clear_accounts(site);
+}
+
+/* ---- In the sequential loop ---- */
+
+static void finish_probe(struct site_record *site, uint64_t now) {
+  site->probed = true;
+  site->sample_ns = site->sample_rounds = 0;
+  site->network_ns = site->network_rounds = 0;
+  if (!site->suspect)
+    return;
+  if (lead_of(site, site->slump_rounds, site->slump_ns) < 0)
+    strike(site, now);
+  else
+    clear_accounts(site);
+}
+
+static void observe_step(struct site_record *site, struct entry_record *entry, uint64_t now) {
+  uint64_t ns = now - entry->since;
+  entry->sequential_ns += ns;
+  site->work_ns += ns;
+  site->sample_ns += ns;
+  site->sample_rounds += entry->granted;
+  site->unanswered = 0;
+  /* Part of a probe is noisy, but better than a figure that is out of date. */
+  if (!site->probed || site->sample_ns >= PROBE_NS)
+    site->round_ps = cost_of(site->sample_ns, site->sample_rounds);
+  site->measured = true;
+  if (site->sample_ns >= PROBE_NS)
+    finish_probe(site, now);
+}
+
+static void begin_entry(struct site_record *site, struct entry_record *entry) {
+  *entry = (struct entry_record){.phase = ENTRY_UNTIMED};
+  if (is(site, KPN_SITE_FORCED) || ++site->quiet_entries < QUIET_ENTRIES)
+    return;
+  /* Only by doubling: entries that have stopped asking can never lower the fuel again. */
+  site->quiet_entries = 0;
+  site->fuel = min(plus(times(site->fuel, 2), 1), count_in(UNASKED_NS, site->round_ps));
+}
+
+/* The reason may hold for this entry alone, so the site's other entries do not wait. */
+static void note_refusal(struct site_record *site, struct entry_record *entry, uint64_t now) {
+  entry->refusals += entry->refusals < MAX_REFUSALS;
+  if (is(site, KPN_SITE_FORCED)) {
+    entry->redo = (kpn_word)1 << (entry->refusals - 1);
+    return;
+  }
+  uint64_t ns = max(now - entry->since, MICROSECONDS(25));
+  entry->resume_at = now + (ns << min(entry->refusals, 10));
+  site->brief = true;
+}
+
+/* Timing a round takes an ask after it. */
+static bool can_time(const struct site_record *site, kpn_word remaining) {
+  return !is(site, KPN_SITE_ASKS_ONCE) && remaining > 1 &&
+         !(is(site, KPN_SITE_NESTED) && site->unanswered >= 2);
+}
+
+static bool can_afford_probe(const struct site_record *site, kpn_word remaining) {
+  uint64_t rounds = plus(site->network_rounds, remaining == KPN_UNKNOWN ? 0 : remaining);
+  if (site->suspect || rounds >= ROUNDS_PER_PROBE)
+    return true;
+  if (site->measured)
+    return round_ns(site) <= PROBE_NS;
+  return !is(site, KPN_SITE_NESTED) && round_ns(site) <= PROBE_NS / 4;
+}
+
+static bool should_enter(const struct site_record *site, const struct entry_record *entry,
+                         kpn_word remaining, uint64_t now) {
+  if (now < site->resume_at || now < entry->resume_at)
+    return false;
+  uint64_t work = remaining == KPN_UNKNOWN ? UINT64_MAX : duration_of(remaining, site->round_ps);
+  if (is(site, KPN_SITE_ASKS_ONCE)) /* only a run can correct a low estimate */
+    return work >= (site->measured ? 2 * WORTHWHILE_NS : WORTHWHILE_NS / 16);
+  if (!can_time(site, remaining))
+    return is(site, KPN_SITE_NESTED);
+  if (site->measured && work < WORTHWHILE_NS)
+    return false;
+  if (site->brief && entry->sequential_ns < 2 * WORTHWHILE_NS)
+    return false;
+  return !can_afford_probe(site, remaining) || (site->probed && site->work_ns >= THREADS_NS);
+}
+
+/* Steps grow at most eightfold, each at the rate of the one before. */
+static kpn_word next_step(const struct site_record *site, const struct entry_record *entry,
+                          uint64_t now) {
+  if (entry->phase != ENTRY_TIMED)
+    return as_fuel(count_in(site->measured ? FIRST_STEP_NS : FIRST_STEP_NS / 8, site->round_ps));
+  uint64_t wait = max(max(site->resume_at, entry->resume_at), now) - now;
+  uint64_t ns = clamp(wait, PROBE_NS - site->sample_ns + FIRST_STEP_NS, LONGEST_STEP_NS);
+  uint64_t rounds = count_in(ns, cost_of(now - entry->since, entry->granted));
+  return as_fuel(min(rounds, times(entry->granted, 8)));
+}
+
+kpn_word kpn1_policy_ask(struct site_record *site, struct entry_record *entry, kpn_word remaining,
+                         uint64_t now) {
+  if (entry->phase == ENTRY_NEW)
+    begin_entry(site, entry);
+  else if (entry->phase == ENTRY_TIMED)
+    observe_step(site, entry, now);
+  else if (entry->phase == ENTRY_INVITED) /* a run would have changed the phase */
+    note_refusal(site, entry, now);
+
+  if (entry->redo || remaining == 0) {
+    kpn_word rounds = remaining ? entry->redo : KPN_UNKNOWN;
+    entry->redo = 0;
+    entry->phase = ENTRY_UNTIMED;
+    return rounds;
+  }
+  if (is(site, KPN_SITE_FORCED) || should_enter(site, entry, remaining, now)) {
+    entry->phase = ENTRY_INVITED;
+    entry->remaining = remaining;
+    entry->since = now;
+    return 0;
+  }
+  /* Stopping one round short of the end earns the ask that completes the measurement. */
+  entry->granted = as_fuel(min(next_step(site, entry, now), remaining - 1));
+  site->unanswered += entry->phase != ENTRY_TIMED && site->unanswered < UINT8_MAX;
+  entry->phase = ENTRY_TIMED;
+  entry->since = now;
+  return entry->granted;
+}
+
+/* ---- In the network ---- */
+
+static uint64_t expected_ns(const struct site_record *site, const struct entry_record *entry) {
+  return duration_of(entry->remaining == KPN_UNKNOWN ? 1 : entry->remaining, site->round_ps);
+}
+
+uint64_t kpn1_policy_helpers(const struct site_record *site, const struct entry_record *entry,
+                             uint64_t elapsed_ns) {
+  if (is(site, KPN_SITE_FORCED))
+    return UINT64_MAX;
+  uint64_t work = site->work_ns + elapsed_ns;
+  /* With a few long rounds, waiting for a measurement would waste one of them. */
+  if (expected_ns(site, entry) >= 20 * THREADS_NS)
+    work = plus(work, expected_ns(site, entry));
+  return work < THREADS_NS ? 0 : 1 + (work - THREADS_NS) / THREAD_NS;
+}
+
+void kpn1_policy_excuse_start(struct site_record *site) {
+  site->lead_ns += THREADS_NS;
+  site->overlap_ns += THREADS_NS;
+}
+
+static int64_t deposit(int64_t balance, int64_t ns, int64_t ceiling) {
+  return balance + ns < ceiling ? balance + ns : ceiling;
+}
+
+void kpn1_policy_account(struct site_record *site, struct progress step) {
+  /* Long rounds and long firings are credited in lumps, which must fit. */
+  int64_t ceiling = SAVINGS_NS + 2 * max(round_ns(site), step.busy_ns);
+  site->network_ns += step.wall_ns;
+  site->network_rounds += step.rounds;
+  int64_t overlap = (int64_t)step.busy_ns - (int64_t)(step.wall_ns + step.wall_ns / 8);
+  site->overlap_ns = deposit(site->overlap_ns, overlap, ceiling);
+  if (site->probed) {
+    site->lead_ns = deposit(site->lead_ns, lead_of(site, step.rounds, step.wall_ns), ceiling);
+    site->slump_ns = site->lead_ns < 0 ? site->slump_ns + step.wall_ns : 0;
+    site->slump_rounds = site->lead_ns < 0 ? site->slump_rounds + step.rounds : 0;
+  }
+  if (site->overlap_ns >= SAVINGS_NS && (!site->probed || site->lead_ns >= SAVINGS_NS))
+    site->strikes = 0;
+}
+
+static bool probe_is_due(const struct site_record *site) {
+  /* Leaving a nest in mid-round also costs the rest of that round and the next. */
+  uint64_t rounds = ROUNDS_PER_PROBE * (is(site, KPN_SITE_NESTED) ? 2 : 1);
+  return !is(site, KPN_SITE_ASKS_ONCE) &&
+         site->network_ns >= (uint64_t)ROUTINE_PROBE_NS << 2 * site->trust &&
+         site->network_rounds >= rounds << 2 * site->trust;
+}
+
+bool kpn1_policy_continue(const struct site_record *site, const struct entry_record *entry,
+                          uint64_t batch_ns) {
+  /* Work in flight has not been credited yet. */
+  int64_t overdraft = OVERDRAFT_NS + 3 * batch_ns;
+  if (is(site, KPN_SITE_ASKS_ONCE)) /* there is no way back in */
+    overdraft += expected_ns(site, entry) / 64;
+  return site->overlap_ns >= -overdraft &&
+         site->lead_ns >= -overdraft - 2 * (int64_t)round_ns(site) && !probe_is_due(site);
+}
+
+static void judge(struct site_record *site, uint64_t now) {
+  if (site->overlap_ns < -OVERDRAFT_NS) {
+    strike(site, now);
+    want_probe(site);
+  } else if (site->lead_ns < -OVERDRAFT_NS) {
+    site->suspect = true;
+    want_probe(site);
+  } else if (probe_is_due(site)) {
+    site->trust += site->trust < MAX_TRUST;
+    want_probe(site);
+  }
+}
+
+void kpn1_policy_leave(struct site_record *site, struct entry_record *entry, struct outcome run) {
+  *entry = (struct entry_record){.phase = ENTRY_UNTIMED};
+  site->runs++;
+  /* The sequential loop has to get as far as the exit that failed the batch. */
+  if (run.end == RUN_FAILED)
+    entry->redo = as_fuel(run.undone_rounds);
+  if (is(site, KPN_SITE_FORCED))
+    return;
+
+  site->work_ns += run.busy_ns;
+  site->brief = run.busy_ns < WORTHWHILE_NS;
+  if (!site->brief)
+    site->fuel = site->quiet_entries = 0;
+  if (!site->probed && run.rounds) {
+    site->round_ps = cost_of(run.busy_ns, run.rounds);
+    site->measured = true;
+  }
+  judge(site, run.now);
+
+  /* The gate runs one round before it asks again, and a long one is a whole probe. */
+  if (run.end == RUN_PAUSED && !is(site, KPN_SITE_NESTED))
+    *entry = (struct entry_record){.phase = ENTRY_TIMED, .granted = 1, .since = run.now};
+}

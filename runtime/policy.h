@@ -1,0 +1,85 @@
+/* When to use the network: pure functions of the times that they are told.
+ *
+ * The sequential loop is timed between one ask and the next, and PROBE_NS of that make a *probe*.
+ * The network then has to stay in credit on two accounts:
+ *
+ *     lead      the time that its rounds would have taken at the probe's rate, less its own
+ *     overlap   the time spent in firings, less the time that has passed
+ *
+ * A network with no overlap cannot be winning, so that account also serves sites which cannot
+ * afford a probe. An overdrawn lead only makes the network a suspect, since iterations may have
+ * grown dearer, and a fresh probe decides. Each conviction is a *strike*, after which the
+ * sequential loop runs for a growing multiple of the time that was lost. */
+#ifndef KPN_POLICY_H
+#define KPN_POLICY_H
+
+#include "arith.h"
+#include <stdbool.h>
+
+/* Kept in kpn_site.history. A round is one iteration of the loop that holds the gate. */
+struct site_record {
+  kpn_word flags, fuel;                /* the site's */
+  uint64_t round_ps;                   /* the compiler's estimate until `measured` */
+  uint64_t work_ns;                    /* measured so far, in either form of the loop */
+  uint64_t sample_ns, sample_rounds;   /* towards the next probe */
+  uint64_t network_ns, network_rounds; /* since the last probe */
+  int64_t lead_ns, overlap_ns;
+  uint64_t slump_ns, slump_rounds; /* the stretch in which the lead was lost */
+  uint64_t resume_at;              /* the end of a back-off */
+
+  uint64_t unit_ps, last_units; /* where batch sizing starts from; 0 if unknown */
+  uint64_t runs;
+
+  uint8_t strikes;
+  uint8_t trust;         /* the time between routine probes grows with it */
+  uint8_t quiet_entries; /* that asked since the last worthwhile run or rise in fuel */
+  uint8_t unanswered;    /* entries in a row that ended before their second ask */
+  bool measured;
+  bool probed; /* round_ps is a current probe */
+  bool suspect;
+  bool brief; /* the last run ended before it could pay */
+};
+
+enum phase { ENTRY_NEW, ENTRY_UNTIMED, ENTRY_TIMED, ENTRY_INVITED };
+
+/* Kept in kpn_gate.state. */
+struct entry_record {
+  kpn_word phase;
+  kpn_word granted;   /* TIMED: rounds that run from `since` until the next ask */
+  kpn_word remaining; /* INVITED: as the ask had it */
+  kpn_word redo;      /* rounds to leave to the sequential loop after a failure */
+  kpn_word refusals;  /* failed guards and declined runs in a row */
+  uint64_t since, resume_at;
+  uint64_t sequential_ns; /* since the start of the entry or the last run */
+};
+
+/* What a run has done since it last reported. */
+struct progress {
+  uint64_t wall_ns, busy_ns, rounds;
+};
+
+enum run_end { RUN_EXIT, RUN_LIMIT, RUN_PAUSED, RUN_FAILED };
+
+struct outcome {
+  enum run_end end;
+  uint64_t now, busy_ns, rounds;
+  kpn_word undone_rounds; /* FAILED: of the batch that failed */
+};
+
+/* The answer to kpn1_ask. A FORCED site ignores `now`. */
+kpn_word kpn1_policy_ask(struct site_record *, struct entry_record *, kpn_word remaining,
+                         uint64_t now);
+
+/* How many threads besides the caller are worth having, `elapsed_ns` into a run. */
+uint64_t kpn1_policy_helpers(const struct site_record *, const struct entry_record *,
+                             uint64_t elapsed_ns);
+/* Excuses the network for the time that new threads take to get going. */
+void kpn1_policy_excuse_start(struct site_record *);
+
+void kpn1_policy_account(struct site_record *, struct progress);
+/* Whether a run whose batches take `batch_ns` of work should go on. */
+bool kpn1_policy_continue(const struct site_record *, const struct entry_record *,
+                          uint64_t batch_ns);
+void kpn1_policy_leave(struct site_record *, struct entry_record *, struct outcome);
+
+#endif

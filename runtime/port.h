@@ -1,0 +1,98 @@
+/* Everything that the runtime needs from the operating system and from libc's internals.
+ * These functions may change errno, and all of them fail silently. */
+#ifndef KPN_PORT_H
+#define KPN_PORT_H
+
+#include "abi.h"
+#include <stdbool.h>
+#include <stddef.h>
+
+/* ---- Time and waiting ---- */
+
+#define PORT_FOREVER UINT64_MAX
+
+uint64_t kpn1_port_now(void); /* monotonic nanoseconds */
+
+/* Sleeps if *word is `expected`. May return early; false means that the time ran out. */
+bool kpn1_port_sleep(_Atomic uint32_t *word, uint32_t expected, uint64_t ns);
+void kpn1_port_wake(_Atomic uint32_t *word, int sleepers);
+void kpn1_port_yield(void);
+
+static inline void port_relax(void) {
+#if defined(__x86_64__) || defined(__i386__)
+  __asm__ volatile("pause");
+#elif defined(__aarch64__)
+  __asm__ volatile("isb");
+#endif
+}
+
+/* ---- Memory ---- */
+
+/* Page-aligned memory that costs nothing until it is touched, or null. */
+void *kpn1_port_map(size_t bytes);
+void kpn1_port_unmap(void *start, size_t bytes);
+/* How much of a mapped range has ever been touched, in whole pages. */
+size_t kpn1_port_touched(const void *start, size_t bytes);
+bool kpn1_port_readable(const void *start, size_t bytes);
+
+/* ---- The process and its threads ---- */
+
+const char *kpn1_port_variable(const char *name);
+void kpn1_port_append(const char *path, const char *text, size_t bytes);
+
+unsigned kpn1_port_cores(void);      /* that this thread may run on */
+unsigned kpn1_port_core_quota(void); /* UINT_MAX if there is none; slow */
+
+kpn_word kpn1_port_process_id(void);
+kpn_word kpn1_port_thread_id(void); /* changes across fork */
+size_t kpn1_port_stack_bytes(bool main_thread);
+
+/* The thread takes no asynchronous signals. */
+bool kpn1_port_start_thread(kpn_word *thread, size_t stack_bytes, void *(*body)(void *), void *);
+void kpn1_port_join_thread(kpn_word thread);
+
+/* Runs `body`, and `cancelled` if the thread is cancelled inside it. */
+void kpn1_port_protect(void (*body)(void *), void (*cancelled)(void *), void *);
+
+/* The calling thread's locale; null stands for the global one. */
+void *kpn1_port_locale(void);
+void kpn1_port_set_locale(void *locale);
+
+/* ---- Streams: `handle` is never a null FILE * ---- */
+
+enum port_file_kind {
+  PORT_FILE_OPAQUE,  /* a FILE with no descriptor */
+  PORT_FILE_REGULAR, /* never blocks, and can be rewound */
+  PORT_FILE_NULL,    /* never blocks, and never returns what was written */
+  PORT_FILE_PIPE,
+  PORT_FILE_SOCKET, /* of the byte-stream kind */
+  PORT_FILE_OTHER,
+};
+
+struct port_file {
+  enum port_file_kind kind;
+  kpn_word device, inode; /* equal for the same file */
+};
+
+struct port_mark {
+  int64_t offset;
+  int flags;
+};
+
+struct port_file kpn1_port_identify(const struct kpn_stream *);
+
+/* Bytes that a pipe or socket can deliver now. */
+size_t kpn1_port_available(const struct kpn_stream *);
+/* Gives the writer up to `ns` to make `bytes` available. */
+void kpn1_port_await(const struct kpn_stream *, size_t bytes, uint64_t ns);
+/* Tries to let a pipe hold `bytes`. */
+void kpn1_port_widen(const struct kpn_stream *, size_t bytes);
+
+/* False if the stream is in a state that kpn1_port_rewind could not bring back. */
+bool kpn1_port_mark(const struct kpn_stream *, struct port_mark *);
+void kpn1_port_rewind(const struct kpn_stream *, const struct port_mark *);
+
+bool kpn1_port_try_lock(const struct kpn_stream *);
+void kpn1_port_unlock(const struct kpn_stream *);
+
+#endif

@@ -1,0 +1,135 @@
+/* Descriptors on Linux, and the fields of glibc's FILE that its own getc macros made public. */
+#include "port_linux.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+enum {
+  FILE_IN_PUSHBACK = 0x100, /* _IO_IN_BACKUP: the read pointers are in ungetc's own area */
+  FILE_INDICATORS = _IO_EOF_SEEN | _IO_ERR_SEEN,
+  DEVICE_NULL = 0x103, /* major 1, minor 3 */
+  DEVICE_ZERO = 0x105,
+  WIDEST_PIPE = 1 << 20, /* the default limit for an ordinary user */
+};
+
+static FILE *file_of(const struct kpn_stream *stream) {
+  return stream->flags & KPN_STREAM_DESCRIPTOR ? NULL : (FILE *)stream->handle;
+}
+
+static int descriptor_of(const struct kpn_stream *stream) {
+  return file_of(stream) ? fileno(file_of(stream)) : (int)stream->handle;
+}
+
+static bool is_byte_stream(int socket) {
+  int type;
+  socklen_t bytes = sizeof type;
+  return syscall(SYS_getsockopt, socket, SOL_SOCKET, SO_TYPE, &type, &bytes) == 0 &&
+         type == SOCK_STREAM;
+}
+
+static enum port_file_kind kind_of(const struct kpn_stream *stream, const struct stat *status) {
+  FILE *file = file_of(stream);
+  bool input = stream->flags & KPN_STREAM_INPUT;
+  /* A wide stream buffers elsewhere, and a read after a write starts with a flush. */
+  if (input && file && (file->_mode > 0 || file->_IO_write_ptr > file->_IO_write_base))
+    return PORT_FILE_OTHER;
+  /* The files in /proc that can block claim to be regular and empty. */
+  if (S_ISREG(status->st_mode))
+    return input && status->st_size == 0 ? PORT_FILE_OTHER : PORT_FILE_REGULAR;
+  if (S_ISCHR(status->st_mode) &&
+      (status->st_rdev == DEVICE_NULL || status->st_rdev == DEVICE_ZERO))
+    return PORT_FILE_NULL;
+  if (S_ISFIFO(status->st_mode))
+    return PORT_FILE_PIPE;
+  if (S_ISSOCK(status->st_mode) && is_byte_stream(descriptor_of(stream)))
+    return PORT_FILE_SOCKET;
+  return PORT_FILE_OTHER;
+}
+
+struct port_file kpn1_port_identify(const struct kpn_stream *stream) {
+  int fd = descriptor_of(stream);
+  struct stat status;
+  if (fd < 0 && file_of(stream))
+    return (struct port_file){.kind = PORT_FILE_OPAQUE};
+  if (fstat(fd, &status))
+    return (struct port_file){.kind = PORT_FILE_OTHER};
+  return (struct port_file){kind_of(stream, &status), status.st_dev, status.st_ino};
+}
+
+static size_t bytes_in_kernel(const struct kpn_stream *stream) {
+  int bytes;
+  return syscall(SYS_ioctl, descriptor_of(stream), FIONREAD, &bytes) || bytes < 0 ? 0 : bytes;
+}
+
+static size_t bytes_in_stdio(const struct kpn_stream *stream) {
+  FILE *file = file_of(stream);
+  if (!file || !kpn1_port_try_lock(stream))
+    return 0;
+  size_t bytes = file->_IO_read_end - file->_IO_read_ptr;
+  kpn1_port_unlock(stream);
+  return bytes;
+}
+
+size_t kpn1_port_available(const struct kpn_stream *stream) {
+  return bytes_in_stdio(stream) + bytes_in_kernel(stream);
+}
+
+void kpn1_port_await(const struct kpn_stream *stream, size_t bytes, uint64_t ns) {
+  uint64_t now = kpn1_port_now(), deadline = now + ns;
+  for (; now < deadline && kpn1_port_available(stream) < bytes; now = kpn1_port_now()) {
+    /* A pipe that holds too little still polls as readable, so only a nap can wait for more. */
+    bool empty = bytes_in_kernel(stream) == 0;
+    struct pollfd watch = {descriptor_of(stream), empty ? POLLIN : 0, 0};
+    struct kernel_timeout timeout = kernel_timeout(empty ? deadline - now : MICROSECONDS(10));
+    if (syscall(SYS_ppoll, &watch, 1L, &timeout, NULL, 0L) < 0 || watch.revents & ~POLLIN)
+      return;
+    if (watch.revents && bytes_in_kernel(stream) == 0)
+      return; /* the end of a socket's input */
+  }
+}
+
+void kpn1_port_widen(const struct kpn_stream *stream, size_t bytes) {
+#ifdef SYS_fcntl64
+  const long call = SYS_fcntl64;
+#else
+  const long call = SYS_fcntl;
+#endif
+  long fd = descriptor_of(stream), wanted = min(bytes, WIDEST_PIPE);
+  if (syscall(call, fd, F_GETPIPE_SZ) < wanted)
+    syscall(call, fd, F_SETPIPE_SZ, wanted);
+}
+
+bool kpn1_port_mark(const struct kpn_stream *stream, struct port_mark *mark) {
+  FILE *file = file_of(stream);
+  if (!file)
+    return (mark->offset = lseek(descriptor_of(stream), 0, SEEK_CUR)) >= 0;
+  flockfile(file);
+  /* A seek forgets pushed-back bytes that differ from the file's. */
+  bool pushback = file->_flags & FILE_IN_PUSHBACK && file->_IO_read_ptr < file->_IO_read_end;
+  mark->offset = pushback ? -1 : ftello(file);
+  mark->flags = file->_flags & FILE_INDICATORS;
+  funlockfile(file);
+  return mark->offset >= 0;
+}
+
+void kpn1_port_rewind(const struct kpn_stream *stream, const struct port_mark *mark) {
+  FILE *file = file_of(stream);
+  if (!file) {
+    lseek(descriptor_of(stream), mark->offset, SEEK_SET);
+    return;
+  }
+  flockfile(file);
+  fseeko(file, mark->offset, SEEK_SET);
+  file->_flags = (file->_flags & ~FILE_INDICATORS) | mark->flags;
+  funlockfile(file);
+}
+
+bool kpn1_port_try_lock(const struct kpn_stream *stream) {
+  return ftrylockfile(file_of(stream)) == 0;
+}
+
+void kpn1_port_unlock(const struct kpn_stream *stream) { funlockfile(file_of(stream)); }

@@ -1,0 +1,32 @@
+/* Moves the policy's records in and out of the word arrays that the ABI gives them. Copying avoids
+ * any assumption about alignment. A site's history needs the token. */
+#ifndef KPN_RECORDS_H
+#define KPN_RECORDS_H
+
+#include "policy.h"
+#include <string.h>
+
+_Static_assert(sizeof(struct site_record) <= sizeof((struct kpn_site *)0)->history, "too large");
+_Static_assert(sizeof(struct entry_record) <= sizeof(struct kpn_gate), "too large");
+
+static inline void load_records(struct site_record *record, struct entry_record *entry,
+                                struct kpn_site *site, const struct kpn_gate *gate) {
+  memcpy(record, site->history, sizeof *record);
+  record->flags = site->flags;
+  record->fuel = atomic_load_explicit(&site->fuel, memory_order_relaxed);
+  if (!record->measured)
+    record->round_ps = times(max(site->iteration_ns, 1), 1000);
+  if (gate->state[0] == ENTRY_NEW)
+    *entry = (struct entry_record){.phase = ENTRY_NEW, .remaining = KPN_UNKNOWN};
+  else
+    memcpy(entry, gate->state, sizeof *entry);
+}
+
+static inline void store_records(const struct site_record *record, const struct entry_record *entry,
+                                 struct kpn_site *site, struct kpn_gate *gate) {
+  memcpy(site->history, record, sizeof *record);
+  atomic_store_explicit(&site->fuel, record->fuel, memory_order_relaxed);
+  memcpy(gate->state, entry, sizeof *entry);
+}
+
+#endif

@@ -1,0 +1,35 @@
+#include "ring.h"
+
+struct slot *kpn1_ring_acquire_space(struct ring *ring) {
+  struct slot *slot = ring->free;
+  if (slot) {
+    ring->free = slot->next_free;
+  } else {
+    slot = (struct slot *)(ring->slots + ring->slots_used++ * ring->slot_bytes);
+    slot->units_prepared = 0;
+  }
+  slot->batch = ring->cursors[0].next++;
+  slot->tasks_done = 0;
+  ring->order[slot->batch & ring->order_mask] = slot;
+  return slot;
+}
+
+struct slot *kpn1_ring_acquire_data(struct ring *ring, kpn_word task) {
+  return ring_slot(ring, ring->cursors[task].next++);
+}
+
+void kpn1_ring_release_data(struct ring *ring, kpn_word task, struct slot *slot) {
+  struct cursor *cursor = &ring->cursors[task];
+  slot->tasks_done = task + 1;
+  /* A replicable task finishes out of order, but the next task sees only an unbroken prefix. */
+  while (cursor->done < cursor->next && ring_slot(ring, cursor->done)->tasks_done > task)
+    cursor->done++;
+}
+
+struct slot *kpn1_ring_release_space(struct ring *ring) {
+  if (ring->tail >= ring->end || ring->tail == ring->cursors[ring->task_count - 1].done)
+    return NULL;
+  struct slot *slot = ring_slot(ring, ring->tail++);
+  slot->next_free = ring->free;
+  return ring->free = slot;
+}

@@ -1,0 +1,89 @@
+/* The circular buffer that carries batches along the chain of tasks.
+ *
+ *     acquire_space -> task 0 -> release_data
+ *     acquire_data  -> task t -> release_data      for each later task
+ *     release_space                                once the last task has released the batch
+ *
+ * Batches go round in order, but the slots that hold them are reused last in, first out, so a
+ * deep ring touches only the memory that it needs. The scheduler's lock guards all of it. */
+#ifndef KPN_RING_H
+#define KPN_RING_H
+
+#include "port.h"
+
+enum { MAX_STAMP = 8 };
+
+struct journal_entry {
+  uint64_t result;
+  int64_t error;
+};
+
+/* Between an acquire and its release, a slot belongs to the thread that fires it. */
+struct slot {
+  struct kpn_firing firing; /* first, so that a firing leads to its slot */
+  uint64_t batch;
+  kpn_word tasks_fired, tasks_done;
+  uint64_t busy_ns;
+  kpn_word fp_flags;
+  int error; /* the errno that the batch leaves, or 0 */
+  struct journal_entry *journal_next;
+
+  /* These last for the whole run. */
+  kpn_word units_prepared; /* the most that the slot has held */
+  struct journal_entry *journal, *journal_end;
+  struct port_mark *marks; /* one per stream */
+  char *data;
+  struct slot *next_free;
+
+  kpn_word stamp_length, stamp[MAX_STAMP]; /* of `error` */
+};
+
+/* One task's position. It has started the batches before `next` and finished those before `done`.
+ */
+struct cursor {
+  uint64_t next, done;
+};
+
+struct ring {
+  uint64_t tail;   /* the oldest batch that still owns a slot */
+  uint64_t end;    /* no firing starts from this batch on */
+  kpn_word window; /* batches allowed in flight, at most slot_count */
+  struct slot *free;
+  kpn_word slots_used;
+
+  kpn_word task_count, slot_count;
+  struct cursor *cursors;
+  struct slot **order; /* by batch & order_mask */
+  kpn_word order_mask;
+  char *slots;
+  size_t slot_bytes;
+};
+
+static inline struct slot *ring_slot(const struct ring *ring, uint64_t batch) {
+  return ring->order[batch & ring->order_mask];
+}
+
+static inline bool ring_has_space(const struct ring *ring) {
+  return ring->cursors[0].next - ring->tail < ring->window;
+}
+
+/* Batches that `task`, which is not the first, could acquire now. */
+static inline uint64_t ring_backlog(const struct ring *ring, kpn_word task) {
+  return ring->cursors[task - 1].done - ring->cursors[task].next;
+}
+
+static inline bool ring_can_acquire(const struct ring *ring, kpn_word task) {
+  return ring->cursors[task].next < ring->end &&
+         (task == 0 ? ring_has_space(ring) : ring_backlog(ring, task) > 0);
+}
+
+/* Pairs with the kpn1_ring_release_space that freed the slot. */
+struct slot *kpn1_ring_acquire_space(struct ring *);
+/* Pairs with the kpn1_ring_release_data of the task before. */
+struct slot *kpn1_ring_acquire_data(struct ring *, kpn_word task);
+void kpn1_ring_release_data(struct ring *, kpn_word task, struct slot *);
+/* Frees the oldest batch's slot if every task is done with it. The slot that is returned stays
+ * readable until the next kpn1_ring_acquire_space. */
+struct slot *kpn1_ring_release_space(struct ring *);
+
+#endif

@@ -1,0 +1,114 @@
+/* A run from start to finish. */
+#include "run.h"
+#include "fpenv.h"
+#include "records.h"
+#include "settings.h"
+#include "sync.h"
+#include <errno.h>
+
+static void survey(struct run *run, unsigned workers) {
+  const struct kpn_network *network = run->network;
+  bool replicable = false;
+  for (kpn_word task = 0; task < network->task_count; task++) {
+    kpn_word flags = network->tasks[task].flags;
+    run->may_fail |= (flags & KPN_TASK_MAY_FAIL) != 0;
+    replicable |= task > 0 && !(flags & (KPN_TASK_SERIAL | KPN_TASK_CALLER));
+  }
+  run->workers = replicable ? workers : min(workers, network->task_count);
+  /* One worker cannot win, so whoever asks for one wants to see the network run. */
+  run->judged = workers > 1 && !(run->site.flags & KPN_SITE_FORCED);
+
+  for (kpn_word i = 0; i < network->buffer_count; i++) {
+    const struct kpn_buffer *buffer = &network->buffers[i];
+    run->copies_out |= (buffer->flags & KPN_BUFFER_COPY_OUT) != 0;
+    if (buffer->flags & KPN_BUFFER_SAVED) {
+      run->saves = true;
+      run->batching.saved_bytes = plus(run->batching.saved_bytes, buffer->bytes);
+    }
+  }
+}
+
+static void plan_batches(struct run *run) {
+  const struct site_record *site = &run->site;
+  struct batching *batching = &run->batching;
+  batching->workers = run->workers;
+  batching->limit = run->network->limit == KPN_UNKNOWN ? UINT64_MAX : run->network->limit;
+  batching->expected = site->last_units;
+  batching->varied = site->flags & KPN_SITE_FORCED;
+  batching->variation = site->runs;
+  bool unit_is_probed = site->probed && !(site->flags & KPN_SITE_NESTED);
+  batching->unit_ps = unit_is_probed ? site->round_ps : site->unit_ps;
+}
+
+/* False if the run is declined, which the next ask treats like a failed guard. */
+static bool prepare(struct run *run) {
+  struct kpn_network *network = run->network;
+  const struct settings *settings = kpn1_final_settings();
+  run->fp_control = fp_control();
+  /* A trap would fire out of order, on the wrong thread, or in work that is to be undone. */
+  if (settings->workers == 0 || network->limit == 0 || fp_traps(run->fp_control))
+    return false;
+  run->started_at = run->reported_at = kpn1_port_now();
+  load_records(&run->site, &run->entry, network->site, network->gate);
+  survey(run, settings->workers);
+  plan_batches(run);
+  if (!kpn1_streams_open(network, run->may_fail) || !kpn1_lay_out(run, settings->memory_bytes))
+    return false;
+  kpn1_workers_adopt();
+  kpn1_buffers_open(run);
+  run->locale = kpn1_port_locale();
+  return true;
+}
+
+static void roll_back(struct run *run) {
+  kpn1_buffers_restore(run, run->failed);
+  if (run->failed->tasks_fired > 0)
+    kpn1_streams_rewind(run->network, run->failed->marks);
+}
+
+static void remember(struct run *run) {
+  struct outcome outcome = {.end = run->end, .now = kpn1_port_now(), .rounds = run->rounds};
+  for (kpn_word task = 0; task < run->ring.task_count; task++)
+    outcome.busy_ns += run->loads[task].busy_ns;
+  if (run->failed)
+    outcome.undone_rounds = run->failed->firing.rounds;
+  if (run->judged) /* for copying out and rolling back */
+    kpn1_policy_account(&run->site, (struct progress){.wall_ns = outcome.now - run->reported_at});
+  kpn1_policy_leave(&run->site, &run->entry, outcome);
+  run->site.unit_ps = run->batching.unit_ps;
+  run->site.last_units = run->end == RUN_EXIT ? run->units : 0;
+  store_records(&run->site, &run->entry, run->network->site, run->network->gate);
+  if (kpn1_settings()->stats)
+    kpn1_write_stats(run, outcome.now);
+}
+
+static void on_run(void *run) { kpn1_schedule(run); }
+
+/* The helpers are using frames that the cancellation is about to unwind. */
+static void on_cancel(void *argument) {
+  struct run *run = argument;
+  kpn1_abandon(run);
+  kpn1_buffers_close(run);
+  fp_raise_flags(run->fp_flags);
+  kpn1_token_return();
+}
+
+kpn_word kpn1_run(struct kpn_network *network) {
+  network->pending = 0;
+  if (!kpn1_token_take())
+    return KPN_PAUSED;
+  struct run run = {.network = network, .caller_task = NO_TASK, .end = RUN_PAUSED, .error = errno};
+  if (prepare(&run)) {
+    run.fp_flags = fp_take_flags();
+    kpn1_port_protect(on_run, on_cancel, &run);
+    if (run.failed)
+      roll_back(&run);
+    kpn1_buffers_close(&run);
+    remember(&run);
+    fp_raise_flags(run.fp_flags);
+  }
+  errno = run.error;
+  if (!run.failed || !kpn1_offer_journal(network, run.failed))
+    kpn1_token_return();
+  return run.end == RUN_EXIT ? run.exit : KPN_PAUSED;
+}

@@ -1,0 +1,125 @@
+/* One call of kpn1_run. The record is on the caller's stack and its arrays are in the arena. */
+#ifndef KPN_RUN_H
+#define KPN_RUN_H
+
+#include "batching.h"
+#include "policy.h"
+#include "ring.h"
+
+#define NO_TASK KPN_UNKNOWN
+
+struct task_load {
+  uint64_t busy_ns;   /* in the whole run */
+  uint64_t recent_ns; /* a decaying sum over firings */
+};
+
+/* Where a kpn_buffer is during the run. */
+struct placement {
+  size_t offset, stride; /* in a slot's data; a stride of 0 means once per batch */
+  char *state;           /* the origin, or where the state has moved to */
+  char *pristine;        /* RELOCATED: the state as the run found it */
+  void *last;            /* COPY_OUT: the latest committed copy; under the scheduler's lock */
+};
+
+struct run {
+  /* Fixed while the network runs. */
+  struct kpn_network *network;
+  struct placement *placements;
+  size_t marks_offset, data_offset; /* from the start of a slot */
+  uint64_t unit_bytes;              /* reserved in a slot */
+  bool may_fail, saves, copies_out;
+  bool judged; /* the policy may end the run */
+  unsigned workers;
+  kpn_word fp_control;
+  void *locale;
+  uint64_t started_at;
+
+  /* Under the scheduler's lock. */
+  _Alignas(CACHE_LINE) struct ring ring;
+  struct task_load *loads;
+  unsigned running;     /* firings */
+  kpn_word caller_task; /* what the caller is firing, or NO_TASK */
+  kpn_word heaviest;    /* of the serial tasks */
+  bool heaviest_is_critical, heaviest_starved;
+  bool threads_failed;
+  struct batching batching;
+  struct site_record site;
+  struct entry_record entry;
+  uint64_t reported_at;
+  struct progress unreported;
+
+  /* The results, which only committed batches contribute to. */
+  enum run_end end;
+  kpn_word exit;
+  struct slot *failed;
+  uint64_t units, rounds;
+  kpn_word fp_flags;
+  int error;
+};
+
+/* ---- layout.c ---- */
+
+/* Places everything in the arena and sets up the ring. False if there is not enough memory. */
+bool kpn1_lay_out(struct run *, uint64_t memory_bytes);
+void kpn1_free_arena(void);
+
+/* ---- buffers.c ---- */
+
+static inline bool is_state(const struct kpn_buffer *buffer) {
+  return buffer->flags & (KPN_BUFFER_STATE | KPN_BUFFER_RELOCATED | KPN_BUFFER_SAVED);
+}
+
+void kpn1_buffers_open(struct run *);
+void kpn1_buffers_begin_batch(const struct run *, struct slot *);
+/* Bracket each firing. */
+void kpn1_buffers_save(const struct run *, struct slot *, kpn_word task);
+void kpn1_buffers_share(const struct run *, struct slot *, kpn_word task);
+/* Bytes per unit that the slot's batches have really written. */
+uint64_t kpn1_buffers_touched(const struct run *, const struct slot *);
+void kpn1_buffers_commit(struct run *, const struct slot *);
+void kpn1_buffers_restore(struct run *, const struct slot *);
+void kpn1_buffers_close(struct run *);
+
+/* ---- streams.c ---- */
+
+/* False if the run has to be declined. */
+bool kpn1_streams_open(struct kpn_network *, bool may_fail);
+/* Takes the stdio locks of a task's streams, all or none, where that is safe. */
+void kpn1_streams_lock(struct kpn_network *, kpn_word task);
+void kpn1_streams_unlock(struct kpn_network *, kpn_word task);
+/* False if reads from here on could not be undone. */
+bool kpn1_streams_mark(const struct kpn_network *, struct port_mark *);
+void kpn1_streams_rewind(const struct kpn_network *, const struct port_mark *);
+
+/* ---- firing.c ---- */
+
+/* Runs one task on one batch, with no lock held, and returns what the task did. */
+kpn_word kpn1_fire(const struct run *, struct slot *, kpn_word task);
+/* Hands a failed batch's journal to kpn1_replay. If true, the last replay returns the token. */
+bool kpn1_offer_journal(struct kpn_network *, const struct slot *);
+
+/* ---- scheduler.c ---- */
+
+/* Fires on the calling thread until the run is over and no other thread is inside it. */
+void kpn1_schedule(struct run *);
+/* Ends the run from inside a firing on the calling thread that will never return. */
+void kpn1_abandon(struct run *);
+/* A helper's life: returns after a long idle spell, or when dismissed. */
+void kpn1_help(void);
+void kpn1_dismiss_helpers(bool dismissed);
+/* For the child of a fork, in which the helpers no longer exist. */
+void kpn1_forget_helpers(void);
+
+/* ---- workers.c: all need the token ---- */
+
+/* Makes sure that the helpers belong to this process and have stacks as deep as the caller's. */
+void kpn1_workers_adopt(void);
+unsigned kpn1_workers_helpers(void);
+/* Starts threads until there are `helpers`. False if one could not be started. */
+bool kpn1_workers_start(unsigned helpers);
+
+/* ---- stats.c ---- */
+
+void kpn1_write_stats(const struct run *, uint64_t now);
+
+#endif

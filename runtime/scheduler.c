@@ -1,0 +1,364 @@
+/* Who fires what. The workers are the caller and its helper threads.
+ *
+ * A worker takes the lock once per firing, to finish one and claim the next. That lock is also what
+ * orders the tasks' own memory accesses. Helpers reach a run only under the lock or during a
+ * firing, so the caller never waits for a helper that has no firing. */
+#include "fpenv.h"
+#include "run.h"
+#include "settings.h"
+#include "sync.h"
+#include <string.h>
+
+enum {
+  SPIN_NS = MICROSECONDS(250), /* longer than a batch, so a steady run makes no system calls */
+  CROWDED_SPIN_NS = MICROSECONDS(2),
+  HELPER_LINGER_NS = MILLISECONDS(100), /* then it ends, and so cannot keep the process alive */
+  CRITICAL_BACKLOG = 2,
+  FOOTPRINT_BATCH = 32, /* by now, batches have reached their size */
+};
+
+struct scheduler {
+  _Alignas(CACHE_LINE) struct lock lock;
+  struct run *run;     /* null between runs */
+  uint64_t generation; /* counts runs */
+  uint64_t spin_ns;
+  unsigned idle_helpers;
+  bool caller_idle, dismissed;
+  struct event for_caller, for_helpers;
+} kpn1_scheduler;
+
+struct worker {
+  bool is_caller;
+  uint64_t generation; /* of the last run that it fired in */
+  uint64_t batch;      /* that it fired last */
+  kpn_word task;
+};
+
+/* ---- Choosing a firing ---- */
+
+static bool has_flag(const struct run *run, kpn_word task, kpn_word flag) {
+  return run->network->tasks[task].flags & flag;
+}
+
+static bool is_serial(const struct run *run, kpn_word task) {
+  return task == 0 || has_flag(run, task, KPN_TASK_SERIAL | KPN_TASK_CALLER);
+}
+
+static bool is_firing(const struct run *run, kpn_word task) {
+  return run->ring.cursors[task].next != run->ring.cursors[task].done;
+}
+
+static bool is_ready(const struct run *run, kpn_word task, bool for_caller) {
+  return ring_can_acquire(&run->ring, task) && !(is_serial(run, task) && is_firing(run, task)) &&
+         (for_caller || !has_flag(run, task, KPN_TASK_CALLER));
+}
+
+/* Of the tasks before `end`, the one that is ready with the oldest batch. */
+static kpn_word oldest_ready(const struct run *run, kpn_word end, bool for_caller) {
+  for (kpn_word task = end; task-- > 0;)
+    if (is_ready(run, task, for_caller))
+      return task;
+  return NO_TASK;
+}
+
+static kpn_word choose(const struct run *run, const struct worker *worker) {
+  const struct ring *ring = &run->ring;
+  /* What nobody else can do comes first, and input before output, to keep the helpers supplied. */
+  for (kpn_word task = 0; worker->is_caller && task < ring->task_count; task++)
+    if (has_flag(run, task, KPN_TASK_CALLER) && is_ready(run, task, true))
+      return task;
+
+  /* Time that a critical task spends idle is lost for good. */
+  if (run->heaviest_is_critical) {
+    kpn_word task = run->heaviest;
+    if (is_ready(run, task, worker->is_caller))
+      return task;
+    if (task > 0 && ring_backlog(ring, task) < CRITICAL_BACKLOG &&
+        (task = oldest_ready(run, task, worker->is_caller)) != NO_TASK)
+      return task;
+  }
+
+  /* The batch that this worker has just fired is in its cache. */
+  kpn_word next = worker->task + 1;
+  if (next < ring->task_count && ring->cursors[next].next == worker->batch &&
+      is_ready(run, next, worker->is_caller))
+    return next;
+  return oldest_ready(run, ring->task_count, worker->is_caller);
+}
+
+/* A worker is idle for want of batches. More in flight would help, unless they would only queue up
+ * in front of a serial task that is always busy. */
+static bool widen_window(struct run *run) {
+  struct ring *ring = &run->ring;
+  bool input_waits_for_caller = has_flag(run, 0, KPN_TASK_CALLER) && run->caller_task != NO_TASK &&
+                                !has_flag(run, run->caller_task, KPN_TASK_CALLER);
+  if (ring->window == ring->slot_count || ring->cursors[0].next >= ring->end ||
+      (ring_has_space(ring) && !input_waits_for_caller) ||
+      (is_firing(run, run->heaviest) && !run->heaviest_starved))
+    return false;
+  ring->window++;
+  run->heaviest_starved = false;
+  return true;
+}
+
+static void stop_input(struct run *run, enum run_end why) {
+  if (run->ring.end == UINT64_MAX) {
+    run->ring.end = run->ring.cursors[0].next;
+    run->end = why;
+  }
+}
+
+/* Returns the slot for worker->task to fire, or null. */
+static struct slot *claim(struct run *run, struct worker *worker) {
+  kpn_word task = choose(run, worker);
+  if (task == NO_TASK && widen_window(run))
+    task = choose(run, worker);
+  if (worker->is_caller)
+    run->caller_task = task;
+  if (task == NO_TASK)
+    return NULL;
+
+  struct slot *slot;
+  if (task == 0) {
+    slot = kpn1_ring_acquire_space(&run->ring);
+    slot->firing.units = kpn1_batching_next(&run->batching);
+    if (run->batching.issued == run->batching.limit)
+      stop_input(run, RUN_LIMIT);
+  } else {
+    slot = kpn1_ring_acquire_data(&run->ring, task);
+  }
+  run->running++;
+  worker->task = task;
+  worker->batch = slot->batch;
+  return slot;
+}
+
+/* ---- Finishing a firing ---- */
+
+static void find_heaviest(struct run *run) {
+  uint64_t total = 0;
+  kpn_word heaviest = 0;
+  for (kpn_word task = 0; task < run->ring.task_count; task++) {
+    total += run->loads[task].recent_ns;
+    if (is_serial(run, task) && run->loads[task].recent_ns > run->loads[heaviest].recent_ns)
+      heaviest = task;
+  }
+  run->heaviest = heaviest;
+  /* Critical means that it needs most of a core for every worker to be busy. */
+  run->heaviest_is_critical =
+      run->workers > 1 && run->loads[heaviest].recent_ns * run->workers * 3 >= total * 2;
+}
+
+static void commit(struct run *run, const struct slot *slot) {
+  bool cut_short = run->end == RUN_EXIT && slot->batch + 1 == run->ring.end;
+  kpn_word units = cut_short ? slot->firing.units_begun : slot->firing.units;
+  run->units += units;
+  run->rounds += slot->firing.rounds;
+  run->unreported.rounds += slot->firing.rounds;
+  run->fp_flags |= slot->fp_flags;
+  if (slot->error)
+    run->error = slot->error;
+  kpn1_buffers_commit(run, slot);
+  kpn1_batching_observe(&run->batching, units, slot->busy_ns);
+}
+
+static void report(struct run *run, uint64_t now) {
+  /* Workers read the clock before they queue for the lock, so times can arrive out of order. */
+  now = max(now, run->reported_at);
+  run->unreported.wall_ns = now - run->reported_at;
+  /* Until there is work enough for a helper, the network cannot be expected to win. */
+  if (run->judged && kpn1_policy_helpers(&run->site, &run->entry, now - run->started_at)) {
+    kpn1_policy_account(&run->site, run->unreported);
+    if (!kpn1_policy_continue(&run->site, &run->entry, batching_typical_ns(&run->batching)))
+      stop_input(run, RUN_PAUSED);
+  }
+  run->reported_at = now;
+  run->unreported = (struct progress){0};
+}
+
+struct fired {
+  kpn_word result;
+  uint64_t ns, ended_at;
+  uint64_t touched_bytes; /* 0 if not measured */
+};
+
+static void finish(struct run *run, struct slot *slot, kpn_word task, struct fired fired) {
+  struct ring *ring = &run->ring;
+  struct task_load *load = &run->loads[task];
+  run->running--;
+  load->busy_ns += fired.ns;
+  load->recent_ns += fired.ns - load->recent_ns / 16;
+  slot->busy_ns += fired.ns;
+  run->unreported.busy_ns += fired.ns;
+  if (fired.touched_bytes)
+    run->batching.touched_bytes = fired.touched_bytes;
+
+  if (slot->batch >= ring->end) /* an earlier batch has failed */
+    return;
+  if (fired.result == KPN_FAILED) {
+    ring->end = slot->batch;
+    run->end = RUN_FAILED;
+    run->failed = slot;
+    return;
+  }
+  if (fired.result != KPN_PAUSED && task == 0) {
+    ring->end = slot->batch + 1;
+    run->end = RUN_EXIT;
+    run->exit = fired.result;
+  }
+  kpn1_ring_release_data(ring, task, slot);
+  if (task == run->heaviest && !ring_can_acquire(ring, task))
+    run->heaviest_starved = true;
+
+  uint64_t tail = ring->tail;
+  while ((slot = kpn1_ring_release_space(ring)))
+    commit(run, slot);
+  if (ring->tail != tail) {
+    find_heaviest(run);
+    report(run, fired.ended_at);
+  }
+}
+
+/* ---- The workers' loops, which hold the lock except where they say otherwise ---- */
+
+static bool is_over(const struct run *run) {
+  return run->ring.tail >= run->ring.end && run->running == 0;
+}
+
+/* Rouses one idle worker if there is something for it; that one rouses the next. */
+static void unlock_and_rouse(struct scheduler *scheduler) {
+  const struct run *run = scheduler->run;
+  struct event *event = NULL;
+  unsigned waiters = 1;
+  if (run && scheduler->caller_idle &&
+      (is_over(run) || oldest_ready(run, run->ring.task_count, true) != NO_TASK)) {
+    scheduler->caller_idle = false;
+    event = &scheduler->for_caller;
+  } else if (run && scheduler->idle_helpers &&
+             oldest_ready(run, run->ring.task_count, false) != NO_TASK) {
+    waiters = scheduler->idle_helpers;
+    event = &scheduler->for_helpers;
+  }
+  kpn1_unlock(&scheduler->lock);
+  if (event)
+    kpn1_event_signal(event, waiters);
+}
+
+static bool wait_unlocked(struct scheduler *scheduler, struct event *event,
+                          struct patience patience) {
+  uint32_t seen = event_count(event);
+  unlock_and_rouse(scheduler);
+  bool roused = kpn1_event_wait(event, seen, patience);
+  kpn1_lock(&scheduler->lock);
+  return roused;
+}
+
+static void fire_unlocked(struct scheduler *scheduler, struct worker *worker, struct slot *slot) {
+  struct run *run = scheduler->run;
+  bool newcomer = worker->generation != scheduler->generation;
+  worker->generation = scheduler->generation;
+  unlock_and_rouse(scheduler);
+
+  if (newcomer && !worker->is_caller) {
+    fp_set_control(run->fp_control);
+    fp_take_flags();
+    kpn1_port_set_locale(run->locale);
+  }
+  uint64_t start = kpn1_port_now();
+  struct fired fired = {.result = kpn1_fire(run, slot, worker->task)};
+  fired.ended_at = kpn1_port_now();
+  fired.ns = fired.ended_at - start;
+  if (slot->batch == FOOTPRINT_BATCH && worker->task + 1 == run->network->task_count &&
+      run->unit_bytes * slot->units_prepared > BATCH_CACHE_BYTES)
+    fired.touched_bytes = kpn1_buffers_touched(run, slot);
+
+  kpn1_lock(&scheduler->lock);
+  finish(run, slot, worker->task, fired);
+}
+
+/* Starts helpers, without the lock, if the caller is leaving a ready firing to nobody. */
+static void recruit(struct scheduler *scheduler, struct run *run) {
+  unsigned helpers = kpn1_workers_helpers();
+  if (helpers + 1 >= run->workers || scheduler->idle_helpers || run->threads_failed ||
+      oldest_ready(run, run->ring.task_count, false) == NO_TASK)
+    return;
+  uint64_t worth = kpn1_policy_helpers(&run->site, &run->entry, kpn1_port_now() - run->started_at);
+  if (worth <= helpers)
+    return;
+  kpn1_policy_excuse_start(&run->site);
+  kpn1_unlock(&scheduler->lock);
+  bool started = kpn1_workers_start(min(worth, run->workers - 1));
+  kpn1_lock(&scheduler->lock);
+  run->threads_failed = !started;
+}
+
+static void serve_until_over(struct scheduler *scheduler, struct run *run) {
+  struct worker worker = {.is_caller = true};
+  while (!is_over(run)) {
+    struct slot *slot = claim(run, &worker);
+    if (slot) {
+      recruit(scheduler, run);
+      fire_unlocked(scheduler, &worker, slot);
+    } else {
+      /* It does not yield: on a busy machine that would give its time slice away. */
+      scheduler->caller_idle = true;
+      wait_unlocked(scheduler, &scheduler->for_caller,
+                    (struct patience){scheduler->spin_ns, PORT_FOREVER, false});
+      scheduler->caller_idle = false;
+    }
+  }
+  scheduler->run = NULL;
+}
+
+void kpn1_schedule(struct run *run) {
+  struct scheduler *scheduler = &kpn1_scheduler;
+  kpn1_lock(&scheduler->lock);
+  scheduler->run = run;
+  scheduler->generation++;
+  scheduler->spin_ns = run->workers > kpn1_settings()->cores ? CROWDED_SPIN_NS : SPIN_NS;
+  serve_until_over(scheduler, run);
+  kpn1_unlock(&scheduler->lock);
+  report(run, kpn1_port_now());
+}
+
+void kpn1_abandon(struct run *run) {
+  struct scheduler *scheduler = &kpn1_scheduler;
+  kpn1_streams_unlock(run->network, run->caller_task);
+  kpn1_lock(&scheduler->lock);
+  run->running--;
+  run->ring.end = run->ring.tail;
+  serve_until_over(scheduler, run);
+  kpn1_unlock(&scheduler->lock);
+}
+
+void kpn1_help(void) {
+  struct scheduler *scheduler = &kpn1_scheduler;
+  struct worker worker = {.is_caller = false};
+  kpn1_lock(&scheduler->lock);
+  for (bool needed = true; !scheduler->dismissed;) {
+    struct slot *slot = scheduler->run ? claim(scheduler->run, &worker) : NULL;
+    if (slot) {
+      fire_unlocked(scheduler, &worker, slot);
+      needed = true;
+    } else if (needed) {
+      scheduler->idle_helpers++;
+      needed = wait_unlocked(scheduler, &scheduler->for_helpers,
+                             (struct patience){scheduler->spin_ns, HELPER_LINGER_NS, true});
+      scheduler->idle_helpers--;
+    } else {
+      break;
+    }
+  }
+  unlock_and_rouse(scheduler);
+  kpn1_port_set_locale(NULL);
+}
+
+void kpn1_dismiss_helpers(bool dismissed) {
+  kpn1_lock(&kpn1_scheduler.lock);
+  kpn1_scheduler.dismissed = dismissed;
+  kpn1_unlock(&kpn1_scheduler.lock);
+  if (dismissed)
+    kpn1_event_broadcast(&kpn1_scheduler.for_helpers);
+}
+
+void kpn1_forget_helpers(void) { memset(&kpn1_scheduler, 0, sizeof kpn1_scheduler); }

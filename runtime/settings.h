@@ -1,0 +1,22 @@
+/* What the environment and the machine allow. Read once; needs the token. */
+#ifndef KPN_SETTINGS_H
+#define KPN_SETTINGS_H
+
+#include "abi.h"
+#include <stdbool.h>
+
+enum { MAX_WORKERS = 128 };
+
+struct settings {
+  unsigned workers; /* counts the caller; 0 means the original loop */
+  unsigned cores;
+  uint64_t memory_bytes;
+  bool stats;
+  bool loaded, workers_final;
+};
+
+const struct settings *kpn1_settings(void);
+/* Also applies the CPU quota, which takes too long to read for a program that never needs it. */
+const struct settings *kpn1_final_settings(void);
+
+#endif

@@ -1,0 +1,42 @@
+/* The runtime's three ways to synchronise. All of them start as zeros. */
+#ifndef KPN_SYNC_H
+#define KPN_SYNC_H
+
+#include "arith.h"
+#include <stdbool.h>
+
+/* The token is the right to use the runtime's global state and every site's history. Nobody waits
+ * for it: whoever cannot take it runs the sequential loop. */
+bool kpn1_token_take(void);
+void kpn1_token_return(void);
+
+/* For sections of well under a microsecond. */
+struct lock {
+  _Atomic uint32_t state;
+};
+
+void kpn1_lock(struct lock *);
+void kpn1_unlock(struct lock *);
+
+/* A hint that there may be something to do. It orders no memory: a waiter takes a lock next. */
+struct event {
+  _Alignas(CACHE_LINE) _Atomic uint32_t count;
+  _Atomic uint32_t sleepers;
+};
+
+struct patience {
+  uint64_t spin_ns, sleep_ns;
+  bool yields; /* while it spins */
+};
+
+static inline uint32_t event_count(struct event *event) {
+  return atomic_load_explicit(&event->count, memory_order_relaxed);
+}
+
+/* Waits for a signal later than event_count() returning `seen`. False if patience ran out. */
+bool kpn1_event_wait(struct event *, uint32_t seen, struct patience);
+/* Rouses at least one of the `waiters`, and spares the system call if one is still spinning. */
+void kpn1_event_signal(struct event *, unsigned waiters);
+void kpn1_event_broadcast(struct event *);
+
+#endif

@@ -1,0 +1,108 @@
+/* The lives of the helper threads. Only the holder of the token starts or joins them. */
+#include "run.h"
+#include "settings.h"
+#include "sync.h"
+#include <stdlib.h>
+
+struct helper {
+  kpn_word thread;
+  bool joinable;
+  _Atomic uint32_t ended; /* only a hint: joining is what synchronises */
+};
+
+struct pool {
+  struct helper helpers[MAX_WORKERS - 1];
+  _Atomic unsigned live;
+  size_t stack_bytes; /* the most that any caller has had */
+  kpn_word process, caller;
+  bool will_shut_down;
+} kpn1_pool;
+
+static void *helper_main(void *argument) {
+  struct helper *helper = argument;
+  kpn1_help();
+  atomic_store_explicit(&helper->ended, true, memory_order_relaxed);
+  atomic_fetch_sub_explicit(&kpn1_pool.live, 1, memory_order_relaxed);
+  return NULL;
+}
+
+static void join(struct helper *helper) {
+  if (helper->joinable)
+    kpn1_port_join_thread(helper->thread);
+  helper->joinable = false;
+}
+
+static void stop_all(struct pool *pool) {
+  kpn1_dismiss_helpers(true);
+  for (unsigned i = 0; i < MAX_WORKERS - 1; i++)
+    join(&pool->helpers[i]);
+  kpn1_dismiss_helpers(false);
+}
+
+/* A child inherits the records of its parent's helpers, and maybe a lock that one of them held. */
+static void notice_fork(struct pool *pool) {
+  kpn_word process = kpn1_port_process_id();
+  if (pool->process == process)
+    return;
+  pool->process = process;
+  for (unsigned i = 0; i < MAX_WORKERS - 1; i++)
+    pool->helpers[i].joinable = false;
+  atomic_store_explicit(&pool->live, 0, memory_order_relaxed);
+  kpn1_forget_helpers();
+}
+
+/* In a shared object, exit handlers also run on dlclose, before the helpers' code is unmapped. */
+static void shut_down(void) {
+  if (!kpn1_token_take())
+    return;
+  notice_fork(&kpn1_pool);
+  stop_all(&kpn1_pool);
+  kpn1_free_arena();
+  kpn1_pool.will_shut_down = false;
+  kpn1_token_return();
+}
+
+void kpn1_workers_adopt(void) {
+  struct pool *pool = &kpn1_pool;
+  kpn_word caller = kpn1_port_thread_id();
+  bool same_caller = caller == pool->caller;
+  if (!same_caller)
+    notice_fork(pool);
+  pool->caller = caller;
+  /* Only the main thread's stack can grow, through setrlimit. */
+  if (same_caller && caller != pool->process)
+    return;
+  size_t stack_bytes = kpn1_port_stack_bytes(caller == pool->process);
+  if (stack_bytes > pool->stack_bytes) {
+    if (kpn1_workers_helpers())
+      stop_all(pool);
+    pool->stack_bytes = stack_bytes;
+  }
+}
+
+unsigned kpn1_workers_helpers(void) {
+  return atomic_load_explicit(&kpn1_pool.live, memory_order_relaxed);
+}
+
+static bool start(struct pool *pool, struct helper *helper) {
+  join(helper);
+  atomic_store_explicit(&helper->ended, false, memory_order_relaxed);
+  if (!kpn1_port_start_thread(&helper->thread, pool->stack_bytes, helper_main, helper))
+    return false;
+  helper->joinable = true;
+  atomic_fetch_add_explicit(&pool->live, 1, memory_order_relaxed);
+  if (!pool->will_shut_down)
+    pool->will_shut_down = atexit(shut_down) == 0;
+  return true;
+}
+
+bool kpn1_workers_start(unsigned helpers) {
+  struct pool *pool = &kpn1_pool;
+  for (unsigned i = 0; i < MAX_WORKERS - 1 && kpn1_workers_helpers() < helpers; i++) {
+    struct helper *helper = &pool->helpers[i];
+    bool vacant = !helper->joinable || atomic_load_explicit(&helper->ended, memory_order_relaxed);
+    if (vacant && !start(pool, helper))
+      return false;
+  }
+  return true;
+}
