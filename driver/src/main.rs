@@ -1,0 +1,38 @@
+//! The `kpn` command. Each subcommand is a module with its `Arguments` and a `run`.
+
+mod analyze;
+mod graph_options;
+mod output;
+mod progress;
+mod size;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Tools of the kpn automatic paralleliser.
+#[derive(Parser)]
+#[command(name = "kpn", version)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check a dataflow graph for consistency and deadlock, and find its period and latency
+    Analyze(analyze::Arguments),
+    /// Find the smallest channel capacities of a dataflow graph
+    Size(size::Arguments),
+}
+
+fn main() -> ExitCode {
+    let result = match CommandLine::parse().command {
+        Command::Analyze(arguments) => analyze::run(&arguments),
+        Command::Size(arguments) => size::run(&arguments),
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("kpn: {error:#}");
+        ExitCode::FAILURE
+    })
+}
