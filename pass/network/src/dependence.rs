@@ -1,0 +1,165 @@
+//! The order that any network must keep between a region's statements.
+
+use crate::{CellId, Effect, ExitId, ExitKind, ExitMode, Kind, Memory, OUTER, Region, StmtId, Storage, SymbolKind, TICK};
+use cranelift_entity::SecondaryMap;
+
+/// Saving more than this before each firing costs more than running ahead gains.
+const MOST_SAVED_BYTES: f64 = (4 << 20) as f64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    /// An operand, or a branch that decides whether the statement runs.
+    Flow,
+    /// The variable that this merge carries from unit to unit.
+    Variable(StmtId),
+    Memory(CellId),
+    Alias(CellId, CellId),
+    /// Effects outside the program keep their order.
+    Order,
+    /// Nothing may run past this exit before it is decided.
+    Exit(ExitId),
+    /// This cannot be undone, so it needs a task after the one that decides the exit.
+    Commit(ExitId),
+}
+
+/// `to` may not be in an earlier task than `from`. If they share one and the dependence is
+/// `carried` from unit to unit, that task is serial.
+#[derive(Clone, Copy, Debug)]
+pub struct Dependence {
+    pub from: StmtId,
+    pub to: StmtId,
+    pub carried: bool,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Default)]
+pub struct Dependences {
+    pub list: Vec<Dependence>,
+}
+
+impl Dependences {
+    pub(crate) fn new(region: &Region, memory: &Memory, exits: &SecondaryMap<ExitId, ExitMode>) -> Self {
+        let mut all = Self::default();
+        all.add_values(region);
+        all.add_memory(region, memory);
+        all.add_effects(region);
+        for (id, exit) in region.exits.iter() {
+            match exits[id] {
+                ExitMode::First => all.add(exit.branch, TICK, true, Cause::Exit(id)),
+                ExitMode::Late => all.add_late_exit(region, memory, id),
+                ExitMode::Limit => {}
+            }
+        }
+        all
+    }
+
+    fn add(&mut self, from: StmtId, to: StmtId, carried: bool, cause: Cause) {
+        self.list.push(Dependence { from, to, carried, cause });
+    }
+
+    /// Puts all `members` into one serial task with `hub`.
+    fn tie(&mut self, hub: StmtId, members: impl IntoIterator<Item = StmtId>, cause: Cause) {
+        for member in members {
+            self.add(hub, member, true, cause);
+            self.add(member, hub, true, cause);
+        }
+    }
+
+    fn add_values(&mut self, region: &Region) {
+        for (id, statement) in region.statements.iter() {
+            self.add(TICK, id, id == TICK, Cause::Flow);
+            for input in region.inputs(id) {
+                self.add(input, id, false, if statement.carried { Cause::Variable(id) } else { Cause::Flow });
+            }
+            if statement.carried {
+                self.add(id, id, true, Cause::Variable(id));
+            }
+        }
+    }
+
+    fn add_memory(&mut self, region: &Region, memory: &Memory) {
+        for (id, cell) in memory.cells.iter() {
+            let cause = Cause::Memory(id);
+            let users = cell.uses.iter().map(|used| used.statement);
+            match (&cell.storage, cell.writers(region).next()) {
+                (Storage::ReadOnly, _) | (_, None) => continue,
+                (Storage::State, Some(owner)) => {
+                    self.tie(owner, users, cause);
+                    continue;
+                }
+                (Storage::InPlace { carried }, _) => carried.iter().for_each(|&(from, to)| self.add(from, to, true, cause)),
+                (Storage::Private { .. }, _) => {}
+            }
+            for first in &cell.uses {
+                for second in &cell.uses {
+                    let (a, b) = (first.access(region), second.access(region));
+                    if (a.writes || b.writes) && a.range.overlaps(b.range) && region.may_precede(first.statement, second.statement) {
+                        self.add(first.statement, second.statement, false, cause);
+                    }
+                }
+            }
+        }
+        for &(a, b) in &memory.entangled {
+            for (written, other) in [(a, b), (b, a)] {
+                if let Some(owner) = memory.cells[written].writers(region).next() {
+                    self.tie(owner, memory.cells[other].uses.iter().map(|used| used.statement), Cause::Alias(written, other));
+                }
+            }
+        }
+    }
+
+    fn add_effects(&mut self, region: &Region) {
+        let with = |wanted: &[Effect]| -> Vec<StmtId> {
+            region.statements.keys().filter(|&id| wanted.contains(&region.statements[id].effect)).collect()
+        };
+        // Checked reads are the one exception to program order.
+        let groups = if with(&[Effect::InputCheck]).is_empty() || !with(&[Effect::Volatile]).is_empty() {
+            vec![with(&[Effect::Input, Effect::InputCheck, Effect::Output, Effect::Volatile]), with(&[Effect::Hidden])]
+        } else {
+            vec![with(&[Effect::Input, Effect::InputCheck]), with(&[Effect::Output]), with(&[Effect::Hidden])]
+        };
+        for group in groups {
+            if let Some(&hub) = group.first() {
+                self.tie(hub, group, Cause::Order);
+            }
+        }
+    }
+
+    /// Work may pass an undecided exit only if it can be undone, and cannot fault or hang.
+    fn add_late_exit(&mut self, region: &Region, memory: &Memory, id: ExitId) {
+        let exit = &region.exits[id];
+        for (_, cell) in memory.cells.iter() {
+            let undoable = match cell.storage {
+                Storage::ReadOnly => true,
+                Storage::Private { live, .. } => !live,
+                Storage::State => cell.span.as_ref().is_some_and(|span| span.estimated_bytes(region) <= MOST_SAVED_BYTES),
+                // Memory is unspecified after an abort, and the way to it reads none of this.
+                Storage::InPlace { .. } => exit.kind == ExitKind::Abort && cell.uses.iter().all(|used| used.access(region).writes),
+            };
+            for writer in cell.writers(region).filter(|_| !undoable) {
+                self.add(exit.branch, writer, true, Cause::Commit(id));
+            }
+        }
+        let reads_are_checked = region.statements.values().any(|statement| statement.effect == Effect::InputCheck);
+        for (other, statement) in region.statements.iter() {
+            match statement.effect {
+                Effect::Input if reads_are_checked => {}
+                Effect::Input | Effect::Volatile | Effect::Hidden | Effect::Heap => self.add(exit.branch, other, true, Cause::Commit(id)),
+                Effect::Output => self.add(exit.branch, other, true, Cause::Exit(id)),
+                Effect::None | Effect::InputCheck => {}
+            }
+            let may_hang = statement.kind == Kind::Branch && !is_counted(region, other);
+            if exit.kind == ExitKind::Other && (!statement.total || may_hang) {
+                self.add(exit.branch, other, true, Cause::Exit(id));
+            }
+        }
+    }
+}
+
+/// Whether the loop that directly holds `statement` is sure to end soon, whatever the data.
+fn is_counted(region: &Region, statement: StmtId) -> bool {
+    let id = region.loop_of(statement);
+    let counter = &region.symbols[region.loops[id].counter];
+    let fixed = matches!(&counter.kind, SymbolKind::Counter { last: Some(last) } if region.symbols.scope(last).is_none());
+    id == OUTER || fixed || counter.range.high < 1 << 20
+}

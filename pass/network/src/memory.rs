@@ -1,0 +1,292 @@
+//! Splits the memory that a region touches into cells, and finds the freest storage for each.
+
+mod alias;
+mod isl;
+mod private;
+mod snapshot;
+mod subscripts;
+
+use crate::symbols::Side;
+use crate::{Access, BaseId, Interval, Lifetime, Poly, Refusal, Region, StmtId};
+use cranelift_entity::{PrimaryMap, entity_impl};
+use std::collections::{BTreeMap, BTreeSet};
+use subscripts::Footprint;
+
+pub use snapshot::Snapshot;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CellId(u32);
+entity_impl!(CellId, "cell");
+
+/// Bytes `start..end` from a base, in terms of what is fixed at the region's entry.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span {
+    pub base: BaseId,
+    pub start: Poly,
+    pub end: Poly,
+}
+
+/// Part of the guard, which is tested at each entry.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Check {
+    AtLeastZero(Poly),
+    Disjoint(Span, Span),
+    Readable(Span),
+}
+
+/// One of a statement's accesses.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Use {
+    pub statement: StmtId,
+    pub index: usize,
+}
+
+impl Use {
+    pub fn access(self, region: &Region) -> &Access {
+        &region.statements[self.statement].accesses[self.index]
+    }
+}
+
+#[derive(Clone)]
+pub enum Storage {
+    ReadOnly,
+    /// No unit reads what another wrote, so each may have a copy. `copy_in` if some bytes are read
+    /// but never written; `live` if the last copy matters after the region.
+    Private { copy_in: bool, live: bool },
+    /// Units touch different bytes, apart from the listed pairs `(earlier unit, later unit)`.
+    InPlace { carried: Vec<(StmtId, StmtId)> },
+    /// One serial task must own it.
+    State,
+}
+
+/// Accesses from one base that overlap each other and no others.
+#[derive(Clone)]
+pub struct Cell {
+    pub base: BaseId,
+    pub range: Interval,
+    pub uses: Vec<Use>,
+    pub storage: Storage,
+    /// Where it lies, if it can be copied: that much is known to be readable, given `copy_checks`.
+    pub span: Option<Span>,
+    pub copy_checks: Vec<Check>,
+    /// Every access can be pointed at a copy.
+    pub movable: bool,
+    read_early: Vec<usize>,
+}
+
+impl Cell {
+    pub fn writers<'a>(&'a self, region: &'a Region) -> impl Iterator<Item = StmtId> + 'a {
+        self.uses.iter().filter(|u| u.access(region).writes).map(|u| u.statement)
+    }
+
+    pub fn is_written(&self, region: &Region) -> bool {
+        self.writers(region).next().is_some()
+    }
+
+    fn accesses(&self, region: &Region) -> Vec<Access> {
+        let early = self.read_early.iter().map(|&index| &region.early_reads[index]);
+        self.uses.iter().map(|u| u.access(region)).chain(early).cloned().collect()
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Memory {
+    pub cells: PrimaryMap<CellId, Cell>,
+    /// Pairs of cells, one of them written, that may overlap for all that is known.
+    pub entangled: Vec<(CellId, CellId)>,
+    pub snapshots: Vec<Snapshot>,
+    /// What the dependences rest on.
+    pub guard: BTreeSet<Check>,
+    /// isl ran out of steps, so some cells count as state that need not be.
+    pub over_budget: bool,
+}
+
+impl Memory {
+    pub(crate) fn analyse(region: &mut Region) -> Result<Self, Refusal> {
+        let mut memory = Self { cells: form_cells(region), ..Self::default() };
+        alias::separate(region, &mut memory)?;
+        let solver = isl::Solver::new();
+        for id in memory.cells.keys() {
+            if memory.cells[id].is_written(region) {
+                memory.classify(region, &solver, id)?;
+            }
+        }
+        memory.over_budget = solver.ran_out();
+        snapshot::insert(region, &mut memory);
+        Ok(memory)
+    }
+
+    pub fn is_entangled(&self, id: CellId) -> bool {
+        self.entangled.iter().any(|&(a, b)| a == id || b == id)
+    }
+
+    fn classify(&mut self, region: &mut Region, solver: &isl::Solver, id: CellId) -> Result<(), Refusal> {
+        let entangled = self.is_entangled(id);
+        let cell = &mut self.cells[id];
+        let lifetime = region.bases[cell.base].lifetime;
+        if !cell.read_early.is_empty() {
+            return Err(Refusal::NotInvariant);
+        }
+        cell.storage = Storage::State;
+        if entangled || lifetime == Lifetime::Varying {
+            return Ok(());
+        }
+        if lifetime == Lifetime::Fresh {
+            cell.storage = Storage::InPlace { carried: Vec::new() };
+            return Ok(());
+        }
+
+        let accesses = cell.accesses(region);
+        if let Some((span, checks)) = copyable_span(region, &accesses) {
+            (cell.span, cell.copy_checks) = (Some(span), checks);
+        }
+        cell.movable = cell.span.is_some() && accesses.iter().all(|access| access.operand.is_some());
+        if lifetime == Lifetime::Scoped {
+            if cell.movable {
+                cell.storage = Storage::Private { copy_in: false, live: false };
+            }
+            return Ok(());
+        }
+
+        let mut assumed = Vec::new();
+        let footprints = subscripts::footprints(region, &cell.uses, &mut assumed);
+        let in_place = in_place(region, solver, &footprints);
+        let storage = match in_place {
+            Some(carried) if carried.is_empty() => Some(Storage::InPlace { carried }),
+            _ => (cell.movable.then(|| private::prove(region, solver, cell, &footprints)).flatten())
+                .or(in_place.map(|carried| Storage::InPlace { carried })),
+        };
+        if let Some(storage) = storage {
+            cell.storage = storage;
+            self.guard.extend(checks(region, assumed));
+        }
+        Ok(())
+    }
+}
+
+/// The dependences between units, unless so many run in circles that the cell is plain state.
+fn in_place(region: &Region, solver: &isl::Solver, footprints: &[Footprint]) -> Option<Vec<(StmtId, StmtId)>> {
+    const MOST_SHAPES: usize = 24;
+    if footprints.iter().any(|footprint| footprint.writes && !footprint.moves_with_unit(region)) {
+        return None;
+    }
+    let shapes = subscripts::merge_neighbours(region, footprints);
+    if shapes.len() > MOST_SHAPES {
+        return None;
+    }
+    let relations: Vec<_> = shapes.iter().map(|(shape, _)| solver.touched(region, shape)).collect::<Option<_>>()?;
+    let mut carried = Vec::new();
+    for ((early, sources), first) in shapes.iter().zip(&relations) {
+        for ((late, sinks), second) in shapes.iter().zip(&relations) {
+            if (early.writes || late.writes) && solver.meets_later(first, second)? {
+                carried.extend(sources.iter().flat_map(|&a| sinks.iter().map(move |&b| (a, b))));
+            }
+        }
+    }
+    // State has remedies, snapshots above all, that memory used in place lacks.
+    let writes = |statement| footprints.iter().any(|f| f.statement == statement && f.writes);
+    (!carried.iter().any(|&(a, b)| a == b && writes(a))).then_some(carried)
+}
+
+fn form_cells(region: &Region) -> PrimaryMap<CellId, Cell> {
+    let mut by_base: BTreeMap<BaseId, Vec<(Interval, Result<Use, usize>)>> = BTreeMap::new();
+    for (statement, data) in region.statements.iter() {
+        for (index, access) in data.accesses.iter().enumerate() {
+            // Accesses through one operand move together, so they must share a cell.
+            let twins = data.accesses.iter().filter(|other| {
+                other.base == access.base && other.operand.is_some() && other.operand == access.operand
+            });
+            let range = twins.fold(access.range, |hull, twin| hull.hull(twin.range));
+            by_base.entry(access.base).or_default().push((range, Ok(Use { statement, index })));
+        }
+    }
+    for (index, access) in region.early_reads.iter().enumerate() {
+        by_base.entry(access.base).or_default().push((access.range, Err(index)));
+    }
+
+    let mut cells: Vec<Cell> = Vec::new();
+    for (base, mut members) in by_base {
+        members.sort();
+        for (range, member) in members {
+            if !cells.last().is_some_and(|cell| cell.base == base && range.low <= cell.range.high) {
+                cells.push(Cell {
+                    base,
+                    range,
+                    uses: Vec::new(),
+                    storage: Storage::ReadOnly,
+                    span: None,
+                    copy_checks: Vec::new(),
+                    movable: false,
+                    read_early: Vec::new(),
+                });
+            }
+            let cell = cells.last_mut().expect("a cell was just found or made");
+            cell.range = cell.range.hull(range);
+            match member {
+                Ok(used) => cell.uses.push(used),
+                Err(early) => cell.read_early.push(early),
+            }
+        }
+    }
+    cells.iter_mut().for_each(|cell| cell.uses.sort());
+    cells.into_iter().collect()
+}
+
+/// The bytes that `accesses`, which share a base, can touch while the region runs.
+fn span(region: &mut Region, accesses: &[Access], assumed: &mut Vec<Poly>) -> Option<Span> {
+    let base = accesses.first()?.base;
+    if !matches!(region.bases[base].lifetime, Lifetime::Outside | Lifetime::Scoped) {
+        return None;
+    }
+    // Only the extremes among ends that differ by a constant reach the guard.
+    let mut ends = [BTreeMap::new(), BTreeMap::new()];
+    for access in accesses {
+        for (side, ends) in [Side::Lower, Side::Upper].into_iter().zip(&mut ends) {
+            let end = access_end(region, access, side, assumed)?;
+            let constant = end.constant_term();
+            let extreme = ends.entry(end - constant).or_insert(constant);
+            *extreme = if side == Side::Lower { constant.min(*extreme) } else { constant.max(*extreme) };
+        }
+    }
+    let [starts, ends] = ends.map(|ends| ends.into_iter().map(|(poly, constant)| poly + constant));
+    let start = starts.reduce(|a, b| region.symbols.min(a, b))?;
+    let end = ends.reduce(|a, b| region.symbols.max(a, b))?;
+    let end = region.symbols.max(end, start.clone());
+    Some(Span { base, start, end })
+}
+
+fn access_end(region: &mut Region, access: &Access, side: Side, assumed: &mut Vec<Poly>) -> Option<Poly> {
+    let past = i128::from(side == Side::Upper);
+    let fixed = access.range.end(side).map(|end| Poly::from(end + past));
+    let small = access.range.len().is_some_and(|bytes| bytes <= 1 << 16);
+    let Some(extent) = access.extent.as_ref().filter(|_| !small) else { return fixed };
+    let mut needed = extent.assumed.clone();
+    let edge = extent.offset.clone() + extent.size.clone() * past;
+    let Some(end) = region.symbols.bound(&edge, side, &mut needed) else { return fixed };
+    assumed.append(&mut needed);
+    Some(match (fixed, side) {
+        (None, _) => end,
+        (Some(fixed), Side::Lower) => region.symbols.max(end, fixed),
+        (Some(fixed), Side::Upper) => region.symbols.min(end, fixed),
+    })
+}
+
+/// A span that holds `accesses`, with the checks that make it safe to copy.
+fn copyable_span(region: &mut Region, accesses: &[Access]) -> Option<(Span, Vec<Check>)> {
+    let mut assumed = Vec::new();
+    let span = span(region, accesses, &mut assumed)?;
+    let mut checks = checks(region, assumed);
+    let inside = |size: u64| {
+        let object = Interval::new(0, size.into());
+        [&span.start, &span.end].iter().all(|end| object.contains(region.symbols.range(end)))
+    };
+    if !region.bases[span.base].size.is_some_and(inside) {
+        checks.push(Check::Readable(span.clone()));
+    }
+    Some((span, checks))
+}
+
+/// The assumptions that are not true anyway.
+pub(crate) fn checks(region: &Region, assumed: Vec<Poly>) -> Vec<Check> {
+    assumed.into_iter().filter(|poly| region.symbols.range(poly).low < 0).map(Check::AtLeastZero).collect()
+}

@@ -1,0 +1,248 @@
+//! The only place that talks to isl. Every question may go unanswered, and callers then assume
+//! the worst, so running out of steps makes a network coarser and never wrong.
+
+use super::subscripts::{Footprint, closure, is_affine};
+use crate::{Condition, Interval, LoopId, OUTER, Poly, Region, SymbolId, SymbolKind};
+use isl_rs::{Context, LibISLError, Map, Options, Set};
+use std::cell::Cell;
+use std::collections::BTreeSet;
+
+/// isl's own operations: for one question, and questions for one region.
+const STEPS_PER_QUESTION: u64 = 60_000;
+const QUESTIONS: u32 = 1_500;
+/// A question that runs out of steps counts as this many.
+const PRICE_OF_FAILURE: u32 = 150;
+
+pub(super) struct Solver {
+    context: Context,
+    questions_left: Cell<u32>,
+    ran_out: Cell<bool>,
+}
+
+/// Which executions of a statement a set describes.
+#[derive(Clone, Copy)]
+pub(super) enum Executions {
+    /// Any single one. All its symbols are parameters.
+    One,
+    /// Those that are sure to have happened in the current iteration of this loop.
+    SureWithin(LoopId),
+    /// The same, and only in earlier iterations of this loop's child, given second.
+    SureBefore(LoopId, LoopId),
+    /// All that any entry to the region could make, whatever its parameters.
+    Ever,
+    /// All that this entry to the region could make.
+    ThisEntry,
+}
+
+impl Solver {
+    pub fn new() -> Self {
+        let context = Context::alloc();
+        // 1 is ISL_ON_ERROR_CONTINUE; the default also prints to stderr.
+        let _ = Options::set_on_error(&context, 1);
+        context.set_max_operations(STEPS_PER_QUESTION);
+        Self { context, questions_left: Cell::new(QUESTIONS), ran_out: Cell::new(false) }
+    }
+
+    pub fn ran_out(&self) -> bool {
+        self.ran_out.get()
+    }
+
+    fn ask<T>(&self, question: impl FnOnce() -> Result<T, LibISLError>) -> Option<T> {
+        let answer = self.questions_left.get().checked_sub(1).and_then(|left| {
+            self.context.reset_operations();
+            let answer = question().ok();
+            self.questions_left.set(if answer.is_some() { left } else { left.saturating_sub(PRICE_OF_FAILURE) });
+            answer
+        });
+        if answer.is_none() {
+            // A failed call leaves the error set, which would fail the next one too.
+            self.context.reset_error();
+            self.ran_out.set(true);
+        }
+        answer
+    }
+
+    /// `unit -> byte`: an over-approximation of what `footprint` touches in each unit.
+    pub fn touched(&self, region: &Region, footprint: &Footprint) -> Option<Map> {
+        let mut text = Text::new(region, |symbol| region.symbols[symbol].scope.is_none());
+        text.describe(footprint, false)?;
+        let unit = text.affine(&region.loops[OUTER].counter.into());
+        text.constraints.push(format!("unit = {unit}"));
+        let text = text.finish(false, &format!("[unit] -> {}", tuple(footprint)))?;
+        self.ask(|| Map::read_from_str(&self.context, &text))
+    }
+
+    /// Whether a later unit touches, through `second`, a byte that one touched through `first`.
+    pub fn meets_later(&self, first: &Map, second: &Map) -> Option<bool> {
+        self.ask(|| {
+            let later = Map::read_from_str(&self.context, "{ [i] -> [j] : i < j }")?;
+            Ok(!first.copy()?.apply_range(second.copy()?.reverse()?)?.intersect(later)?.is_empty()?)
+        })
+    }
+
+    /// The bytes of `footprint`. The `Sure` sets are exact or `None`; the others may be too large.
+    pub fn bytes(&self, region: &Region, footprint: &Footprint, executions: Executions) -> Option<Set> {
+        let shared = |symbol: SymbolId| match (executions, region.symbols[symbol].scope) {
+            (Executions::One, _) => true,
+            (Executions::Ever, _) => false,
+            (Executions::ThisEntry, scope) => scope.is_none(),
+            (Executions::SureWithin(level) | Executions::SureBefore(level, _), scope) => {
+                scope.is_none_or(|scope| region.encloses(scope, level))
+            }
+        };
+        let mut text = Text::new(region, shared);
+        let sure = matches!(executions, Executions::SureWithin(_) | Executions::SureBefore(..));
+        text.describe(footprint, sure)?;
+        if let Executions::SureBefore(_, child) = executions {
+            let counter = region.loops[child].counter;
+            text.parameters.insert(counter.to_string());
+            text.constraints.push(format!("own_{counter} < {counter}"));
+        }
+        let text = text.finish(sure, &tuple(footprint))?;
+        self.ask(|| Set::read_from_str(&self.context, &text))
+    }
+
+    pub fn subtract(&self, from: Set, what: &Set) -> Option<Set> {
+        self.ask(|| from.subtract(what.copy()?)?.coalesce())
+    }
+
+    pub fn is_empty(&self, set: &Set) -> Option<bool> {
+        self.ask(|| set.is_empty())
+    }
+
+    pub fn are_disjoint(&self, a: &Set, b: &Set) -> Option<bool> {
+        self.ask(|| a.copy()?.intersect(b.copy()?)?.is_empty())
+    }
+}
+
+fn tuple(footprint: &Footprint) -> String {
+    let rows: String = (0..footprint.dimensions).map(|row| format!("row{row}, ")).collect();
+    format!("[{rows}byte]")
+}
+
+/// A set in isl's notation. Shared symbols are parameters, and the others are quantified.
+struct Text<'a, Shared> {
+    region: &'a Region,
+    shared: Shared,
+    used: BTreeSet<SymbolId>,
+    parameters: BTreeSet<String>,
+    quantified: BTreeSet<String>,
+    constraints: Vec<String>,
+}
+
+impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
+    fn new(region: &'a Region, shared: Shared) -> Self {
+        let (used, parameters, quantified, constraints) = Default::default();
+        Self { region, shared, used, parameters, quantified, constraints }
+    }
+
+    fn affine(&mut self, poly: &Poly) -> String {
+        let mut text = String::from("(0");
+        for (monomial, factor) in poly.terms() {
+            text += &format!(" + {factor}");
+            if monomial.is_empty() {
+                continue;
+            }
+            self.used.extend(monomial);
+            let name = monomial.iter().map(ToString::to_string).collect::<Vec<_>>().join("_");
+            if monomial.iter().all(|&symbol| (self.shared)(symbol)) {
+                text += &format!("*{name}");
+                self.parameters.insert(name);
+            } else {
+                text += &format!("*own_{name}");
+                self.quantified.insert(format!("own_{name}"));
+            }
+        }
+        text + ")"
+    }
+
+    fn describe(&mut self, footprint: &Footprint, sure: bool) -> Option<()> {
+        if sure && !footprint.exact {
+            return None;
+        }
+        if let Some(rows) = &footprint.rows {
+            for (index, row) in rows.iter().enumerate() {
+                let row = self.affine(row);
+                self.constraints.push(format!("row{index} = {row}"));
+            }
+            let (column, size) = (self.affine(&footprint.column), self.affine(&footprint.size));
+            self.constraints.push(format!("{column} <= byte < {column} + {size}"));
+        }
+        for condition in &footprint.conditions {
+            let (poly, relation) = match condition {
+                Condition::AtLeastZero(poly) => (poly, ">="),
+                Condition::Zero(poly) => (poly, "="),
+                Condition::NonZero(poly) => (poly, "!="),
+            };
+            if is_affine(&self.region.symbols, poly) {
+                let poly = self.affine(poly);
+                self.constraints.push(format!("{poly} {relation} 0"));
+            } else if sure {
+                return None;
+            }
+        }
+        // A loop that runs no iteration touches nothing, even if its counter is in no subscript.
+        for id in self.region.enclosing(self.region.loop_of(footprint.statement)) {
+            let counter = self.region.loops[id].counter;
+            if !(self.shared)(counter) && id != OUTER {
+                self.affine(&counter.into());
+            }
+        }
+        Some(())
+    }
+
+    /// Adds what is known of each symbol. `None` if the set must be `sure` and one is not pinned.
+    fn finish(mut self, sure: bool, tuple: &str) -> Option<String> {
+        let symbols = &self.region.symbols;
+        for symbol in closure(symbols, self.used.clone().into_iter()) {
+            let own = !(self.shared)(symbol);
+            if sure && !own && matches!(symbols[symbol].kind, SymbolKind::Opaque | SymbolKind::Counter { .. }) {
+                continue;
+            }
+            let pinned = self.define(symbol);
+            if sure && own && !pinned {
+                return None;
+            }
+        }
+        let list = |names: &BTreeSet<String>| names.iter().cloned().collect::<Vec<_>>().join(", ");
+        let mut body = self.constraints.join(" and ");
+        if body.is_empty() {
+            body = "true".into();
+        } else if !self.quantified.is_empty() {
+            body = format!("exists ({} : {body})", list(&self.quantified));
+        }
+        Some(format!("[{}] -> {{ {tuple} : {body} }}", list(&self.parameters)))
+    }
+
+    /// True if the symbol really takes every value that the constraints allow.
+    fn define(&mut self, symbol: SymbolId) -> bool {
+        let symbols = &self.region.symbols;
+        let name = self.affine(&symbol.into());
+        let Interval { low, high } = symbols[symbol].range;
+        for (end, relation) in [(low, ">="), (high, "<=")] {
+            if end.abs() < 1 << 62 {
+                self.constraints.push(format!("{name} {relation} {end}"));
+            }
+        }
+        let kind = &symbols[symbol].kind;
+        if !kind.operands().all(|poly| is_affine(symbols, poly)) {
+            return false;
+        }
+        let operands: Vec<String> = kind.operands().map(|poly| self.affine(poly)).collect();
+        let (definition, pinned) = match (kind, operands.as_slice()) {
+            (SymbolKind::Counter { .. }, [last]) => {
+                let exact = symbols[symbol].scope.is_some_and(|id| self.region.loops[id].exact);
+                (format!("{name} <= {last}"), exact)
+            }
+            (SymbolKind::Min(..), [a, b]) => (format!("{name} = min({a}, {b})"), true),
+            (SymbolKind::Max(..), [a, b]) => (format!("{name} = max({a}, {b})"), true),
+            (SymbolKind::Quotient(_, by), [value]) => (format!("0 <= {value} - {by}*{name} < {by}"), true),
+            (SymbolKind::Wrapped { .. }, [value]) => {
+                (format!("({value} < {low} or {value} > {high} or {name} = {value})"), false)
+            }
+            _ => return false,
+        };
+        self.constraints.push(definition);
+        pinned
+    }
+}

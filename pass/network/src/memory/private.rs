@@ -1,0 +1,152 @@
+//! Proves that a reused buffer carries nothing from one unit to the next.
+
+use super::isl::{Executions, Solver};
+use super::subscripts::{Footprint, merge_neighbours};
+use super::{Cell, Storage};
+use crate::{Condition, LoopId, OUTER, Region, StmtId, TICK};
+use isl_rs::Set;
+use std::collections::{BTreeMap, BTreeSet};
+
+pub(super) fn prove(region: &Region, solver: &Solver, cell: &Cell, footprints: &[Footprint]) -> Option<Storage> {
+    let base = &region.bases[cell.base];
+    let writes: Vec<Footprint> = footprints.iter().filter(|f| f.writes).cloned().collect();
+    let mut cover = Cover { region, solver, sure: sure_writes(region, &writes), sets: BTreeMap::new() };
+
+    let mut exposed = Vec::new();
+    let mut proved = BTreeSet::new();
+    for read in footprints.iter().filter(|footprint| !footprint.writes) {
+        // An earlier read in the block had no more writes before it than this one has.
+        if !proved.insert((region.statements[read.statement].block, &read.rows, &read.column, &read.size)) {
+            continue;
+        }
+        let bytes = cover.exposed(solver.bytes(region, read, Executions::One)?, Some(read.statement))?;
+        if !solver.is_empty(&bytes)? {
+            // What is read without having been written must be written nowhere, like a border.
+            is_never_written(&cover, &bytes, &writes, Executions::ThisEntry).then_some(())?;
+            exposed.push(bytes);
+        }
+    }
+
+    // The border of one entry may be the inside of another, which must then leave it written.
+    let fixed_border = |bytes: &Set| {
+        base.identified && writes[0].dimensions == 0 && is_never_written(&cover, bytes, &writes, Executions::Ever)
+    };
+    let live = base.read_elsewhere || !exposed.iter().all(fixed_border);
+    if live {
+        last_copy_is_complete(&mut cover, &writes)?;
+    }
+    Some(Storage::Private { copy_in: live || !exposed.is_empty(), live })
+}
+
+fn is_never_written(cover: &Cover, bytes: &Set, writes: &[Footprint], executions: Executions) -> bool {
+    let Cover { region, solver, .. } = *cover;
+    merge_neighbours(region, writes).iter().all(|(write, _)| {
+        solver.bytes(region, write, executions).and_then(|written| solver.are_disjoint(bytes, &written)) == Some(true)
+    })
+}
+
+/// Copying out one unit's copy is right if a unit that writes at all writes everything that any
+/// unit does, and no exit can interrupt it.
+fn last_copy_is_complete(cover: &mut Cover, writes: &[Footprint]) -> Option<()> {
+    let Cover { region, solver, .. } = *cover;
+    let interrupts = |exit: StmtId| {
+        writes.iter().any(|write| region.may_precede(write.statement, exit))
+            && writes.iter().any(|write| region.may_precede(exit, write.statement))
+    };
+    // An exit from an inner loop is seen only after that loop, so such loops must have none.
+    let unbroken = |write: &Footprint| region.enclosing(region.loop_of(write.statement)).all(|id| !region.loops[id].leaves || id == OUTER);
+    if region.exits.values().any(|exit| interrupts(exit.branch)) || !writes.iter().all(unbroken) {
+        return None;
+    }
+    // Conditions that all writes share, and that hold for a whole unit, decide whether it writes.
+    let shared: Vec<Condition> = (writes.first()?.conditions.iter())
+        .filter(|condition| region.symbols.scope(condition.poly()).is_none_or(|scope| scope == OUTER))
+        .filter(|condition| writes.iter().all(|write| write.conditions.contains(condition)))
+        .cloned()
+        .collect();
+    let anything = Footprint { statement: TICK, rows: None, conditions: shared, ..writes[0].clone() };
+    let writing_units = solver.bytes(region, &anything, Executions::One)?;
+    for write in writes {
+        let missed = cover.exposed(solver.bytes(region, write, Executions::ThisEntry)?, None)?;
+        solver.are_disjoint(&missed, &writing_units)?.then_some(())?;
+    }
+    Some(())
+}
+
+/// The exact writes, with neighbours in one block joined and with the same write on both sides of
+/// a condition counted as unconditional. Each is credited to the later of its statements.
+fn sure_writes(region: &Region, writes: &[Footprint]) -> Vec<Footprint> {
+    let mut sure: Vec<Footprint> = writes.iter().filter(|write| write.exact).cloned().collect();
+    let mut next = 0;
+    while let Some(write) = sure.get(next).filter(|_| sure.len() < 4 * writes.len()) {
+        let both_ways = sure[..next].iter().find_map(|other| {
+            let ((last, rest), (other_last, other_rest)) = (write.conditions.split_last()?, other.conditions.split_last()?);
+            let same = write.polys().eq(other.polys()) && region.loop_of(write.statement) == region.loop_of(other.statement);
+            (same && rest == other_rest && *last == other_last.negated())
+                .then(|| Footprint { statement: write.statement.max(other.statement), conditions: rest.to_vec(), ..write.clone() })
+        });
+        sure.extend(both_ways);
+        next += 1;
+    }
+    sure
+}
+
+struct Cover<'a> {
+    region: &'a Region,
+    solver: &'a Solver,
+    sure: Vec<Footprint>,
+    sets: BTreeMap<(Footprint, LoopId, Option<LoopId>), Option<Set>>,
+}
+
+impl Cover<'_> {
+    /// The part of `bytes` that the unit may not have written before `reader`, or before its end.
+    fn exposed(&mut self, mut bytes: Set, reader: Option<StmtId>) -> Option<Set> {
+        let region = self.region;
+        let position = |statement: StmtId| region.statements[statement].position;
+        let mut earlier = Vec::new();
+        let mut earlier_iterations = Vec::new();
+        for write in &self.sure {
+            let common = reader.map_or(OUTER, |reader| region.common_loop(write.statement, reader));
+            if reader.is_none_or(|reader| position(write.statement) < position(reader)) {
+                earlier.push((write.clone(), common, None));
+            }
+            for child in region.enclosing(common) {
+                earlier_iterations.extend(region.loops[child].parent.map(|level| (write.clone(), level, Some(child))));
+            }
+        }
+        for key in join_neighbours(region, earlier).into_iter().chain(join_neighbours(region, earlier_iterations)) {
+            let written = self.sets.entry(key).or_insert_with_key(|(write, level, child)| {
+                let executions = child.map_or(Executions::SureWithin(*level), |child| Executions::SureBefore(*level, child));
+                self.solver.bytes(region, write, executions)
+            });
+            if let Some(written) = written {
+                bytes = self.solver.subtract(bytes, written)?;
+                if self.solver.is_empty(&bytes)? {
+                    break;
+                }
+            }
+        }
+        Some(bytes)
+    }
+}
+
+type SureWrite = (Footprint, LoopId, Option<LoopId>);
+
+/// Unrolled code writes an array with many small stores, which isl is faster to take as one.
+fn join_neighbours(region: &Region, mut writes: Vec<SureWrite>) -> Vec<SureWrite> {
+    let family = |(write, level, child): &SureWrite| {
+        let column = write.column.clone() - write.column.constant_term();
+        (region.loop_of(write.statement), *level, *child, write.conditions.clone(), write.rows.clone(), column)
+    };
+    writes.sort_by_cached_key(|write| (family(write), write.0.column.constant_term()));
+    writes.dedup_by(|next, run| {
+        let (Some(size), Some(run_size)) = (next.0.size.as_constant(), run.0.size.as_constant()) else { return false };
+        let gap = next.0.column.constant_term() - run.0.column.constant_term();
+        let touches = gap <= run_size && family(next) == family(run);
+        if touches {
+            run.0.size = run_size.max(gap + size).into();
+        }
+        touches
+    });
+    writes
+}

@@ -1,0 +1,195 @@
+//! Chooses the tasks of a region and what passes between them.
+
+mod cuts;
+mod estimate;
+mod explain;
+mod groups;
+mod homes;
+mod slices;
+
+use crate::memory::checks;
+use crate::{Cause, CellId, Check, Dependences, Effect, ExitId, ExitKind, Memory, Poly, Profit, Refusal, Region, Span, StmtId};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use groups::Groups;
+use slices::Slicer;
+use std::collections::BTreeSet;
+
+pub use estimate::Estimate;
+
+/// A smaller estimated gain on two cores is not worth the code.
+const LEAST_SPEED_UP: f64 = 1.12;
+/// Below this many nanoseconds a unit is not worth a test for the end of the loop.
+const SHORT_UNIT: f64 = 2_000.0;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TaskId(u32);
+entity_impl!(TaskId, "task");
+
+impl TaskId {
+    pub const FIRST: Self = Self(0);
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ExitMode {
+    /// The first task decides it, and every task stops at the same place.
+    #[default]
+    First,
+    /// Earlier tasks run past it. Its batch is then undone and run again sequentially.
+    Late,
+    /// The network stops one unit short of it, so no task tests it.
+    Limit,
+}
+
+#[derive(Clone, Default)]
+pub struct Task {
+    pub serial: bool,
+    pub on_caller: bool,
+    /// It decides a late exit.
+    pub may_fail: bool,
+    /// What it executes: its own statements and those that it recomputes.
+    pub runs: BTreeSet<StmtId>,
+    /// What it takes from a channel where the producer executes it.
+    pub receives: BTreeSet<StmtId>,
+}
+
+#[derive(Clone)]
+pub enum Payload {
+    /// Results, packed in the order in which they are produced.
+    Values(Vec<StmtId>),
+    /// Copies `stride` bytes apart; the index is into [`Memory::snapshots`].
+    Snapshot { index: usize, stride: Poly },
+}
+
+/// A FIFO within each batch's slot. Each reader has a cursor of its own.
+#[derive(Clone)]
+pub struct Channel {
+    pub from: TaskId,
+    pub to: Vec<TaskId>,
+    pub payload: Payload,
+    /// The most that one unit can send.
+    pub unit_bytes: Poly,
+}
+
+/// Where the bytes of some cells live while the network runs.
+#[derive(Clone)]
+pub enum Home {
+    /// In each batch's slot, and there once per unit if several tasks use them.
+    Slot { cell: CellId, span: Span, per_unit: Option<Poly>, copy_in: bool, copy_out: bool },
+    /// With a serial task: `relocated` to cache lines of its own, `saved` before each firing.
+    Task { owner: TaskId, cells: Vec<CellId>, span: Span, relocated: bool, saved: bool },
+}
+
+#[derive(Clone)]
+pub struct Plan {
+    pub tasks: PrimaryMap<TaskId, Task>,
+    pub owner: SecondaryMap<StmtId, TaskId>,
+    pub exits: SecondaryMap<ExitId, ExitMode>,
+    pub channels: Vec<Channel>,
+    /// Cells that are not listed stay where the program put them.
+    pub homes: Vec<Home>,
+    /// The task that records its output calls, with the most that one unit makes.
+    pub journal: Option<(TaskId, Poly)>,
+    pub guard: BTreeSet<Check>,
+    pub estimate: Estimate,
+}
+
+impl Plan {
+    /// Whether input is read ahead of output, or of an undecided exit.
+    pub fn reads_ahead(&self, region: &Region) -> bool {
+        let later_output = |(id, statement): (StmtId, &crate::Statement)| {
+            statement.effect == Effect::Output && self.owner[id] != TaskId::FIRST
+        };
+        region.statements.values().any(|statement| statement.effect == Effect::InputCheck)
+            && (region.statements.iter().any(later_output) || self.tasks.values().any(|task| task.may_fail))
+    }
+}
+
+pub(crate) fn best(region: &mut Region, memory: &Memory, profit: Profit) -> Result<(Dependences, Plan), Refusal> {
+    let mut exits = SecondaryMap::new();
+    let unit_cost: f64 = region.statements.keys().map(|id| region.weight(id)).sum();
+    for (id, exit) in region.exits.iter() {
+        if exit.kind == ExitKind::Counted && unit_cost < SHORT_UNIT {
+            exits[id] = ExitMode::Limit;
+        }
+    }
+    let slicer = Slicer::new(region);
+    let dependences = Dependences::new(region, memory, &exits);
+    let mut best = search(region, memory, &slicer, &dependences, &exits).map(|plan| (dependences.clone(), plan));
+
+    if speculate(region, memory, &mut exits, unit_cost) {
+        let dependences = Dependences::new(region, memory, &exits);
+        // Running ahead has its costs, so it must clearly win.
+        let wins = |plan: &Plan| best.as_ref().is_none_or(|(_, other)| plan.estimate.score() > 1.05 * other.estimate.score());
+        if let Some(plan) = search(region, memory, &slicer, &dependences, &exits).filter(wins) {
+            best = Some((dependences, plan));
+        }
+    }
+    best.filter(|(_, plan)| profit == Profit::Ignored || plan.estimate.speed_up(2) >= LEAST_SPEED_UP)
+        .ok_or_else(|| explain::refusal(region, memory, &dependences))
+}
+
+/// Marks as late the exits that would otherwise pull real work into the first task.
+fn speculate(region: &Region, memory: &Memory, exits: &mut SecondaryMap<ExitId, ExitMode>, unit_cost: f64) -> bool {
+    let mut unbound = SecondaryMap::new();
+    region.exits.keys().for_each(|id| unbound[id] = ExitMode::Limit);
+    let groups = Groups::new(region, &Dependences::new(region, memory, &unbound).list);
+    let mut any = false;
+    for (id, exit) in region.exits.iter().filter(|(_, exit)| exit.kind != ExitKind::Counted) {
+        let needed = groups.ancestors(exit.branch);
+        let prints = needed.iter().any(|&s| region.statements[s].effect == Effect::Output);
+        let checks_input = region.inputs(exit.branch).any(|s| region.statements[s].effect == Effect::InputCheck);
+        if !checks_input && (prints || needed.iter().map(|&s| region.weight(s)).sum::<f64>() > 0.25 * unit_cost) {
+            exits[id] = ExitMode::Late;
+            any = true;
+        }
+    }
+    any
+}
+
+fn search(region: &mut Region, memory: &Memory, slicer: &Slicer, dependences: &Dependences, exits: &SecondaryMap<ExitId, ExitMode>) -> Option<Plan> {
+    let groups = Groups::new(region, &dependences.list);
+    let mut best: Option<Plan> = None;
+    for owner in cuts::candidates(region, memory, slicer, dependences, &groups, exits) {
+        let plan = build(region, memory, slicer, dependences, exits, owner);
+        if let Some(plan) = plan
+            && best.as_ref().is_none_or(|best| plan.estimate.score() > best.estimate.score())
+        {
+            best = Some(plan);
+        }
+    }
+    best
+}
+
+fn build(region: &mut Region, memory: &Memory, slicer: &Slicer, dependences: &Dependences, exits: &SecondaryMap<ExitId, ExitMode>, owner: SecondaryMap<StmtId, TaskId>) -> Option<Plan> {
+    let mut tasks = slicer.slice(region, &owner, exits);
+    for dependence in dependences.list.iter().filter(|d| d.carried && owner[d.from] == owner[d.to]) {
+        if matches!(dependence.cause, Cause::Commit(_)) {
+            return None;
+        }
+        tasks[owner[dependence.to]].serial = true;
+    }
+    for (id, _) in region.statements.iter().filter(|(_, statement)| statement.effect.is_external()) {
+        tasks[owner[id]].on_caller = true;
+    }
+    for (_, exit) in region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::Late) {
+        tasks[owner[exit.branch]].may_fail = true;
+    }
+
+    let mut guard = memory.guard.clone();
+    let mut assumed = Vec::new();
+    let channels = slicer.channels(region, memory, &tasks, &owner, &mut assumed)?;
+    for channel in &channels {
+        if let Payload::Snapshot { index, .. } = channel.payload {
+            guard.extend(memory.snapshots[index].checks.iter().cloned());
+        }
+    }
+    let homes = homes::choose(region, memory, &tasks, &owner, exits, &mut guard);
+    let outputs: Vec<StmtId> = region.statements.keys().filter(|&id| region.statements[id].effect == Effect::Output).collect();
+    let journal = match outputs.first().map(|&output| owner[output]).filter(|&task| tasks[task].may_fail) {
+        Some(task) => Some((task, slicer.executions(&outputs, |_| 1, &mut assumed)?)),
+        None => None,
+    };
+    guard.extend(checks(region, assumed));
+    let estimate = Estimate::new(region, memory, &tasks, &channels, &homes);
+    Some(Plan { tasks, owner, exits: exits.clone(), channels, homes, journal, guard, estimate })
+}

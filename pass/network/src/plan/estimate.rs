@@ -1,0 +1,71 @@
+//! The cost model. All costs are nanoseconds per unit.
+
+use super::{Channel, Home, Payload, Task, TaskId};
+use crate::{Memory, Region, Span, StmtId};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+
+/// Counting units and testing for the end of the batch.
+pub(super) const TASK_COST: f64 = 0.6;
+
+/// For each side of a channel.
+pub(super) fn send_cost(region: &Region, value: StmtId) -> f64 {
+    0.4 + 0.04 * f64::from(region.statements[value].result_bytes)
+}
+
+pub(super) fn copy_cost(region: &Region, span: &Span) -> f64 {
+    2.0 + 0.04 * span.estimated_bytes(region)
+}
+
+#[derive(Clone)]
+pub struct Estimate {
+    pub sequential: f64,
+    pub tasks: SecondaryMap<TaskId, f64>,
+    total: f64,
+    /// The heaviest serial task, or all those on the calling thread together.
+    bottleneck: f64,
+    count: usize,
+}
+
+impl Estimate {
+    pub(super) fn new(region: &Region, memory: &Memory, tasks: &PrimaryMap<TaskId, Task>, channels: &[Channel], homes: &[Home]) -> Self {
+        let mut costs = SecondaryMap::new();
+        for (id, task) in tasks.iter() {
+            costs[id] = TASK_COST + task.runs.iter().map(|&statement| region.weight(statement)).sum::<f64>();
+        }
+        for channel in channels {
+            let cost = match &channel.payload {
+                Payload::Values(values) => values.iter().map(|&value| send_cost(region, value) * region.frequency(value)).sum(),
+                Payload::Snapshot { index, .. } => {
+                    let snapshot = &memory.snapshots[*index];
+                    copy_cost(region, &snapshot.span) * region.frequency(snapshot.statement)
+                }
+            };
+            channel.to.iter().chain([&channel.from]).for_each(|&task| costs[task] += cost);
+        }
+        let mut total: f64 = tasks.keys().map(|id| costs[id]).sum();
+        for home in homes {
+            if let Home::Slot { cell, span, per_unit: Some(_), .. } = home {
+                let used = memory.cells[*cell].uses.iter().map(|used| region.frequency(used.statement)).fold(0.0, f64::max);
+                total += copy_cost(region, span) * used.min(1.0);
+            }
+        }
+        let on_caller = tasks.iter().filter(|(_, task)| task.on_caller).map(|(id, _)| costs[id]).sum();
+        let bottleneck = tasks.iter().filter(|(_, task)| task.serial).map(|(id, _)| costs[id]).fold(on_caller, f64::max);
+        let sequential = region.statements.keys().map(|id| region.weight(id)).sum();
+        Self { sequential, tasks: costs, total, bottleneck, count: tasks.len() }
+    }
+
+    pub fn speed_up(&self, cores: u32) -> f64 {
+        self.sequential / self.bottleneck.max(self.total / f64::from(cores))
+    }
+
+    pub fn share(&self, task: TaskId) -> f64 {
+        self.tasks[task] / self.total
+    }
+
+    /// One figure for a binary that may meet any machine. Each task costs a hand-over per batch.
+    pub fn score(&self) -> f64 {
+        let time = 0.6 / self.speed_up(2) + 0.4 / self.speed_up(16);
+        1.0 / (time + 0.002 * self.count as f64)
+    }
+}

@@ -1,0 +1,50 @@
+//! Finds the one dependence that does most to keep a region sequential.
+
+use super::groups::Groups;
+use crate::{Cause, Dependence, Dependences, Kind, Memory, Refusal, Region, TICK};
+use std::collections::BTreeSet;
+
+/// With less serial work than this, the cost of the cuts is what stood in the way.
+const SERIAL_SHARE: f64 = 0.7;
+const MOST_SUSPECTS: usize = 16;
+
+pub(super) fn refusal(region: &Region, memory: &Memory, dependences: &Dependences) -> Refusal {
+    blame(region, memory, dependences).unwrap_or(Refusal::Communication)
+}
+
+fn blame(region: &Region, memory: &Memory, dependences: &Dependences) -> Option<Refusal> {
+    let groups = Groups::new(region, &dependences.list);
+    let knot = groups.heaviest_serial()?;
+    let share = groups.graph[knot].weight / groups.graph.node_weights().map(|group| group.weight).sum::<f64>();
+    if share < SERIAL_SHARE {
+        return None;
+    }
+    let inside: Vec<&Dependence> = dependences.list.iter().filter(|d| groups.of(d.from) == knot && groups.of(d.to) == knot).collect();
+    let is_counter = |cause| matches!(cause, Cause::Variable(id) if region.statements[id].kind == Kind::Merge { induction: true });
+    let suspects: BTreeSet<Cause> = inside.iter().map(|d| d.cause).filter(|&cause| cause != Cause::Flow && !is_counter(cause)).collect();
+    let serial_without = |cause: Cause| {
+        let rest = Groups::new(region, inside.iter().copied().filter(|d| d.cause != cause));
+        rest.heaviest_serial().map_or(0.0, |node| rest.graph[node].weight)
+    };
+    // Later causes first, so that ties go to exits and aliases, which users are least aware of.
+    let weighed = suspects.into_iter().rev().take(MOST_SUSPECTS).map(|cause| (serial_without(cause), cause));
+    let (_, cause) = weighed.min_by(|a, b| a.0.total_cmp(&b.0))?;
+
+    // Best of all is a write that a read in the next iteration sees.
+    let writes = |id| region.statements[id].accesses.iter().any(|access| access.writes);
+    let telling = |d: &&Dependence| (d.from != d.to, writes(d.from), !writes(d.to), d.carried);
+    let mut blocker = *inside.iter().copied().filter(|d| d.cause == cause).rev().max_by_key(telling)?;
+    if let Some(snapshot) = memory.snapshots.iter().find(|snapshot| snapshot.statement == blocker.to) {
+        blocker.to = snapshot.readers[0].statement;
+    }
+    if blocker.to == TICK {
+        blocker.to = *groups.graph[knot].members.iter().max_by(|&&a, &&b| region.weight(a).total_cmp(&region.weight(b)))?;
+    }
+    let cells = match cause {
+        Cause::Memory(cell) => vec![cell],
+        Cause::Alias(a, b) => vec![a, b],
+        _ => Vec::new(),
+    };
+    let subject = cells.iter().map(|&cell| memory.cells[cell].base).collect();
+    Some(Refusal::Serial { blocker, subject, share, over_budget: memory.over_budget })
+}

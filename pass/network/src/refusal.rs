@@ -1,0 +1,19 @@
+//! Why a lifted region has no network.
+
+use crate::Dependence;
+
+#[derive(Clone, Debug)]
+pub enum Refusal {
+    /// One serial task would do `share` of the work, held together by `blocker` above all.
+    Serial { blocker: Dependence, subject: Subject, share: f64, over_budget: bool },
+    /// The tasks would spend on passing values what they gain.
+    Communication,
+    /// A load that was moved in front of the loop may see the loop's writes. Lifting the region
+    /// again with fewer such loads can succeed.
+    NotInvariant,
+    /// The checker found these faults in the plan, which is a bug in the planner.
+    Rejected(Vec<String>),
+}
+
+/// The bases that a blocking dependence goes through.
+pub type Subject = Vec<crate::BaseId>;

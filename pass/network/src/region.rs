@@ -1,0 +1,278 @@
+//! A loop nest as the lifter describes it. One iteration of the outermost loop is a *unit*.
+
+use crate::{Interval, Poly, SymbolId, Symbols};
+use cranelift_entity::{PrimaryMap, entity_impl};
+use std::collections::BTreeSet;
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+    )*};
+}
+
+ids! {
+    /// Parents come before their children.
+    LoopId "loop";
+    BlockId "block";
+    StmtId "%";
+    BaseId "base";
+    ExitId "exit";
+}
+
+/// The region's own loop.
+pub const OUTER: LoopId = LoopId(0);
+/// The start of a unit: a statement that does nothing and that all others follow.
+pub const TICK: StmtId = StmtId(0);
+
+#[derive(Clone, Default)]
+pub struct Region {
+    pub loops: PrimaryMap<LoopId, Loop>,
+    pub blocks: PrimaryMap<BlockId, Block>,
+    pub statements: PrimaryMap<StmtId, Statement>,
+    pub bases: PrimaryMap<BaseId, Base>,
+    pub exits: PrimaryMap<ExitId, Exit>,
+    pub symbols: Symbols,
+    /// Pairs of bases, the smaller id first, that may point into one object.
+    pub may_alias: BTreeSet<(BaseId, BaseId)>,
+    /// Loads that were moved in front of the loop in the hope that it never writes their bytes.
+    pub early_reads: Vec<Access>,
+}
+
+#[derive(Clone)]
+pub struct Loop {
+    pub parent: Option<LoopId>,
+    pub counter: SymbolId,
+    /// The counter always reaches its `last`, unless the whole region is left.
+    pub exact: bool,
+    /// The whole region can be left from inside it.
+    pub leaves: bool,
+    /// The branch that enters it. [`TICK`] for the outermost loop.
+    pub entry: StmtId,
+}
+
+#[derive(Clone)]
+pub struct Block {
+    pub within: LoopId,
+    /// Estimated executions per unit.
+    pub frequency: f64,
+    /// The branches that decide whether it runs, leaving aside exits from the region.
+    pub controls: Vec<StmtId>,
+    /// It runs in exactly those iterations of its loops in which all of these hold.
+    pub conditions: Vec<Condition>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Condition {
+    AtLeastZero(Poly),
+    Zero(Poly),
+    NonZero(Poly),
+}
+
+impl Condition {
+    pub fn poly(&self) -> &Poly {
+        let (Self::AtLeastZero(poly) | Self::Zero(poly) | Self::NonZero(poly)) = self;
+        poly
+    }
+
+    pub fn negated(&self) -> Self {
+        match self.clone() {
+            Self::AtLeastZero(poly) => Self::AtLeastZero(-poly - 1),
+            Self::Zero(poly) => Self::NonZero(poly),
+            Self::NonZero(poly) => Self::Zero(poly),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Plain,
+    Load,
+    /// Free of effects and about as dear as receiving its result.
+    Cheap,
+    /// Arithmetic on a pointer, which tasks always redo.
+    Address,
+    /// Picks a value by the path taken; `induction` if it only steps by a fixed amount.
+    Merge { induction: bool },
+    Branch,
+    /// A copy of memory for later tasks, added by the analysis.
+    Snapshot,
+}
+
+/// What a statement does to the world besides its accesses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Effect {
+    #[default]
+    None,
+    Input,
+    /// Asks whether the input call after it may run ahead of earlier output.
+    InputCheck,
+    Output,
+    Volatile,
+    /// Uses state inside libc, as `rand` does.
+    Hidden,
+    Heap,
+}
+
+impl Effect {
+    /// Such effects keep their order and stay on the calling thread.
+    pub fn is_external(self) -> bool {
+        !matches!(self, Self::None | Self::Heap)
+    }
+}
+
+#[derive(Clone)]
+pub struct Statement {
+    pub kind: Kind,
+    pub block: BlockId,
+    /// Program order within a unit; the statements of a loop are contiguous.
+    pub position: u32,
+    pub operands: Vec<StmtId>,
+    /// For a merge, the blocks that it tells apart.
+    pub sources: Vec<BlockId>,
+    /// A merge at the head of the outermost loop: its operand is from the unit before.
+    pub carried: bool,
+    pub result_bytes: u32,
+    /// Estimated nanoseconds per execution.
+    pub cost: f64,
+    pub accesses: Vec<Access>,
+    pub effect: Effect,
+    pub sets_errno: bool,
+    /// Cannot fault or hang, whatever its operands are.
+    pub total: bool,
+}
+
+impl Statement {
+    pub fn new(kind: Kind, block: BlockId, position: u32) -> Self {
+        Self {
+            kind,
+            block,
+            position,
+            operands: Vec::new(),
+            sources: Vec::new(),
+            carried: false,
+            result_bytes: 0,
+            cost: 0.0,
+            accesses: Vec::new(),
+            effect: Effect::None,
+            sets_errno: false,
+            total: true,
+        }
+    }
+}
+
+/// A range of bytes that a statement reads or writes, relative to a base pointer.
+#[derive(Clone, Debug)]
+pub struct Access {
+    pub base: BaseId,
+    pub writes: bool,
+    /// Every byte that it can ever touch.
+    pub range: Interval,
+    pub extent: Option<Extent>,
+    /// The operand that holds the address, if changing it moves the access.
+    pub operand: Option<u32>,
+}
+
+/// The bytes of one execution.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Extent {
+    pub offset: Poly,
+    pub size: Poly,
+    /// All of them are touched, and not just some.
+    pub exact: bool,
+    /// Valid if these are at least 0 at the region's entry: no index wraps round.
+    pub assumed: Vec<Poly>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lifetime {
+    /// The pointer is fixed, and the memory outlasts the region.
+    Outside,
+    /// The pointer is fixed, and the variable is declared inside the loop.
+    Scoped,
+    /// Allocated anew by the unit that uses it.
+    Fresh,
+    /// The pointer changes in ways that are not known.
+    Varying,
+}
+
+#[derive(Clone)]
+pub struct Base {
+    pub name: String,
+    pub lifetime: Lifetime,
+    /// Set if the pointer is the start of a whole object.
+    pub identified: bool,
+    /// The size of that object.
+    pub size: Option<u64>,
+    /// Code outside the region's statements may read what they write.
+    pub read_elsewhere: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExitKind {
+    /// Taken in the unit whose number is known at the entry.
+    Counted,
+    /// Leads to `abort`.
+    Abort,
+    /// Taken only when an output call fails. Going on is what the program does when it succeeds.
+    OutputFailure,
+    Other,
+}
+
+#[derive(Clone)]
+pub struct Exit {
+    /// A branch of the outermost loop itself, not of an inner one.
+    pub branch: StmtId,
+    pub kind: ExitKind,
+    /// What the code after the exit uses.
+    pub values: Vec<StmtId>,
+}
+
+impl Region {
+    pub fn loop_of(&self, statement: StmtId) -> LoopId {
+        self.blocks[self.statements[statement].block].within
+    }
+
+    /// `innermost` and the loops around it, inside out.
+    pub fn enclosing(&self, innermost: LoopId) -> impl Iterator<Item = LoopId> + '_ {
+        std::iter::successors(Some(innermost), |&id| self.loops[id].parent)
+    }
+
+    pub fn encloses(&self, outer: LoopId, inner: LoopId) -> bool {
+        self.enclosing(inner).any(|id| id == outer)
+    }
+
+    /// The innermost loop around both.
+    pub fn common_loop(&self, a: StmtId, b: StmtId) -> LoopId {
+        let other = self.loop_of(b);
+        self.enclosing(self.loop_of(a)).find(|&id| self.encloses(id, other)).unwrap_or(OUTER)
+    }
+
+    /// Whether an execution of `a` can come before one of `b` in the same unit.
+    pub fn may_precede(&self, a: StmtId, b: StmtId) -> bool {
+        self.statements[a].position < self.statements[b].position || self.common_loop(a, b) != OUTER
+    }
+
+    pub fn frequency(&self, statement: StmtId) -> f64 {
+        self.blocks[self.statements[statement].block].frequency
+    }
+
+    /// Estimated nanoseconds per unit.
+    pub fn weight(&self, statement: StmtId) -> f64 {
+        self.statements[statement].cost * self.frequency(statement)
+    }
+
+    /// The branches that a task must follow to be there whenever `statement` runs.
+    pub fn controls(&self, statement: StmtId) -> &[StmtId] {
+        &self.blocks[self.statements[statement].block].controls
+    }
+
+    /// Everything that a task needs in order to run `statement` itself.
+    pub fn inputs(&self, statement: StmtId) -> impl Iterator<Item = StmtId> + '_ {
+        let Statement { operands, sources, .. } = &self.statements[statement];
+        let paths = sources.iter().flat_map(|&block| &self.blocks[block].controls);
+        operands.iter().chain(self.controls(statement)).chain(paths).copied()
+    }
+}

@@ -1,0 +1,280 @@
+//! The unknowns of a region's polynomials, and bounds on polynomials over them.
+
+use crate::{LoopId, Poly};
+use cranelift_entity::{PrimaryMap, entity_impl};
+use std::collections::HashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SymbolId(u32);
+entity_impl!(SymbolId, "s");
+
+/// The integers from `low` to `high`, both included. Arithmetic saturates at [`Interval::ALL`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Interval {
+    pub low: i128,
+    pub high: i128,
+}
+
+const INFINITY: i128 = 1 << 100;
+/// A bound this far out says no more than the type of a 32-bit index does.
+const FAR: i128 = (1 << 31) - (1 << 16);
+
+impl Interval {
+    pub const ALL: Self = Self { low: -INFINITY, high: INFINITY };
+
+    pub fn new(low: i128, high: i128) -> Self {
+        Self { low: low.clamp(-INFINITY, INFINITY), high: high.clamp(-INFINITY, INFINITY) }
+    }
+
+    pub fn point(value: i128) -> Self {
+        Self::new(value, value)
+    }
+
+    /// The values of an integer type.
+    pub fn of_type(bits: u32, signed: bool) -> Self {
+        match bits {
+            0 | 100.. => Self::ALL,
+            _ if signed => Self::new(-(1 << (bits - 1)), (1 << (bits - 1)) - 1),
+            _ => Self::new(0, (1 << bits) - 1),
+        }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        let low = if self.low.min(other.low) == -INFINITY { -INFINITY } else { self.low + other.low };
+        let high = if self.high.max(other.high) == INFINITY { INFINITY } else { self.high + other.high };
+        Self::new(low, high)
+    }
+
+    pub fn times(self, other: Self) -> Self {
+        let ends = [self.low, self.high].map(|a| [other.low, other.high].map(|b| a.saturating_mul(b)));
+        ends.into_iter().flatten().map(Self::point).reduce(Self::hull).unwrap_or(Self::ALL)
+    }
+
+    pub fn hull(self, other: Self) -> Self {
+        Self::new(self.low.min(other.low), self.high.max(other.high))
+    }
+
+    pub fn meet(self, other: Self) -> Self {
+        Self::new(self.low.max(other.low), self.high.min(other.high))
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.low.max(other.low) <= self.high.min(other.high)
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.low <= other.low && other.high <= self.high
+    }
+
+    /// How many integers it holds, if both ends mean something.
+    pub fn len(self) -> Option<i128> {
+        Some((self.end(Side::Upper)? - self.end(Side::Lower)? + 1).max(0))
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.high < self.low
+    }
+
+    pub(crate) fn end(self, side: Side) -> Option<i128> {
+        Some(if side == Side::Upper { self.high } else { self.low }).filter(|end| end.abs() < FAR)
+    }
+}
+
+/// A definition mentions only symbols with smaller ids.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum SymbolKind {
+    /// Counts the iterations of a loop from 0, and never passes `last`.
+    Counter { last: Option<Poly> },
+    /// A value of the program, of which only the range is known.
+    Opaque,
+    Min(Poly, Poly),
+    Max(Poly, Poly),
+    /// Rounds down; the divisor is positive.
+    Quotient(Poly, i128),
+    /// `value` after a cast to an integer type.
+    Wrapped { value: Poly, bits: u32, signed: bool },
+}
+
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub kind: SymbolKind,
+    pub range: Interval,
+    /// The innermost loop in which it changes; `None` if it is fixed while the region runs.
+    pub scope: Option<LoopId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Side {
+    Lower,
+    Upper,
+}
+
+impl Side {
+    fn flipped(self) -> Self {
+        if self == Side::Upper { Side::Lower } else { Side::Upper }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Symbols {
+    table: PrimaryMap<SymbolId, Symbol>,
+    derived: HashMap<SymbolKind, SymbolId>,
+}
+
+impl std::ops::Index<SymbolId> for Symbols {
+    type Output = Symbol;
+    fn index(&self, id: SymbolId) -> &Symbol {
+        &self.table[id]
+    }
+}
+
+impl Symbols {
+    pub fn iter(&self) -> impl Iterator<Item = (SymbolId, &Symbol)> {
+        self.table.iter()
+    }
+
+    pub fn opaque(&mut self, range: Interval, scope: Option<LoopId>) -> SymbolId {
+        self.table.push(Symbol { kind: SymbolKind::Opaque, range, scope })
+    }
+
+    pub fn counter(&mut self, of: LoopId, last: Option<Poly>, at_most: i128) -> SymbolId {
+        let high = last.as_ref().map_or(at_most, |last| self.range(last).high.min(at_most));
+        let range = Interval::new(0, high.max(0));
+        self.table.push(Symbol { kind: SymbolKind::Counter { last }, range, scope: Some(of) })
+    }
+
+    pub fn min(&mut self, a: Poly, b: Poly) -> Poly {
+        match self.range(&(a.clone() - &b)) {
+            difference if difference.high <= 0 => a,
+            difference if difference.low >= 0 => b,
+            _ => {
+                let (x, y) = (self.range(&a), self.range(&b));
+                let range = Interval::new(x.low.min(y.low), x.high.min(y.high));
+                self.derive(SymbolKind::Min(a, b), range)
+            }
+        }
+    }
+
+    pub fn max(&mut self, a: Poly, b: Poly) -> Poly {
+        match self.range(&(a.clone() - &b)) {
+            difference if difference.low >= 0 => a,
+            difference if difference.high <= 0 => b,
+            _ => {
+                let (x, y) = (self.range(&a), self.range(&b));
+                let range = Interval::new(x.low.max(y.low), x.high.max(y.high));
+                self.derive(SymbolKind::Max(a, b), range)
+            }
+        }
+    }
+
+    pub fn quotient(&mut self, value: Poly, divisor: i128) -> Poly {
+        let (whole, rest) = value.divide(&divisor.into());
+        if let Some(rest) = rest.as_constant() {
+            return whole + rest.div_euclid(divisor);
+        }
+        let Interval { low, high } = self.range(&value);
+        let scale = |end: i128| if end.abs() == INFINITY { end } else { end.div_euclid(divisor) };
+        self.derive(SymbolKind::Quotient(value, divisor), Interval::new(scale(low), scale(high)))
+    }
+
+    pub fn wrapped(&mut self, value: Poly, bits: u32, signed: bool) -> Poly {
+        self.derive(SymbolKind::Wrapped { value, bits, signed }, Interval::of_type(bits, signed))
+    }
+
+    /// The least multiple of `step` that is no less than `value`.
+    pub(crate) fn round_up(&mut self, value: Poly, step: i128) -> Poly {
+        self.quotient(value + (step - 1), step) * step
+    }
+
+    fn derive(&mut self, kind: SymbolKind, range: Interval) -> Poly {
+        if let Some(&known) = self.derived.get(&kind) {
+            return known.into();
+        }
+        let scope = kind.operands().filter_map(|poly| self.scope(poly)).max();
+        let id = self.table.push(Symbol { kind: kind.clone(), range, scope });
+        self.derived.insert(kind, id);
+        id.into()
+    }
+
+    /// The innermost loop in which `poly` changes. Loops are numbered outside in.
+    pub fn scope(&self, poly: &Poly) -> Option<LoopId> {
+        poly.symbols().filter_map(|symbol| self[symbol].scope).max()
+    }
+
+    pub fn range(&self, poly: &Poly) -> Interval {
+        let term = |(monomial, factor): (&[SymbolId], i128)| {
+            monomial.iter().fold(Interval::point(factor), |product, &s| product.times(self[s].range))
+        };
+        poly.terms().map(term).fold(Interval::point(0), Interval::plus)
+    }
+
+    /// The least and greatest value of `poly` over the whole region, in terms of what is fixed at
+    /// its entry. They hold if every polynomial added to `assumed` is at least 0.
+    pub fn bounds(&mut self, poly: &Poly, assumed: &mut Vec<Poly>) -> Option<(Poly, Poly)> {
+        Some((self.bound(poly, Side::Lower, assumed)?, self.bound(poly, Side::Upper, assumed)?))
+    }
+
+    /// Replaces changing symbols by their own bounds, latest first, so that a triangular loop's
+    /// counter cancels against the outer counter that limits it.
+    pub(crate) fn bound(&mut self, poly: &Poly, side: Side, assumed: &mut Vec<Poly>) -> Option<Poly> {
+        let mut poly = poly.clone();
+        while let Some(symbol) = poly.symbols().filter(|&s| self[s].scope.is_some()).max() {
+            let (slope, rest) = poly.divide(&symbol.into());
+            if slope.symbols().any(|other| other == symbol) || !poly.is_tame() {
+                return None;
+            }
+            let side = if self.rises(&slope, assumed)? { side } else { side.flipped() };
+            poly = rest + slope * self.symbol_bound(symbol, side, assumed)?;
+        }
+        poly.is_tame().then_some(poly)
+    }
+
+    fn rises(&self, slope: &Poly, assumed: &mut Vec<Poly>) -> Option<bool> {
+        let range = self.range(slope);
+        if range.low >= 0 || range.high <= 0 {
+            return Some(range.low >= 0);
+        }
+        if self.scope(slope).is_some() {
+            return None;
+        }
+        // A run-time stride is nearly always made of positive sizes.
+        let rises = slope.leading()?.1 > 0;
+        assumed.push(if rises { slope.clone() } else { -slope.clone() });
+        Some(rises)
+    }
+
+    fn symbol_bound(&mut self, symbol: SymbolId, side: Side, assumed: &mut Vec<Poly>) -> Option<Poly> {
+        let Symbol { kind, range, .. } = self[symbol].clone();
+        let fixed = range.end(side).map(Poly::from);
+        match kind {
+            SymbolKind::Counter { last: Some(last) } if side == Side::Upper => {
+                // Leave the limit's own symbols in place, unless only the constant bound is usable.
+                self.bound(&last, side, &mut Vec::new()).map(|_| last).or(fixed)
+            }
+            SymbolKind::Min(ref a, ref b) | SymbolKind::Max(ref a, ref b) => {
+                let is_min = matches!(kind, SymbolKind::Min(..));
+                match (self.bound(a, side, assumed), self.bound(b, side, assumed)) {
+                    (Some(a), Some(b)) => Some(if is_min { self.min(a, b) } else { self.max(a, b) }),
+                    (a, b) if is_min == (side == Side::Upper) => a.or(b),
+                    _ => fixed,
+                }
+            }
+            SymbolKind::Quotient(value, divisor) => {
+                self.bound(&value, side, assumed).map(|end| self.quotient(end, divisor)).or(fixed)
+            }
+            _ => fixed,
+        }
+    }
+}
+
+impl SymbolKind {
+    pub fn operands(&self) -> impl Iterator<Item = &Poly> {
+        let (first, second) = match self {
+            Self::Opaque => (None, None),
+            Self::Counter { last } => (last.as_ref(), None),
+            Self::Min(a, b) | Self::Max(a, b) => (Some(a), Some(b)),
+            Self::Quotient(value, _) | Self::Wrapped { value, .. } => (Some(value), None),
+        };
+        first.into_iter().chain(second)
+    }
+}

@@ -1,0 +1,336 @@
+// What LLVM's C API lacks. It translates and never decides; src/llvm/ffi.rs declares all of it.
+// One file, because each would take ten seconds to parse the same headers.
+
+#include "llvm/Analysis/CaptureTracking.h"
+#include "llvm/Analysis/GlobalsModRef.h"
+#include "llvm/Analysis/InlineCost.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/DIBuilder.h"
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+using namespace llvm;
+
+namespace {
+
+using RunFn = bool (*)(Module *, bool optimising);
+
+struct KpnPass : PassInfoMixin<KpnPass> {
+  RunFn Run;
+  bool Optimising;
+
+  KpnPass(RunFn Run, bool Optimising) : Run(Run), Optimising(Optimising) {}
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
+    if (!Run(&M, Optimising))
+      return PreservedAnalyses::all();
+    // GlobalsAA survives invalidation unless it is named, and addresses of globals now escape.
+    auto Nothing = PreservedAnalyses::none();
+    Nothing.abandon<GlobalsAA>();
+    MAM.invalidate(M, Nothing);
+    MAM.getResult<GlobalsAA>(M);
+    return PreservedAnalyses::none();
+  }
+
+  static bool isRequired() { return true; }
+};
+
+// The plugin's own analyses, so that looking at a function leaves clang's caches as they were.
+struct Workshop {
+  PassBuilder Builder;
+  LoopAnalysisManager LAM;
+  FunctionAnalysisManager FAM;
+  CGSCCAnalysisManager CGAM;
+  ModuleAnalysisManager MAM;
+
+  Workshop() {
+    Builder.registerModuleAnalyses(MAM);
+    Builder.registerCGSCCAnalyses(CGAM);
+    Builder.registerFunctionAnalyses(FAM);
+    Builder.registerLoopAnalyses(LAM);
+    Builder.crossRegisterProxies(LAM, FAM, CGAM, MAM);
+  }
+};
+
+// Keeps the plugin's scratch work out of the user's remarks, and link errors away from clang's
+// handler, which crashes on them.
+struct Silence {
+  struct Handler : DiagnosticHandler {
+    bool handleDiagnostics(const DiagnosticInfo &) override { return true; }
+  };
+
+  LLVMContext &Context;
+  std::unique_ptr<DiagnosticHandler> Previous;
+
+  explicit Silence(LLVMContext &Context)
+      : Context(Context), Previous(Context.getDiagnosticHandler()) {
+    Context.setDiagnosticHandler(std::make_unique<Handler>());
+  }
+  ~Silence() { Context.setDiagnosticHandler(std::move(Previous)); }
+};
+
+using Sink = void (*)(void *, const char *, size_t);
+
+void send(StringRef Text, Sink Append, void *To) { Append(To, Text.data(), Text.size()); }
+
+const SCEV *known(const SCEV *S) { return isa<SCEVCouldNotCompute>(S) ? nullptr : S; }
+
+} // namespace
+
+extern "C" {
+
+// ---- The pass ----
+
+void kpn_register(PassBuilder *PB, RunFn Run) {
+  auto Add = [Run](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
+    MPM.addPass(KpnPass(Run, Level != OptimizationLevel::O0));
+  };
+  PB->registerOptimizerEarlyEPCallback(Add);
+  PB->registerFullLinkTimeOptimizationEarlyEPCallback(Add);
+  PB->registerPipelineParsingCallback([Run](StringRef Name, ModulePassManager &MPM, auto) {
+    if (Name == "kpn")
+      MPM.addPass(KpnPass(Run, true));
+    return Name == "kpn";
+  });
+}
+
+enum Severity { Passed, Missed, Warning, Error }; // llvm::Severity
+
+// `Name` must outlive the context's remark streamer.
+void kpn_diagnose(Severity Level, Function *F, DILocation *Where, const char *Name,
+                  const char *Text) {
+  DiagnosticLocation At = Where ? DiagnosticLocation(DebugLoc(Where)) : F->getSubprogram();
+  auto Emit = [&](auto Remark) {
+    Remark << Text;
+    F->getContext().diagnose(Remark);
+  };
+  switch (Level) {
+  case Passed:
+    return Emit(OptimizationRemark("kpn", Name, At, &F->front()));
+  case Missed:
+    return Emit(OptimizationRemarkMissed("kpn", Name, At, &F->front()));
+  case Warning:
+    return Emit(DiagnosticInfoOptimizationFailure("kpn", Name, At, &F->front()));
+  case Error:
+    return F->getContext().emitError(Text);
+  }
+}
+
+bool kpn_remarks_wanted(LLVMContext *Context) {
+  return Context->getLLVMRemarkStreamer() ||
+         Context->getDiagHandlerPtr()->isAnyRemarkEnabled("kpn");
+}
+
+void kpn_drop_module_flags(Module *M) {
+  for (const char *Name : {"llvm.module.flags", "llvm.ident"})
+    if (NamedMDNode *Node = M->getNamedMetadata(Name))
+      M->eraseNamedMetadata(Node);
+}
+
+// Consumes `Library`.
+bool kpn_link(Module *M, Module *Library) {
+  Silence Quiet(M->getContext());
+  return !Linker::linkModules(*M, std::unique_ptr<Module>(Library));
+}
+
+// ---- Analyses ----
+
+Workshop *kpn_workshop_new() { return new Workshop; }
+void kpn_workshop_free(Workshop *W) { delete W; }
+
+LoopInfo *kpn_loop_info(Workshop *W, Function *F) { return &W->FAM.getResult<LoopAnalysis>(*F); }
+Loop *kpn_loop_for(LoopInfo *LI, BasicBlock *B) { return LI->getLoopFor(B); }
+Loop *kpn_loop_parent(Loop *L) { return L->getParentLoop(); }
+BasicBlock *kpn_loop_header(Loop *L) { return L->getHeader(); }
+bool kpn_loop_contains(Loop *L, BasicBlock *B) { return L->contains(B); }
+DILocation *kpn_loop_location(Loop *L) { return L->getStartLoc(); }
+
+DominatorTree *kpn_dominators(Workshop *W, Function *F) {
+  return &W->FAM.getResult<DominatorTreeAnalysis>(*F);
+}
+bool kpn_dominates(DominatorTree *DT, BasicBlock *A, BasicBlock *B) { return DT->dominates(A, B); }
+BasicBlock *kpn_immediate_dominator(DominatorTree *DT, BasicBlock *B) {
+  auto *Node = DT->getNode(B);
+  return Node && Node->getIDom() ? Node->getIDom()->getBlock() : nullptr;
+}
+
+ScalarEvolution *kpn_evolution(Workshop *W, Function *F) {
+  return &W->FAM.getResult<ScalarEvolutionAnalysis>(*F);
+}
+const SCEV *kpn_scev(ScalarEvolution *SE, Value *V, Loop *Scope) {
+  return SE->isSCEVable(V->getType()) ? known(SE->getSCEVAtScope(V, Scope)) : nullptr;
+}
+const SCEV *kpn_scev_minus(ScalarEvolution *SE, const SCEV *A, const SCEV *B) {
+  return known(SE->getMinusSCEV(A, B));
+}
+const SCEV *kpn_scev_guarded(ScalarEvolution *SE, const SCEV *S, Loop *L) {
+  return SE->applyLoopGuards(S, L);
+}
+const SCEV *kpn_exit_count(ScalarEvolution *SE, Loop *L, BasicBlock *Exiting) {
+  return known(SE->getExitCount(L, Exiting));
+}
+const SCEV *kpn_most_backedges(ScalarEvolution *SE, Loop *L, bool Constant) {
+  return known(Constant ? SE->getConstantMaxBackedgeTakenCount(L)
+                        : SE->getSymbolicMaxBackedgeTakenCount(L));
+}
+uint32_t kpn_scev_bits(ScalarEvolution *SE, const SCEV *S) {
+  return SE->getTypeSizeInBits(S->getType());
+}
+// For expressions of at most 64 bits. Unsigned ends come back as their bit patterns.
+void kpn_scev_range(ScalarEvolution *SE, const SCEV *S, bool Signed, int64_t Ends[2]) {
+  Ends[0] = Signed ? SE->getSignedRangeMin(S).getSExtValue()
+                   : SE->getUnsignedRangeMin(S).getZExtValue();
+  Ends[1] = Signed ? SE->getSignedRangeMax(S).getSExtValue()
+                   : SE->getUnsignedRangeMax(S).getZExtValue();
+}
+uint32_t kpn_scev_kind(const SCEV *S) {
+  // In the order of llvm::ScevKind.
+  static const SCEVTypes Kinds[] = {scConstant, scUnknown,  scTruncate, scZeroExtend, scSignExtend,
+                                    scAddExpr,  scMulExpr,  scUDivExpr, scAddRecExpr, scSMinExpr,
+                                    scSMaxExpr, scUMinExpr, scUMaxExpr};
+  auto Kind = S->getSCEVType() == scSequentialUMinExpr ? scUMinExpr : S->getSCEVType();
+  return find(Kinds, Kind) - Kinds;
+}
+const SCEV *kpn_scev_operand(const SCEV *S, size_t Index) {
+  return Index < S->operands().size() ? S->operands()[Index] : nullptr;
+}
+Value *kpn_scev_value(const SCEV *S) {
+  auto *Unknown = dyn_cast<SCEVUnknown>(S);
+  return Unknown ? Unknown->getValue() : nullptr;
+}
+const Loop *kpn_scev_loop(const SCEV *S) {
+  auto *Recurrence = dyn_cast<SCEVAddRecExpr>(S);
+  return Recurrence ? Recurrence->getLoop() : nullptr;
+}
+bool kpn_scev_no_wrap(const SCEV *S, bool Signed) {
+  auto *Sum = dyn_cast<SCEVNAryExpr>(S);
+  return Sum && (Signed ? Sum->hasNoSignedWrap() : Sum->hasNoUnsignedWrap());
+}
+Value *kpn_scev_expand(ScalarEvolution *SE, const SCEV *S, Instruction *Before) {
+  SCEVExpander Expander(*SE, Before->getModule()->getDataLayout(), "kpn", false);
+  return Expander.isSafeToExpandAt(S, Before) ? Expander.expandCodeFor(S, nullptr, Before)
+                                              : nullptr;
+}
+
+bool kpn_is_speculatable(Instruction *I) { return isSafeToSpeculativelyExecute(I); }
+bool kpn_has_side_effects(Instruction *I) {
+  return I->mayHaveSideEffects() || I->mayReadFromMemory();
+}
+bool kpn_may_be_captured(Value *Pointer) { return PointerMayBeCaptured(Pointer, true, true); }
+bool kpn_is_interposable(GlobalValue *G) { return G->isInterposable(); }
+bool kpn_is_inline_viable(Function *F) { return isInlineViable(*F).isSuccess(); }
+bool kpn_constant_string(Value *Pointer, Sink Append, void *To) {
+  StringRef Text;
+  return getConstantStringInfo(Pointer, Text) && (send(Text, Append, To), true);
+}
+
+// ---- Changing functions ----
+
+bool kpn_run_passes(Function *F, const char *Pipeline) {
+  Silence Quiet(F->getContext());
+  Workshop W;
+  FunctionPassManager Passes;
+  if (errorToBool(W.Builder.parsePassPipeline(Passes, Pipeline)))
+    return false;
+  Passes.run(*F, W.FAM);
+  return true;
+}
+
+bool kpn_is_broken(Function *F, Sink Append, void *To) {
+  std::string Faults;
+  raw_string_ostream Stream(Faults);
+  return verifyFunction(*F, &Stream) && (send(Faults, Append, To), true);
+}
+
+Function *kpn_clone_function(Function *F) {
+  ValueToValueMapTy Map;
+  return CloneFunction(F, Map);
+}
+void kpn_drop_body(Function *F) { F->dropAllReferences(); }
+bool kpn_inline(CallBase *Call) {
+  InlineFunctionInfo Info;
+  return InlineFunction(*Call, Info).isSuccess();
+}
+BasicBlock *kpn_split_before(Instruction *I) { return I->getParent()->splitBasicBlock(I); }
+void kpn_move_before(Instruction *I, Instruction *Before) { I->moveBefore(Before); }
+void kpn_drop_assumptions(Instruction *I) { I->dropUBImplyingAttrsAndMetadata(); }
+void kpn_set_incoming_block(PHINode *Phi, unsigned Index, BasicBlock *B) {
+  Phi->setIncomingBlock(Index, B);
+}
+void kpn_remove_incoming(PHINode *Phi, unsigned Index) { Phi->removeIncomingValue(Index, false); }
+void kpn_copy_function_attributes(Function *To, Function *From) {
+  To->addFnAttrs(AttrBuilder(To->getContext(), From->getAttributes().getFnAttrs()));
+}
+void kpn_set_range(Argument *A, int64_t Low, int64_t High) {
+  unsigned Bits = A->getType()->getIntegerBitWidth();
+  auto Range = ConstantRange::getNonEmpty(APInt(Bits, Low, true), APInt(Bits, High, true) + 1);
+  if (!Range.isFullSet())
+    A->addAttr(Attribute::get(A->getContext(), Attribute::Range, Range));
+}
+
+// ---- Debug information ----
+
+// The source name of the variable that `V` holds or points to.
+void kpn_variable_name(Value *V, Sink Append, void *To) {
+  SmallVector<DIGlobalVariableExpression *> Globals;
+  SmallVector<DbgVariableIntrinsic *> Intrinsics;
+  SmallVector<DbgVariableRecord *> Records;
+  if (auto *G = dyn_cast<GlobalVariable>(V))
+    G->getDebugInfo(Globals);
+  else if (!isa<Constant>(V))
+    findDbgUsers(Intrinsics, V, &Records);
+  // Inlined callees know the value under the names of their parameters too.
+  auto Depth = [](DbgVariableRecord *R) { return R->getDebugLoc().getInlinedAt() != nullptr; };
+  stable_sort(Records, [&](auto *A, auto *B) { return Depth(A) < Depth(B); });
+  if (!Globals.empty())
+    send(Globals[0]->getVariable()->getName(), Append, To);
+  else if (!Records.empty())
+    send(Records[0]->getVariable()->getName(), Append, To);
+}
+
+void kpn_subprogram_name(DILocation *Where, Sink Append, void *To) {
+  send(Where->getScope()->getSubprogram()->getName(), Append, To);
+}
+
+// Gives `F`, made of pieces of `Host`, a subprogram in which those pieces count as inlined.
+void kpn_adopt_locations(Function *F, Function *Host, unsigned Line) {
+  DISubprogram *Original = Host->getSubprogram();
+  if (!Original) {
+    stripDebugInfo(*F);
+    return;
+  }
+  LLVMContext &Context = F->getContext();
+  DIBuilder Builder(*F->getParent(), false, Original->getUnit());
+  auto *Own = Builder.createFunction(
+      Original->getFile(), F->getName(), F->getName(), Original->getFile(), Line,
+      Builder.createSubroutineType(Builder.getOrCreateTypeArray({})), Line, DINode::FlagArtificial,
+      DISubprogram::toSPFlags(true, true, true));
+  F->setSubprogram(Own);
+  DenseMap<const MDNode *, MDNode *> Cache;
+  auto *Entry = DILocation::get(Context, Line, 0, Own);
+  auto Adopt = [&](DILocation *Old) {
+    return DILocation::get(Context, Old->getLine(), Old->getColumn(), Old->getScope(),
+                           DebugLoc::appendInlinedAt(Old, Entry, Context, Cache));
+  };
+  for (BasicBlock &B : *F)
+    for (Instruction &I : B) {
+      I.dropDbgRecords();
+      I.setMetadata(LLVMContext::MD_DIAssignID, nullptr);
+      I.setDebugLoc(I.getDebugLoc() ? Adopt(I.getDebugLoc()) : DILocation::get(Context, 0, 0, Own));
+      updateLoopMetadataDebugLocations(I, [&](Metadata *Item) -> Metadata * {
+        auto *Location = dyn_cast<DILocation>(Item);
+        return Location ? Adopt(Location) : Item;
+      });
+    }
+  Builder.finalizeSubprogram(Own);
+}
+
+} // extern "C"

@@ -1,0 +1,2 @@
+mod llvm;
+fn run(_: llvm::Module, _: bool) -> bool { false }

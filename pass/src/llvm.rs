@@ -1,0 +1,76 @@
+//! Every use of LLVM's C API and of the shim, and so all of the plugin's unsafe code.
+//!
+//! The handles are plain copies of LLVM's pointers, because the pass treats instructions of every
+//! opcode and type alike, which inkwell's typed values do not allow. All the unsafe blocks here
+//! rest on two rules that callers keep: a handle is not used after its object is erased, and
+//! [`Analyses`] are made anew after their function changes.
+
+mod analyses;
+mod builder;
+mod ffi;
+mod function;
+mod module;
+mod types;
+mod value;
+
+pub use analyses::{Analyses, Loop, Scev, ScevKind};
+pub use builder::Builder;
+pub use function::{Block, Function, Place};
+pub use inkwell::llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};
+pub use module::{Location, Module, Severity};
+pub use types::Type;
+pub use value::Value;
+
+use inkwell::llvm_sys::prelude::LLVMModuleRef;
+use std::ffi::{CString, c_char, c_void};
+
+/// LLVM's `PassPluginLibraryInfo`.
+#[repr(C)]
+pub struct PluginInfo {
+    api_version: u32,
+    name: *const c_char,
+    version: *const c_char,
+    register: extern "C" fn(*mut c_void),
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
+    extern "C" fn run(module: LLVMModuleRef, optimising: bool) -> bool {
+        crate::run(Module(module), optimising)
+    }
+    extern "C" fn register(pass_builder: *mut c_void) {
+        unsafe { ffi::kpn_register(pass_builder, run) }
+    }
+    let version = concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast();
+    PluginInfo { api_version: 1, name: c"kpn".as_ptr(), version, register }
+}
+
+fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "")).unwrap_or_default()
+}
+
+/// Copies `length` bytes that LLVM owns.
+fn text(start: *const c_char, length: usize) -> String {
+    if length == 0 {
+        return String::new();
+    }
+    String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start.cast(), length) }).into_owned()
+}
+
+/// Calls a shim function that answers through a [`ffi::Sink`].
+fn collect_text<T>(call: impl FnOnce(ffi::Sink, *mut c_void) -> T) -> (T, String) {
+    extern "C" fn append(to: *mut c_void, start: *const c_char, length: usize) {
+        unsafe { &mut *to.cast::<String>() }.push_str(&text(start, length));
+    }
+    let mut collected = String::new();
+    (call(append, (&raw mut collected).cast()), collected)
+}
+
+fn non_null<T>(pointer: *mut T) -> Option<*mut T> {
+    (!pointer.is_null()).then_some(pointer)
+}
+
+/// Walks one of LLVM's linked lists.
+fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl Iterator<Item = *mut T> {
+    std::iter::successors(non_null(first), move |&item| non_null(unsafe { next(item) }))
+}

@@ -1,0 +1,209 @@
+//! Emits instructions.
+
+use super::{Block, Function, Module, Opcode, Predicate, Type, Value};
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::prelude::LLVMBuilderRef;
+use std::ffi::c_char;
+
+const UNNAMED: *const c_char = c"".as_ptr();
+
+pub struct Builder {
+    raw: LLVMBuilderRef,
+    pub module: Module,
+}
+
+impl Drop for Builder {
+    fn drop(&mut self) {
+        unsafe { LLVMDisposeBuilder(self.raw) }
+    }
+}
+
+impl Builder {
+    pub fn at_end(block: Block) -> Self {
+        let module = block.function().module();
+        let builder = Self { raw: unsafe { LLVMCreateBuilderInContext(module.context()) }, module };
+        builder.go_to(block);
+        builder
+    }
+
+    /// New instructions take the source location of `instruction`.
+    pub fn before(instruction: Value) -> Self {
+        let builder = Self::at_end(instruction.block().expect("an instruction"));
+        unsafe { LLVMPositionBuilderBefore(builder.raw, instruction.0) };
+        builder
+    }
+
+    pub fn go_to(&self, block: Block) {
+        unsafe { LLVMPositionBuilderAtEnd(self.raw, block.0) }
+    }
+
+    pub fn locate(&self, location: Option<super::Location>) {
+        unsafe { LLVMSetCurrentDebugLocation2(self.raw, location.map_or(std::ptr::null_mut(), |location| location.0)) }
+    }
+
+    pub fn block(&self) -> Block {
+        Block(unsafe { LLVMGetInsertBlock(self.raw) })
+    }
+
+    pub fn add_block(&self) -> Block {
+        self.block().function().add_block()
+    }
+
+    pub fn word(&self, value: i64) -> Value {
+        self.module.word().constant(value)
+    }
+
+    /// A copy of `instruction` with the same operands and source location.
+    pub fn copy(&self, instruction: Value) -> Value {
+        let copy = Value(unsafe { LLVMInstructionClone(instruction.0) });
+        unsafe { LLVMInsertIntoBuilder(self.raw, copy.0) };
+        copy.set_location(instruction.location());
+        copy
+    }
+
+    /// A stack slot in the function's entry block.
+    pub fn variable(&self, ty: Type) -> Value {
+        let entry = self.block().function().entry();
+        let first = unsafe { LLVMGetFirstInstruction(entry.0) };
+        let builder = if first.is_null() { Self::at_end(entry) } else { Self::before(Value(first)) };
+        Value(unsafe { LLVMBuildAlloca(builder.raw, ty.0, UNNAMED) })
+    }
+
+    /// A stack slot that holds `value` from here on.
+    pub fn variable_holding(&self, value: Value) -> Value {
+        let variable = self.variable(value.ty());
+        self.store(value, variable);
+        variable
+    }
+
+    pub fn load(&self, ty: Type, address: Value) -> Value {
+        Value(unsafe { LLVMBuildLoad2(self.raw, ty.0, address.0, UNNAMED) })
+    }
+
+    /// Loads from a stack slot.
+    pub fn read(&self, variable: Value) -> Value {
+        self.load(variable.held_type().expect("a stack slot"), variable)
+    }
+
+    pub fn store(&self, value: Value, address: Value) -> Value {
+        Value(unsafe { LLVMBuildStore(self.raw, value.0, address.0) })
+    }
+
+    pub fn offset(&self, pointer: Value, mut bytes: Value) -> Value {
+        Value(unsafe { LLVMBuildGEP2(self.raw, self.module.int(8).0, pointer.0, &mut bytes.0, 1, UNNAMED) })
+    }
+
+    /// An offset that stays inside the object, or just past it.
+    pub fn advance(&self, pointer: Value, mut bytes: Value) -> Value {
+        Value(unsafe { LLVMBuildInBoundsGEP2(self.raw, self.module.int(8).0, pointer.0, &mut bytes.0, 1, UNNAMED) })
+    }
+
+    pub fn copy_bytes(&self, to: Value, from: Value, bytes: Value) {
+        unsafe { LLVMBuildMemCpy(self.raw, to.0, 1, from.0, 1, bytes.0) };
+    }
+
+    pub fn binary(&self, opcode: Opcode, a: Value, b: Value) -> Value {
+        Value(unsafe { LLVMBuildBinOp(self.raw, opcode, a.0, b.0, UNNAMED) })
+    }
+
+    pub fn add(&self, a: Value, b: Value) -> Value {
+        self.binary(Opcode::LLVMAdd, a, b)
+    }
+
+    pub fn subtract(&self, a: Value, b: Value) -> Value {
+        self.binary(Opcode::LLVMSub, a, b)
+    }
+
+    pub fn compare(&self, predicate: Predicate, a: Value, b: Value) -> Value {
+        Value(unsafe { LLVMBuildICmp(self.raw, predicate, a.0, b.0, UNNAMED) })
+    }
+
+    pub fn is_zero(&self, value: Value) -> Value {
+        self.compare(Predicate::LLVMIntEQ, value, value.ty().zero())
+    }
+
+    pub fn is_not_zero(&self, value: Value) -> Value {
+        self.compare(Predicate::LLVMIntNE, value, value.ty().zero())
+    }
+
+    pub fn select(&self, condition: Value, yes: Value, no: Value) -> Value {
+        Value(unsafe { LLVMBuildSelect(self.raw, condition.0, yes.0, no.0, UNNAMED) })
+    }
+
+    /// Converts between integers of any width and pointers.
+    pub fn cast(&self, value: Value, to: Type, signed: bool) -> Value {
+        Value(match (value.ty().is_pointer(), to.is_pointer()) {
+            (true, true) => value.0,
+            (true, false) => unsafe { LLVMBuildPtrToInt(self.raw, value.0, to.0, UNNAMED) },
+            (false, true) => unsafe { LLVMBuildIntToPtr(self.raw, value.0, to.0, UNNAMED) },
+            (false, false) => unsafe { LLVMBuildIntCast2(self.raw, value.0, to.0, signed.into(), UNNAMED) },
+        })
+    }
+
+    pub fn to_word(&self, value: Value) -> Value {
+        self.cast(value, self.module.word(), false)
+    }
+
+    pub fn freeze(&self, value: Value) -> Value {
+        Value(unsafe { LLVMBuildFreeze(self.raw, value.0, UNNAMED) })
+    }
+
+    pub fn field(&self, aggregate: Value, index: u32) -> Value {
+        Value(unsafe { LLVMBuildExtractValue(self.raw, aggregate.0, index, UNNAMED) })
+    }
+
+    pub fn phi(&self, ty: Type) -> Value {
+        Value(unsafe { LLVMBuildPhi(self.raw, ty.0, UNNAMED) })
+    }
+
+    pub fn call(&self, function: Function, arguments: &[Value]) -> Value {
+        let mut arguments: Vec<_> = arguments.iter().map(|argument| argument.0).collect();
+        let ty = unsafe { LLVMGlobalGetValueType(function.0) };
+        Value(unsafe { LLVMBuildCall2(self.raw, ty, function.0, arguments.as_mut_ptr(), arguments.len() as u32, UNNAMED) })
+    }
+
+    /// Declares the function from the types of the arguments if need be.
+    pub fn call_named(&self, name: &str, result: Type, arguments: &[Value]) -> Value {
+        let parameters: Vec<Type> = arguments.iter().map(|argument| argument.ty()).collect();
+        self.call(self.module.declare(name, result.function(&parameters)), arguments)
+    }
+
+    /// Calls an intrinsic that is overloaded on the type of its first argument.
+    pub fn intrinsic(&self, name: &str, arguments: &[Value]) -> Value {
+        self.call(self.module.intrinsic(name, &[arguments[0].ty()]), arguments)
+    }
+
+    pub fn jump(&self, to: Block) -> Value {
+        Value(unsafe { LLVMBuildBr(self.raw, to.0) })
+    }
+
+    pub fn branch(&self, condition: Value, yes: Block, no: Block) -> Value {
+        Value(unsafe { LLVMBuildCondBr(self.raw, condition.0, yes.0, no.0) })
+    }
+
+    /// Emits `then` under `condition`, and goes on after it.
+    pub fn when(&self, condition: Value, then: impl FnOnce()) {
+        let (body, after) = (self.add_block(), self.add_block());
+        self.branch(condition, body, after);
+        self.go_to(body);
+        then();
+        self.jump(after);
+        self.go_to(after);
+    }
+
+    pub fn switch(&self, value: Value, otherwise: Block, cases: &[(i64, Block)]) -> Value {
+        let switch = unsafe { LLVMBuildSwitch(self.raw, value.0, otherwise.0, cases.len() as u32) };
+        for &(case, to) in cases {
+            unsafe { LLVMAddCase(switch, value.ty().constant(case).0, to.0) };
+        }
+        Value(switch)
+    }
+
+    pub fn ret(&self, value: Value) {
+        unsafe { LLVMBuildRet(self.raw, value.0) };
+    }
+
+    pub fn unreachable(&self) {
+        unsafe { LLVMBuildUnreachable(self.raw) };
+    }
+}

@@ -1,0 +1,69 @@
+//! The functions of `shim/shim.cpp`. The C API's references are the C++ pointers themselves.
+
+use super::Severity;
+use inkwell::llvm_sys::prelude::{
+    LLVMBasicBlockRef as Block, LLVMContextRef as Context, LLVMMetadataRef as Metadata, LLVMModuleRef as Module, LLVMValueRef as Value,
+};
+use std::ffi::{c_char, c_void};
+
+pub type Opaque = *mut c_void;
+pub type Sink = extern "C" fn(Opaque, *const c_char, usize);
+
+unsafe extern "C" {
+    pub fn kpn_register(pass_builder: Opaque, run: extern "C" fn(Module, bool) -> bool);
+    pub fn kpn_diagnose(level: Severity, function: Value, at: Metadata, name: *const c_char, text: *const c_char);
+    pub fn kpn_remarks_wanted(context: Context) -> bool;
+    pub fn kpn_drop_module_flags(module: Module);
+    pub fn kpn_link(module: Module, library: Module) -> bool;
+
+    pub fn kpn_workshop_new() -> Opaque;
+    pub fn kpn_workshop_free(workshop: Opaque);
+    pub fn kpn_loop_info(workshop: Opaque, function: Value) -> Opaque;
+    pub fn kpn_loop_for(info: Opaque, block: Block) -> Opaque;
+    pub fn kpn_loop_parent(of: Opaque) -> Opaque;
+    pub fn kpn_loop_header(of: Opaque) -> Block;
+    pub fn kpn_loop_contains(of: Opaque, block: Block) -> bool;
+    pub fn kpn_loop_location(of: Opaque) -> Metadata;
+    pub fn kpn_dominators(workshop: Opaque, function: Value) -> Opaque;
+    pub fn kpn_dominates(tree: Opaque, a: Block, b: Block) -> bool;
+    pub fn kpn_immediate_dominator(tree: Opaque, block: Block) -> Block;
+
+    pub fn kpn_evolution(workshop: Opaque, function: Value) -> Opaque;
+    pub fn kpn_scev(evolution: Opaque, value: Value, scope: Opaque) -> Opaque;
+    pub fn kpn_scev_minus(evolution: Opaque, a: Opaque, b: Opaque) -> Opaque;
+    pub fn kpn_scev_guarded(evolution: Opaque, scev: Opaque, by: Opaque) -> Opaque;
+    pub fn kpn_exit_count(evolution: Opaque, of: Opaque, exiting: Block) -> Opaque;
+    pub fn kpn_most_backedges(evolution: Opaque, of: Opaque, constant: bool) -> Opaque;
+    pub fn kpn_scev_bits(evolution: Opaque, scev: Opaque) -> u32;
+    pub fn kpn_scev_range(evolution: Opaque, scev: Opaque, signed: bool, ends: &mut [i64; 2]);
+    pub fn kpn_scev_kind(scev: Opaque) -> u32;
+    pub fn kpn_scev_operand(scev: Opaque, index: usize) -> Opaque;
+    pub fn kpn_scev_value(scev: Opaque) -> Value;
+    pub fn kpn_scev_loop(scev: Opaque) -> Opaque;
+    pub fn kpn_scev_no_wrap(scev: Opaque, signed: bool) -> bool;
+    pub fn kpn_scev_expand(evolution: Opaque, scev: Opaque, before: Value) -> Value;
+
+    pub fn kpn_is_speculatable(instruction: Value) -> bool;
+    pub fn kpn_has_side_effects(instruction: Value) -> bool;
+    pub fn kpn_may_be_captured(pointer: Value) -> bool;
+    pub fn kpn_is_interposable(global: Value) -> bool;
+    pub fn kpn_is_inline_viable(function: Value) -> bool;
+    pub fn kpn_constant_string(pointer: Value, sink: Sink, to: Opaque) -> bool;
+
+    pub fn kpn_run_passes(function: Value, pipeline: *const c_char) -> bool;
+    pub fn kpn_is_broken(function: Value, sink: Sink, to: Opaque) -> bool;
+    pub fn kpn_clone_function(function: Value) -> Value;
+    pub fn kpn_drop_body(function: Value);
+    pub fn kpn_inline(call: Value) -> bool;
+    pub fn kpn_split_before(instruction: Value) -> Block;
+    pub fn kpn_move_before(instruction: Value, before: Value);
+    pub fn kpn_drop_assumptions(instruction: Value);
+    pub fn kpn_set_incoming_block(phi: Value, index: u32, block: Block);
+    pub fn kpn_remove_incoming(phi: Value, index: u32);
+    pub fn kpn_copy_function_attributes(to: Value, from: Value);
+    pub fn kpn_set_range(argument: Value, low: i64, high: i64);
+
+    pub fn kpn_variable_name(value: Value, sink: Sink, to: Opaque);
+    pub fn kpn_subprogram_name(at: Metadata, sink: Sink, to: Opaque);
+    pub fn kpn_adopt_locations(function: Value, host: Value, line: u32);
+}

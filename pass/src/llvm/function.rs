@@ -1,0 +1,225 @@
+//! Functions, their attributes and their blocks.
+
+use super::{Module, Opcode, Type, Value, c_string, collect_text, ffi, list, non_null, text};
+use inkwell::llvm_sys::prelude::{LLVMAttributeRef, LLVMBasicBlockRef, LLVMContextRef, LLVMValueRef};
+use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, core::*};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Function(pub(super) LLVMValueRef);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Block(pub(super) LLVMBasicBlockRef);
+
+/// What an attribute is attached to.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Whole,
+    Parameter(u32),
+}
+
+impl Place {
+    fn index(self) -> u32 {
+        match self {
+            Place::Whole => LLVMAttributeFunctionIndex,
+            Place::Parameter(index) => index + 1,
+        }
+    }
+}
+
+fn attribute_kind(name: &str) -> u32 {
+    unsafe { LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) }
+}
+
+fn attribute(context: LLVMContextRef, name: &str, value: u64) -> LLVMAttributeRef {
+    unsafe { LLVMCreateEnumAttribute(context, attribute_kind(name), value) }
+}
+
+impl Function {
+    pub fn value(self) -> Value {
+        Value(self.0)
+    }
+
+    pub fn name(self) -> String {
+        self.value().name()
+    }
+
+    pub fn module(self) -> Module {
+        Module(unsafe { LLVMGetGlobalParent(self.0) })
+    }
+
+    pub fn parameters(self) -> Vec<Value> {
+        list(unsafe { LLVMGetFirstParam(self.0) }, LLVMGetNextParam).map(Value).collect()
+    }
+
+    pub fn is_variadic(self) -> bool {
+        unsafe { LLVMIsFunctionVarArg(LLVMGlobalGetValueType(self.0)) != 0 }
+    }
+
+    pub fn has_body(self) -> bool {
+        unsafe { LLVMIsDeclaration(self.0) == 0 }
+    }
+
+    /// Its body is only a copy, for inlining, of one that is compiled elsewhere.
+    pub fn is_borrowed(self) -> bool {
+        unsafe { LLVMGetLinkage(self.0) == LLVMLinkage::LLVMAvailableExternallyLinkage }
+    }
+
+    pub fn blocks(self) -> Vec<Block> {
+        list(unsafe { LLVMGetFirstBasicBlock(self.0) }, LLVMGetNextBasicBlock).map(Block).collect()
+    }
+
+    pub fn instructions(self) -> impl Iterator<Item = Value> {
+        self.blocks().into_iter().flat_map(Block::instructions)
+    }
+
+    pub fn entry(self) -> Block {
+        Block(unsafe { LLVMGetFirstBasicBlock(self.0) })
+    }
+
+    pub fn add_block(self) -> Block {
+        Block(unsafe { LLVMAppendBasicBlockInContext(self.module().context(), self.0, c"".as_ptr()) })
+    }
+
+    fn attribute(self, place: Place, name: &str) -> Option<LLVMAttributeRef> {
+        non_null(unsafe { LLVMGetEnumAttributeAtIndex(self.0, place.index(), attribute_kind(name)) })
+    }
+
+    pub fn has(self, place: Place, name: &str) -> bool {
+        self.attribute(place, name).is_some()
+    }
+
+    /// The type in an attribute such as `sret` or `byval`.
+    pub fn attribute_type(self, place: Place, name: &str) -> Option<Type> {
+        self.attribute(place, name).map(|attribute| Type(unsafe { LLVMGetTypeAttributeValue(attribute) }))
+    }
+
+    pub fn add(self, place: Place, name: &str, value: u64) {
+        unsafe { LLVMAddAttributeAtIndex(self.0, place.index(), attribute(self.module().context(), name, value)) }
+    }
+
+    pub fn remove(self, place: Place, name: &str) {
+        unsafe { LLVMRemoveEnumAttributeAtIndex(self.0, place.index(), attribute_kind(name)) }
+    }
+
+    /// A string attribute, such as `target-features`; empty if there is none.
+    pub fn setting(self, key: &str) -> String {
+        let found = unsafe { LLVMGetStringAttributeAtIndex(self.0, Place::Whole.index(), key.as_ptr().cast(), key.len() as u32) };
+        let mut length = 0;
+        non_null(found).map_or(String::new(), |found| text(unsafe { LLVMGetStringAttributeValue(found, &mut length) }, length as usize))
+    }
+
+    pub fn copy_attributes(self, from: Function) {
+        unsafe { ffi::kpn_copy_function_attributes(self.0, from.0) }
+    }
+
+    pub fn is_inline_viable(self) -> bool {
+        unsafe { ffi::kpn_is_inline_viable(self.0) }
+    }
+
+    pub fn duplicate(self) -> Function {
+        Function(unsafe { ffi::kpn_clone_function(self.0) })
+    }
+
+    /// Removes the body, so that functions that refer to each other can be erased.
+    pub fn clear(self) {
+        unsafe { ffi::kpn_drop_body(self.0) }
+    }
+
+    pub fn erase(self) {
+        assert!(self.value().users().is_empty(), "{} is erased while in use", self.name());
+        unsafe { LLVMDeleteFunction(self.0) }
+    }
+
+    /// Panics if the function is malformed, as passes would crash on it.
+    pub fn verify(self) {
+        let (broken, faults) = collect_text(|sink, to| unsafe { ffi::kpn_is_broken(self.0, sink, to) });
+        assert!(!broken, "{} is malformed: {faults}", self.name());
+    }
+
+    /// Runs passes, named as for `opt -passes`.
+    pub fn optimise(self, pipeline: &str) {
+        self.verify();
+        assert!(unsafe { ffi::kpn_run_passes(self.0, c_string(pipeline).as_ptr()) }, "no such passes: {pipeline}");
+    }
+
+    /// Makes the source locations that were copied from `host` valid here.
+    pub fn adopt_locations(self, host: Function, line: u32) {
+        unsafe { ffi::kpn_adopt_locations(self.0, host.0, line) }
+    }
+}
+
+/// Attributes of calls.
+impl Value {
+    pub fn add_to_call(self, name: &str) {
+        unsafe { LLVMAddCallSiteAttribute(self.0, Place::Whole.index(), attribute(LLVMGetTypeContext(self.ty().0), name, 0)) }
+    }
+
+    pub fn remove_from_call(self, place: Place, name: &str) {
+        unsafe { LLVMRemoveCallSiteEnumAttribute(self.0, place.index(), attribute_kind(name)) }
+    }
+
+    /// Withdraws the promise that the callee uses none of the caller's stack.
+    pub fn clear_tail(self) {
+        unsafe { LLVMSetTailCall(self.0, 0) }
+    }
+}
+
+impl Block {
+    pub fn value(self) -> Value {
+        Value(unsafe { LLVMBasicBlockAsValue(self.0) })
+    }
+
+    pub fn function(self) -> Function {
+        Function(unsafe { LLVMGetBasicBlockParent(self.0) })
+    }
+
+    pub fn instructions(self) -> Vec<Value> {
+        list(unsafe { LLVMGetFirstInstruction(self.0) }, LLVMGetNextInstruction).map(Value).collect()
+    }
+
+    pub fn phis(self) -> Vec<Value> {
+        let all = list(unsafe { LLVMGetFirstInstruction(self.0) }, LLVMGetNextInstruction).map(Value);
+        all.take_while(|instruction| instruction.is(Opcode::LLVMPHI)).collect()
+    }
+
+    pub fn first_after_phis(self) -> Value {
+        self.instructions()[self.phis().len()]
+    }
+
+    pub fn terminator(self) -> Value {
+        Value(non_null(unsafe { LLVMGetBasicBlockTerminator(self.0) }).expect("a finished block"))
+    }
+
+    /// One for each edge.
+    pub fn successors(self) -> Vec<Block> {
+        let terminator = self.terminator().0;
+        (0..unsafe { LLVMGetNumSuccessors(terminator) }).map(|index| Block(unsafe { LLVMGetSuccessor(terminator, index) })).collect()
+    }
+
+    /// One for each edge.
+    pub fn predecessors(self) -> Vec<Block> {
+        self.value().users().into_iter().filter_map(Value::block).collect()
+    }
+
+    pub fn address_is_taken(self) -> bool {
+        self.value().users().iter().any(|user| !user.is_instruction())
+    }
+
+    /// Points every edge to `old` at `new`. Phis are left alone.
+    pub fn redirect(self, old: Block, new: Block) {
+        self.terminator().map_operands(|operand| (operand == old.value()).then(|| new.value()));
+    }
+
+    /// Puts a new block on the edges to `to`.
+    pub fn split_edge(self, to: Block) -> Block {
+        let middle = self.function().add_block();
+        super::Builder::at_end(middle).jump(to);
+        self.redirect(to, middle);
+        for phi in to.phis() {
+            let edges: Vec<u32> = (0..).zip(phi.incoming()).filter(|(_, (_, from))| *from == self).map(|(index, _)| index).collect();
+            phi.set_incoming_block(edges[0], middle);
+            edges[1..].iter().rev().for_each(|&index| phi.remove_incoming(index));
+        }
+        middle
+    }
+}

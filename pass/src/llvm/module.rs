@@ -1,0 +1,145 @@
+//! The module that clang lends to the pass, and diagnostics about it.
+
+use super::{Function, Type, Value, c_string, ffi, list, non_null, text};
+use inkwell::context::ContextRef;
+use inkwell::llvm_sys::comdat::{LLVMGetOrInsertComdat, LLVMSetComdat};
+use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMMetadataRef, LLVMModuleRef};
+use inkwell::llvm_sys::{LLVMLinkage, LLVMVisibility, core::*, debuginfo::*};
+use inkwell::memory_buffer::MemoryBuffer;
+use inkwell::module::Module as Owned;
+use std::ffi::CStr;
+use std::mem::ManuallyDrop;
+use std::path::PathBuf;
+
+#[derive(Clone, Copy)]
+pub struct Module(pub(super) LLVMModuleRef);
+
+/// The shim's `Severity`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub enum Severity {
+    Passed,
+    Missed,
+    Warning,
+    Error,
+}
+
+/// A place in the source. It lives as long as the module.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Location(pub(super) LLVMMetadataRef);
+
+impl Location {
+    pub fn line(self) -> u32 {
+        unsafe { LLVMDILocationGetLine(self.0) }
+    }
+
+    pub fn column(self) -> u32 {
+        unsafe { LLVMDILocationGetColumn(self.0) }
+    }
+
+    /// The call whose inlining brought this code here.
+    pub fn inlined_at(self) -> Option<Location> {
+        non_null(unsafe { LLVMDILocationGetInlinedAt(self.0) }).map(Location)
+    }
+
+    pub fn file(self) -> PathBuf {
+        let Some(file) = non_null(unsafe { LLVMDIScopeGetFile(LLVMDILocationGetScope(self.0)) }) else { return PathBuf::new() };
+        let part = |get: unsafe extern "C" fn(_, *mut u32) -> _| {
+            let mut length = 0;
+            text(unsafe { get(file, &mut length) }, length as usize)
+        };
+        PathBuf::from(part(LLVMDIFileGetDirectory)).join(part(LLVMDIFileGetFilename))
+    }
+
+    /// The function in whose text it lies, which inlining does not change.
+    pub fn subprogram_name(self) -> String {
+        super::collect_text(|sink, to| unsafe { ffi::kpn_subprogram_name(self.0, sink, to) }).1
+    }
+}
+
+impl Module {
+    pub(super) fn context(self) -> LLVMContextRef {
+        unsafe { LLVMGetModuleContext(self.0) }
+    }
+
+    pub fn triple(self) -> String {
+        unsafe { CStr::from_ptr(LLVMGetTarget(self.0)) }.to_string_lossy().into_owned()
+    }
+
+    pub fn functions(self) -> Vec<Function> {
+        list(unsafe { LLVMGetFirstFunction(self.0) }, LLVMGetNextFunction).map(Function).collect()
+    }
+
+    pub fn variables(self) -> Vec<Value> {
+        list(unsafe { LLVMGetFirstGlobal(self.0) }, LLVMGetNextGlobal).map(Value).collect()
+    }
+
+    pub fn aliases(self) -> Vec<Value> {
+        let aliases = list(unsafe { LLVMGetFirstGlobalAlias(self.0) }, LLVMGetNextGlobalAlias);
+        aliases.chain(list(unsafe { LLVMGetFirstGlobalIFunc(self.0) }, LLVMGetNextGlobalIFunc)).map(Value).collect()
+    }
+
+    pub fn function(self, name: &str) -> Option<Function> {
+        non_null(unsafe { LLVMGetNamedFunction(self.0, c_string(name).as_ptr()) }).map(Function)
+    }
+
+    pub fn declare(self, name: &str, ty: Type) -> Function {
+        self.function(name).unwrap_or_else(|| Function(unsafe { LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0) }))
+    }
+
+    pub fn intrinsic(self, name: &str, overloads: &[Type]) -> Function {
+        let mut overloads: Vec<_> = overloads.iter().map(|ty| ty.0).collect();
+        let id = unsafe { LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()) };
+        assert_ne!(id, 0, "no intrinsic {name}");
+        Function(unsafe { LLVMGetIntrinsicDeclaration(self.0, id, overloads.as_mut_ptr(), overloads.len()) })
+    }
+
+    /// A function that only this module sees. LLVM makes the name unique.
+    pub fn add_function(self, name: &str, ty: Type) -> Function {
+        let function = unsafe { LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0) };
+        unsafe { LLVMSetLinkage(function, LLVMLinkage::LLVMInternalLinkage) };
+        Function(function)
+    }
+
+    /// A variable that only this module sees.
+    pub fn add_variable(self, name: &str, initializer: Value) -> Value {
+        let variable = unsafe { LLVMAddGlobal(self.0, initializer.ty().0, c_string(name).as_ptr()) };
+        unsafe { LLVMSetInitializer(variable, initializer.0) };
+        unsafe { LLVMSetLinkage(variable, LLVMLinkage::LLVMInternalLinkage) };
+        Value(variable)
+    }
+
+    pub fn remarks_wanted(self) -> bool {
+        unsafe { ffi::kpn_remarks_wanted(self.context()) }
+    }
+
+    /// `function` must have a body.
+    pub fn diagnose(self, level: Severity, function: Function, at: Option<Location>, name: &'static CStr, message: &str) {
+        let at = at.map_or(std::ptr::null_mut(), |location| location.0);
+        unsafe { ffi::kpn_diagnose(level, function.0, at, name.as_ptr(), c_string(message).as_ptr()) }
+    }
+
+    /// Links in what this module uses of a library, such that a program ends up with one hidden
+    /// copy of it. `prepare` sees each of the library's functions first. The bitcode ends in NUL.
+    pub fn link_library(self, bitcode: &[u8], prepare: impl Fn(Function)) -> Result<(), String> {
+        let context = unsafe { ContextRef::new(self.context()) };
+        let buffer = MemoryBuffer::create_from_memory_range_copy(bitcode, "kpn runtime");
+        let library = Owned::parse_bitcode_from_buffer(&buffer, context).map_err(|error| error.to_string())?;
+        let host = ManuallyDrop::new(unsafe { Owned::new(self.0) });
+        library.set_triple(&host.get_triple());
+        library.set_data_layout(&host.get_data_layout());
+
+        let view = Module(ManuallyDrop::new(library).as_mut_ptr());
+        unsafe { ffi::kpn_drop_module_flags(view.0) };
+        view.functions().into_iter().filter(|function| function.has_body()).for_each(prepare);
+        let globals = view.functions().into_iter().map(Function::value).chain(view.variables());
+        for global in globals.filter(|global| global.is_definitive() && !global.is_local() && !global.name().starts_with("llvm.")) {
+            unsafe {
+                LLVMSetLinkage(global.0, LLVMLinkage::LLVMLinkOnceODRLinkage);
+                LLVMSetVisibility(global.0, LLVMVisibility::LLVMHiddenVisibility);
+                LLVMSetComdat(global.0, LLVMGetOrInsertComdat(view.0, c_string(&global.name()).as_ptr()));
+            }
+        }
+        unsafe { ffi::kpn_link(self.0, view.0) }.then_some(()).ok_or_else(|| "the linker rejected it".into())
+    }
+}

@@ -1,0 +1,328 @@
+//! Values and instructions.
+
+use super::{Block, Function, Location, Opcode, Predicate, Type, collect_text, ffi, list, non_null, text};
+use inkwell::llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
+use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMLinkage, core::*, prelude::LLVMValueRef};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Value(pub(super) LLVMValueRef);
+
+macro_rules! tests {
+    ($($name:ident $test:ident)*) => {$(
+        pub fn $name(self) -> bool {
+            !unsafe { $test(self.0) }.is_null()
+        }
+    )*};
+}
+
+impl Value {
+    tests! {
+        is_instruction LLVMIsAInstruction
+        is_argument LLVMIsAArgument
+        is_constant LLVMIsAConstant
+        is_global LLVMIsAGlobalValue
+        is_variable LLVMIsAGlobalVariable
+        is_cast LLVMIsACastInst
+        is_binary LLVMIsABinaryOperator
+        is_terminator LLVMIsATerminatorInst
+    }
+
+    pub fn ty(self) -> Type {
+        Type(unsafe { LLVMTypeOf(self.0) })
+    }
+
+    pub fn name(self) -> String {
+        let mut length = 0;
+        text(unsafe { LLVMGetValueName2(self.0, &mut length) }, length)
+    }
+
+    /// Of an instruction or a constant expression.
+    pub fn opcode(self) -> Option<Opcode> {
+        if self.is_instruction() {
+            return Some(unsafe { LLVMGetInstructionOpcode(self.0) });
+        }
+        non_null(unsafe { LLVMIsAConstantExpr(self.0) }).map(|expression| unsafe { LLVMGetConstOpcode(expression) })
+    }
+
+    pub fn is(self, opcode: Opcode) -> bool {
+        self.opcode() == Some(opcode)
+    }
+
+    /// Sign-extended; `None` for other values and for more than 64 bits.
+    pub fn as_int(self) -> Option<i64> {
+        let constant = non_null(unsafe { LLVMIsAConstantInt(self.0) })?;
+        (self.ty().int_bits()? <= 64).then(|| unsafe { LLVMConstIntGetSExtValue(constant) })
+    }
+
+    pub fn is_zero(self) -> bool {
+        unsafe { LLVMIsNull(self.0) != 0 }
+    }
+
+    pub fn as_function(self) -> Option<Function> {
+        non_null(unsafe { LLVMIsAFunction(self.0) }).map(Function)
+    }
+
+    /// The text that a pointer to a constant C string leads to.
+    pub fn as_string(self) -> Option<String> {
+        let (found, string) = collect_text(|sink, to| unsafe { ffi::kpn_constant_string(self.0, sink, to) });
+        found.then_some(string)
+    }
+
+    /// Empty for what is neither an instruction nor a constant.
+    pub fn operands(self) -> Vec<Value> {
+        let count = non_null(unsafe { LLVMIsAUser(self.0) }).map_or(0, |user| unsafe { LLVMGetNumOperands(user) });
+        (0..count as u32).map(|index| self.operand(index)).collect()
+    }
+
+    pub fn operand(self, index: u32) -> Value {
+        Value(unsafe { LLVMGetOperand(self.0, index) })
+    }
+
+    pub fn set_operand(self, index: u32, to: Value) {
+        unsafe { LLVMSetOperand(self.0, index, to.0) }
+    }
+
+    /// Replaces each operand for which `replacement` has one.
+    pub fn map_operands(self, mut replacement: impl FnMut(Value) -> Option<Value>) {
+        for (index, operand) in (0..).zip(self.operands()) {
+            if let Some(new) = replacement(operand) {
+                self.set_operand(index, new);
+            }
+        }
+    }
+
+    pub fn users(self) -> Vec<Value> {
+        list(unsafe { LLVMGetFirstUse(self.0) }, LLVMGetNextUse).map(|used| Value(unsafe { LLVMGetUser(used) })).collect()
+    }
+
+    pub fn replace_uses(self, with: Value) {
+        unsafe { LLVMReplaceAllUsesWith(self.0, with.0) }
+    }
+
+    /// The source variable that debug information links to this value.
+    pub fn variable_name(self) -> Option<String> {
+        Some(collect_text(|sink, to| unsafe { ffi::kpn_variable_name(self.0, sink, to) }).1).filter(|name| !name.is_empty())
+    }
+
+    pub fn may_be_captured(self) -> bool {
+        unsafe { ffi::kpn_may_be_captured(self.0) }
+    }
+
+    /// Promises that an integer argument lies between these signed ends.
+    pub fn set_argument_range(self, low: i64, high: i64) {
+        unsafe { ffi::kpn_set_range(self.0, low, high) }
+    }
+}
+
+/// Globals.
+impl Value {
+    /// Visible only inside the module.
+    pub fn is_local(self) -> bool {
+        matches!(unsafe { LLVMGetLinkage(self.0) }, LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
+    }
+
+    /// Defined here, by the definition that the program will use.
+    pub fn is_definitive(self) -> bool {
+        unsafe { LLVMIsDeclaration(self.0) == 0 && !ffi::kpn_is_interposable(self.0) }
+    }
+
+    pub fn is_read_only(self) -> bool {
+        self.is_variable() && unsafe { LLVMIsGlobalConstant(self.0) != 0 }
+    }
+
+    pub fn is_thread_local(self) -> bool {
+        self.is_variable() && unsafe { LLVMIsThreadLocal(self.0) != 0 }
+    }
+
+    pub fn initializer(self) -> Option<Value> {
+        non_null(unsafe { LLVMGetInitializer(self.0) }).map(Value)
+    }
+
+    /// The type of what a global variable or an `alloca` holds.
+    pub fn held_type(self) -> Option<Type> {
+        if self.is_variable() {
+            return Some(Type(unsafe { LLVMGlobalGetValueType(self.0) }));
+        }
+        self.is(Opcode::LLVMAlloca).then(|| Type(unsafe { LLVMGetAllocatedType(self.0) }))
+    }
+
+    /// Of a global, an `alloca`, a load or a store.
+    pub fn alignment(self) -> u32 {
+        unsafe { LLVMGetAlignment(self.0) }
+    }
+
+    pub fn aligned(self, bytes: u32) -> Value {
+        unsafe { LLVMSetAlignment(self.0, bytes) };
+        self
+    }
+}
+
+/// Instructions.
+impl Value {
+    /// `None` for what is not an instruction.
+    pub fn block(self) -> Option<Block> {
+        self.is_instruction().then(|| Block(unsafe { LLVMGetInstructionParent(self.0) }))
+    }
+
+    pub fn next(self) -> Option<Value> {
+        non_null(unsafe { LLVMGetNextInstruction(self.0) }).map(Value)
+    }
+
+    pub fn erase(self) {
+        unsafe { LLVMInstructionEraseFromParent(self.0) }
+    }
+
+    pub fn move_before(self, other: Value) {
+        unsafe { ffi::kpn_move_before(self.0, other.0) }
+    }
+
+    /// Moves this and what follows it to a new block, which it returns.
+    pub fn split_before(self) -> Block {
+        Block(unsafe { ffi::kpn_split_before(self.0) })
+    }
+
+    pub fn location(self) -> Option<Location> {
+        self.block().and_then(|_| non_null(unsafe { LLVMInstructionGetDebugLoc(self.0) })).map(Location)
+    }
+
+    pub fn set_location(self, location: Option<Location>) {
+        unsafe { LLVMInstructionSetDebugLoc(self.0, location.map_or(std::ptr::null_mut(), |location| location.0)) }
+    }
+
+    pub fn is_speculatable(self) -> bool {
+        unsafe { ffi::kpn_is_speculatable(self.0) }
+    }
+
+    /// It may touch memory, throw or not return.
+    pub fn has_side_effects(self) -> bool {
+        unsafe { ffi::kpn_has_side_effects(self.0) }
+    }
+
+    /// Forgets what was only known to hold where the instruction stood.
+    pub fn drop_assumptions(self) {
+        unsafe { ffi::kpn_drop_assumptions(self.0) }
+    }
+
+    /// Of a load or a store.
+    pub fn is_volatile(self) -> bool {
+        unsafe { LLVMGetVolatile(self.0) != 0 }
+    }
+
+    /// Of a load or a store.
+    pub fn is_atomic(self) -> bool {
+        unsafe { LLVMGetOrdering(self.0) != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic }
+    }
+
+    /// Makes a load atomic, with no ordering.
+    pub fn relaxed(self) -> Value {
+        unsafe { LLVMSetOrdering(self.0, LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic) };
+        self
+    }
+
+    pub fn predicate(self) -> Option<Predicate> {
+        (self.is_instruction() && self.is(Opcode::LLVMICmp)).then(|| unsafe { LLVMGetICmpPredicate(self.0) })
+    }
+
+    /// The type that a `getelementptr` steps through.
+    pub fn indexed_type(self) -> Type {
+        Type(unsafe { LLVMGetGEPSourceElementType(self.0) })
+    }
+
+    /// Of a phi.
+    pub fn incoming(self) -> Vec<(Value, Block)> {
+        let pair = |index| unsafe { (Value(LLVMGetIncomingValue(self.0, index)), Block(LLVMGetIncomingBlock(self.0, index))) };
+        (0..unsafe { LLVMCountIncoming(self.0) }).map(pair).collect()
+    }
+
+    pub fn incoming_from(self, block: Block) -> Option<Value> {
+        self.incoming().into_iter().find(|&(_, from)| from == block).map(|(value, _)| value)
+    }
+
+    pub fn add_incoming(self, mut value: Value, mut from: Block) {
+        unsafe { LLVMAddIncoming(self.0, &mut value.0, &mut from.0, 1) }
+    }
+
+    pub fn set_incoming_block(self, index: u32, from: Block) {
+        unsafe { ffi::kpn_set_incoming_block(self.0, index, from.0) }
+    }
+
+    pub fn remove_incoming(self, index: u32) {
+        unsafe { ffi::kpn_remove_incoming(self.0, index) }
+    }
+
+    pub fn set_successor(self, index: u32, to: Block) {
+        unsafe { LLVMSetSuccessor(self.0, index, to.0) }
+    }
+
+    /// What a branch or a switch tests.
+    pub fn condition(self) -> Option<Value> {
+        let tests = self.is(Opcode::LLVMSwitch) || (self.is(Opcode::LLVMBr) && self.operands().len() == 3);
+        tests.then(|| self.operand(0))
+    }
+
+    fn metadata_kind(self, name: &str) -> u32 {
+        unsafe { LLVMGetMDKindIDInContext(LLVMGetTypeContext(self.ty().0), name.as_ptr().cast(), name.len() as u32) }
+    }
+
+    /// A number that stays with the instruction when it is cloned or inlined.
+    pub fn tag(self, name: &str) -> Option<i64> {
+        let node = self.block().and_then(|_| non_null(unsafe { LLVMGetMetadata(self.0, self.metadata_kind(name)) }))?;
+        Value(unsafe { LLVMGetOperand(node, 0) }).as_int()
+    }
+
+    /// `None` removes the metadata of that name, whatever it is.
+    pub fn set_tag(self, name: &str, number: Option<i64>) {
+        let node = number.map_or(std::ptr::null_mut(), |number| unsafe {
+            let context = LLVMGetTypeContext(self.ty().0);
+            let mut item = LLVMValueAsMetadata(Type(LLVMInt64TypeInContext(context)).constant(number).0);
+            LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &mut item, 1))
+        });
+        unsafe { LLVMSetMetadata(self.0, self.metadata_kind(name), node) }
+    }
+
+    pub fn copy_metadata(self, name: &str, from: Value) {
+        let kind = self.metadata_kind(name);
+        unsafe { LLVMSetMetadata(self.0, kind, LLVMGetMetadata(from.0, kind)) }
+    }
+}
+
+/// Calls.
+impl Value {
+    pub fn is_call(self) -> bool {
+        matches!(self.opcode(), Some(Opcode::LLVMCall | Opcode::LLVMInvoke | Opcode::LLVMCallBr))
+    }
+
+    pub fn called(self) -> Value {
+        Value(unsafe { LLVMGetCalledValue(self.0) })
+    }
+
+    pub fn set_called(self, function: Function) {
+        self.set_operand(self.operands().len() as u32 - 1, function.value());
+    }
+
+    /// Whether the call passes just what `function` takes.
+    pub fn can_call(self, function: Function) -> bool {
+        unsafe { LLVMGetCalledFunctionType(self.0) == LLVMGlobalGetValueType(function.0) }
+    }
+
+    /// `None` unless this is a direct call with the callee's own signature.
+    pub fn callee(self) -> Option<Function> {
+        self.is_call().then(|| self.called().as_function()).flatten().filter(|&function| self.can_call(function))
+    }
+
+    pub fn calls(self, name: &str) -> bool {
+        self.callee().is_some_and(|callee| callee.name() == name)
+    }
+
+    pub fn is_inline_assembly(self) -> bool {
+        self.is_call() && !unsafe { LLVMIsAInlineAsm(self.called().0) }.is_null()
+    }
+
+    pub fn arguments(self) -> Vec<Value> {
+        (0..unsafe { LLVMGetNumArgOperands(self.0) }).map(|index| self.operand(index)).collect()
+    }
+
+    pub fn inline(self) -> bool {
+        unsafe { ffi::kpn_inline(self.0) }
+    }
+}
