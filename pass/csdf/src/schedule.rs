@@ -40,26 +40,41 @@ impl Cause {
     const PHASE_ORDER: u32 = u32::MAX;
 }
 
-/// The first firing of an edge's source whose tokens are still untouched.
+/// The first firing of an edge's source whose tokens are still untouched. It has its own copy of
+/// what the inner loop needs to know of the edge and the source.
 #[derive(Clone, Copy)]
-struct Cursor {
+struct Cursor<'n> {
     firing: usize,
     phase: usize,
     rounds_back: u64,
     /// Tokens left over from the firings before it.
     held: u64,
+    source: usize,
+    source_firings: usize,
+    durations: &'n [u64],
+    produce: &'n [u64],
+    consume: &'n [u64],
 }
 
-impl Cursor {
+impl<'n> Cursor<'n> {
     /// Reads the initial tokens as the output of earlier rounds.
-    fn at_start(network: &Network, edge: &Edge) -> Self {
+    fn at_start(network: &Network<'n>, edge: &Edge<'n>) -> Self {
         let source = &network.nodes[edge.source];
         let per_round = source.cycles * edge.produce.total;
         let rounds_back = edge.tokens.div_ceil(per_round);
         let gone = rounds_back * per_round - edge.tokens;
         let firing = edge.produce.firings_to_move(gone);
-        let held = edge.produce.moved_by(firing) - gone;
-        Self { firing, phase: firing % source.durations.len(), rounds_back, held }
+        Self {
+            firing,
+            phase: firing % source.durations.len(),
+            rounds_back,
+            held: edge.produce.moved_by(firing) - gone,
+            source: edge.source,
+            source_firings: source.firings(),
+            durations: source.durations,
+            produce: edge.produce.per_phase,
+            consume: edge.consume.per_phase,
+        }
     }
 }
 
@@ -81,7 +96,7 @@ pub(crate) struct Schedule<'n> {
     offsets: Vec<usize>,
     starts: Vec<i128>,
     causes: Vec<Cause>,
-    initial_cursors: Vec<Cursor>,
+    initial_cursors: Vec<Cursor<'n>>,
     steps_per_sweep: u64,
 }
 
@@ -174,59 +189,59 @@ impl<'n> Schedule<'n> {
     ) -> bool {
         let network = self.network;
         let (node, inputs) = (&network.nodes[index], &network.inputs[index]);
+        let (per_unit, per_round) = (self.ticks_per_unit, self.ticks_per_round);
+        let (offsets, starts) = (&self.offsets[..], &mut self.starts[..]);
+        let causes = &mut self.causes[..];
         let mut delayed = false;
-        while positions[index].done < node.firings() {
-            let Position { done, phase, next_input, .. } = positions[index];
-            let at = self.offsets[index] + done;
-            for (input, cursor) in (next_input..).zip(&mut cursors[next_input..inputs.end]) {
-                let edge = &network.edges[input];
-                let needed = edge.consume.per_phase[phase];
+        let mut delay = |at: usize, after: usize, edge: u32, gap: u64, rounds_back: u64| {
+            let mut earliest = starts[after] + i128::from(gap) * per_unit;
+            if rounds_back > 0 {
+                earliest -= i128::from(rounds_back) * per_round;
+            }
+            if earliest > starts[at] {
+                (starts[at], causes[at]) = (earliest, Cause { firing: after as u32, edge });
+                delayed = true;
+            }
+        };
+        let Position { mut done, mut phase, mut next_input, .. } = positions[index];
+        let firings = node.firings();
+        'firings: while done < firings {
+            let at = offsets[index] + done;
+            for cursor in &mut cursors[next_input..inputs.end] {
+                let needed = cursor.consume[phase];
                 while cursor.held < needed {
-                    let source = &network.nodes[edge.source];
-                    if cursor.firing == source.firings() {
-                        cursor.firing = 0;
-                        cursor.rounds_back -= 1;
+                    if cursor.firing == cursor.source_firings {
+                        (cursor.firing, cursor.rounds_back) = (0, cursor.rounds_back - 1);
                     }
-                    if cursor.rounds_back == 0 && cursor.firing >= positions[edge.source].done {
-                        positions[index].next_input = input;
-                        positions[index].blocked = true;
-                        return delayed;
+                    if cursor.rounds_back == 0 && cursor.firing >= positions[cursor.source].done {
+                        break 'firings;
                     }
-                    let supplied = edge.produce.per_phase[cursor.phase];
+                    let supplied = cursor.produce[cursor.phase];
                     if supplied > 0 {
-                        let firing = (self.offsets[edge.source] + cursor.firing) as u32;
-                        let cause = Cause { firing, edge: input as u32 };
-                        let duration = source.durations[cursor.phase];
-                        delayed |= self.delay(at, cause, duration, cursor.rounds_back);
+                        let supplier = offsets[cursor.source] + cursor.firing;
+                        let duration = cursor.durations[cursor.phase];
+                        delay(at, supplier, next_input as u32, duration, cursor.rounds_back);
                     }
                     cursor.held += supplied;
                     cursor.firing += 1;
-                    cursor.phase = source.phase_after(cursor.phase);
+                    cursor.phase += 1;
+                    if cursor.phase == cursor.produce.len() {
+                        cursor.phase = 0;
+                    }
                 }
                 cursor.held -= needed;
+                next_input += 1;
             }
-            let previous = if done == 0 { self.offsets[index + 1] } else { at } - 1;
+            let previous = if done == 0 { at + firings } else { at } - 1;
             let previous_phase = if phase == 0 { node.durations.len() } else { phase } - 1;
             let gap = if node.serial { node.durations[previous_phase] } else { 0 };
-            let cause = Cause { firing: previous as u32, edge: Cause::PHASE_ORDER };
-            delayed |= self.delay(at, cause, gap, u64::from(done == 0));
+            delay(at, previous, Cause::PHASE_ORDER, gap, u64::from(done == 0));
 
-            let (done, phase) = (done + 1, node.phase_after(phase));
-            positions[index] = Position { done, phase, next_input: inputs.start, blocked: false };
+            (done, phase, next_input) = (done + 1, node.phase_after(phase), inputs.start);
+            positions[index].done = done;
         }
+        positions[index] = Position { done, phase, next_input, blocked: done < firings };
         delayed
-    }
-
-    #[inline(always)]
-    fn delay(&mut self, at: usize, cause: Cause, gap: u64, rounds_back: u64) -> bool {
-        let earliest = self.starts[cause.firing as usize] + self.ticks(gap)
-            - i128::from(rounds_back) * self.ticks_per_round;
-        let later = earliest > self.starts[at];
-        if later {
-            self.starts[at] = earliest;
-            self.causes[at] = cause;
-        }
-        later
     }
 
     fn ticks(&self, time: u64) -> i128 {
