@@ -54,16 +54,17 @@ pub struct Sizing {
 /// Finds capacities for `goal`. If the budget ends the search early, they still meet the goal.
 pub fn size(graph: &Graph, goal: Goal, unit: Unit, budget: &mut Budget) -> Result<Sizing, Error> {
     let problem = Problem::new(graph, unit, budget)?;
-    let period = match goal {
+    let wanted = match goal {
         Goal::Live => return Search::new(&problem).avoid_deadlock(budget),
         Goal::Memory(limit) => return trade_off::fastest_within(&problem, limit, budget),
-        Goal::MaxThroughput => problem.shortest_period(budget)?,
-        Goal::Period(wanted) => match problem.shortest_period(budget)? {
-            shortest if wanted < shortest => {
-                return Err(Error::PeriodTooShort { wanted, shortest });
-            }
-            _ => wanted,
-        },
+        Goal::MaxThroughput => None,
+        Goal::Period(wanted) => Some(wanted),
     };
-    Search::new(&problem).reach(period, budget)
+    let shortest = problem.shortest_period(budget)?;
+    let wanted = wanted.unwrap_or(shortest);
+    if wanted < shortest {
+        return Err(Error::PeriodTooShort { wanted, shortest });
+    }
+    let sizing = Search::new(&problem).reach(wanted, budget)?;
+    Ok(Sizing { period: sizing.period.or((wanted == shortest).then_some(shortest)), ..sizing })
 }

@@ -10,6 +10,13 @@ use crate::{ActorId, Budget, ChannelId, Error, Period, limits};
 /// A repair overshoots once it has raised a channel this often, so that it cannot creep.
 const EXACT_RAISES: u32 = 4;
 
+/// Whether a repair learns from each failure, which takes many more trials.
+#[derive(Clone, Copy)]
+enum Effort {
+    Thorough,
+    Quick,
+}
+
 /// Keeps what it learns, so each target must be at least as strict as the one before.
 #[derive(Clone)]
 pub(super) struct Search<'p> {
@@ -57,7 +64,14 @@ impl<'p> Search<'p> {
         budget: &mut Budget,
     ) -> Result<Sizing, Error> {
         (self.target, self.best) = (target, start);
-        budget.attempt(80, |budget| self.close_gap(budget));
+        // The rest is kept for the period of the result.
+        budget.share(75, |budget| {
+            if budget.attempt(30, |budget| self.close_gap(budget)).is_none() {
+                // The problem is hard, so secure a good answer before going on with the proof.
+                budget.attempt(70, |budget| self.settle_quickly(budget));
+                budget.attempt(100, |budget| self.close_gap(budget));
+            }
+        });
         self.lower_bound = self.lower_bound.max(self.problem.cost(&self.constraints.floor));
         self.problem.sizing(&self.best, self.lower_bound, budget)
     }
@@ -71,11 +85,20 @@ impl<'p> Search<'p> {
             if self.lower_bound == best_cost {
                 return Ok(());
             }
-            if let Some(repaired) = self.repair(candidate, best_cost, budget)? {
+            if let Some(repaired) = self.repair(candidate, Effort::Thorough, budget)? {
                 self.best = repaired;
                 self.trim(budget)?;
             }
         }
+    }
+
+    fn settle_quickly(&mut self, budget: &mut Budget) -> Result<(), Error> {
+        let floor = self.constraints.floor.clone();
+        let repaired = budget.attempt(50, |budget| self.repair(floor, Effort::Quick, budget));
+        if let Some(repaired) = repaired.flatten() {
+            self.best = repaired;
+        }
+        self.trim(budget)
     }
 
     /// Sizes each channel for its two actors alone. That is cheap, and often all there is to do.
@@ -93,16 +116,15 @@ impl<'p> Search<'p> {
         Ok(())
     }
 
-    /// Grows `free` until it meets the target, learning from each failure.
-    /// Gives up when the cost reaches `cost_limit`.
+    /// Grows `free` until it meets the target. Gives up when it costs as much as the best.
     fn repair(
         &mut self,
         mut free: Vec<u64>,
-        cost_limit: u128,
+        effort: Effort,
         budget: &mut Budget,
     ) -> Result<Option<Vec<u64>>, Error> {
         let mut raises = vec![0u32; free.len()];
-        while self.problem.cost(&free) < cost_limit {
+        while self.problem.cost(&free) < self.problem.cost(&self.best) {
             let obstacles = self.obstacles(&free, budget)?;
             if obstacles.is_empty() {
                 return Ok(Some(free));
@@ -116,7 +138,11 @@ impl<'p> Search<'p> {
                     let step = (needed - free[channel.0]).saturating_mul(1 << doublings.min(56));
                     (channel, step.min(limits::COUNT - free[channel.0]))
                 };
-                let options = self.learn(obstacle, budget)?.into_iter().map(overshot);
+                let clause = match effort {
+                    Effort::Thorough => self.learn(obstacle, budget)?,
+                    Effort::Quick => obstacle.clause,
+                };
+                let options = clause.into_iter().map(overshot);
                 let (channel, step) = options
                     .min_by_key(|&(channel, step)| {
                         self.problem.weights[channel.0] * u128::from(step)
