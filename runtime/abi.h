@@ -1,6 +1,6 @@
 /* The contract between the code that the pass emits and the runtime.
  *
- * A *unit* is one iteration of the loop that the network is cut along. A *batch* is a run of
+ * A *unit* is one iteration of the transformed loop. A *batch* is a run of
  * consecutive units, and a *firing* is one task's share of one batch. Tasks form a chain: task t
  * may fire batch b once task t-1 has finished every batch up to and including b. A batch owns a
  * *slot* of the circular buffer from its first firing until its last.
@@ -32,7 +32,6 @@ typedef uintptr_t kpn_word;
 
 enum {
   KPN_SITE_FORCED = 1,    /* --force: use the network and its workers whatever the profit */
-  KPN_SITE_NESTED = 2,    /* a unit is an iteration of an inner loop */
   KPN_SITE_ASKS_ONCE = 4, /* see above */
 };
 

@@ -32,7 +32,7 @@ static uint64_t adaptive_size(const struct batching *batching) {
   uint64_t shortest = units_in(batching, plus(SHORTEST_NS, batching->saved_bytes / 2));
   uint64_t units = min(kpn1_batching_ideal(batching), max(shortest, 2 * batching->previous));
   uint64_t end = batching->limit;
-  if (end == UINT64_MAX && batching->issued < batching->expected + batching->expected / 8)
+  if (end == UINT64_MAX && batching->issued < plus(batching->expected, batching->expected / 8))
     end = max(batching->expected, batching->issued);
   return min(units, max(shortest, (end - batching->issued) / (3 * batching->workers)));
 }

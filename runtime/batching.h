@@ -15,7 +15,7 @@ struct batching {
   unsigned workers;
   uint64_t capacity;    /* of a slot, in units */
   uint64_t limit;       /* UINT64_MAX if there is none */
-  uint64_t expected;    /* units in the site's last run, or 0 */
+  uint64_t expected;    /* a guess at the units in the run, or 0 */
   uint64_t saved_bytes; /* copied once per batch */
   bool varied;          /* start with small odd sizes, to exercise the boundaries */
   uint64_t variation;   /* which ones */

@@ -8,11 +8,16 @@ enum {
   WORTHWHILE_NS = MICROSECONDS(60), /* the least work that a run can speed up */
   THREADS_NS = MILLISECONDS(1),     /* the work that justifies the first thread */
   THREAD_NS = MICROSECONDS(250),    /* and each further one */
+  TRUSTED_NS = MILLISECONDS(5),     /* expected work that justifies threads before it is measured */
+  MAYBE_LONG_NS = MICROSECONDS(10), /* a round estimated at more than this may take a millisecond */
   OVERDRAFT_NS = MICROSECONDS(500),
   SAVINGS_NS = MILLISECONDS(8), /* rides out a lost time slice, but not a lasting change */
   ROUTINE_PROBE_NS = MILLISECONDS(16),
 
-  ROUNDS_PER_PROBE = 64, /* a probe is at least a round, which must be a small share */
+  ROUNDS_PER_PROBE = 128, /* a probe is at least a round, which must be a small share */
+  CONVICTING_ROUNDS = 8,  /* fewer could all be cheap by chance */
+  FIRST_STEP_SHARE = 32,  /* an entry's first step is at most this fraction of it */
+  ESTIMATE_ERROR = 100,
   QUIET_ENTRIES = 8,
   MAX_STRIKES = 4,
   MAX_TRUST = 2,
@@ -54,15 +59,18 @@ static void strike(struct site_record *site, uint64_t now) {
 
 /* ---- In the sequential loop ---- */
 
+/* One dear round acquits a suspect. A conviction takes several, which cost nothing if it is just.
+ */
 static void finish_probe(struct site_record *site, uint64_t now) {
+  bool guilty = site->suspect && lead_of(site, site->slump_rounds, site->slump_ns) < 0;
+  if (guilty && site->sample_rounds < CONVICTING_ROUNDS)
+    return;
   site->probed = true;
   site->sample_ns = site->sample_rounds = 0;
   site->network_ns = site->network_rounds = 0;
-  if (!site->suspect)
-    return;
-  if (lead_of(site, site->slump_rounds, site->slump_ns) < 0)
+  if (guilty)
     strike(site, now);
-  else
+  else if (site->suspect)
     clear_accounts(site);
 }
 
@@ -70,9 +78,11 @@ static void observe_step(struct site_record *site, struct entry_record *entry, u
   uint64_t ns = now - entry->since;
   entry->sequential_ns += ns;
   site->work_ns += ns;
+  /* A step that is a whole probe is not diluted with what cheaper entries left. */
+  if (ns >= PROBE_NS && !site->suspect)
+    site->sample_ns = site->sample_rounds = 0;
   site->sample_ns += ns;
   site->sample_rounds += entry->granted;
-  site->unanswered = 0;
   /* Part of a probe is noisy, but better than a figure that is out of date. */
   if (!site->probed || site->sample_ns >= PROBE_NS)
     site->round_ps = cost_of(site->sample_ns, site->sample_rounds);
@@ -87,7 +97,8 @@ static void begin_entry(struct site_record *site, struct entry_record *entry) {
     return;
   /* Only by doubling: entries that have stopped asking can never lower the fuel again. */
   site->quiet_entries = 0;
-  site->fuel = min(plus(times(site->fuel, 2), 1), count_in(UNASKED_NS, site->round_ps));
+  uint64_t unasked_ns = UNASKED_NS * (site->measured ? 1 : ESTIMATE_ERROR);
+  site->fuel = min(plus(times(site->fuel, 2), 1), count_in(unasked_ns, site->round_ps));
 }
 
 /* The reason may hold for this entry alone, so the site's other entries do not wait. */
@@ -102,19 +113,11 @@ static void note_refusal(struct site_record *site, struct entry_record *entry, u
   site->brief = true;
 }
 
-/* Timing a round takes an ask after it. */
-static bool can_time(const struct site_record *site, kpn_word remaining) {
-  return !is(site, KPN_SITE_ASKS_ONCE) && remaining > 1 &&
-         !(is(site, KPN_SITE_NESTED) && site->unanswered >= 2);
-}
-
 static bool can_afford_probe(const struct site_record *site, kpn_word remaining) {
   uint64_t rounds = plus(site->network_rounds, remaining == KPN_UNKNOWN ? 0 : remaining);
   if (site->suspect || rounds >= ROUNDS_PER_PROBE)
     return true;
-  if (site->measured)
-    return round_ns(site) <= PROBE_NS;
-  return !is(site, KPN_SITE_NESTED) && round_ns(site) <= PROBE_NS / 4;
+  return round_ns(site) <= (site->measured ? PROBE_NS : MAYBE_LONG_NS);
 }
 
 static bool should_enter(const struct site_record *site, const struct entry_record *entry,
@@ -124,24 +127,30 @@ static bool should_enter(const struct site_record *site, const struct entry_reco
   uint64_t work = remaining == KPN_UNKNOWN ? UINT64_MAX : duration_of(remaining, site->round_ps);
   if (is(site, KPN_SITE_ASKS_ONCE)) /* only a run can correct a low estimate */
     return work >= (site->measured ? 2 * WORTHWHILE_NS : WORTHWHILE_NS / 16);
-  if (!can_time(site, remaining))
-    return is(site, KPN_SITE_NESTED);
-  if (site->measured && work < WORTHWHILE_NS)
+  if (remaining < 2 || (site->measured && work < WORTHWHILE_NS))
     return false;
   if (site->brief && entry->sequential_ns < 2 * WORTHWHILE_NS)
     return false;
   return !can_afford_probe(site, remaining) || (site->probed && site->work_ns >= THREADS_NS);
 }
 
-/* Steps grow at most eightfold, each at the rate of the one before. */
+/* A step cannot be cut short, so it never stakes many rounds on an estimate or an earlier entry. */
+static kpn_word first_step(const struct site_record *site, kpn_word remaining) {
+  if (!site->measured)
+    return 1;
+  uint64_t rounds = remaining == KPN_UNKNOWN ? ROUNDS_PER_PROBE : remaining;
+  return as_fuel(min(count_in(FIRST_STEP_NS, site->round_ps), rounds / FIRST_STEP_SHARE));
+}
+
+/* Each step is sized at the rate of the one before. A new site's steps only double, because the
+ * first rounds are often a border with nothing to do. */
 static kpn_word next_step(const struct site_record *site, const struct entry_record *entry,
                           uint64_t now) {
-  if (entry->phase != ENTRY_TIMED)
-    return as_fuel(count_in(site->measured ? FIRST_STEP_NS : FIRST_STEP_NS / 8, site->round_ps));
   uint64_t wait = max(max(site->resume_at, entry->resume_at), now) - now;
-  uint64_t ns = clamp(wait, PROBE_NS - site->sample_ns + FIRST_STEP_NS, LONGEST_STEP_NS);
+  uint64_t rest_of_probe = PROBE_NS - min(site->sample_ns, PROBE_NS);
+  uint64_t ns = clamp(wait, rest_of_probe + FIRST_STEP_NS, LONGEST_STEP_NS);
   uint64_t rounds = count_in(ns, cost_of(now - entry->since, entry->granted));
-  return as_fuel(min(rounds, times(entry->granted, 8)));
+  return as_fuel(min(rounds, times(entry->granted, site->work_ns < PROBE_NS ? 2 : 8)));
 }
 
 kpn_word kpn1_policy_ask(struct site_record *site, struct entry_record *entry, kpn_word remaining,
@@ -165,9 +174,12 @@ kpn_word kpn1_policy_ask(struct site_record *site, struct entry_record *entry, k
     entry->since = now;
     return 0;
   }
+  if (is(site, KPN_SITE_ASKS_ONCE))
+    return KPN_UNKNOWN;
+  kpn_word step =
+      entry->phase == ENTRY_TIMED ? next_step(site, entry, now) : first_step(site, remaining);
   /* Stopping one round short of the end earns the ask that completes the measurement. */
-  entry->granted = as_fuel(min(next_step(site, entry, now), remaining - 1));
-  site->unanswered += entry->phase != ENTRY_TIMED && site->unanswered < UINT8_MAX;
+  entry->granted = as_fuel(min(step, remaining - 1));
   entry->phase = ENTRY_TIMED;
   entry->since = now;
   return entry->granted;
@@ -185,7 +197,7 @@ uint64_t kpn1_policy_helpers(const struct site_record *site, const struct entry_
     return UINT64_MAX;
   uint64_t work = site->work_ns + elapsed_ns;
   /* With a few long rounds, waiting for a measurement would waste one of them. */
-  if (expected_ns(site, entry) >= 20 * THREADS_NS)
+  if (expected_ns(site, entry) >= TRUSTED_NS)
     work = plus(work, expected_ns(site, entry));
   return work < THREADS_NS ? 0 : 1 + (work - THREADS_NS) / THREAD_NS;
 }
@@ -216,11 +228,9 @@ void kpn1_policy_account(struct site_record *site, struct progress step) {
 }
 
 static bool probe_is_due(const struct site_record *site) {
-  /* Leaving a nest in mid-round also costs the rest of that round and the next. */
-  uint64_t rounds = ROUNDS_PER_PROBE * (is(site, KPN_SITE_NESTED) ? 2 : 1);
   return !is(site, KPN_SITE_ASKS_ONCE) &&
          site->network_ns >= (uint64_t)ROUTINE_PROBE_NS << 2 * site->trust &&
-         site->network_rounds >= rounds << 2 * site->trust;
+         site->network_rounds >= (uint64_t)ROUNDS_PER_PROBE << 2 * site->trust;
 }
 
 bool kpn1_policy_continue(const struct site_record *site, const struct entry_record *entry,
@@ -266,6 +276,6 @@ void kpn1_policy_leave(struct site_record *site, struct entry_record *entry, str
   judge(site, run.now);
 
   /* The gate runs one round before it asks again, and a long one is a whole probe. */
-  if (run.end == RUN_PAUSED && !is(site, KPN_SITE_NESTED))
+  if (run.end == RUN_PAUSED)
     *entry = (struct entry_record){.phase = ENTRY_TIMED, .granted = 1, .since = run.now};
 }

@@ -16,7 +16,7 @@
 #include "arith.h"
 #include <stdbool.h>
 
-/* Kept in kpn_site.history. A round is one iteration of the loop that holds the gate. */
+/* Kept in kpn_site.history. A round is one iteration of the loop, in either of its forms. */
 struct site_record {
   kpn_word flags, fuel;                /* the site's */
   uint64_t round_ps;                   /* the compiler's estimate until `measured` */
@@ -33,7 +33,6 @@ struct site_record {
   uint8_t strikes;
   uint8_t trust;         /* the time between routine probes grows with it */
   uint8_t quiet_entries; /* that asked since the last worthwhile run or rise in fuel */
-  uint8_t unanswered;    /* entries in a row that ended before their second ask */
   bool measured;
   bool probed; /* round_ps is a current probe */
   bool suspect;

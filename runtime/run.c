@@ -33,11 +33,11 @@ static void plan_batches(struct run *run) {
   struct batching *batching = &run->batching;
   batching->workers = run->workers;
   batching->limit = run->network->limit == KPN_UNKNOWN ? UINT64_MAX : run->network->limit;
-  batching->expected = site->last_units;
+  batching->expected =
+      run->entry.remaining == KPN_UNKNOWN ? site->last_units : run->entry.remaining;
   batching->varied = site->flags & KPN_SITE_FORCED;
   batching->variation = site->runs;
-  bool unit_is_probed = site->probed && !(site->flags & KPN_SITE_NESTED);
-  batching->unit_ps = unit_is_probed ? site->round_ps : site->unit_ps;
+  batching->unit_ps = site->probed ? site->round_ps : site->unit_ps;
 }
 
 /* False if the run is declined, which the next ask treats like a failed guard. */
