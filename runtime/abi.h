@@ -48,9 +48,10 @@ struct kpn_gate {
   kpn_word state[16]; /* the runtime's; only state[0] is initialised */
 };
 
-/* Returns 0 to enter the network now, or the iterations to run before asking again. `remaining`
- * bounds the iterations left, or is KPN_UNKNOWN. Holds nothing on return, and preserves errno and
- * the floating-point flags, as every function here does unless it says otherwise. */
+/* Returns 0 to enter the network now, or the iterations to run before asking again; after a
+ * failure, enough to pass the batch that failed. `remaining` bounds the iterations left, or is
+ * KPN_UNKNOWN. Holds nothing on return, and preserves errno and the floating-point flags, as every
+ * function here does unless it says otherwise. */
 kpn_word kpn1_ask(struct kpn_site *site, struct kpn_gate *gate, kpn_word remaining);
 
 /* ---- The network ---- */
@@ -63,7 +64,7 @@ enum {
    * bytes that they rely on. With PER_UNIT, `bytes` is rounded up to 64 to give the stride. */
   KPN_BUFFER_COPY_IN = 2,
   /* After the run, `origin` receives the copy at `last` of the latest committed batch that set
-   * it. Rounds the stride as COPY_IN does. Never used in a network with KPN_TASK_MAY_FAIL. */
+   * it. Rounds the stride as COPY_IN does. A batch that is undone does not count. */
   KPN_BUFFER_COPY_OUT = 4,
   /* Not part of a slot: the state of serial task `task`, which lives at `origin`. */
   KPN_BUFFER_STATE = 8,

@@ -95,11 +95,21 @@ uint64_t kpn1_buffers_touched(const struct run *run, const struct slot *slot) {
   return bytes / slot->units_prepared;
 }
 
-/* The slot may be reused before the copy is made, but a batch that writes there sets `last` too. */
-void kpn1_buffers_commit(struct run *run, const struct slot *slot) {
-  for (kpn_word i = 0; run->copies_out && i < run->network->buffer_count; i++)
-    if (slot->firing.views[i].last)
-      run->placements[i].last = slot->firing.views[i].last;
+/* A later batch that overwrites a copy sets `last` too, so the slot may be reused, unless that
+ * batch could be undone. */
+void kpn1_buffers_commit(struct run *run, struct slot *slot) {
+  for (kpn_word i = 0; run->copies_out && i < run->network->buffer_count; i++) {
+    struct placement *placement = &run->placements[i];
+    if (!(run->network->buffers[i].flags & KPN_BUFFER_COPY_OUT) || !slot->firing.views[i].last)
+      continue;
+    placement->last = slot->firing.views[i].last;
+    if (!run->may_fail)
+      continue;
+    if (placement->pinned)
+      kpn1_ring_unpin(&run->ring, placement->pinned);
+    placement->pinned = slot;
+    slot->pins++;
+  }
 }
 
 void kpn1_buffers_restore(struct run *run, const struct slot *slot) {

@@ -44,14 +44,17 @@ static kpn_word power_of_two_from(uint64_t least) {
 
 /* Each worker can hold a batch and have another waiting. The scheduler widens this on stalls. */
 static uint64_t first_window(const struct run *run) { return 2 * run->workers + 2; }
-static uint64_t most_slots(const struct run *run) { return 4 * run->workers + 24; }
+static uint64_t widest_window(const struct run *run) { return 4 * run->workers + 24; }
+
+/* Each COPY_OUT buffer can pin one slot. */
+static uint64_t spare_slots(const struct run *run) { return run->may_fail ? run->copies_out : 0; }
 
 static struct needs needs_of(const struct run *run) {
   const struct kpn_network *network = run->network;
   struct needs needs = {
       .fixed = network->buffer_count * sizeof(struct placement) +
                network->task_count * (sizeof(struct cursor) + sizeof(struct task_load)) +
-               power_of_two_from(most_slots(run)) * sizeof(struct slot *) + 4 * CACHE_LINE,
+               power_of_two_from(widest_window(run)) * sizeof(struct slot *) + 4 * CACHE_LINE,
       .per_slot = run->data_offset,
   };
   for (kpn_word i = 0; i < network->buffer_count; i++) {
@@ -68,15 +71,17 @@ static uint64_t slot_bytes_for(struct needs needs, uint64_t capacity) {
   return plus(needs.per_slot, times(needs.per_unit, capacity));
 }
 
-/* Gives up spare slots first, then batch size, then all but two slots. */
+/* Gives up room to widen the window first, then batch size, then all but a window of two. */
 static bool choose_shape(const struct run *run, struct needs needs, uint64_t budget,
                          struct shape *shape) {
-  if (plus(needs.fixed, times(slot_bytes_for(needs, 1), 2)) > budget)
+  uint64_t spare = spare_slots(run);
+  if (plus(needs.fixed, times(slot_bytes_for(needs, 1), 2 + spare)) > budget)
     return false;
   budget -= needs.fixed;
   /* A power of two, so that a site's runs tend to touch the same pages. */
   uint64_t ideal = power_of_two_from(kpn1_batching_ideal(&run->batching));
-  uint64_t slots = clamp(budget / slot_bytes_for(needs, ideal), first_window(run), most_slots(run));
+  uint64_t slots = clamp(budget / slot_bytes_for(needs, ideal), first_window(run) + spare,
+                         widest_window(run) + spare);
   shape->slots = min(slots, budget / slot_bytes_for(needs, 1));
   uint64_t fits = (budget / shape->slots - needs.per_slot) / max(needs.per_unit, 1);
   /* Units may turn out to be much cheaper than they look now. */
@@ -126,12 +131,13 @@ static void place(struct run *run, struct shape shape) {
   const struct kpn_network *network = run->network;
   struct ring *ring = &run->ring;
   char *next = kpn1_arena.start;
+  kpn_word widest = shape.slots - spare_slots(run);
   *ring = (struct ring){
       .end = UINT64_MAX,
-      .window = min(first_window(run), shape.slots),
+      .window = min(first_window(run), widest),
       .task_count = network->task_count,
-      .slot_count = shape.slots,
-      .order_mask = power_of_two_from(shape.slots) - 1,
+      .widest_window = widest,
+      .order_mask = power_of_two_from(widest) - 1,
   };
   ring->cursors = carve(&next, network->task_count * sizeof *ring->cursors);
   run->loads = carve(&next, network->task_count * sizeof *run->loads);

@@ -61,8 +61,9 @@ enum run_end { RUN_EXIT, RUN_LIMIT, RUN_PAUSED, RUN_FAILED };
 
 struct outcome {
   enum run_end end;
-  uint64_t now, busy_ns, rounds;
-  kpn_word undone_rounds; /* FAILED: of the batch that failed */
+  uint64_t now;
+  uint64_t busy_ns, rounds; /* of the committed batches */
+  kpn_word undone_rounds;   /* FAILED: of the batch that failed */
 };
 
 /* The answer to kpn1_ask. A FORCED site ignores `now`. */

@@ -10,6 +10,7 @@ struct slot *kpn1_ring_acquire_space(struct ring *ring) {
   }
   slot->batch = ring->cursors[0].next++;
   slot->tasks_done = 0;
+  slot->pins = 1;
   ring->order[slot->batch & ring->order_mask] = slot;
   return slot;
 }
@@ -29,7 +30,12 @@ void kpn1_ring_release_data(struct ring *ring, kpn_word task, struct slot *slot)
 struct slot *kpn1_ring_release_space(struct ring *ring) {
   if (ring->tail >= ring->end || ring->tail == ring->cursors[ring->task_count - 1].done)
     return NULL;
-  struct slot *slot = ring_slot(ring, ring->tail++);
+  return ring_slot(ring, ring->tail++);
+}
+
+void kpn1_ring_unpin(struct ring *ring, struct slot *slot) {
+  if (--slot->pins)
+    return;
   slot->next_free = ring->free;
-  return ring->free = slot;
+  ring->free = slot;
 }

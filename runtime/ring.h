@@ -5,7 +5,8 @@
  *     release_space                                once the last task has released the batch
  *
  * Batches go round in order, but the slots that hold them are reused last in, first out, so a
- * deep ring touches only the memory that it needs. The scheduler's lock guards all of it. */
+ * deep ring touches only the memory that it needs. A slot whose contents outlive its batch is
+ * *pinned*, and a spare takes its place. The scheduler's lock guards all of it. */
 #ifndef KPN_RING_H
 #define KPN_RING_H
 
@@ -23,6 +24,7 @@ struct slot {
   struct kpn_firing firing; /* first, so that a firing leads to its slot */
   uint64_t batch;
   kpn_word tasks_fired, tasks_done;
+  kpn_word pins; /* its batch holds one */
   uint64_t busy_ns;
   kpn_word fp_flags;
   int error; /* the errno that the batch leaves, or 0 */
@@ -47,11 +49,12 @@ struct cursor {
 struct ring {
   uint64_t tail;   /* the oldest batch that still owns a slot */
   uint64_t end;    /* no firing starts from this batch on */
-  kpn_word window; /* batches allowed in flight, at most slot_count */
+  kpn_word window; /* batches allowed in flight, at most widest_window */
   struct slot *free;
   kpn_word slots_used;
 
-  kpn_word task_count, slot_count;
+  kpn_word task_count;
+  kpn_word widest_window; /* the slots, less the spares */
   struct cursor *cursors;
   struct slot **order; /* by batch & order_mask */
   kpn_word order_mask;
@@ -77,13 +80,13 @@ static inline bool ring_can_acquire(const struct ring *ring, kpn_word task) {
          (task == 0 ? ring_has_space(ring) : ring_backlog(ring, task) > 0);
 }
 
-/* Pairs with the kpn1_ring_release_space that freed the slot. */
+/* Pairs with the kpn1_ring_unpin that freed the slot. */
 struct slot *kpn1_ring_acquire_space(struct ring *);
 /* Pairs with the kpn1_ring_release_data of the task before. */
 struct slot *kpn1_ring_acquire_data(struct ring *, kpn_word task);
 void kpn1_ring_release_data(struct ring *, kpn_word task, struct slot *);
-/* Frees the oldest batch's slot if every task is done with it. The slot that is returned stays
- * readable until the next kpn1_ring_acquire_space. */
+/* Retires the oldest batch if every task is done with it, and returns its slot for unpinning. */
 struct slot *kpn1_ring_release_space(struct ring *);
+void kpn1_ring_unpin(struct ring *, struct slot *);
 
 #endif

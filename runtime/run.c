@@ -20,7 +20,7 @@ static void survey(struct run *run, unsigned workers) {
 
   for (kpn_word i = 0; i < network->buffer_count; i++) {
     const struct kpn_buffer *buffer = &network->buffers[i];
-    run->copies_out |= (buffer->flags & KPN_BUFFER_COPY_OUT) != 0;
+    run->copies_out += (buffer->flags & KPN_BUFFER_COPY_OUT) != 0;
     if (buffer->flags & KPN_BUFFER_SAVED) {
       run->saves = true;
       run->batching.saved_bytes = plus(run->batching.saved_bytes, buffer->bytes);
@@ -67,16 +67,16 @@ static void roll_back(struct run *run) {
 }
 
 static void remember(struct run *run) {
-  struct outcome outcome = {.end = run->end, .now = kpn1_port_now(), .rounds = run->rounds};
-  for (kpn_word task = 0; task < run->ring.task_count; task++)
-    outcome.busy_ns += run->loads[task].busy_ns;
+  struct outcome outcome = {
+      .end = run->end, .now = kpn1_port_now(), .busy_ns = run->busy_ns, .rounds = run->rounds};
+  /* Not the rounds begun: the batch may have failed before task 0 could count them. */
   if (run->failed)
-    outcome.undone_rounds = run->failed->firing.rounds;
+    outcome.undone_rounds = run->failed->firing.units;
   if (run->judged) /* for copying out and rolling back */
     kpn1_policy_account(&run->site, (struct progress){.wall_ns = outcome.now - run->reported_at});
   kpn1_policy_leave(&run->site, &run->entry, outcome);
   run->site.unit_ps = run->batching.unit_ps;
-  run->site.last_units = run->end == RUN_EXIT ? run->units : 0;
+  run->site.last_units = run->end == RUN_EXIT || run->end == RUN_FAILED ? run->units : 0;
   store_records(&run->site, &run->entry, run->network->site, run->network->gate);
   if (kpn1_settings()->stats)
     kpn1_write_stats(run, outcome.now);

@@ -19,6 +19,7 @@ struct placement {
   char *state;           /* the origin, or where the state has moved to */
   char *pristine;        /* RELOCATED: the state as the run found it */
   void *last;            /* COPY_OUT: the latest committed copy; under the scheduler's lock */
+  struct slot *pinned;   /* where a task may fail: the slot that holds `last` */
 };
 
 struct run {
@@ -27,7 +28,8 @@ struct run {
   struct placement *placements;
   size_t marks_offset, data_offset; /* from the start of a slot */
   uint64_t unit_bytes;              /* reserved in a slot */
-  bool may_fail, saves, copies_out;
+  kpn_word copies_out;              /* COPY_OUT buffers */
+  bool may_fail, saves;
   bool judged; /* the policy may end the run */
   unsigned workers;
   kpn_word fp_control;
@@ -52,7 +54,7 @@ struct run {
   enum run_end end;
   kpn_word exit;
   struct slot *failed;
-  uint64_t units, rounds;
+  uint64_t units, rounds, busy_ns;
   kpn_word fp_flags;
   int error;
 };
@@ -76,7 +78,7 @@ void kpn1_buffers_save(const struct run *, struct slot *, kpn_word task);
 void kpn1_buffers_share(const struct run *, struct slot *, kpn_word task);
 /* Bytes per unit that the slot's batches have really written. */
 uint64_t kpn1_buffers_touched(const struct run *, const struct slot *);
-void kpn1_buffers_commit(struct run *, const struct slot *);
+void kpn1_buffers_commit(struct run *, struct slot *);
 void kpn1_buffers_restore(struct run *, const struct slot *);
 void kpn1_buffers_close(struct run *);
 

@@ -92,7 +92,7 @@ static bool widen_window(struct run *run) {
   struct ring *ring = &run->ring;
   bool input_waits_for_caller = has_flag(run, 0, KPN_TASK_CALLER) && run->caller_task != NO_TASK &&
                                 !has_flag(run, run->caller_task, KPN_TASK_CALLER);
-  if (ring->window == ring->slot_count || ring->cursors[0].next >= ring->end ||
+  if (ring->window == ring->widest_window || ring->cursors[0].next >= ring->end ||
       (ring_has_space(ring) && !input_waits_for_caller) ||
       (is_firing(run, run->heaviest) && !run->heaviest_starved))
     return false;
@@ -149,17 +149,21 @@ static void find_heaviest(struct run *run) {
       run->workers > 1 && run->loads[heaviest].recent_ns * run->workers * 3 >= total * 2;
 }
 
-static void commit(struct run *run, const struct slot *slot) {
+static void commit(struct run *run, struct slot *slot) {
   bool cut_short = run->end == RUN_EXIT && slot->batch + 1 == run->ring.end;
   kpn_word units = cut_short ? slot->firing.units_begun : slot->firing.units;
   run->units += units;
   run->rounds += slot->firing.rounds;
+  run->busy_ns += slot->busy_ns;
   run->unreported.rounds += slot->firing.rounds;
+  if (run->may_fail)
+    run->unreported.busy_ns += slot->busy_ns;
   run->fp_flags |= slot->fp_flags;
   if (slot->error)
     run->error = slot->error;
   kpn1_buffers_commit(run, slot);
   kpn1_batching_observe(&run->batching, units, slot->busy_ns);
+  kpn1_ring_unpin(&run->ring, slot);
 }
 
 static void report(struct run *run, uint64_t now) {
@@ -189,7 +193,8 @@ static void finish(struct run *run, struct slot *slot, kpn_word task, struct fir
   load->busy_ns += fired.ns;
   load->recent_ns += fired.ns - load->recent_ns / 16;
   slot->busy_ns += fired.ns;
-  run->unreported.busy_ns += fired.ns;
+  if (!run->may_fail) /* work that could be undone is credited when it commits */
+    run->unreported.busy_ns += fired.ns;
   if (fired.touched_bytes)
     run->batching.touched_bytes = fired.touched_bytes;
 
