@@ -61,7 +61,7 @@ void kpn1_port_set_locale(void *locale);
 /* ---- Streams: `handle` is never a null FILE * ---- */
 
 enum port_file_kind {
-  PORT_FILE_OPAQUE,  /* a FILE with no descriptor */
+  PORT_FILE_OPAQUE,  /* a FILE with no descriptor, or no FILE at all */
   PORT_FILE_REGULAR, /* never blocks, and can be rewound */
   PORT_FILE_NULL,    /* never blocks, and never returns what was written */
   PORT_FILE_PIPE,

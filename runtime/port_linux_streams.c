@@ -9,7 +9,10 @@
 #include <sys/stat.h>
 
 enum {
-  FILE_IN_PUSHBACK = 0x100, /* _IO_IN_BACKUP: the read pointers are in ungetc's own area */
+  FILE_MAGIC = 0xfbad,        /* _IO_MAGIC: the upper half of the flags */
+  FILE_UNBUFFERED = 0x2,      /* _IO_UNBUFFERED */
+  FILE_LINE_BUFFERED = 0x200, /* _IO_LINE_BUF */
+  FILE_IN_PUSHBACK = 0x100,   /* _IO_IN_BACKUP: the read pointers are in ungetc's own area */
   FILE_INDICATORS = _IO_EOF_SEEN | _IO_ERR_SEEN,
   DEVICE_NULL = 0x103, /* major 1, minor 3 */
   DEVICE_ZERO = 0x105,
@@ -31,11 +34,27 @@ static bool is_byte_stream(int socket) {
          type == SOCK_STREAM;
 }
 
+/* A loop may name a stream that it never uses, and the pointer may then dangle or be unset. */
+static bool is_open(const FILE *file) {
+  if (file == stdin || file == stdout || file == stderr)
+    return true;
+  return (uintptr_t)file % _Alignof(FILE) == 0 && kpn1_port_readable(file, sizeof *file) &&
+         (unsigned)file->_flags >> 16 == FILE_MAGIC;
+}
+
+/* Refilling such a stream flushes a line-buffered stdout, which is output in its own right. */
+static bool flushes_stdout(const FILE *file) {
+  return file->_flags & (FILE_UNBUFFERED | FILE_LINE_BUFFERED) &&
+         stdout->_flags & FILE_LINE_BUFFERED;
+}
+
 static enum port_file_kind kind_of(const struct kpn_stream *stream, const struct stat *status) {
   FILE *file = file_of(stream);
   bool input = stream->flags & KPN_STREAM_INPUT;
   /* A wide stream buffers elsewhere, and a read after a write starts with a flush. */
   if (input && file && (file->_mode > 0 || file->_IO_write_ptr > file->_IO_write_base))
+    return PORT_FILE_OTHER;
+  if (input && file && flushes_stdout(file))
     return PORT_FILE_OTHER;
   /* The files in /proc that can block claim to be regular and empty. */
   if (S_ISREG(status->st_mode))
@@ -51,6 +70,8 @@ static enum port_file_kind kind_of(const struct kpn_stream *stream, const struct
 }
 
 struct port_file kpn1_port_identify(const struct kpn_stream *stream) {
+  if (file_of(stream) && !is_open(file_of(stream)))
+    return (struct port_file){.kind = PORT_FILE_OPAQUE};
   int fd = descriptor_of(stream);
   struct stat status;
   if (fd < 0 && file_of(stream))

@@ -290,11 +290,12 @@ static void recruit(struct scheduler *scheduler, struct run *run) {
   uint64_t worth = kpn1_policy_helpers(&run->site, &run->entry, kpn1_port_now() - run->started_at);
   if (worth <= helpers)
     return;
-  kpn1_policy_excuse_start(&run->site);
   kpn1_unlock(&scheduler->lock);
   bool started = kpn1_workers_start(min(worth, run->workers - 1));
   kpn1_lock(&scheduler->lock);
   run->threads_failed = !started;
+  if (started)
+    kpn1_policy_excuse_start(&run->site);
 }
 
 static void serve_until_over(struct scheduler *scheduler, struct run *run) {
@@ -350,6 +351,7 @@ void kpn1_help(void) {
       needed = wait_unlocked(scheduler, &scheduler->for_helpers,
                              (struct patience){scheduler->spin_ns, HELPER_LINGER_NS, true});
       scheduler->idle_helpers--;
+      needed |= scheduler->run != NULL; /* one firing can outlast a helper's patience */
     } else {
       break;
     }

@@ -29,7 +29,8 @@ const struct settings *kpn1_settings(void) {
   settings->cores = kpn1_port_cores();
 
   uint64_t workers = workers_for(settings->cores), memory = 256 << 20;
-  settings->workers_final = read_number("KPN_WORKERS", &workers) || workers == 0;
+  settings->workers_requested = read_number("KPN_WORKERS", &workers);
+  settings->workers_final = settings->workers_requested || workers == 0;
   settings->workers = min(workers, MAX_WORKERS);
   read_number("KPN_MEMORY", &memory);
   settings->memory_bytes = min(memory, SIZE_MAX / 4);

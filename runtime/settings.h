@@ -12,6 +12,7 @@ struct settings {
   unsigned cores;
   uint64_t memory_bytes;
   bool stats;
+  bool workers_requested; /* by KPN_WORKERS, which overrides affinity and quota */
   bool loaded, workers_final;
 };
 

@@ -98,11 +98,14 @@ static bool start(struct pool *pool, struct helper *helper) {
 
 bool kpn1_workers_start(unsigned helpers) {
   struct pool *pool = &kpn1_pool;
-  for (unsigned i = 0; i < MAX_WORKERS - 1 && kpn1_workers_helpers() < helpers; i++) {
+  /* A thread inherits the caller's affinity, which may have narrowed since it was first read. */
+  unsigned allowed =
+      kpn1_settings()->workers_requested ? helpers : min(helpers, kpn1_port_cores() - 1);
+  for (unsigned i = 0; i < MAX_WORKERS - 1 && kpn1_workers_helpers() < allowed; i++) {
     struct helper *helper = &pool->helpers[i];
     bool vacant = !helper->joinable || atomic_load_explicit(&helper->ended, memory_order_relaxed);
     if (vacant && !start(pool, helper))
       return false;
   }
-  return true;
+  return allowed == helpers;
 }
