@@ -77,3 +77,12 @@ fn periods_are_read_exactly() {
     assert_eq!(parse_period("26/4"), Ok(Period::new(13, 2)));
     assert!(["", "1/0", "-1", "1.2.3", "fast"].iter().all(|text| parse_period(text).is_err()));
 }
+
+#[test]
+fn an_iteration_too_long_to_run_gets_capacities_near_the_bound() {
+    let (produce, consume) = (100_000_007, 99_999_989);
+    let graph = chain(&[(produce, consume)]);
+    let sizing = size(&graph, Goal::Live, Unit::Tokens, &mut Budget::new(1_000_000)).unwrap();
+    let minimal = produce + consume - 1;
+    assert!(sizing.lower_bound <= minimal && (minimal..2 * minimal).contains(&sizing.total));
+}

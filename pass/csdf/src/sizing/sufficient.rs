@@ -6,7 +6,7 @@ use crate::model::Model;
 use crate::network::{Edge, Network};
 use crate::schedule::Schedule;
 use crate::token_game::TokenGame;
-use crate::{Budget, Error, Link, Period};
+use crate::{Budget, Error, Link, Period, periodic_order};
 
 /// Runs one iteration from `floor`, and at each deadlock adds the cheapest slots that end it.
 pub(super) fn for_liveness(problem: &Problem, floor: &[u64], budget: &mut Budget) -> Vec<u64> {
@@ -17,7 +17,9 @@ pub(super) fn for_liveness(problem: &Problem, floor: &[u64], budget: &mut Budget
         }
         Ok(free)
     });
-    grown.unwrap_or_else(|| room_for_an_iteration(&problem.model))
+    grown
+        .or_else(|| budget.attempt(90, |budget| double_until_live(problem, floor, budget)))
+        .unwrap_or_else(|| room_for_an_iteration(&problem.model))
 }
 
 fn grow_until_live(
@@ -37,6 +39,30 @@ fn grow_until_live(
         game.grant(cheapest.link, cheapest.lacks);
     }
     Ok(())
+}
+
+/// For an iteration too long to run: doubles every channel until a periodic order proves liveness.
+fn double_until_live(
+    problem: &Problem,
+    floor: &[u64],
+    budget: &mut Budget,
+) -> Result<Vec<u64>, Error> {
+    let enough = room_for_an_iteration(&problem.model);
+    let mut free = floor.to_vec();
+    'trials: while free != enough {
+        for (free, &enough) in free.iter_mut().zip(&enough) {
+            *free = (2 * *free).max(1).min(enough);
+        }
+        for component in problem.bounded(&free).components(budget)? {
+            if !periodic_order::is_worth_trying(&component)
+                || !periodic_order::exists(&component, budget)?
+            {
+                continue 'trials;
+            }
+        }
+        break;
+    }
+    Ok(free)
 }
 
 fn room_for_an_iteration(model: &Model) -> Vec<u64> {
