@@ -61,6 +61,7 @@ fn errors_give_line_and_cause() {
         ("actor=\"b\"", "actor=\"c\"", 5, "actor 'b' has no <executionTime>"),
         ("</csdf>", "</sdf>", 6, "malformed XML"),
         ("</sdf3>", "", 9, "malformed XML"),
+        (PAIR, "\n", 1, "the file is empty"),
         ("sdf3", "html", 1, "expected <sdf3>"),
     ] {
         let error = sdf3::read(&PAIR.replace(from, to)).unwrap_err();

@@ -20,6 +20,9 @@ type Element<'x> = Node<'x, 'x>;
 
 /// Reads an `sdf` or `csdf` application graph, whichever type the root element claims.
 pub fn read(text: &str) -> Result<Graph, ReadError> {
+    if text.trim().is_empty() {
+        return Err(ReadError { line: 1, message: "the file is empty".into() });
+    }
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
     let document = Document::parse_with_options(text, options).map_err(|e| malformed(text, e))?;
     let root = document.root_element();
