@@ -30,7 +30,7 @@ impl Default for Budget<'_> {
 }
 
 impl<'a> Budget<'a> {
-    pub const DEFAULT_STEPS: u64 = 300_000_000;
+    pub const DEFAULT_STEPS: u64 = 500_000_000;
 
     pub fn new(steps: u64) -> Self {
         let progress = Progress { budget: steps, ..Progress::default() };
