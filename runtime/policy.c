@@ -15,7 +15,7 @@ enum {
   ROUTINE_PROBE_NS = MILLISECONDS(16),
 
   ROUNDS_PER_PROBE = 128, /* a probe is at least a round, which must be a small share */
-  CONVICTING_ROUNDS = 8,  /* fewer could all be cheap by chance */
+  CONVICTING_ROUNDS = 8,  /* fewer could all be cheap, or dear, by chance */
   FIRST_STEP_SHARE = 32,  /* an entry's first step is at most this fraction of it */
   ESTIMATE_ERROR = 100,
   QUIET_ENTRIES = 8,
@@ -233,21 +233,25 @@ static bool probe_is_due(const struct site_record *site) {
          site->network_rounds >= (uint64_t)ROUNDS_PER_PROBE << 2 * site->trust;
 }
 
+static bool has_lost_lead(const struct site_record *site, int64_t overdraft) {
+  return site->lead_ns < -overdraft && site->slump_rounds >= CONVICTING_ROUNDS;
+}
+
 bool kpn1_policy_continue(const struct site_record *site, const struct entry_record *entry,
                           uint64_t batch_ns) {
   /* Work in flight has not been credited yet. */
   int64_t overdraft = OVERDRAFT_NS + 3 * batch_ns;
   if (is(site, KPN_SITE_ASKS_ONCE)) /* there is no way back in */
     overdraft += expected_ns(site, entry) / 64;
-  return site->overlap_ns >= -overdraft &&
-         site->lead_ns >= -overdraft - 2 * (int64_t)round_ns(site) && !probe_is_due(site);
+  return site->overlap_ns >= -overdraft && !has_lost_lead(site, overdraft + 2 * round_ns(site)) &&
+         !probe_is_due(site);
 }
 
 static void judge(struct site_record *site, uint64_t now) {
   if (site->overlap_ns < -OVERDRAFT_NS) {
     strike(site, now);
     want_probe(site);
-  } else if (site->lead_ns < -OVERDRAFT_NS) {
+  } else if (has_lost_lead(site, OVERDRAFT_NS)) {
     site->suspect = true;
     want_probe(site);
   } else if (probe_is_due(site)) {
