@@ -1,9 +1,9 @@
 /* The contract between the code that the pass emits and the runtime.
  *
- * A *unit* is one iteration of the transformed loop. A *batch* is a run of
- * consecutive units, and a *firing* is one task's share of one batch. Tasks form a chain: task t
- * may fire batch b once task t-1 has finished every batch up to and including b. A batch owns a
- * *slot* of the circular buffer from its first firing until its last.
+ * A *unit* is one iteration of the transformed loop. A *batch* is a run of consecutive units, and a
+ * *firing* is one task's share of one batch. Tasks form a chain: task t may fire batch b once task
+ * t-1 has finished every batch up to and including b. A batch owns a *slot* of the circular buffer
+ * from its first firing until its last.
  *
  * Every field is one pointer-sized word, so the pass lays these structures out as word arrays.
  * pass/src/emit/abi.rs mirrors this file. Symbols carry the ABI version, so objects built by

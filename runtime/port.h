@@ -47,12 +47,12 @@ kpn_word kpn1_port_process_id(void);
 kpn_word kpn1_port_thread_id(void); /* changes across fork */
 size_t kpn1_port_stack_bytes(bool main_thread);
 
-/* The thread takes no asynchronous signals. */
+/* The thread takes no asynchronous signals. *thread is 0 if it could not be started. */
 bool kpn1_port_start_thread(kpn_word *thread, size_t stack_bytes, void *(*body)(void *), void *);
 void kpn1_port_join_thread(kpn_word thread);
 
-/* Runs `body`, and `cancelled` if the thread is cancelled inside it. */
-void kpn1_port_protect(void (*body)(void *), void (*cancelled)(void *), void *);
+/* Runs `body`, and `unwinding` if a cancellation or a longjmp leaves it. */
+void kpn1_port_protect(void (*body)(void *), void (*unwinding)(void *), void *);
 
 /* The calling thread's locale; null stands for the global one. */
 void *kpn1_port_locale(void);

@@ -136,8 +136,8 @@ bool kpn1_port_start_thread(kpn_word *thread, size_t stack_bytes, void *(*body)(
                  pthread_attr_setstacksize(&attributes, stack_bytes + (1 << 20)) == 0 &&
                  pthread_create(&id, &attributes, body, argument) == 0;
   pthread_attr_destroy(&attributes);
+  *thread = started ? id : 0; /* before a pending signal's handler can jump away */
   pthread_sigmask(SIG_SETMASK, &callers_mask, NULL);
-  *thread = id;
   return started;
 }
 
@@ -151,10 +151,16 @@ void kpn1_port_join_thread(kpn_word thread) {
   pthread_setcancelstate(state, NULL);
 }
 
-void kpn1_port_protect(void (*body)(void *), void (*cancelled)(void *), void *argument) {
-  pthread_cleanup_push(cancelled, argument);
+/* glibc exports these without declaring them. Unlike pthread_cleanup_push, they register a handler
+ * that longjmp runs too. */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *, void (*handler)(void *), void *);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int execute);
+
+void kpn1_port_protect(void (*body)(void *), void (*unwinding)(void *), void *argument) {
+  struct _pthread_cleanup_buffer cleanup;
+  _pthread_cleanup_push(&cleanup, unwinding, argument);
   body(argument);
-  pthread_cleanup_pop(0);
+  _pthread_cleanup_pop(&cleanup, false);
 }
 
 void *kpn1_port_locale(void) {

@@ -84,12 +84,13 @@ static void remember(struct run *run) {
 
 static void on_run(void *run) { kpn1_schedule(run); }
 
-/* The helpers are using frames that the cancellation is about to unwind. */
-static void on_cancel(void *argument) {
+/* A cancellation, or a jump from a signal handler, is about to unwind frames that helpers use. */
+static void on_unwind(void *argument) {
   struct run *run = argument;
   kpn1_abandon(run);
   kpn1_buffers_close(run);
   fp_raise_flags(run->fp_flags);
+  errno = run->error;
   kpn1_token_return();
 }
 
@@ -100,7 +101,7 @@ kpn_word kpn1_run(struct kpn_network *network) {
   struct run run = {.network = network, .caller_task = NO_TASK, .end = RUN_PAUSED, .error = errno};
   if (prepare(&run)) {
     run.fp_flags = fp_take_flags();
-    kpn1_port_protect(on_run, on_cancel, &run);
+    kpn1_port_protect(on_run, on_unwind, &run);
     if (run.failed)
       roll_back(&run);
     kpn1_buffers_close(&run);

@@ -104,7 +104,7 @@ bool kpn1_offer_journal(struct kpn_network *, const struct slot *);
 
 /* Fires on the calling thread until the run is over and no other thread is inside it. */
 void kpn1_schedule(struct run *);
-/* Ends the run from inside a firing on the calling thread that will never return. */
+/* Ends the run for a calling thread that will never come back to kpn1_schedule. */
 void kpn1_abandon(struct run *);
 /* A helper's life: returns after a long idle spell, or when dismissed. */
 void kpn1_help(void);

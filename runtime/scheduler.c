@@ -13,6 +13,7 @@ enum {
   SPIN_NS = MICROSECONDS(250), /* longer than a batch, so a steady run makes no system calls */
   CROWDED_SPIN_NS = MICROSECONDS(2),
   HELPER_LINGER_NS = MILLISECONDS(100), /* then it ends, and so cannot keep the process alive */
+  ABANDON_POLL_NS = MICROSECONDS(100),
   CRITICAL_BACKLOG = 2,
   FOOTPRINT_BATCH = 32, /* by now, batches have reached their size */
 };
@@ -22,7 +23,7 @@ struct scheduler {
   struct run *run;     /* null between runs */
   uint64_t generation; /* counts runs */
   uint64_t spin_ns;
-  unsigned idle_helpers;
+  unsigned idle_helpers, firing_helpers;
   bool caller_idle, dismissed;
   struct event for_caller, for_helpers;
 } kpn1_scheduler;
@@ -249,12 +250,12 @@ static void unlock_and_rouse(struct scheduler *scheduler) {
     kpn1_event_signal(event, waiters);
 }
 
-static bool wait_unlocked(struct scheduler *scheduler, struct event *event,
-                          struct patience patience) {
+static bool wait_unlocked(struct scheduler *scheduler, enum role role, struct patience patience) {
+  struct event *event = role == ROLE_CALLER ? &scheduler->for_caller : &scheduler->for_helpers;
   uint32_t seen = event_count(event);
   unlock_and_rouse(scheduler);
   bool roused = kpn1_event_wait(event, seen, patience);
-  kpn1_lock(&scheduler->lock);
+  kpn1_lock(&scheduler->lock, role);
   return roused;
 }
 
@@ -277,8 +278,9 @@ static void fire_unlocked(struct scheduler *scheduler, struct worker *worker, st
       run->unit_bytes * slot->units_prepared > BATCH_CACHE_BYTES)
     fired.touched_bytes = kpn1_buffers_touched(run, slot);
 
-  kpn1_lock(&scheduler->lock);
-  finish(run, slot, worker->task, fired);
+  kpn1_lock(&scheduler->lock, worker->is_caller ? ROLE_CALLER : ROLE_HELPER);
+  if (scheduler->run) /* or else it was abandoned */
+    finish(run, slot, worker->task, fired);
 }
 
 /* Starts helpers, without the lock, if the caller is leaving a ready firing to nobody. */
@@ -292,7 +294,7 @@ static void recruit(struct scheduler *scheduler, struct run *run) {
     return;
   kpn1_unlock(&scheduler->lock);
   bool started = kpn1_workers_start(min(worth, run->workers - 1));
-  kpn1_lock(&scheduler->lock);
+  kpn1_lock(&scheduler->lock, ROLE_CALLER);
   run->threads_failed = !started;
   if (started)
     kpn1_policy_excuse_start(&run->site);
@@ -308,7 +310,7 @@ static void serve_until_over(struct scheduler *scheduler, struct run *run) {
     } else {
       /* It does not yield: on a busy machine that would give its time slice away. */
       scheduler->caller_idle = true;
-      wait_unlocked(scheduler, &scheduler->for_caller,
+      wait_unlocked(scheduler, ROLE_CALLER,
                     (struct patience){scheduler->spin_ns, PORT_FOREVER, false});
       scheduler->caller_idle = false;
     }
@@ -318,7 +320,7 @@ static void serve_until_over(struct scheduler *scheduler, struct run *run) {
 
 void kpn1_schedule(struct run *run) {
   struct scheduler *scheduler = &kpn1_scheduler;
-  kpn1_lock(&scheduler->lock);
+  kpn1_lock(&scheduler->lock, ROLE_CALLER);
   scheduler->run = run;
   scheduler->generation++;
   scheduler->spin_ns = run->workers > kpn1_settings()->cores ? CROWDED_SPIN_NS : SPIN_NS;
@@ -327,28 +329,32 @@ void kpn1_schedule(struct run *run) {
   report(run, kpn1_port_now());
 }
 
+/* The caller may have been half way through an update, so this relies on nothing in the ring. */
 void kpn1_abandon(struct run *run) {
   struct scheduler *scheduler = &kpn1_scheduler;
-  kpn1_streams_unlock(run->network, run->caller_task);
-  kpn1_lock(&scheduler->lock);
-  run->running--;
-  run->ring.end = run->ring.tail;
-  serve_until_over(scheduler, run);
+  kpn1_lock_recover(&scheduler->lock);
+  scheduler->run = NULL;
+  scheduler->caller_idle = false;
+  while (scheduler->firing_helpers)
+    wait_unlocked(scheduler, ROLE_CALLER, (struct patience){.sleep_ns = ABANDON_POLL_NS});
   kpn1_unlock(&scheduler->lock);
+  kpn1_streams_unlock(run->network, run->caller_task);
 }
 
 void kpn1_help(void) {
   struct scheduler *scheduler = &kpn1_scheduler;
   struct worker worker = {.is_caller = false};
-  kpn1_lock(&scheduler->lock);
+  kpn1_lock(&scheduler->lock, ROLE_HELPER);
   for (bool needed = true; !scheduler->dismissed;) {
     struct slot *slot = scheduler->run ? claim(scheduler->run, &worker) : NULL;
     if (slot) {
+      scheduler->firing_helpers++;
       fire_unlocked(scheduler, &worker, slot);
+      scheduler->firing_helpers--;
       needed = true;
     } else if (needed) {
       scheduler->idle_helpers++;
-      needed = wait_unlocked(scheduler, &scheduler->for_helpers,
+      needed = wait_unlocked(scheduler, ROLE_HELPER,
                              (struct patience){scheduler->spin_ns, HELPER_LINGER_NS, true});
       scheduler->idle_helpers--;
       needed |= scheduler->run != NULL; /* one firing can outlast a helper's patience */
@@ -361,7 +367,7 @@ void kpn1_help(void) {
 }
 
 void kpn1_dismiss_helpers(bool dismissed) {
-  kpn1_lock(&kpn1_scheduler.lock);
+  kpn1_lock(&kpn1_scheduler.lock, ROLE_CALLER);
   kpn1_scheduler.dismissed = dismissed;
   kpn1_unlock(&kpn1_scheduler.lock);
   if (dismissed)

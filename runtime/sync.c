@@ -15,28 +15,46 @@ bool kpn1_token_take(void) {
 
 void kpn1_token_return(void) { atomic_store_explicit(&kpn1_token.taken, 0, memory_order_release); }
 
-enum { UNLOCKED, LOCKED, LOCKED_WITH_SLEEPERS };
+/* A lock's state is UNLOCKED, or its holder's role and maybe SLEEPERS. */
+enum { UNLOCKED = 0, SLEEPERS = 4 };
 enum { LOCK_SPINS = 1000, SPINS_PER_CLOCK_READ = 32 };
 
-/* Both acquires pair with the release in kpn1_unlock. */
-void kpn1_lock(struct lock *lock) {
+static uint32_t state_of(struct lock *lock) {
+  return atomic_load_explicit(&lock->state, memory_order_relaxed);
+}
+
+/* Pairs with the release in kpn1_unlock. */
+static bool change(struct lock *lock, uint32_t from, uint32_t to) {
+  return atomic_compare_exchange_strong_explicit(&lock->state, &from, to, memory_order_acquire,
+                                                 memory_order_relaxed);
+}
+
+void kpn1_lock(struct lock *lock, enum role role) {
   for (int spins = 0; spins < LOCK_SPINS;) {
-    uint32_t expected = UNLOCKED;
-    if (atomic_compare_exchange_strong_explicit(&lock->state, &expected, LOCKED,
-                                                memory_order_acquire, memory_order_relaxed))
+    if (change(lock, UNLOCKED, role))
       return;
     do
       port_relax();
-    while (++spins < LOCK_SPINS && atomic_load_explicit(&lock->state, memory_order_relaxed));
+    while (++spins < LOCK_SPINS && state_of(lock) != UNLOCKED);
   }
   /* The holder has lost its core. */
-  while (atomic_exchange_explicit(&lock->state, LOCKED_WITH_SLEEPERS, memory_order_acquire))
-    kpn1_port_sleep(&lock->state, LOCKED_WITH_SLEEPERS, PORT_FOREVER);
+  while (!change(lock, UNLOCKED, role | SLEEPERS)) {
+    uint32_t state = state_of(lock);
+    if (state != UNLOCKED && change(lock, state, state | SLEEPERS))
+      kpn1_port_sleep(&lock->state, state | SLEEPERS, PORT_FOREVER);
+  }
 }
 
 void kpn1_unlock(struct lock *lock) {
-  if (atomic_exchange_explicit(&lock->state, UNLOCKED, memory_order_release) != LOCKED)
+  if (atomic_exchange_explicit(&lock->state, UNLOCKED, memory_order_release) & SLEEPERS)
     kpn1_port_wake(&lock->state, 1);
+}
+
+void kpn1_lock_recover(struct lock *lock) {
+  if (!(state_of(lock) & ROLE_CALLER))
+    kpn1_lock(lock, ROLE_CALLER);
+  /* The interruption may have swallowed a wake-up. */
+  kpn1_port_wake(&lock->state, INT_MAX);
 }
 
 static bool spin(struct event *event, uint32_t seen, struct patience patience) {

@@ -15,8 +15,13 @@ struct lock {
   _Atomic uint32_t state;
 };
 
-void kpn1_lock(struct lock *);
+/* Only one thread at a time, the token's holder, is the caller. */
+enum role { ROLE_CALLER = 1, ROLE_HELPER = 2 };
+
+void kpn1_lock(struct lock *, enum role);
 void kpn1_unlock(struct lock *);
+/* Takes the lock for a caller that was interrupted anywhere, and so may hold it already. */
+void kpn1_lock_recover(struct lock *);
 
 /* A hint that there may be something to do. It orders no memory: a waiter takes a lock next. */
 struct event {

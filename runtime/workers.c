@@ -5,8 +5,7 @@
 #include <stdlib.h>
 
 struct helper {
-  kpn_word thread;
-  bool joinable;
+  kpn_word thread;        /* 0 if there is none to join */
   _Atomic uint32_t ended; /* only a hint: joining is what synchronises */
 };
 
@@ -27,9 +26,9 @@ static void *helper_main(void *argument) {
 }
 
 static void join(struct helper *helper) {
-  if (helper->joinable)
+  if (helper->thread)
     kpn1_port_join_thread(helper->thread);
-  helper->joinable = false;
+  helper->thread = 0;
 }
 
 static void stop_all(struct pool *pool) {
@@ -46,7 +45,7 @@ static void notice_fork(struct pool *pool) {
     return;
   pool->process = process;
   for (unsigned i = 0; i < MAX_WORKERS - 1; i++)
-    pool->helpers[i].joinable = false;
+    pool->helpers[i].thread = 0;
   atomic_store_explicit(&pool->live, 0, memory_order_relaxed);
   kpn1_forget_helpers();
 }
@@ -87,10 +86,11 @@ unsigned kpn1_workers_helpers(void) {
 static bool start(struct pool *pool, struct helper *helper) {
   join(helper);
   atomic_store_explicit(&helper->ended, false, memory_order_relaxed);
-  if (!kpn1_port_start_thread(&helper->thread, pool->stack_bytes, helper_main, helper))
-    return false;
-  helper->joinable = true;
   atomic_fetch_add_explicit(&pool->live, 1, memory_order_relaxed);
+  if (!kpn1_port_start_thread(&helper->thread, pool->stack_bytes, helper_main, helper)) {
+    atomic_fetch_sub_explicit(&pool->live, 1, memory_order_relaxed);
+    return false;
+  }
   if (!pool->will_shut_down)
     pool->will_shut_down = atexit(shut_down) == 0;
   return true;
@@ -103,7 +103,7 @@ bool kpn1_workers_start(unsigned helpers) {
       kpn1_settings()->workers_requested ? helpers : min(helpers, kpn1_port_cores() - 1);
   for (unsigned i = 0; i < MAX_WORKERS - 1 && kpn1_workers_helpers() < allowed; i++) {
     struct helper *helper = &pool->helpers[i];
-    bool vacant = !helper->joinable || atomic_load_explicit(&helper->ended, memory_order_relaxed);
+    bool vacant = !helper->thread || atomic_load_explicit(&helper->ended, memory_order_relaxed);
     if (vacant && !start(pool, helper))
       return false;
   }
