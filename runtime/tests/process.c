@@ -1,0 +1,303 @@
+/* The runtime as a guest in a process: threads, signals, fork, limits and unloading.
+ * The argument is a shared object built from library.c. */
+#include "harness.h"
+#include <dirent.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+
+static struct kpn_site site = {.flags = KPN_SITE_FORCED};
+static const char *library;
+
+static void in_child(void (*test)(void)) {
+  pid_t child = fork();
+  if (child == 0) {
+    test();
+    exit(0);
+  }
+  int status;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static int threads(void) {
+  DIR *directory = opendir("/proc/self/task");
+  int count = 0;
+  for (struct dirent *entry; (entry = readdir(directory));)
+    count += entry->d_name[0] != '.';
+  closedir(directory);
+  return count;
+}
+
+/* ---- Helpers ---- */
+
+static _Thread_local bool is_caller;
+static _Atomic bool helper_came;
+static size_t callers_stack_bytes;
+
+/* Holds up the caller until a helper has fired, which shows that helpers do. */
+static void meet_helper(void) {
+  if (is_caller) {
+    while (workers() > 1 && !helper_came)
+      usleep(100);
+    return;
+  }
+  sigset_t blocked;
+  pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+  CHECK(sigismember(&blocked, SIGINT) && sigismember(&blocked, SIGALRM));
+  CHECK(!sigismember(&blocked, SIGSEGV));
+  pthread_attr_t attributes;
+  size_t bytes;
+  CHECK(!pthread_getattr_np(pthread_self(), &attributes));
+  CHECK(!pthread_attr_getstacksize(&attributes, &bytes) && bytes >= callers_stack_bytes);
+  pthread_attr_destroy(&attributes);
+  helper_came = true;
+}
+
+static void *run_with_helpers(void *unused) {
+  is_caller = true;
+  helper_came = false;
+  CHECK(run_digest(&site, 500, meet_helper) == 499 && helper_came == (workers() > 1));
+  return unused;
+}
+
+static void helpers_take_part(void) { run_with_helpers(NULL); }
+
+static void helpers_match_a_deeper_stack(void) {
+  pthread_t thread;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, callers_stack_bytes = 40 << 20);
+  CHECK(!pthread_create(&thread, &attributes, run_with_helpers, NULL));
+  pthread_join(thread, NULL);
+  callers_stack_bytes = 0;
+}
+
+static void idle_helpers_end_and_come_back(void) {
+  int before = threads();
+  helpers_take_part();
+  while (threads() > before)
+    usleep(10000);
+  helpers_take_part();
+}
+
+static void little_work_starts_no_thread(void) {
+  struct kpn_site small = {.iteration_ns = 200};
+  int before = threads();
+  CHECK(run_digest(&small, 3, NULL) == 0 && threads() == before);
+}
+
+static void generations(void) {
+  static int depth;
+  helpers_take_part();
+  if (depth++ < 2)
+    in_child(generations);
+  helpers_take_part();
+}
+
+/* ---- Nested and concurrent entries ---- */
+
+static void enter_nested(void) { CHECK(run_digest(&site, 5, NULL) == 0); }
+
+static void *client(void *unused) {
+  static struct kpn_site unforced = {.iteration_ns = 200};
+  for (int i = 0; i < 20; i++) {
+    run_digest(&site, 300, enter_nested);
+    run_digest(&unforced, 1000, NULL);
+  }
+  return unused;
+}
+
+static void many_threads_share_a_site(void) {
+  pthread_t clients[4];
+  for (size_t i = 0; i < COUNT(clients); i++)
+    CHECK(!pthread_create(&clients[i], NULL, client, NULL));
+  for (size_t i = 0; i < COUNT(clients); i++)
+    pthread_join(clients[i], NULL);
+}
+
+/* ---- Cancellation ---- */
+
+static _Atomic int outputs;
+
+static kpn_word block_eventually(void *frame, struct kpn_firing *firing) {
+  if (++outputs == 30)
+    for (;;)
+      pthread_testcancel();
+  return digest_fold(frame, firing);
+}
+
+static void *run_until_cancelled(void *unused) {
+  const struct kpn_task tasks[] = {
+      {digest_count, KPN_TASK_SERIAL}, {digest_mix, 0}, {block_eventually, KPN_TASK_CALLER}};
+  const struct kpn_buffer buffers[] = {{KPN_BUFFER_PER_UNIT, 0, sizeof(uint64_t), NULL}};
+  struct kpn_stream streams[] = {{.handle = (kpn_word)stdout, .task = 2}};
+  struct digest digest = {0};
+  run_forced(&(struct kpn_network){
+      .frame = &digest, .limit = KPN_UNKNOWN, TASKS(tasks), BUFFERS(buffers), STREAMS(streams)});
+  return unused;
+}
+
+static void cancellation_frees_the_runtime(void) {
+  pthread_t thread;
+  void *result;
+  CHECK(!pthread_create(&thread, NULL, run_until_cancelled, NULL));
+  while (outputs < 30)
+    usleep(100);
+  pthread_cancel(thread);
+  CHECK(!pthread_join(thread, &result) && result == PTHREAD_CANCELED);
+  CHECK(ftrylockfile(stdout) == 0);
+  funlockfile(stdout);
+  helpers_take_part();
+}
+
+/* ---- Tests that ThreadSanitizer's own threads and mappings would upset ---- */
+
+static void no_memory_is_no_error(void) {
+  struct rlimit usual, tight;
+  getrlimit(RLIMIT_AS, &usual);
+  tight = (struct rlimit){4096, usual.rlim_max};
+  CHECK(!setrlimit(RLIMIT_AS, &tight));
+  errno = 0;
+  CHECK(run_digest(&site, 1000, NULL) == 0 && errno == 0);
+  CHECK(!setrlimit(RLIMIT_AS, &usual));
+  CHECK(run_digest(&site, 2, NULL) == 1); /* maps the arena, but needs no helper */
+  CHECK(!setrlimit(RLIMIT_AS, &tight));
+  CHECK(run_digest(&site, 1000, NULL) == 999 && errno == 0);
+  CHECK(!setrlimit(RLIMIT_AS, &usual) && threads() == 1);
+}
+
+static void main_may_exit_as_a_thread(void) {
+  helpers_take_part();
+  pthread_exit(NULL);
+}
+
+static void on_signal(int number) { CHECK(number && run_digest(&site, 500, NULL) == 499); }
+
+static void a_handler_starts_no_thread(void) {
+  signal(SIGUSR1, on_signal);
+  raise(SIGUSR1);
+  CHECK(threads() == 1);
+}
+
+static sigjmp_buf escape;
+static _Atomic unsigned long firings;
+
+static void jump_out(int number) { siglongjmp(escape, number); }
+
+static void set_timer_once_under_way(void) {
+  static unsigned delay;
+  if (firings++ == 5)
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 1 + delay++ % 100}, NULL);
+}
+
+static void a_handler_may_jump_out_of_a_run(void) {
+  signal(SIGALRM, jump_out);
+  for (volatile int i = 0; i < 200; i++) {
+    firings = 0;
+    if (!sigsetjmp(escape, true))
+      run_digest(&site, UINT64_MAX / 2, set_timer_once_under_way);
+    unsigned long at_jump = firings;
+    CHECK(run_digest(&site, 100, NULL) == 99 && firings == at_jump);
+  }
+  helpers_take_part();
+}
+
+static void unloading_ends_the_helpers(void) {
+  for (int i = 0; i < 3; i++) {
+    void *handle = dlopen(library, RTLD_NOW);
+    CHECK(handle && ((uint64_t (*)(void))dlsym(handle, "digest"))() > 0);
+    CHECK(!dlclose(handle) && !dlopen(library, RTLD_NOW | RTLD_NOLOAD));
+    while (threads() > 1)
+      usleep(1000);
+  }
+}
+
+static void readable_means_every_page(void) {
+  size_t page = getpagesize();
+  char *pages = mmap(NULL, 4 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(pages != MAP_FAILED && !mprotect(pages + 2 * page, page, PROT_NONE));
+  errno = 0;
+  CHECK(kpn1_readable(pages + 1, 2 * page - 1) && !kpn1_readable(pages + 1, 2 * page));
+  CHECK(!kpn1_readable(pages, 4 * page) && kpn1_readable(pages + 3 * page, page));
+  CHECK(kpn1_readable(NULL, 0) && !kpn1_readable(NULL, 1) && !kpn1_readable(pages, UINTPTR_MAX));
+  CHECK(errno == 0);
+}
+
+/* ---- Variables, which are read once, so each test needs a fresh process ---- */
+
+static void no_workers_means_the_original_loop(void) {
+  setenv("KPN_WORKERS", "0", true);
+  CHECK(run_digest(&site, 100, NULL) == 0 && site.fuel == KPN_UNKNOWN);
+}
+
+static void pin_to_one_core(void) {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  CHECK(!sched_setaffinity(0, sizeof one, &one));
+}
+
+static void pinning_later_starts_no_thread(void) {
+  unsetenv("KPN_WORKERS");
+  run_digest(&site, 2, NULL);
+  int before = threads();
+  pin_to_one_core();
+  run_digest(&site, 2000, NULL);
+  CHECK(threads() == before);
+}
+
+static void so_does_one_core_and_junk(void) {
+  pin_to_one_core();
+  setenv("KPN_WORKERS", "2x", true);
+  CHECK(run_digest(&site, 100, NULL) == 0 && site.fuel == KPN_UNKNOWN);
+}
+
+static void a_small_memory_cap_is_enough(void) {
+  setenv("KPN_MEMORY", "3000", true);
+  CHECK(run_digest(&site, 2000, NULL) == 1999);
+}
+
+static void stats_report_each_run(void) {
+  char path[] = "/tmp/kpn-stats-XXXXXX", line[200];
+  FILE *file = fdopen(mkstemp(path), "r");
+  setenv("KPN_STATS", path, true);
+  run_digest(&site, 100, NULL);
+  run_digest(&site, 1, NULL);
+  unlink(path);
+  int length = 0;
+  CHECK(fgets(line, sizeof line, file));
+  sscanf(line,
+         "run tasks=3 workers=%*u batches=%*u units=99 end=limit ns=%*u busy_ns=%*u,%*u,%*u%n",
+         &length);
+  CHECK(length && line[length] == '\n' && getc(file) == EOF);
+}
+
+int main(int argc, char **argv) {
+  CHECK(argc == 2);
+  library = argv[1];
+  in_child(no_workers_means_the_original_loop);
+  in_child(so_does_one_core_and_junk);
+  in_child(pinning_later_starts_no_thread);
+  in_child(a_small_memory_cap_is_enough);
+  in_child(stats_report_each_run);
+#if !__has_feature(thread_sanitizer)
+  in_child(no_memory_is_no_error);
+  in_child(main_may_exit_as_a_thread);
+  in_child(a_handler_starts_no_thread);
+  in_child(a_handler_may_jump_out_of_a_run);
+  in_child(unloading_ends_the_helpers);
+  in_child(little_work_starts_no_thread);
+  in_child(idle_helpers_end_and_come_back);
+  in_child(generations);
+#endif
+  readable_means_every_page();
+  helpers_take_part();
+  helpers_match_a_deeper_stack();
+  many_threads_share_a_site();
+  cancellation_frees_the_runtime();
+}
