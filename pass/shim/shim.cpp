@@ -11,6 +11,8 @@
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -102,7 +104,7 @@ void kpn_register(PassBuilder *PB, RunFn Run) {
   });
 }
 
-enum Severity { Passed, Missed, Warning, Error }; // llvm::Severity
+enum class Severity { Passed, Missed, Warning, Error }; // as in src/llvm/module.rs
 
 // `Name` must outlive the context's remark streamer.
 void kpn_diagnose(Severity Level, Function *F, DILocation *Where, const char *Name,
@@ -113,20 +115,15 @@ void kpn_diagnose(Severity Level, Function *F, DILocation *Where, const char *Na
     F->getContext().diagnose(Remark);
   };
   switch (Level) {
-  case Passed:
+  case Severity::Passed:
     return Emit(OptimizationRemark("kpn", Name, At, &F->front()));
-  case Missed:
+  case Severity::Missed:
     return Emit(OptimizationRemarkMissed("kpn", Name, At, &F->front()));
-  case Warning:
+  case Severity::Warning:
     return Emit(DiagnosticInfoOptimizationFailure("kpn", Name, At, &F->front()));
-  case Error:
+  case Severity::Error:
     return F->getContext().emitError(Text);
   }
-}
-
-bool kpn_remarks_wanted(LLVMContext *Context) {
-  return Context->getLLVMRemarkStreamer() ||
-         Context->getDiagHandlerPtr()->isAnyRemarkEnabled("kpn");
 }
 
 void kpn_drop_module_flags(Module *M) {
@@ -186,10 +183,10 @@ uint32_t kpn_scev_bits(ScalarEvolution *SE, const SCEV *S) {
 }
 // For expressions of at most 64 bits. Unsigned ends come back as their bit patterns.
 void kpn_scev_range(ScalarEvolution *SE, const SCEV *S, bool Signed, int64_t Ends[2]) {
-  Ends[0] = Signed ? SE->getSignedRangeMin(S).getSExtValue()
-                   : SE->getUnsignedRangeMin(S).getZExtValue();
-  Ends[1] = Signed ? SE->getSignedRangeMax(S).getSExtValue()
-                   : SE->getUnsignedRangeMax(S).getZExtValue();
+  Ends[0] =
+      Signed ? SE->getSignedRangeMin(S).getSExtValue() : SE->getUnsignedRangeMin(S).getZExtValue();
+  Ends[1] =
+      Signed ? SE->getSignedRangeMax(S).getSExtValue() : SE->getUnsignedRangeMax(S).getZExtValue();
 }
 uint32_t kpn_scev_kind(const SCEV *S) {
   // In the order of llvm::ScevKind.
@@ -254,13 +251,16 @@ Function *kpn_clone_function(Function *F) {
   ValueToValueMapTy Map;
   return CloneFunction(F, Map);
 }
-void kpn_drop_body(Function *F) { F->dropAllReferences(); }
 bool kpn_inline(CallBase *Call) {
   InlineFunctionInfo Info;
   return InlineFunction(*Call, Info).isSuccess();
 }
 BasicBlock *kpn_split_before(Instruction *I) { return I->getParent()->splitBasicBlock(I); }
 void kpn_move_before(Instruction *I, Instruction *Before) { I->moveBefore(Before); }
+void kpn_mark_unlikely(Instruction *Branch) {
+  Branch->setMetadata(LLVMContext::MD_prof,
+                      MDBuilder(Branch->getContext()).createUnlikelyBranchWeights());
+}
 void kpn_drop_assumptions(Instruction *I) { I->dropUBImplyingAttrsAndMetadata(); }
 void kpn_set_incoming_block(PHINode *Phi, unsigned Index, BasicBlock *B) {
   Phi->setIncomingBlock(Index, B);
@@ -294,6 +294,11 @@ void kpn_variable_name(Value *V, Sink Append, void *To) {
     send(Globals[0]->getVariable()->getName(), Append, To);
   else if (!Records.empty())
     send(Records[0]->getVariable()->getName(), Append, To);
+}
+
+DILocation *kpn_first_location(Function *F) {
+  DISubprogram *Own = F->getSubprogram();
+  return Own ? DILocation::get(F->getContext(), Own->getLine(), 0, Own) : nullptr;
 }
 
 void kpn_subprogram_name(DILocation *Where, Sink Append, void *To) {

@@ -116,6 +116,11 @@ impl Memory {
         Ok(memory)
     }
 
+    /// `None` for the readers of a snapshot.
+    pub fn cell_of(&self, used: Use) -> Option<CellId> {
+        self.cells.iter().find(|(_, cell)| cell.uses.binary_search(&used).is_ok()).map(|(id, _)| id)
+    }
+
     pub fn is_entangled(&self, id: CellId) -> bool {
         self.entangled.iter().any(|&(a, b)| a == id || b == id)
     }

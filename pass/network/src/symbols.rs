@@ -2,7 +2,7 @@
 
 use crate::{LoopId, Poly};
 use cranelift_entity::{PrimaryMap, entity_impl};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SymbolId(u32);
@@ -199,6 +199,18 @@ impl Symbols {
     /// The innermost loop in which `poly` changes. Loops are numbered outside in.
     pub fn scope(&self, poly: &Poly) -> Option<LoopId> {
         poly.symbols().filter_map(|symbol| self[symbol].scope).max()
+    }
+
+    /// `symbols` and all those that their definitions mention.
+    pub fn closure(&self, symbols: impl Iterator<Item = SymbolId>) -> BTreeSet<SymbolId> {
+        let mut work: Vec<SymbolId> = symbols.collect();
+        let mut found = BTreeSet::new();
+        while let Some(symbol) = work.pop() {
+            if found.insert(symbol) {
+                work.extend(self[symbol].kind.operands().flat_map(Poly::symbols));
+            }
+        }
+        found
     }
 
     pub fn range(&self, poly: &Poly) -> Interval {

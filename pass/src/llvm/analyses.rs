@@ -58,11 +58,6 @@ impl Analyses {
         self.loop_for(block).filter(|found| found.header() == block)
     }
 
-    /// In the order of their headers.
-    pub fn loops(&self) -> Vec<Loop> {
-        self.function.blocks().into_iter().filter_map(|block| self.loop_at(block)).collect()
-    }
-
     pub fn dominates(&self, a: Block, b: Block) -> bool {
         unsafe { ffi::kpn_dominates(self.dominators, a.0, b.0) }
     }
@@ -117,6 +112,12 @@ impl Analyses {
         unsafe { ffi::kpn_scev_range(self.evolution(), scev.0, signed, &mut ends) };
         let [low, high] = ends.map(|end| if signed { i128::from(end) } else { i128::from(end as u64) });
         Interval::new(low, high)
+    }
+
+    /// The signed values that an integer can have anywhere.
+    pub fn value_range(&self, value: Value) -> Interval {
+        let within = value.block().and_then(|block| self.loop_for(block));
+        self.scev(value, within).map_or(Interval::ALL, |scev| self.range(scev, true))
     }
 
     /// Emits code for `scev`, unless that could trap.

@@ -58,6 +58,8 @@ impl Builder {
         let copy = Value(unsafe { LLVMInstructionClone(instruction.0) });
         unsafe { LLVMInsertIntoBuilder(self.raw, copy.0) };
         copy.set_location(instruction.location());
+        // It links a store to debug records, which are not copied.
+        copy.set_tag("DIAssignID", None);
         copy
     }
 
@@ -91,6 +93,10 @@ impl Builder {
 
     pub fn offset(&self, pointer: Value, mut bytes: Value) -> Value {
         Value(unsafe { LLVMBuildGEP2(self.raw, self.module.int(8).0, pointer.0, &mut bytes.0, 1, UNNAMED) })
+    }
+
+    pub fn at(&self, pointer: Value, bytes: u64) -> Value {
+        self.offset(pointer, self.word(bytes as i64))
     }
 
     /// An offset that stays inside the object, or just past it.
@@ -181,10 +187,10 @@ impl Builder {
         Value(unsafe { LLVMBuildCondBr(self.raw, condition.0, yes.0, no.0) })
     }
 
-    /// Emits `then` under `condition`, and goes on after it.
-    pub fn when(&self, condition: Value, then: impl FnOnce()) {
+    /// Emits `then` under `condition`, which seldom holds, and goes on after it.
+    pub fn rarely(&self, condition: Value, then: impl FnOnce()) {
         let (body, after) = (self.add_block(), self.add_block());
-        self.branch(condition, body, after);
+        self.branch(condition, body, after).mark_unlikely();
         self.go_to(body);
         then();
         self.jump(after);
@@ -203,7 +209,4 @@ impl Builder {
         unsafe { LLVMBuildRet(self.raw, value.0) };
     }
 
-    pub fn unreachable(&self) {
-        unsafe { LLVMBuildUnreachable(self.raw) };
-    }
 }

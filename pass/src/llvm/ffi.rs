@@ -12,7 +12,6 @@ pub type Sink = extern "C" fn(Opaque, *const c_char, usize);
 unsafe extern "C" {
     pub fn kpn_register(pass_builder: Opaque, run: extern "C" fn(Module, bool) -> bool);
     pub fn kpn_diagnose(level: Severity, function: Value, at: Metadata, name: *const c_char, text: *const c_char);
-    pub fn kpn_remarks_wanted(context: Context) -> bool;
     pub fn kpn_drop_module_flags(module: Module);
     pub fn kpn_link(module: Module, library: Module) -> bool;
 
@@ -53,10 +52,11 @@ unsafe extern "C" {
     pub fn kpn_run_passes(function: Value, pipeline: *const c_char) -> bool;
     pub fn kpn_is_broken(function: Value, sink: Sink, to: Opaque) -> bool;
     pub fn kpn_clone_function(function: Value) -> Value;
-    pub fn kpn_drop_body(function: Value);
     pub fn kpn_inline(call: Value) -> bool;
     pub fn kpn_split_before(instruction: Value) -> Block;
     pub fn kpn_move_before(instruction: Value, before: Value);
+    pub fn kpn_mark_unlikely(branch: Value);
+    pub fn kpn_first_location(function: Value) -> Metadata;
     pub fn kpn_drop_assumptions(instruction: Value);
     pub fn kpn_set_incoming_block(phi: Value, index: u32, block: Block);
     pub fn kpn_remove_incoming(phi: Value, index: u32);

@@ -51,10 +51,6 @@ impl Function {
         list(unsafe { LLVMGetFirstParam(self.0) }, LLVMGetNextParam).map(Value).collect()
     }
 
-    pub fn is_variadic(self) -> bool {
-        unsafe { LLVMIsFunctionVarArg(LLVMGlobalGetValueType(self.0)) != 0 }
-    }
-
     pub fn has_body(self) -> bool {
         unsafe { LLVMIsDeclaration(self.0) == 0 }
     }
@@ -108,6 +104,12 @@ impl Function {
         non_null(found).map_or(String::new(), |found| text(unsafe { LLVMGetStringAttributeValue(found, &mut length) }, length as usize))
     }
 
+    pub fn set(self, key: &str, value: &str) {
+        let (context, text) = (self.module().context(), |text: &str| text.as_ptr().cast());
+        let setting = unsafe { LLVMCreateStringAttribute(context, text(key), key.len() as u32, text(value), value.len() as u32) };
+        unsafe { LLVMAddAttributeAtIndex(self.0, Place::Whole.index(), setting) }
+    }
+
     pub fn copy_attributes(self, from: Function) {
         unsafe { ffi::kpn_copy_function_attributes(self.0, from.0) }
     }
@@ -118,11 +120,6 @@ impl Function {
 
     pub fn duplicate(self) -> Function {
         Function(unsafe { ffi::kpn_clone_function(self.0) })
-    }
-
-    /// Removes the body, so that functions that refer to each other can be erased.
-    pub fn clear(self) {
-        unsafe { ffi::kpn_drop_body(self.0) }
     }
 
     pub fn erase(self) {
@@ -142,6 +139,11 @@ impl Function {
         assert!(unsafe { ffi::kpn_run_passes(self.0, c_string(pipeline).as_ptr()) }, "no such passes: {pipeline}");
     }
 
+    /// Its opening line, for code that needs some place in it.
+    pub fn first_location(self) -> Option<super::Location> {
+        non_null(unsafe { ffi::kpn_first_location(self.0) }).map(super::Location)
+    }
+
     /// Makes the source locations that were copied from `host` valid here.
     pub fn adopt_locations(self, host: Function, line: u32) {
         unsafe { ffi::kpn_adopt_locations(self.0, host.0, line) }
@@ -154,14 +156,14 @@ impl Value {
         unsafe { LLVMAddCallSiteAttribute(self.0, Place::Whole.index(), attribute(LLVMGetTypeContext(self.ty().0), name, 0)) }
     }
 
+    pub fn call_has(self, place: Place, name: &str) -> bool {
+        !unsafe { LLVMGetCallSiteEnumAttribute(self.0, place.index(), attribute_kind(name)) }.is_null()
+    }
+
     pub fn remove_from_call(self, place: Place, name: &str) {
         unsafe { LLVMRemoveCallSiteEnumAttribute(self.0, place.index(), attribute_kind(name)) }
     }
 
-    /// Withdraws the promise that the callee uses none of the caller's stack.
-    pub fn clear_tail(self) {
-        unsafe { LLVMSetTailCall(self.0, 0) }
-    }
 }
 
 impl Block {

@@ -109,8 +109,10 @@ impl Module {
         Value(variable)
     }
 
-    pub fn remarks_wanted(self) -> bool {
-        unsafe { ffi::kpn_remarks_wanted(self.context()) }
+    /// A variable of libc.
+    pub fn declare_variable(self, name: &str, ty: Type) -> Value {
+        let name = c_string(name);
+        Value(non_null(unsafe { LLVMGetNamedGlobal(self.0, name.as_ptr()) }).unwrap_or_else(|| unsafe { LLVMAddGlobal(self.0, ty.0, name.as_ptr()) }))
     }
 
     /// `function` must have a body.
@@ -120,7 +122,7 @@ impl Module {
     }
 
     /// Links in what this module uses of a library, such that a program ends up with one hidden
-    /// copy of it. `prepare` sees each of the library's functions first. The bitcode ends in NUL.
+    /// copy of it. `prepare` sees each of the library's functions first.
     pub fn link_library(self, bitcode: &[u8], prepare: impl Fn(Function)) -> Result<(), String> {
         let context = unsafe { ContextRef::new(self.context()) };
         let buffer = MemoryBuffer::create_from_memory_range_copy(bitcode, "kpn runtime");

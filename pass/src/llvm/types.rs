@@ -19,12 +19,25 @@ impl Type {
         self.kind() == Kind::LLVMPointerTypeKind
     }
 
-    /// `float` or `double`, or a vector of them.
-    pub fn is_ordinary_float(self) -> bool {
-        match self.kind() {
-            Kind::LLVMVectorTypeKind => Self(unsafe { LLVMGetElementType(self.0) }).is_ordinary_float(),
-            kind => matches!(kind, Kind::LLVMFloatTypeKind | Kind::LLVMDoubleTypeKind),
-        }
+    /// The element type of an array or a vector.
+    fn element(self) -> Option<Type> {
+        let has_elements = matches!(self.kind(), Kind::LLVMArrayTypeKind | Kind::LLVMVectorTypeKind | Kind::LLVMScalableVectorTypeKind);
+        has_elements.then(|| Self(unsafe { LLVMGetElementType(self.0) }))
+    }
+
+    pub fn holds_pointers(self) -> bool {
+        self.is_pointer() || self.element().into_iter().chain(self.fields()).any(Type::holds_pointers)
+    }
+
+    /// The size of `float` or `double`.
+    pub fn float_bytes(self) -> Option<u64> {
+        [(Kind::LLVMFloatTypeKind, 4), (Kind::LLVMDoubleTypeKind, 8)].into_iter().find(|&(kind, _)| kind == self.kind()).map(|(_, bytes)| bytes)
+    }
+
+    /// Made of floating-point numbers alone.
+    pub fn is_floating(self) -> bool {
+        let is_wide = matches!(self.kind(), Kind::LLVMX86_FP80TypeKind | Kind::LLVMFP128TypeKind);
+        is_wide || self.float_bytes().is_some() || self.element().is_some_and(Type::is_floating)
     }
 
     /// Whether its values can be kept in memory of a size known now.
@@ -55,6 +68,11 @@ impl Type {
     pub fn function(self, parameters: &[Type]) -> Type {
         let mut parameters: Vec<_> = parameters.iter().map(|parameter| parameter.0).collect();
         Self(unsafe { LLVMFunctionType(self.0, parameters.as_mut_ptr(), parameters.len() as u32, 0) })
+    }
+
+    /// The type of a function that returns this and takes anything.
+    pub fn variadic_function(self) -> Type {
+        Self(unsafe { LLVMFunctionType(self.0, std::ptr::null_mut(), 0, 1) })
     }
 
     pub fn constant(self, value: i64) -> Value {

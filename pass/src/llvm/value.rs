@@ -22,8 +22,8 @@ impl Value {
         is_constant LLVMIsAConstant
         is_global LLVMIsAGlobalValue
         is_variable LLVMIsAGlobalVariable
+        is_undefined LLVMIsAUndefValue
         is_cast LLVMIsACastInst
-        is_binary LLVMIsABinaryOperator
         is_terminator LLVMIsATerminatorInst
     }
 
@@ -60,6 +60,16 @@ impl Value {
 
     pub fn as_function(self) -> Option<Function> {
         non_null(unsafe { LLVMIsAFunction(self.0) }).map(Function)
+    }
+
+    pub fn as_block(self) -> Option<Block> {
+        unsafe { (LLVMValueIsBasicBlock(self.0) != 0).then(|| Block(LLVMValueAsBasicBlock(self.0))) }
+    }
+
+    /// The function that this is a parameter of, and which one.
+    pub fn as_parameter(self) -> Option<(Function, u32)> {
+        let function = Function(unsafe { LLVMGetParamParent(non_null(LLVMIsAArgument(self.0))?) });
+        Some((function, function.parameters().iter().position(|&parameter| parameter == self)? as u32))
     }
 
     /// The text that a pointer to a constant C string leads to.
@@ -146,11 +156,6 @@ impl Value {
         self.is(Opcode::LLVMAlloca).then(|| Type(unsafe { LLVMGetAllocatedType(self.0) }))
     }
 
-    /// Of a global, an `alloca`, a load or a store.
-    pub fn alignment(self) -> u32 {
-        unsafe { LLVMGetAlignment(self.0) }
-    }
-
     pub fn aligned(self, bytes: u32) -> Value {
         unsafe { LLVMSetAlignment(self.0, bytes) };
         self
@@ -203,6 +208,10 @@ impl Value {
         unsafe { ffi::kpn_drop_assumptions(self.0) }
     }
 
+    pub fn is_access(self) -> bool {
+        self.is(Opcode::LLVMLoad) || self.is(Opcode::LLVMStore)
+    }
+
     /// Of a load or a store.
     pub fn is_volatile(self) -> bool {
         unsafe { LLVMGetVolatile(self.0) != 0 }
@@ -250,8 +259,9 @@ impl Value {
         unsafe { ffi::kpn_remove_incoming(self.0, index) }
     }
 
-    pub fn set_successor(self, index: u32, to: Block) {
-        unsafe { LLVMSetSuccessor(self.0, index, to.0) }
+    /// Says that a branch seldom takes its first successor.
+    pub fn mark_unlikely(self) {
+        unsafe { ffi::kpn_mark_unlikely(self.0) }
     }
 
     /// What a branch or a switch tests.
@@ -280,10 +290,6 @@ impl Value {
         unsafe { LLVMSetMetadata(self.0, self.metadata_kind(name), node) }
     }
 
-    pub fn copy_metadata(self, name: &str, from: Value) {
-        let kind = self.metadata_kind(name);
-        unsafe { LLVMSetMetadata(self.0, kind, LLVMGetMetadata(from.0, kind)) }
-    }
 }
 
 /// Calls.

@@ -1,7 +1,7 @@
 //! The only place that talks to isl. Every question may go unanswered, and callers then assume
 //! the worst, so running out of steps makes a network coarser and never wrong.
 
-use super::subscripts::{Footprint, closure, is_affine};
+use super::subscripts::{Footprint, is_affine};
 use crate::{Condition, Interval, LoopId, OUTER, Poly, Region, SymbolId, SymbolKind};
 use isl_rs::{Context, LibISLError, Map, Options, Set};
 use std::cell::Cell;
@@ -194,7 +194,7 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
     /// Adds what is known of each symbol. `None` if the set must be `sure` and one is not pinned.
     fn finish(mut self, sure: bool, tuple: &str) -> Option<String> {
         let symbols = &self.region.symbols;
-        for symbol in closure(symbols, self.used.clone().into_iter()) {
+        for symbol in symbols.closure(self.used.clone().into_iter()) {
             let own = !(self.shared)(symbol);
             if sure && !own && matches!(symbols[symbol].kind, SymbolKind::Opaque | SymbolKind::Counter { .. }) {
                 continue;

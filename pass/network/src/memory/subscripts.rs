@@ -2,7 +2,7 @@
 //! as long as `x` spans no more than `w`, which the guard then checks.
 
 use super::Use;
-use crate::{Condition, OUTER, Poly, Region, StmtId, SymbolId, Symbols};
+use crate::{Condition, OUTER, Poly, Region, StmtId, Symbols};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The bytes that one execution of a statement touches: `size` of them from `column`, in `rows`.
@@ -27,21 +27,9 @@ impl Footprint {
 
     /// A write that does not depend on the unit's number hits the same bytes in every unit.
     pub fn moves_with_unit(&self, region: &Region) -> bool {
-        let used = closure(&region.symbols, self.polys().flat_map(Poly::symbols));
+        let used = region.symbols.closure(self.polys().flat_map(Poly::symbols));
         used.contains(&region.loops[OUTER].counter)
     }
-}
-
-/// `symbols` and all those that their definitions mention.
-pub(super) fn closure(table: &Symbols, symbols: impl Iterator<Item = SymbolId>) -> BTreeSet<SymbolId> {
-    let mut work: Vec<SymbolId> = symbols.collect();
-    let mut found = BTreeSet::new();
-    while let Some(symbol) = work.pop() {
-        if found.insert(symbol) {
-            work.extend(table[symbol].kind.operands().flat_map(Poly::symbols));
-        }
-    }
-    found
 }
 
 /// Affine in what changes. A product of fixed symbols is just one more parameter.
@@ -124,7 +112,6 @@ fn rows_are_separate(region: &mut Region, footprints: &[Footprint], uses: &[Use]
             starts.insert(region.symbols.bounds(&start, assumed)?.0);
             ends.insert(region.symbols.bounds(&(start + &footprint.size), assumed)?.1);
             // Different rows are a multiple of `step` apart.
-
             let fixed = fixed_part(&region.symbols, &placed[0].1[dimension]);
             step = num_integer::gcd(step, (rows[dimension].clone() - fixed).content());
         }

@@ -1,0 +1,80 @@
+//! Small changes to IR that lifting and emitting both make.
+
+use crate::llvm::{Block, Builder, Function, Module, Opcode, Place, Type, Value};
+use std::collections::HashMap;
+
+/// Routes every use of `value` through a new stack slot, which `mem2reg` takes out again. In
+/// between, other code may store to the slot.
+pub fn demote(value: Value) -> Value {
+    let users = value.users();
+    let block = value.block().expect("an instruction");
+    let after = if value.is(Opcode::LLVMPHI) { block.first_after_phis() } else { value.next().expect("not a terminator") };
+    let slot = Builder::before(after).variable_holding(value);
+    for user in users {
+        if !user.is(Opcode::LLVMPHI) {
+            user.map_operands(|operand| (operand == value).then(|| Builder::before(user).read(slot)));
+            continue;
+        }
+        let mut loads = HashMap::new();
+        for (index, (_, from)) in (0..).zip(user.incoming()).filter(|(_, (incoming, _))| *incoming == value) {
+            user.set_operand(index, *loads.entry(from).or_insert_with(|| Builder::before(from.terminator()).read(slot)));
+        }
+    }
+    slot
+}
+
+/// Copies the instructions of `blocks` that `wanted` picks into `function`. Returns the copy of
+/// each block and instruction. Operands still refer to the originals.
+pub fn copy_blocks(blocks: &[Block], function: Function, wanted: impl Fn(Value) -> bool) -> HashMap<Value, Value> {
+    let mut copies = HashMap::new();
+    for &block in blocks {
+        let builder = Builder::at_end(function.add_block());
+        copies.insert(block.value(), builder.block().value());
+        for instruction in block.instructions().into_iter().filter(|&instruction| wanted(instruction)) {
+            copies.insert(instruction, builder.copy(instruction));
+        }
+    }
+    copies
+}
+
+/// What holds of a function until it starts threads and uses the runtime's state.
+pub const SEQUENTIAL_ATTRIBUTES: [&str; 5] = ["memory", "nosync", "nofree", "nocallback", "speculatable"];
+
+/// Marks the functions that kpn adds, which it must leave alone when it meets them again in LTO.
+pub const GENERATED: &str = "kpn-generated";
+
+/// An empty function that is compiled as `host` is.
+pub fn function_like(host: Function, name: &str, ty: Type) -> Function {
+    let function = host.module().add_function(name, ty);
+    function.copy_attributes(host);
+    let others = ["noreturn", "willreturn", "norecurse", "alwaysinline", "inlinehint", "allocsize", "allockind", "returns_twice", "cold"];
+    SEQUENTIAL_ATTRIBUTES.iter().chain(&others).for_each(|attribute| function.remove(Place::Whole, attribute));
+    function.set(GENERATED, "yes");
+    function
+}
+
+/// Lays values out one after the other, as in a structure.
+#[derive(Clone, Default)]
+pub struct Layout {
+    pub bytes: u64,
+}
+
+impl Layout {
+    pub const ALIGNMENT: u64 = 64;
+
+    pub fn reserve(&mut self, bytes: u64, alignment: u64) -> u64 {
+        let offset = self.bytes.next_multiple_of(alignment);
+        self.bytes = offset + bytes;
+        offset
+    }
+
+    pub fn add(&mut self, module: Module, ty: Type) -> u64 {
+        let bytes = module.size_of(ty);
+        self.reserve(bytes, bytes.next_power_of_two().min(Self::ALIGNMENT))
+    }
+
+    /// Room for it all on the stack.
+    pub fn allocate(&self, builder: &Builder) -> Value {
+        builder.variable(builder.module.int(8).array(self.bytes)).aligned(Self::ALIGNMENT as u32)
+    }
+}

@@ -1,0 +1,90 @@
+//! Mirrors `runtime/abi.h`. Structures are arrays of words, and fields are indices into them.
+
+use crate::lift::Lifted;
+use crate::llvm::{Builder, Value};
+use kpn_network::{Network, Profit};
+
+pub const UNKNOWN: i64 = -1;
+pub const PAUSED: i64 = 0;
+pub const FAILED: i64 = -1;
+
+pub mod site {
+    pub const WORDS: usize = 64;
+    pub const FORCED: i64 = 1;
+    pub const ASKS_ONCE: i64 = 4;
+}
+
+pub mod buffer {
+    pub const PER_UNIT: i64 = 1;
+    pub const COPY_IN: i64 = 2;
+    pub const COPY_OUT: i64 = 4;
+    pub const STATE: i64 = 8;
+    pub const RELOCATED: i64 = 16;
+    pub const SAVED: i64 = 32;
+    pub const JOURNAL: i64 = 64;
+    pub const JOURNAL_ENTRY_BYTES: i128 = 16;
+}
+
+pub mod view {
+    pub const WORDS: usize = 2;
+    pub const LAST: usize = 1;
+}
+
+pub mod firing {
+    pub const UNITS: usize = 0;
+    pub const ROUNDS: usize = 1;
+    pub const UNITS_BEGUN: usize = 2;
+    pub const VIEWS: usize = 3;
+}
+
+pub mod task {
+    pub const SERIAL: i64 = 1;
+    pub const CALLER: i64 = 2;
+    pub const MAY_FAIL: i64 = 4;
+}
+
+pub mod stream {
+    pub const WORDS: usize = 8;
+    pub const CREDIT: usize = 3;
+    pub const INPUT: i64 = 1;
+    pub const DESCRIPTOR: i64 = 2;
+    pub const AHEAD: i64 = 4;
+}
+
+pub mod network {
+    pub const WORDS: usize = 16;
+    pub const PENDING: usize = 10;
+}
+
+pub const MOST_STAMP_WORDS: usize = 8;
+
+/// The address of a word of a structure.
+pub fn field(builder: &Builder, structure: Value, index: usize) -> Value {
+    builder.at(structure, builder.module.size_of(builder.module.word()) * index as u64)
+}
+
+/// Room for `words` on the stack.
+pub fn structure(builder: &Builder, words: usize) -> Value {
+    builder.variable(builder.module.word().array(words as u64))
+}
+
+/// Stores pointers and integers in consecutive words.
+pub fn fill(builder: &Builder, structure: Value, values: &[Value]) {
+    for (index, &value) in values.iter().enumerate() {
+        builder.store(if value.ty().is_pointer() { value } else { builder.to_word(value) }, field(builder, structure, index));
+    }
+}
+
+/// The sum of the flags that are set.
+pub fn flags<const N: usize>(flags: [(bool, i64); N]) -> i64 {
+    flags.into_iter().filter(|&(set, _)| set).map(|(_, flag)| flag).sum()
+}
+
+pub fn site(lifted: &Lifted, network: &Network, profit: Profit) -> Value {
+    let module = lifted.function.module();
+    let flags = flags([(profit == Profit::Ignored, site::FORCED), (lifted.boundary.asks_once, site::ASKS_ONCE)]);
+    let mut words = vec![0, network.plan.estimate.sequential.clamp(1.0, 1e9) as i64, flags];
+    words.resize(site::WORDS, 0);
+    let words: Vec<Value> = words.into_iter().map(|word| module.word().constant(word)).collect();
+    module.add_variable(&format!("{}.site", lifted.function.name()), module.word().constant_array(&words)).aligned(64)
+}

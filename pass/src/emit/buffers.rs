@@ -1,0 +1,98 @@
+//! The `kpn_buffer`s of a plan, with their sizes as values of the region function.
+
+use super::abi::{self, buffer::*};
+use super::guard::Guard;
+use crate::edit::Layout;
+use crate::lift::Lifted;
+use crate::llvm::{Builder, Value};
+use kpn_network::{BaseId, CellId, Home, Network, Payload, Span, StmtId, TaskId};
+
+pub enum Contents {
+    /// Results, one after the other.
+    Values(Vec<StmtId>),
+    /// Copies that this statement makes.
+    Snapshots { statement: StmtId, cell: CellId, copy: Copy },
+    /// Cells that have moved here.
+    Cells { cells: Vec<CellId>, copy: Copy },
+    /// The variables that a task carries from unit to unit, with their offsets.
+    Carried(Vec<(StmtId, u64)>),
+    /// Only the runtime looks inside.
+    Private,
+}
+
+/// Bytes from `start` of a base, kept `stride` apart if there are several copies.
+#[derive(Clone)]
+pub struct Copy {
+    pub base: BaseId,
+    pub start: Value,
+    pub length: Value,
+    pub stride: Option<Value>,
+}
+
+pub struct Buffer {
+    pub contents: Contents,
+    pub flags: i64,
+    pub task: TaskId,
+    pub bytes: Value,
+    pub origin: Value,
+}
+
+impl Buffer {
+    pub fn words(&self, builder: &Builder) -> [Value; 4] {
+        [builder.word(self.flags), builder.word(self.task.as_u32().into()), self.bytes, self.origin]
+    }
+}
+
+/// Stores the initial values of the carried variables too.
+pub fn describe(builder: &Builder, guard: &mut Guard, lifted: &Lifted, network: &Network, initial: impl Fn(Value) -> Value) -> Vec<Buffer> {
+    let Network { region, memory, plan, .. } = network;
+    let nowhere = builder.module.pointer().zero();
+    let copy = |guard: &mut Guard, span: &Span, stride| Copy { base: span.base, start: guard.word(&span.start), length: guard.length(span), stride };
+    let mut buffers = Vec::new();
+    for channel in &plan.channels {
+        let (contents, origin) = match &channel.payload {
+            Payload::Values(values) => (Contents::Values(values.clone()), nowhere),
+            Payload::Snapshot { index, stride } => {
+                let (snapshot, stride) = (&memory.snapshots[*index], guard.word(stride));
+                let copy = copy(guard, &snapshot.span, Some(stride));
+                (Contents::Snapshots { statement: snapshot.statement, cell: snapshot.cell, copy }, guard.start(&snapshot.span))
+            }
+        };
+        buffers.push(Buffer { contents, flags: PER_UNIT, task: channel.from, bytes: guard.word(&channel.unit_bytes), origin });
+    }
+    for home in &plan.homes {
+        buffers.push(match *home {
+            Home::Slot { cell, ref span, ref per_unit, copy_in, copy_out } => {
+                let stride = per_unit.as_ref().map(|stride| guard.word(stride));
+                let copy = copy(guard, span, stride);
+                let bytes = stride.filter(|_| !copy_in && !copy_out).unwrap_or(copy.length);
+                let flags = abi::flags([(stride.is_some(), PER_UNIT), (copy_in, COPY_IN), (copy_out, COPY_OUT)]);
+                Buffer { contents: Contents::Cells { cells: vec![cell], copy }, flags, task: TaskId::FIRST, bytes, origin: guard.start(span) }
+            }
+            Home::Task { owner, ref cells, ref span, relocated, saved } => {
+                let contents = if relocated { Contents::Cells { cells: cells.clone(), copy: copy(guard, span, None) } } else { Contents::Private };
+                let flags = STATE | abi::flags([(relocated, RELOCATED), (saved, SAVED)]);
+                Buffer { contents, flags, task: owner, bytes: guard.length(span), origin: guard.start(span) }
+            }
+        });
+    }
+    for task in plan.tasks.keys() {
+        let mut layout = Layout::default();
+        let carried = region.statements.iter().filter(|&(id, statement)| statement.carried && plan.owner[id] == task);
+        let places: Vec<_> = carried.map(|(id, _)| (id, layout.add(builder.module, lifted.instructions[id].ty()))).collect();
+        if !places.is_empty() {
+            let origin = layout.allocate(builder);
+            for &(id, offset) in &places {
+                builder.store(initial(lifted.instructions[id]), builder.at(origin, offset));
+            }
+            // Later tasks take the start of an induction from the saved copy.
+            let flags = STATE | RELOCATED | SAVED;
+            buffers.push(Buffer { contents: Contents::Carried(places), flags, task, bytes: builder.word(layout.bytes as i64), origin });
+        }
+    }
+    if let Some((task, calls)) = &plan.journal {
+        let bytes = guard.word(&(calls.clone() * JOURNAL_ENTRY_BYTES));
+        buffers.push(Buffer { contents: Contents::Private, flags: JOURNAL | PER_UNIT, task: *task, bytes, origin: nowhere });
+    }
+    buffers
+}

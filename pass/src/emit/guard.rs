@@ -1,0 +1,129 @@
+//! Computes polynomials and checks at a region's entry. Any overflow fails the guard.
+
+use crate::lift::Lifted;
+use crate::llvm::{Builder, Opcode, Predicate::*, Value};
+use kpn_network::{Check, Poly, Span, SymbolId, SymbolKind, Symbols};
+use std::collections::HashMap;
+
+/// Emits straight-line code, so that every result can be used again.
+pub struct Guard<'a> {
+    builder: &'a Builder,
+    lifted: &'a Lifted,
+    symbols: &'a Symbols,
+    known: HashMap<Poly, Value>,
+    pub failed: Value,
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(builder: &'a Builder, lifted: &'a Lifted, symbols: &'a Symbols) -> Self {
+        Self { builder, lifted, symbols, known: HashMap::new(), failed: builder.module.int(1).zero() }
+    }
+
+    pub fn check(&mut self, check: &Check) {
+        let builder = self.builder;
+        let fails = match check {
+            Check::AtLeastZero(poly) => builder.compare(LLVMIntSLT, self.poly(poly), self.constant(0)),
+            Check::Disjoint(a, b) => {
+                let ([a_start, a_end], [b_start, b_end]) = (self.addresses(a), self.addresses(b));
+                builder.binary(Opcode::LLVMAnd, builder.compare(LLVMIntSLT, a_start, b_end), builder.compare(LLVMIntSLT, b_start, a_end))
+            }
+            Check::Readable(span) => {
+                let arguments = [self.start(span), self.length(span)];
+                builder.is_zero(builder.call_named("kpn1_readable", builder.module.word(), &arguments))
+            }
+        };
+        self.fail_if(fails);
+    }
+
+    pub fn start(&mut self, span: &Span) -> Value {
+        let offset = self.word(&span.start);
+        self.builder.offset(self.root(span), offset)
+    }
+
+    pub fn length(&mut self, span: &Span) -> Value {
+        self.word(&(span.end.clone() - &span.start))
+    }
+
+    pub fn word(&mut self, poly: &Poly) -> Value {
+        self.builder.cast(self.poly(poly), self.builder.module.word(), true)
+    }
+
+    fn root(&self, span: &Span) -> Value {
+        self.lifted.roots[span.base].expect("a span has a fixed base")
+    }
+
+    fn addresses(&mut self, span: &Span) -> [Value; 2] {
+        let root = self.builder.freeze(self.builder.cast(self.root(span), self.builder.module.int(64), false));
+        [&span.start, &span.end].map(|offset| {
+            let offset = self.poly(offset);
+            self.checked("llvm.sadd.with.overflow", root, offset)
+        })
+    }
+
+    fn fail_if(&mut self, fails: Value) {
+        self.failed = self.builder.binary(Opcode::LLVMOr, self.failed, fails);
+    }
+
+    fn constant(&mut self, value: i128) -> Value {
+        if i64::try_from(value).is_err() {
+            self.fail_if(self.builder.module.int(1).constant(1));
+        }
+        self.builder.module.int(64).constant(value as i64)
+    }
+
+    fn checked(&mut self, operation: &str, a: Value, b: Value) -> Value {
+        let result = self.builder.intrinsic(operation, &[a, b]);
+        self.fail_if(self.builder.field(result, 1));
+        self.builder.field(result, 0)
+    }
+
+    fn poly(&mut self, poly: &Poly) -> Value {
+        if let Some(constant) = poly.as_constant() {
+            return self.constant(constant);
+        }
+        if let Some(&known) = self.known.get(poly) {
+            return known;
+        }
+        let mut sum = self.constant(0);
+        for (monomial, factor) in poly.terms() {
+            let mut product = self.constant(factor);
+            for &symbol in monomial {
+                let value = self.symbol(symbol);
+                product = self.checked("llvm.smul.with.overflow", product, value);
+            }
+            sum = self.checked("llvm.sadd.with.overflow", sum, product);
+        }
+        self.known.insert(poly.clone(), sum);
+        sum
+    }
+
+    fn symbol(&mut self, symbol: SymbolId) -> Value {
+        if let Some(&known) = self.known.get(&symbol.into()) {
+            return known;
+        }
+        let (builder, wide) = (self.builder, self.builder.module.int(64));
+        let value = match &self.symbols[symbol].kind {
+            SymbolKind::Opaque => {
+                let value = builder.freeze(self.lifted.symbols[&symbol]);
+                builder.cast(value, wide, value.ty().int_bits() != Some(1))
+            }
+            SymbolKind::Min(a, b) => builder.intrinsic("llvm.smin", &[self.poly(a), self.poly(b)]),
+            SymbolKind::Max(a, b) => builder.intrinsic("llvm.smax", &[self.poly(a), self.poly(b)]),
+            SymbolKind::Quotient(value, divisor) => {
+                let (value, divisor) = (self.poly(value), self.constant(*divisor));
+                let rounded_up = builder.compare(LLVMIntSLT, builder.binary(Opcode::LLVMSRem, value, divisor), wide.zero());
+                builder.subtract(builder.binary(Opcode::LLVMSDiv, value, divisor), builder.cast(rounded_up, wide, false))
+            }
+            &SymbolKind::Wrapped { ref value, bits, signed } => {
+                let wrapped = builder.cast(builder.cast(self.poly(value), builder.module.int(bits), signed), wide, signed);
+                if !signed {
+                    self.fail_if(builder.compare(LLVMIntSLT, wrapped, wide.zero()));
+                }
+                wrapped
+            }
+            SymbolKind::Counter { .. } => unreachable!("a counter is not fixed at the entry"),
+        };
+        self.known.insert(symbol.into(), value);
+        value
+    }
+}

@@ -1,0 +1,99 @@
+//! From a loop of the program to a [`Region`].
+//!
+//! The program itself is left alone. The loop is copied into a function of its own, the *region
+//! function*, which is brought into a normal form and then described:
+//!
+//! ```text
+//! entry:   values that are fixed and safe to compute
+//! early:   loads that the loop never changes, each after the `kpn.require` that makes it safe
+//! header:  kpn.state(the carried values)
+//!          ... callees inlined; nothing opaque; only the outermost loop has exits ...
+//! exits:   may finish the iteration, store the results, and return the host's exit number
+//! ```
+
+mod affine;
+mod bases;
+mod control;
+mod exits;
+mod hoist;
+mod inline;
+pub mod marker;
+mod origins;
+mod outline;
+mod side_exits;
+mod statements;
+
+pub use hoist::Hoisting;
+pub use outline::{Boundary, DECLINED, RESUME};
+
+use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};
+use crate::program::Program;
+use crate::program::effects::Opaque;
+use crate::program::libc::Stream;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use kpn_network::{BaseId, BlockId, ExitId, Region, StmtId, SymbolId};
+use std::collections::HashMap;
+
+/// Why a loop cannot be described.
+#[derive(Clone)]
+pub enum Obstacle {
+    /// Most iterations would have to drain the network for this.
+    Opaque(Opaque),
+    /// Jumps into the middle of a loop, or to computed labels.
+    Unstructured,
+    /// The stream of this call is not the same in every iteration.
+    ChangingStream(Option<Location>),
+    TooLarge,
+    /// Once its callees are inlined, it never repeats.
+    NotALoop,
+}
+
+/// An exit of the region function's loop.
+pub struct Exit {
+    pub block: Block,
+    /// How many whole units come before it, as a value in front of the loop.
+    pub units_before: Option<Value>,
+}
+
+/// A region function, and where each part of its [`Region`] is found in it.
+pub struct Lifted {
+    pub function: Function,
+    pub boundary: Boundary,
+    pub blocks: PrimaryMap<BlockId, Block>,
+    /// Where the paths from a block meet again in the same unit, if they do.
+    pub joins: HashMap<Block, Block>,
+    /// Snapshots, which the analysis adds later, are not here.
+    pub instructions: PrimaryMap<StmtId, Value>,
+    pub statements: HashMap<Value, StmtId>,
+    /// `None` for memory that only a callee has a pointer to.
+    pub roots: SecondaryMap<BaseId, Option<Value>>,
+    /// The opaque symbols that are fixed while the region runs.
+    pub symbols: HashMap<SymbolId, Value>,
+    pub exits: PrimaryMap<ExitId, Exit>,
+    pub streams: Vec<(StmtId, Stream)>,
+}
+
+impl Lifted {
+    pub fn header(&self) -> Block {
+        *self.blocks.values().next().expect("a loop has a header")
+    }
+}
+
+/// `analyses` are those of the function that holds the loop. The caller erases whatever functions
+/// this adds to the module, unless it wants them. `spent` counts the instructions looked at.
+pub fn lift(program: &Program, analyses: &Analyses, of: Loop, hoisting: Hoisting, spent: &mut usize) -> Result<(Lifted, Region), Obstacle> {
+    let (function, boundary) = outline::outline(analyses, of)?;
+    inline::flatten(program, function, &boundary)?;
+    *spent += function.instructions().count();
+    let finishing = side_exits::add(program, function, &boundary)?;
+    exits::normalise(function)?;
+    let early_reads = hoist::invariants(program, function, &boundary, hoisting)?;
+    statements::describe(program, of, function, boundary, &early_reads, &finishing)
+}
+
+/// The loop of a region function.
+fn region_loop(function: Function) -> Result<(Analyses, Loop), Obstacle> {
+    let analyses = Analyses::of(function);
+    let found = marker::find(function, marker::STATE).first().and_then(|state| analyses.loop_at(state.block()?));
+    Ok((analyses, found.ok_or(Obstacle::NotALoop)?))
+}

@@ -1,0 +1,30 @@
+//! Calls that stand in a region function for what only the plan can decide. The emitter replaces
+//! them all.
+
+use crate::llvm::{Builder, Function, Place, Value};
+
+/// Starts each unit, and names the values that the host's loop needs to go on from there.
+pub const STATE: &str = "kpn.state";
+/// The region is declined unless the argument is true.
+pub const REQUIRE: &str = "kpn.require";
+/// Whether the input call that follows may run ahead. Takes the most bytes that it reads.
+pub const MAY_READ: &str = "kpn.may_read";
+/// The host calls `abort` as soon as the function returns.
+pub const ABORT: &str = "kpn.abort";
+
+pub fn call(builder: &Builder, name: &str, arguments: &[Value]) -> Value {
+    let result = if name == MAY_READ { builder.module.int(1) } else { builder.module.void() };
+    let function = builder.module.declare(name, result.variadic_function());
+    // `convergent` keeps LLVM from splitting the loop in two at its header.
+    let attributes: &[&str] = if name == STATE { &["nounwind", "willreturn", "noduplicate", "convergent"] } else { &["nounwind"] };
+    attributes.iter().for_each(|attribute| function.add(Place::Whole, attribute, 0));
+    builder.call(function, arguments)
+}
+
+pub fn is_marker(instruction: Value) -> bool {
+    [STATE, REQUIRE, MAY_READ, ABORT].iter().any(|name| instruction.calls(name))
+}
+
+pub fn find(function: Function, name: &str) -> Vec<Value> {
+    function.instructions().filter(|instruction| instruction.calls(name)).collect()
+}

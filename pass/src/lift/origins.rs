@@ -1,0 +1,132 @@
+//! Carries the module's points-to facts over to the pointers of a region function.
+
+use super::Boundary;
+use crate::llvm::{Function, Opcode, Place, Value};
+use crate::program::libc::{self, Returns};
+use crate::program::pointers::{has_rows, is_identified, trace};
+use crate::program::points_to::Targets;
+use crate::program::{Program, known_callee};
+use kpn_network::Interval;
+use std::collections::HashMap;
+
+/// Where a pointer may lead.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Reach {
+    pub targets: Targets,
+    /// Variables and allocations of the region function itself.
+    locals: Vec<Value>,
+    /// It came out of memory, so it may lead to any local whose address was stored.
+    was_stored: bool,
+    anything: bool,
+}
+
+impl Reach {
+    pub fn stored(targets: Targets) -> Self {
+        Self { targets, was_stored: true, ..Self::default() }
+    }
+
+    fn join(&mut self, other: Reach, growths: u32) {
+        self.targets.join(&other.targets, growths);
+        let new: Vec<Value> = other.locals.into_iter().filter(|local| !self.locals.contains(local)).collect();
+        self.locals.extend(new);
+        self.was_stored |= other.was_stored;
+        self.anything |= other.anything;
+    }
+
+    pub fn is_known(&self) -> bool {
+        !self.anything
+    }
+}
+
+pub(super) struct Origins<'a> {
+    program: &'a Program,
+    boundary: &'a Boundary,
+    /// For the instructions that make a pointer otherwise than by arithmetic.
+    made: HashMap<Value, Reach>,
+}
+
+impl<'a> Origins<'a> {
+    pub fn new(program: &'a Program, function: Function, boundary: &'a Boundary) -> Self {
+        use Opcode::*;
+        let is_source = |value: &Value| value.ty().is_pointer() && ![LLVMGetElementPtr, LLVMPHI, LLVMSelect, LLVMFreeze].iter().any(|&opcode| value.is(opcode));
+        let sources: Vec<Value> = function.instructions().filter(is_source).collect();
+        let mut origins = Self { program, boundary, made: sources.iter().map(|&source| (source, Reach::default())).collect() };
+        for round in 0.. {
+            let mut changed = false;
+            for &source in &sources {
+                let mut reach = origins.made[&source].clone();
+                reach.join(origins.evaluate(source), round);
+                changed |= origins.made.insert(source, reach.clone()) != Some(reach);
+            }
+            if !changed {
+                break;
+            }
+        }
+        origins
+    }
+
+    fn evaluate(&self, source: Value) -> Reach {
+        let (points_to, anything) = (self.program.points_to(), Reach { anything: true, was_stored: true, ..Reach::default() });
+        if is_identified(source) {
+            return Reach { locals: vec![source], ..Reach::default() };
+        }
+        if source.is(Opcode::LLVMLoad) {
+            let address = self.reach(source.operand(0));
+            let bytes = address.targets.shifted(Interval::new(0, i128::from(self.program.module.size_of(source.ty())) - 1));
+            return if address.anything || !address.locals.is_empty() { anything } else { Reach::stored(points_to.stored_in(&bytes)) };
+        }
+        match (libc::lookup(source).map(|call| call.returns), known_callee(source)) {
+            (Some(Returns::IntoFirst), _) => {
+                let first = self.reach(source.operand(0));
+                Reach { targets: first.targets.shifted(Interval::ALL), ..first }
+            }
+            (Some(Returns::Errno), _) => Reach::stored(Targets::errno()),
+            (Some(Returns::Foreign), _) => Reach::stored(Targets::unknown()),
+            (_, Some(callee)) => Reach::stored(points_to.returned_by(callee)),
+            _ => anything,
+        }
+    }
+
+    pub fn reach(&self, pointer: Value) -> Reach {
+        let mut all = Reach::default();
+        for (root, offsets) in trace(self.program.module, pointer, &|_| Interval::ALL, &|_| false) {
+            let in_host = || Reach { targets: self.program.points_to().targets(self.in_host(root)), ..Reach::default() };
+            let reach = self.made.get(&root).cloned().unwrap_or_else(in_host);
+            let offsets = if has_rows(self.in_host(root)) { Interval::ALL } else { offsets };
+            all.join(Reach { targets: reach.targets.shifted(offsets), ..reach }, 0);
+        }
+        all
+    }
+
+    /// The host's own value for a parameter; any other value stands for itself.
+    pub fn in_host(&self, value: Value) -> Value {
+        self.boundary.argument(value).unwrap_or(value)
+    }
+
+    pub fn only_function(&self, pointer: Value) -> Option<Function> {
+        let reach = self.reach(pointer);
+        let (&object, _) = reach.targets.0.first_key_value().filter(|_| reach.is_known() && reach.targets.0.len() == 1)?;
+        self.program.points_to().site(object)?.as_function()
+    }
+
+    /// Whether two different roots may lead into one object. `None` is a callee's own pointer.
+    pub fn may_alias(&self, a: (Option<Value>, &Reach), b: (Option<Value>, &Reach)) -> bool {
+        if let Some((a, b)) = a.0.zip(b.0).map(|(a, b)| (self.in_host(a), self.in_host(b)))
+            && (are_apart(a, b) || are_apart(b, a))
+        {
+            return false;
+        }
+        let (a, b) = (a.1, b.1);
+        let meets_local = |a: &Reach, b: &Reach| a.locals.iter().any(|local| b.locals.contains(local) || (b.was_stored && local.may_be_captured()));
+        let meets_anything = |a: &Reach, b: &Reach| a.anything && (b.anything || !b.targets.0.is_empty());
+        self.program.points_to().may_share_object(&a.targets, &b.targets)
+            || [(a, b), (b, a)].iter().any(|(a, b)| meets_local(a, b) || meets_anything(a, b))
+    }
+}
+
+/// What C says of two pointers of the host, whoever calls it.
+fn are_apart(a: Value, b: Value) -> bool {
+    let is_restricted = a.as_parameter().is_some_and(|(host, index)| ["noalias", "byval"].iter().any(|name| host.has(Place::Parameter(index), name)));
+    let is_new = is_identified(a) && !a.is_global();
+    a != b && (is_restricted || is_new) && (b.is_argument() || is_identified(b))
+}

@@ -1,0 +1,74 @@
+//! What is known of the whole module: where pointers lead, what calls do, and what code costs.
+//! Nothing here changes IR.
+
+pub mod cost;
+pub mod effects;
+pub mod flow;
+mod format;
+pub mod libc;
+pub mod liveness;
+pub mod pointers;
+pub mod points_to;
+mod summary;
+
+use crate::llvm::{Function, Module, Value};
+use petgraph::graph::DiGraph;
+use points_to::PointsTo;
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use summary::Summary;
+
+pub struct Program {
+    pub module: Module,
+    /// The functions with a body, each after those that it calls, apart from recursion.
+    pub functions: Vec<Function>,
+    /// For each recursive function, all those in its cycle.
+    cycles: HashMap<Function, Rc<[Function]>>,
+    call_costs: HashMap<Function, f64>,
+    points_to: OnceCell<PointsTo>,
+    summaries: RefCell<HashMap<Function, Result<Rc<Summary>, effects::Opaque>>>,
+}
+
+impl Program {
+    pub fn new(module: Module) -> Self {
+        let mut calls = DiGraph::<Function, ()>::new();
+        let defined = module.functions().into_iter().filter(|function| function.has_body());
+        let nodes: HashMap<_, _> = defined.map(|function| (function, calls.add_node(function))).collect();
+        for caller in calls.node_indices() {
+            for callee in calls[caller].instructions().filter_map(Value::callee) {
+                if let Some(&callee) = nodes.get(&callee) {
+                    calls.update_edge(caller, callee, ());
+                }
+            }
+        }
+        let (functions, cycles, call_costs, points_to, summaries) = Default::default();
+        let mut program = Self { module, functions, cycles, call_costs, points_to, summaries };
+        for component in petgraph::algo::kosaraju_scc(&calls) {
+            let members: Rc<[Function]> = component.iter().map(|&node| calls[node]).collect();
+            let recursive = members.len() > 1 || calls.contains_edge(component[0], component[0]);
+            for &function in members.iter() {
+                if recursive {
+                    program.cycles.insert(function, members.clone());
+                }
+                program.call_costs.insert(function, cost::of_call(&program, function));
+                program.functions.push(function);
+            }
+        }
+        program
+    }
+
+    /// Solved on first use, as most files have no loop that is worth it.
+    pub fn points_to(&self) -> &PointsTo {
+        self.points_to.get_or_init(|| PointsTo::solve(self.module, &self.functions))
+    }
+
+    pub fn is_recursive(&self, function: Function) -> bool {
+        self.cycles.contains_key(&function)
+    }
+}
+
+/// The function that `call` is sure to run, if its body is here.
+pub fn known_callee(call: Value) -> Option<Function> {
+    call.callee().filter(|&callee| callee.value().is_definitive() && libc::lookup(call).is_none())
+}

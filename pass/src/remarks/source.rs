@@ -1,0 +1,104 @@
+//! Finds source names. Without `-g` the IR has only locations, so names come from the source text.
+
+use crate::llvm::{Location, Opcode, Value};
+
+/// The function, called from the loop at `of`, that `instruction` calls or was inlined from.
+pub fn callee_within(instruction: Value, of: Option<Location>) -> Option<String> {
+    let depth = |location: Location| std::iter::successors(Some(location), |inner| inner.inlined_at()).count();
+    let frames: Vec<Location> = std::iter::successors(instruction.location(), |inner| inner.inlined_at()).collect();
+    let inlined = of.and_then(|of| frames.iter().rev().nth(depth(of))).map(|frame| frame.subprogram_name());
+    inlined.or_else(|| instruction.callee().map(|callee| callee.name()).filter(|name| !name.starts_with("llvm.") && !name.starts_with("kpn.")))
+}
+
+/// `line 12`, with the file's name if that is not the loop's own.
+pub fn place(at: Option<Location>, of: Option<Location>) -> String {
+    match at.filter(|at| at.line() > 0) {
+        Some(at) if of.is_some_and(|of| of.file() != at.file()) => format!("{}:{}", at.file().file_name().unwrap_or_default().display(), at.line()),
+        Some(at) => format!("line {}", at.line()),
+        None => "an unknown line".into(),
+    }
+}
+
+/// What the source calls the variable that `instruction` reads, writes or updates.
+pub fn variable(instruction: Value) -> Option<String> {
+    let at = instruction.location()?;
+    let text = String::from_utf8_lossy(&std::fs::read(at.file()).ok()?).into_owned();
+    let line = text.lines().nth((at.line() as usize).checked_sub(1)?)?;
+    let column = (at.column() as usize).checked_sub(1)?;
+    if instruction.is(Opcode::LLVMLoad) { name_around(line, column) } else { None }.or_else(|| assigned(line, column))
+}
+
+fn is_in_name(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+/// The chain of members that ends with the name at `column`: `s->acc` in `s->acc[i]`.
+fn name_around(line: &str, column: usize) -> Option<String> {
+    let rest = line.get(column..)?.trim_start_matches('*');
+    let mut end = line.len() - rest.trim_start_matches(is_in_name).len();
+    (end > line.len() - rest.len()).then_some(())?;
+    while let Some(member) = line[end..].strip_prefix("->").or(line[end..].strip_prefix('.')) {
+        end = line.len() - member.trim_start_matches(is_in_name).len();
+    }
+    name_ending(&line[..end])
+}
+
+/// The target of the assignment or increment that `column` is in.
+fn assigned(line: &str, column: usize) -> Option<String> {
+    let (before, from) = (line.get(..column)?, line.get(column..)?);
+    if let Some(after) = from.strip_prefix("++").or(from.strip_prefix("--")) {
+        return name_ending(before.trim_end()).or_else(|| name_around(line, line.len() - after.len()));
+    }
+    let start = before.rfind([';', '{']).map_or(0, |end| end + 1);
+    let is_assignment = |&(index, _): &(usize, &str)| {
+        let (left, right) = (&line[start..start + index], &line[start + index + 1..]);
+        !right.starts_with('=') && (!left.ends_with(['=', '!', '<', '>']) || left.ends_with("<<") || left.ends_with(">>"))
+    };
+    let (index, _) = line[start..].match_indices('=').find(is_assignment)?;
+    name_ending(line[start..start + index].trim_end_matches(|letter| "+-*/%&|^<>".contains(letter)).trim_end())
+}
+
+/// The name that `text` ends with, apart from subscripts and increments.
+fn name_ending(mut text: &str) -> Option<String> {
+    text = text.trim_end_matches("++").trim_end_matches("--");
+    while text.ends_with(']') {
+        let mut depth = 0;
+        let opening = text.rfind(|letter| {
+            depth += i32::from(letter == ']') - i32::from(letter == '[');
+            depth == 0
+        })?;
+        text = &text[..opening];
+    }
+    let mut start = text.trim_end_matches(is_in_name);
+    while let Some(owner) = start.strip_suffix("->").or(start.strip_suffix('.')).filter(|owner| owner.ends_with(is_in_name)) {
+        start = owner.trim_end_matches(is_in_name);
+    }
+    Some(text[start.len()..].to_owned()).filter(|name| name.starts_with(|letter: char| letter.is_alphabetic() || letter == '_'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `@` marks the column.
+    fn find(marked: &str, finder: fn(&str, usize) -> Option<String>) -> Option<String> {
+        finder(&marked.replace('@', ""), marked.find('@').unwrap())
+    }
+
+    #[test]
+    fn names_of_reads() {
+        assert_eq!(find("y = x + s->@acc[i];", name_around).unwrap(), "s->acc");
+        assert_eq!(find("y = @d.line[i + 1];", name_around).unwrap(), "d.line");
+        assert_eq!(find("y @+= 1;", name_around), None);
+    }
+
+    #[test]
+    fn names_of_writes() {
+        assert_eq!(find("  w->buf[a[1]][k++] @= 0;", assigned).unwrap(), "w->buf");
+        assert_eq!(find("if (a <= b) { h = (h ^ v) @* 31; }", assigned).unwrap(), "h");
+        assert_eq!(find("n = 0; acc @<<= 3;", assigned).unwrap(), "acc");
+        assert_eq!(find("count[c]@++;", assigned).unwrap(), "count");
+        assert_eq!(find("*out++ @= 1;", assigned).unwrap(), "out");
+        assert_eq!(find("f(é @+ 1);", assigned), None);
+    }
+}

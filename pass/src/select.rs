@@ -1,0 +1,187 @@
+//! Chooses, in each nest and chain of calls, the loops whose networks save the most time.
+
+use crate::edit::GENERATED;
+use crate::lift::{self, Hoisting, Lifted, Obstacle};
+use crate::llvm::{Analyses, Block, Function, Location, Loop, Place, Value};
+use crate::program::cost::{self, Profile};
+use crate::program::{Program, known_callee};
+use kpn_network::{Check, Network, Profit, Refusal, Region};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+/// Nanoseconds. A shorter iteration is bound by memory, and a shorter loop by starting the network.
+const LEAST_ITERATION: f64 = 6.0;
+const LEAST_LOOP: f64 = 60_000.0;
+const ENTRY_COST: f64 = 15_000.0;
+/// A loop with iterations this long may well have just one or two.
+const LONG_ITERATION: f64 = 1e6;
+/// With this estimate for two cores, nothing inside the loop can do much better.
+const GOOD_SPEED_UP: f64 = 1.8;
+/// Instructions lifted in one module, which bounds the compile time.
+const MOST_LIFTED: usize = 250_000;
+const MOST_CALL_DEPTH: usize = 64;
+
+pub enum Outcome {
+    Planned(Box<(Lifted, Network)>),
+    Unliftable(Obstacle),
+    Refused(Box<(Lifted, Region, Refusal)>),
+    /// The tasks share loops too deeply for `errno` to keep its order.
+    ErrnoOrder,
+    /// It has a network, but the loops inside it gain more.
+    InnerLoopsWin,
+    OverBudget,
+}
+
+pub struct Verdict {
+    pub host: Function,
+    pub at: Option<Location>,
+    pub outcome: Outcome,
+}
+
+/// A verdict on each loop that is worth a look, unless a loop around it has made that needless.
+pub fn verdicts(program: &Program, profit: Profit) -> Vec<Verdict> {
+    let mut selector = Selector { program, profit, shapes: HashMap::new(), choices: HashMap::new(), gains: HashMap::new(), lifted: 0, depth: 0 };
+    let is_called_unseen = |function: &Function| !function.value().is_local() || function.value().users().iter().any(|user| user.callee() != Some(*function));
+    let mut work: Vec<Part> = program.functions.iter().copied().filter(is_called_unseen).map(Part::Function).collect();
+    let (mut seen, mut verdicts) = (HashSet::new(), Vec::new());
+    while let Some(part) = work.pop() {
+        if !seen.insert(part) {
+            continue;
+        }
+        if let Part::Loop(of) = part {
+            selector.gain(part);
+            let Choice { outcome, looks_inside } = selector.choices.remove(&of).expect("a choice for each loop");
+            verdicts.extend(outcome.map(|outcome| Verdict { host: of.header().function(), at: of.location(), outcome }));
+            if !looks_inside {
+                continue;
+            }
+        }
+        work.extend(selector.inside(part).into_iter().rev().map(|(inner, _)| inner));
+    }
+    verdicts
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Part {
+    Function(Function),
+    Loop(Loop),
+}
+
+struct Choice {
+    outcome: Option<Outcome>,
+    looks_inside: bool,
+}
+
+struct Selector<'a> {
+    program: &'a Program,
+    profit: Profit,
+    shapes: HashMap<Function, Rc<(Analyses, Profile)>>,
+    choices: HashMap<Loop, Choice>,
+    /// The nanoseconds that the best choices save in one call, or one entry to a loop.
+    gains: HashMap<Part, f64>,
+    lifted: usize,
+    depth: usize,
+}
+
+impl Selector<'_> {
+    fn shape(&mut self, function: Function) -> Rc<(Analyses, Profile)> {
+        let shape = self.shapes.entry(function).or_insert_with(|| {
+            let analyses = Analyses::of(function);
+            let profile = Profile::of(self.program, function, &analyses);
+            Rc::new((analyses, profile))
+        });
+        shape.clone()
+    }
+
+    /// The loops and calls directly inside `part`, with how often each is entered from one entry.
+    fn inside(&mut self, part: Part) -> Vec<(Part, f64)> {
+        let (function, scope) = match part {
+            Part::Function(function) => (function, None),
+            Part::Loop(of) => (of.header().function(), Some(of)),
+        };
+        if function.is_borrowed() || function.has(Place::Whole, "optnone") || !function.setting(GENERATED).is_empty() {
+            return Vec::new();
+        }
+        let (analyses, profile) = &*self.shape(function);
+        let frequency = |block: Block| scope.map_or(profile.frequency(block), |of| profile.per_iteration(block, of) * cost::trips(analyses, of));
+        let mut parts = Vec::new();
+        for block in function.blocks() {
+            if let Some(inner) = analyses.loop_at(block).filter(|inner| inner.parent() == scope) {
+                parts.push((Part::Loop(inner), frequency(block) / cost::trips(analyses, inner)));
+            } else if analyses.loop_for(block) == scope {
+                parts.extend(block.instructions().into_iter().filter_map(known_callee).map(|callee| (Part::Function(callee), frequency(block))));
+            }
+        }
+        parts
+    }
+
+    fn gain(&mut self, part: Part) -> f64 {
+        if let Some(&known) = self.gains.get(&part) {
+            return known;
+        }
+        // Recursion finds this until the answer is there.
+        self.gains.insert(part, 0.0);
+        self.depth += 1;
+        let gain = match part {
+            Part::Function(_) if self.depth > MOST_CALL_DEPTH => 0.0,
+            Part::Function(_) => self.gain_inside(part),
+            Part::Loop(of) => self.choose(of),
+        };
+        self.depth -= 1;
+        self.gains.insert(part, gain);
+        gain
+    }
+
+    fn gain_inside(&mut self, part: Part) -> f64 {
+        self.inside(part).into_iter().map(|(inner, entries)| entries * self.gain(inner)).sum()
+    }
+
+    fn choose(&mut self, of: Loop) -> f64 {
+        let (analyses, profile) = &*self.shape(of.header().function());
+        let (iteration, trips) = (profile.iteration_cost(of), cost::trips(analyses, of));
+        let most_trips = analyses.constant_most_backedges(of) as f64 + 1.0;
+        let is_worth_a_look = self.profit == Profit::Ignored || (iteration >= LEAST_ITERATION && iteration * most_trips >= LEAST_LOOP);
+        let has_gate = of.instructions().filter_map(Value::callee).any(|callee| !callee.setting(GENERATED).is_empty());
+        let mut outcome = (is_worth_a_look && !has_gate).then(|| self.attempt(analyses, of));
+
+        let (mut gain, mut looks_inside) = (None, true);
+        if let Some(Outcome::Planned(planned)) = &outcome {
+            let plan = &planned.1.plan;
+            // The first unit and the last overlap with nothing.
+            let own = (iteration * (trips - 1.0) * (1.0 - 1.0 / plan.estimate.score()) - ENTRY_COST).max(1.0);
+            let is_good = plan.estimate.speed_up(2) >= GOOD_SPEED_UP && trips >= 16.0;
+            if is_good || own >= 0.9 * self.gain_inside(Part::Loop(of)) {
+                let may_be_short = cost::constant_trips(analyses, of).is_none() && iteration >= LONG_ITERATION;
+                let may_be_declined = plan.guard.iter().any(|check| matches!(check, Check::Disjoint(..))) && iteration >= LEAST_LOOP;
+                (gain, looks_inside) = (Some(own), may_be_short || may_be_declined);
+            } else if self.profit == Profit::Required {
+                outcome = Some(Outcome::InnerLoopsWin);
+            }
+            looks_inside |= self.profit == Profit::Ignored && !is_good;
+        }
+        self.choices.insert(of, Choice { outcome, looks_inside });
+        gain.unwrap_or_else(|| self.gain_inside(Part::Loop(of)))
+    }
+
+    fn attempt(&mut self, analyses: &Analyses, of: Loop) -> Outcome {
+        match self.derive(analyses, of, Hoisting::Hopeful) {
+            Outcome::Refused(refused) if matches!(refused.2, Refusal::NotInvariant) => self.derive(analyses, of, Hoisting::Proved),
+            outcome => outcome,
+        }
+    }
+
+    fn derive(&mut self, analyses: &Analyses, of: Loop, hoisting: Hoisting) -> Outcome {
+        if self.lifted > MOST_LIFTED {
+            return Outcome::OverBudget;
+        }
+        let (lifted, region) = match lift::lift(self.program, analyses, of, hoisting, &mut self.lifted) {
+            Ok(lifted) => lifted,
+            Err(obstacle) => return Outcome::Unliftable(obstacle),
+        };
+        match kpn_network::derive(region, self.profit).map_err(|refused| *refused) {
+            Ok(network) if !crate::emit::errno_can_be_ordered(&network) => Outcome::ErrnoOrder,
+            Ok(network) => Outcome::Planned(Box::new((lifted, network))),
+            Err((region, refusal)) => Outcome::Refused(Box::new((lifted, region, refusal))),
+        }
+    }
+}
