@@ -5,15 +5,22 @@ use std::process::Command;
 use std::{env, fs};
 
 fn run(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}; `make` installs what is missing"));
-    assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    let output = command.output().unwrap_or_else(|error| {
+        panic!("cannot run {command:?}: {error}; `make` installs what is missing")
+    });
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8_lossy(&output.stdout).trim().to_owned()
 }
 
 fn sources(folder: &str, extension: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).expect("the folder is part of the repository");
     let paths = entries.filter_map(|entry| Some(entry.ok()?.path()));
-    let mut found: Vec<_> = paths.filter(|path| path.extension().is_some_and(|e| e == extension)).collect();
+    let mut found: Vec<_> =
+        paths.filter(|path| path.extension().is_some_and(|e| e == extension)).collect();
     found.sort();
     found
 }
@@ -36,7 +43,17 @@ fn build_runtime(out: &Path) {
     for source in sources("../runtime", "c") {
         let bitcode = out.join(source.file_name().expect("a file has a name")).with_extension("bc");
         run(Command::new(tools.join("clang"))
-            .args(["-std=c11", "-O2", "-fPIC", "-Wall", "-Wextra", "-Werror", "-emit-llvm", "-c", "-o"])
+            .args([
+                "-std=c11",
+                "-O2",
+                "-fPIC",
+                "-Wall",
+                "-Wextra",
+                "-Werror",
+                "-emit-llvm",
+                "-c",
+                "-o",
+            ])
             .args([&bitcode, &source]));
         link.arg(bitcode);
     }

@@ -16,6 +16,7 @@
 #include "llvm/IR/Verifier.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
@@ -147,6 +148,10 @@ LoopInfo *kpn_loop_info(Workshop *W, Function *F) { return &W->FAM.getResult<Loo
 Loop *kpn_loop_for(LoopInfo *LI, BasicBlock *B) { return LI->getLoopFor(B); }
 Loop *kpn_loop_parent(Loop *L) { return L->getParentLoop(); }
 BasicBlock *kpn_loop_header(Loop *L) { return L->getHeader(); }
+BasicBlock *const *kpn_loop_blocks(Loop *L, size_t *Count) {
+  *Count = L->getNumBlocks();
+  return L->getBlocks().data();
+}
 bool kpn_loop_contains(Loop *L, BasicBlock *B) { return L->contains(B); }
 DILocation *kpn_loop_location(Loop *L) { return L->getStartLoc(); }
 
@@ -251,6 +256,7 @@ Function *kpn_clone_function(Function *F) {
   ValueToValueMapTy Map;
   return CloneFunction(F, Map);
 }
+void kpn_drop_unreachable(Function *F) { EliminateUnreachableBlocks(*F); }
 bool kpn_inline(CallBase *Call) {
   InlineFunctionInfo Info;
   return InlineFunction(*Call, Info).isSuccess();

@@ -8,16 +8,27 @@ use std::collections::HashMap;
 pub fn demote(value: Value) -> Value {
     let users = value.users();
     let block = value.block().expect("an instruction");
-    let after = if value.is(Opcode::LLVMPHI) { block.first_after_phis() } else { value.next().expect("not a terminator") };
+    let after = if value.is(Opcode::LLVMPHI) {
+        block.first_after_phis()
+    } else {
+        value.next().expect("not a terminator")
+    };
     let slot = Builder::before(after).variable_holding(value);
     for user in users {
         if !user.is(Opcode::LLVMPHI) {
-            user.map_operands(|operand| (operand == value).then(|| Builder::before(user).read(slot)));
+            user.map_operands(|operand| {
+                (operand == value).then(|| Builder::before(user).read(slot))
+            });
             continue;
         }
         let mut loads = HashMap::new();
-        for (index, (_, from)) in (0..).zip(user.incoming()).filter(|(_, (incoming, _))| *incoming == value) {
-            user.set_operand(index, *loads.entry(from).or_insert_with(|| Builder::before(from.terminator()).read(slot)));
+        for (index, (_, from)) in
+            (0..).zip(user.incoming()).filter(|(_, (incoming, _))| *incoming == value)
+        {
+            user.set_operand(
+                index,
+                *loads.entry(from).or_insert_with(|| Builder::before(from.terminator()).read(slot)),
+            );
         }
     }
     slot
@@ -25,12 +36,18 @@ pub fn demote(value: Value) -> Value {
 
 /// Copies the instructions of `blocks` that `wanted` picks into `function`. Returns the copy of
 /// each block and instruction. Operands still refer to the originals.
-pub fn copy_blocks(blocks: &[Block], function: Function, wanted: impl Fn(Value) -> bool) -> HashMap<Value, Value> {
+pub fn copy_blocks(
+    blocks: &[Block],
+    function: Function,
+    wanted: impl Fn(Value) -> bool,
+) -> HashMap<Value, Value> {
     let mut copies = HashMap::new();
     for &block in blocks {
         let builder = Builder::at_end(function.add_block());
         copies.insert(block.value(), builder.block().value());
-        for instruction in block.instructions().into_iter().filter(|&instruction| wanted(instruction)) {
+        for instruction in
+            block.instructions().into_iter().filter(|&instruction| wanted(instruction))
+        {
             copies.insert(instruction, builder.copy(instruction));
         }
     }
@@ -38,7 +55,8 @@ pub fn copy_blocks(blocks: &[Block], function: Function, wanted: impl Fn(Value) 
 }
 
 /// What holds of a function until it starts threads and uses the runtime's state.
-pub const SEQUENTIAL_ATTRIBUTES: [&str; 5] = ["memory", "nosync", "nofree", "nocallback", "speculatable"];
+pub const SEQUENTIAL_ATTRIBUTES: [&str; 5] =
+    ["memory", "nosync", "nofree", "nocallback", "speculatable"];
 
 /// Marks the functions that kpn adds, which it must leave alone when it meets them again in LTO.
 pub const GENERATED: &str = "kpn-generated";
@@ -47,8 +65,21 @@ pub const GENERATED: &str = "kpn-generated";
 pub fn function_like(host: Function, name: &str, ty: Type) -> Function {
     let function = host.module().add_function(name, ty);
     function.copy_attributes(host);
-    let others = ["noreturn", "willreturn", "norecurse", "alwaysinline", "inlinehint", "allocsize", "allockind", "returns_twice", "cold"];
-    SEQUENTIAL_ATTRIBUTES.iter().chain(&others).for_each(|attribute| function.remove(Place::Whole, attribute));
+    let others = [
+        "noreturn",
+        "willreturn",
+        "norecurse",
+        "alwaysinline",
+        "inlinehint",
+        "allocsize",
+        "allockind",
+        "returns_twice",
+        "cold",
+    ];
+    SEQUENTIAL_ATTRIBUTES
+        .iter()
+        .chain(&others)
+        .for_each(|attribute| function.remove(Place::Whole, attribute));
     function.set(GENERATED, "yes");
     function
 }

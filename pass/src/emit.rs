@@ -45,7 +45,8 @@ pub fn has_runtime_for(module: Module) -> bool {
 
 pub fn link_runtime(module: Module) -> Result<(), String> {
     // ThreadSanitizer has to see the runtime's plain accesses too.
-    let checks_races = module.functions().iter().any(|function| function.has(Place::Whole, "sanitize_thread"));
+    let checks_races =
+        module.functions().iter().any(|function| function.has(Place::Whole, "sanitize_thread"));
     module.link_library(RUNTIME, |function| {
         function.set(GENERATED, "yes");
         if checks_races {

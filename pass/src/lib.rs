@@ -30,24 +30,47 @@ fn run(module: Module, optimising: bool) -> bool {
             return false;
         }
     };
-    let is_shadowed = |function: &Function| ["sanitize_memory", "sanitize_hwaddress"].iter().any(|name| function.has(Place::Whole, name));
+    let is_shadowed = |function: &Function| {
+        ["sanitize_memory", "sanitize_hwaddress"]
+            .iter()
+            .any(|name| function.has(Place::Whole, name))
+    };
     let obstacle = match () {
         () if !optimising => Some("kpn needs optimised code; compile with -O2"),
         () if !emit::has_runtime_for(module) => Some("kpn has no runtime for this target"),
-        () if original.iter().any(is_shadowed) => Some("this sanitizer cannot follow data through kpn's buffers"),
+        () if original.iter().any(is_shadowed) => {
+            Some("this sanitizer cannot follow data through kpn's buffers")
+        }
         () => None,
     };
     if let Some(obstacle) = obstacle {
-        module.diagnose(Severity::Missed, first, None, c"Module", &format!("not parallelised: {obstacle}"));
+        module.diagnose(
+            Severity::Missed,
+            first,
+            None,
+            c"Module",
+            &format!("not parallelised: {obstacle}"),
+        );
         return false;
     }
 
     panic::set_hook(Box::new(|_| {}));
-    let changed = panic::catch_unwind(AssertUnwindSafe(|| transform(module, &options))).unwrap_or_else(|payload| {
-        let cause = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        module.diagnose(Severity::Warning, first, None, c"InternalError", &format!("kpn left this file sequential after an internal error: {cause}"));
-        false
-    });
+    let changed = panic::catch_unwind(AssertUnwindSafe(|| transform(module, &options)))
+        .unwrap_or_else(|payload| {
+            let cause = payload
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(payload.downcast_ref::<&str>().copied())
+                .unwrap_or("no message");
+            module.diagnose(
+                Severity::Warning,
+                first,
+                None,
+                c"InternalError",
+                &format!("kpn left this file sequential after an internal error: {cause}"),
+            );
+            false
+        });
     erase_unused(module, &original.into_iter().collect());
     changed
 }
@@ -56,32 +79,45 @@ fn transform(module: Module, options: &Options) -> bool {
     let program = Program::new(module);
     let verdicts = select::verdicts(&program, options.profit());
     assert!(!options.inject_panic, "--inject-panic was given");
-    let remarks: Vec<_> = verdicts.iter().map(|verdict| remarks::compose(verdict, options)).collect();
+    let remarks: Vec<_> =
+        verdicts.iter().map(|verdict| remarks::compose(verdict, options)).collect();
 
     let mut gates = Vec::new();
     for verdict in &verdicts {
         if let Outcome::Planned(planned) = &verdict.outcome {
             let (lifted, network) = &**planned;
-            gates.push((lifted, emit::network(lifted, network, options.profit(), verdict.at.map_or(0, |at| at.line()))));
+            gates.push((
+                lifted,
+                emit::network(
+                    lifted,
+                    network,
+                    options.profit(),
+                    verdict.at.map_or(0, |at| at.line()),
+                ),
+            ));
         }
     }
     if !gates.is_empty() {
-        emit::link_runtime(module).unwrap_or_else(|cause| panic!("cannot link the runtime: {cause}"));
+        emit::link_runtime(module)
+            .unwrap_or_else(|cause| panic!("cannot link the runtime: {cause}"));
     }
     for &host in &program.functions {
-        let own: Vec<_> = gates.iter().copied().filter(|(lifted, _)| lifted.boundary.host == host).collect();
+        let own: Vec<_> =
+            gates.iter().copied().filter(|(lifted, _)| lifted.boundary.host == host).collect();
         if !own.is_empty() {
             emit::add_gates(&own);
         }
     }
-    remarks.into_iter().for_each(remarks::Remark::send);
+    remarks::send(remarks);
     !gates.is_empty()
 }
 
 /// Erases the functions that the pass added and that nothing of the program's leads to.
 fn erase_unused(module: Module, original: &HashSet<Function>) {
     loop {
-        let is_unused = |function: &Function| !original.contains(function) && function.value().users().is_empty();
+        let is_unused = |function: &Function| {
+            !original.contains(function) && function.value().users().is_empty()
+        };
         let unused: Vec<Function> = module.functions().into_iter().filter(is_unused).collect();
         if unused.is_empty() {
             return;

@@ -81,7 +81,13 @@ impl Lifted {
 
 /// `analyses` are those of the function that holds the loop. The caller erases whatever functions
 /// this adds to the module, unless it wants them. `spent` counts the instructions looked at.
-pub fn lift(program: &Program, analyses: &Analyses, of: Loop, hoisting: Hoisting, spent: &mut usize) -> Result<(Lifted, Region), Obstacle> {
+pub fn lift(
+    program: &Program,
+    analyses: &Analyses,
+    of: Loop,
+    hoisting: Hoisting,
+    spent: &mut usize,
+) -> Result<(Lifted, Region), Obstacle> {
     let (function, boundary) = outline::outline(analyses, of)?;
     inline::flatten(program, function, &boundary)?;
     *spent += function.instructions().count();
@@ -94,6 +100,8 @@ pub fn lift(program: &Program, analyses: &Analyses, of: Loop, hoisting: Hoisting
 /// The loop of a region function.
 fn region_loop(function: Function) -> Result<(Analyses, Loop), Obstacle> {
     let analyses = Analyses::of(function);
-    let found = marker::find(function, marker::STATE).first().and_then(|state| analyses.loop_at(state.block()?));
+    let found = marker::find(function, marker::STATE)
+        .first()
+        .and_then(|state| analyses.loop_at(state.block()?));
     Ok((analyses, found.ok_or(Obstacle::NotALoop)?))
 }

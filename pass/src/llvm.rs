@@ -54,7 +54,8 @@ fn text(start: *const c_char, length: usize) -> String {
     if length == 0 {
         return String::new();
     }
-    String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start.cast(), length) }).into_owned()
+    String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start.cast(), length) })
+        .into_owned()
 }
 
 /// Calls a shim function that answers through a [`ffi::Sink`].
@@ -71,6 +72,9 @@ fn non_null<T>(pointer: *mut T) -> Option<*mut T> {
 }
 
 /// Walks one of LLVM's linked lists.
-fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl Iterator<Item = *mut T> {
+fn list<T>(
+    first: *mut T,
+    next: unsafe extern "C" fn(*mut T) -> *mut T,
+) -> impl Iterator<Item = *mut T> {
     std::iter::successors(non_null(first), move |&item| non_null(unsafe { next(item) }))
 }

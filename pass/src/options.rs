@@ -4,7 +4,12 @@ use clap::Parser;
 use kpn_network::Profit;
 
 #[derive(Parser, Default)]
-#[command(name = "KPN_OPTIONS", no_binary_name = true, disable_help_flag = true, args_override_self = true)]
+#[command(
+    name = "KPN_OPTIONS",
+    no_binary_name = true,
+    disable_help_flag = true,
+    args_override_self = true
+)]
 pub struct Options {
     /// Ignore profit, at compile time and at run time, but never safety.
     #[arg(long)]
@@ -23,10 +28,16 @@ impl Options {
     }
 
     fn read(text: &str) -> Result<Self, String> {
-        let words = shlex::split(&text.replace('\r', " ")).ok_or("KPN_OPTIONS: a quote is not closed")?;
+        let words =
+            shlex::split(&text.replace('\r', " ")).ok_or("KPN_OPTIONS: a quote is not closed")?;
         Self::try_parse_from(words).map_err(|error| {
             let text = error.to_string();
-            let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).take_while(|line| !line.starts_with("Usage")).collect();
+            let lines: Vec<&str> = text
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty())
+                .take_while(|line| !line.starts_with("Usage"))
+                .collect();
             format!("KPN_OPTIONS: {}", lines.join("; ").trim_start_matches("error: "))
         })
     }

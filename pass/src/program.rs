@@ -27,6 +27,7 @@ pub struct Program {
     cycles: HashMap<Function, Rc<[Function]>>,
     call_costs: HashMap<Function, f64>,
     points_to: OnceCell<PointsTo>,
+    readers: OnceCell<liveness::Readers>,
     summaries: RefCell<HashMap<Function, Result<Rc<Summary>, effects::Opaque>>>,
 }
 
@@ -34,7 +35,8 @@ impl Program {
     pub fn new(module: Module) -> Self {
         let mut calls = DiGraph::<Function, ()>::new();
         let defined = module.functions().into_iter().filter(|function| function.has_body());
-        let nodes: HashMap<_, _> = defined.map(|function| (function, calls.add_node(function))).collect();
+        let nodes: HashMap<_, _> =
+            defined.map(|function| (function, calls.add_node(function))).collect();
         for caller in calls.node_indices() {
             for callee in calls[caller].instructions().filter_map(Value::callee) {
                 if let Some(&callee) = nodes.get(&callee) {
@@ -42,8 +44,9 @@ impl Program {
                 }
             }
         }
-        let (functions, cycles, call_costs, points_to, summaries) = Default::default();
-        let mut program = Self { module, functions, cycles, call_costs, points_to, summaries };
+        let (functions, cycles, call_costs, points_to, readers, summaries) = Default::default();
+        let mut program =
+            Self { module, functions, cycles, call_costs, points_to, readers, summaries };
         for component in petgraph::algo::kosaraju_scc(&calls) {
             let members: Rc<[Function]> = component.iter().map(|&node| calls[node]).collect();
             let recursive = members.len() > 1 || calls.contains_edge(component[0], component[0]);

@@ -20,26 +20,46 @@ pub struct Remark {
     text: String,
 }
 
-impl Remark {
-    pub fn send(self) {
-        self.host.module().diagnose(self.severity, self.host, self.at, self.name, &self.text);
+/// In the order of the source, and once for all the places that a loop was inlined into.
+pub fn send(mut remarks: Vec<Remark>) {
+    let key = |remark: &Remark| {
+        (remark.at.map(|at| (at.file(), at.line(), at.column())), remark.text.clone())
+    };
+    remarks.sort_by_cached_key(key);
+    remarks.dedup_by(|a, b| a.at.is_some() && key(a) == key(b));
+    for Remark { severity, host, at, name, text } in remarks {
+        host.module().diagnose(severity, host, at, name, &text);
     }
 }
 
 pub fn compose(verdict: &Verdict, options: &Options) -> Remark {
     let Verdict { host, at, ref outcome } = *verdict;
-    let heading = || format!("== loop in {}{}", host.name(), at.map_or(String::new(), |at| format!(", line {}", at.line())));
+    let heading = || {
+        format!(
+            "== loop in {}{}",
+            host.name(),
+            at.map_or(String::new(), |at| format!(", line {}", at.line()))
+        )
+    };
     match outcome {
         Outcome::Planned(planned) if options.dump => eprint!("{}\n{}", heading(), planned.1),
-        Outcome::Refused(refused) if options.dump => eprint!("{} (refused: {:?})\n{}", heading(), refused.2, refused.1),
+        Outcome::Refused(refused) if options.dump => {
+            eprint!("{} (refused: {:?})\n{}", heading(), refused.2, refused.1)
+        }
         _ => {}
     }
     let (severity, name, text) = match outcome {
-        Outcome::Planned(planned) => (Severity::Passed, c"Parallelised", network(&planned.0, &planned.1, at)),
+        Outcome::Planned(planned) => {
+            (Severity::Passed, c"Parallelised", network(&planned.0, &planned.1, at))
+        }
         _ => {
             let (name, reason) = refusals::reason(outcome, at);
             let is_our_fault = matches!(outcome, Outcome::Refused(refused) if matches!(refused.2, Refusal::Rejected(_)));
-            (if is_our_fault { Severity::Warning } else { Severity::Missed }, name, format!("not parallelised: {reason}"))
+            (
+                if is_our_fault { Severity::Warning } else { Severity::Missed },
+                name,
+                format!("not parallelised: {reason}"),
+            )
         }
     };
     Remark { severity, host, at, name, text }
@@ -54,7 +74,8 @@ fn network(lifted: &Lifted, network: &Network, at: Option<Location>) -> String {
     let bound = estimate.speed_up(u32::MAX);
     let bound = if bound < 100.0 { format!("{bound:.1}x") } else { "over 100x".into() };
     let tasks: Vec<String> = plan.tasks.iter().map(task).collect();
-    let mut text = format!("parallelised this loop into {} tasks: {}; ", tasks.len(), tasks.join(" -> "));
+    let mut text =
+        format!("parallelised this loop into {} tasks: {}; ", tasks.len(), tasks.join(" -> "));
     text += &format!("estimated speed-up {:.1}x on 2 cores, bound {bound}", estimate.speed_up(2));
     if !plan.guard.is_empty() {
         text += "; pointers and sizes are checked on entry";
@@ -69,20 +90,36 @@ fn network(lifted: &Lifted, network: &Network, at: Option<Location>) -> String {
 fn work(lifted: &Lifted, network: &Network, task: TaskId, at: Option<Location>) -> String {
     let mut weights: BTreeMap<String, f64> = BTreeMap::new();
     let mut lines = Vec::new();
-    for (id, &instruction) in lifted.instructions.iter().filter(|&(id, _)| network.plan.owner[id] == task) {
+    for (id, &instruction) in
+        lifted.instructions.iter().filter(|&(id, _)| network.plan.owner[id] == task)
+    {
         let weight = network.region.weight(id);
         match source::callee_within(instruction, at) {
             Some(callee) => *weights.entry(callee).or_default() += weight,
-            None => lines.extend(instruction.location().map(Location::line).filter(|&line| line > 0 && weight > 0.0).map(|line| (line, weight))),
+            None => lines.extend(
+                instruction
+                    .location()
+                    .map(Location::line)
+                    .filter(|&line| line > 0 && weight > 0.0)
+                    .map(|line| (line, weight)),
+            ),
         }
     }
-    if let (Some(first), Some(last)) = (lines.iter().map(|line| line.0).min(), lines.iter().map(|line| line.0).max()) {
-        let name = if first == last { format!("line {first}") } else { format!("lines {first}-{last}") };
+    if let (Some(first), Some(last)) =
+        (lines.iter().map(|line| line.0).min(), lines.iter().map(|line| line.0).max())
+    {
+        let name =
+            if first == last { format!("line {first}") } else { format!("lines {first}-{last}") };
         weights.insert(name, lines.iter().map(|line| line.1).sum());
     }
     let total: f64 = weights.values().sum();
     let mut heavy: Vec<(String, f64)> = weights.into_iter().collect();
     heavy.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let names: Vec<String> = heavy.into_iter().take(3).filter(|(_, weight)| *weight >= 0.1 * total).map(|(name, _)| name).collect();
+    let names: Vec<String> = heavy
+        .into_iter()
+        .take(3)
+        .filter(|(_, weight)| *weight >= 0.1 * total)
+        .map(|(name, _)| name)
+        .collect();
     if names.is_empty() { "loop control".into() } else { names.join(" + ") }
 }

@@ -17,6 +17,7 @@ const ENTRY_COST: f64 = 15_000.0;
 const LONG_ITERATION: f64 = 1e6;
 /// With this estimate for two cores, nothing inside the loop can do much better.
 const GOOD_SPEED_UP: f64 = 1.8;
+const LONG_SHOT_SPEED_UP: f64 = 1.5;
 /// Instructions lifted in one module, which bounds the compile time.
 const MOST_LIFTED: usize = 250_000;
 const MOST_CALL_DEPTH: usize = 64;
@@ -29,6 +30,8 @@ pub enum Outcome {
     ErrnoOrder,
     /// It has a network, but the loops inside it gain more.
     InnerLoopsWin,
+    /// It has a network, but a weak one, and it is probably short.
+    LittleToGain,
     OverBudget,
 }
 
@@ -40,9 +43,23 @@ pub struct Verdict {
 
 /// A verdict on each loop that is worth a look, unless a loop around it has made that needless.
 pub fn verdicts(program: &Program, profit: Profit) -> Vec<Verdict> {
-    let mut selector = Selector { program, profit, shapes: HashMap::new(), choices: HashMap::new(), gains: HashMap::new(), lifted: 0, depth: 0 };
-    let is_called_unseen = |function: &Function| !function.value().is_local() || function.value().users().iter().any(|user| user.callee() != Some(*function));
-    let mut work: Vec<Part> = program.functions.iter().copied().filter(is_called_unseen).map(Part::Function).collect();
+    let mut selector = Selector {
+        program,
+        profit,
+        shapes: HashMap::new(),
+        choices: HashMap::new(),
+        gains: HashMap::new(),
+        lifted: 0,
+        depth: 0,
+    };
+    let is_called_unseen = |function: &Function| {
+        !function.value().is_local()
+            || function.value().users().iter().any(|user| user.callee() != Some(*function))
+    };
+    let mut work: Vec<Part> =
+        program.functions.iter().copied().filter(is_called_unseen).map(Part::Function).collect();
+    // If the budget runs out, it should have gone to what the program certainly uses.
+    work.sort_by_key(|part| matches!(part, Part::Function(function) if function.name() == "main"));
     let (mut seen, mut verdicts) = (HashSet::new(), Vec::new());
     while let Some(part) = work.pop() {
         if !seen.insert(part) {
@@ -50,8 +67,13 @@ pub fn verdicts(program: &Program, profit: Profit) -> Vec<Verdict> {
         }
         if let Part::Loop(of) = part {
             selector.gain(part);
-            let Choice { outcome, looks_inside } = selector.choices.remove(&of).expect("a choice for each loop");
-            verdicts.extend(outcome.map(|outcome| Verdict { host: of.header().function(), at: of.location(), outcome }));
+            let Choice { outcome, looks_inside } =
+                selector.choices.remove(&of).expect("a choice for each loop");
+            verdicts.extend(outcome.map(|outcome| Verdict {
+                host: of.header().function(),
+                at: of.location(),
+                outcome,
+            }));
             if !looks_inside {
                 continue;
             }
@@ -99,17 +121,30 @@ impl Selector<'_> {
             Part::Function(function) => (function, None),
             Part::Loop(of) => (of.header().function(), Some(of)),
         };
-        if function.is_borrowed() || function.has(Place::Whole, "optnone") || !function.setting(GENERATED).is_empty() {
+        if function.is_borrowed()
+            || function.has(Place::Whole, "optnone")
+            || !function.setting(GENERATED).is_empty()
+        {
             return Vec::new();
         }
         let (analyses, profile) = &*self.shape(function);
-        let frequency = |block: Block| scope.map_or(profile.frequency(block), |of| profile.per_iteration(block, of) * cost::trips(analyses, of));
+        let frequency = |block: Block| {
+            scope.map_or(profile.frequency(block), |of| {
+                profile.per_iteration(block, of) * cost::trips(analyses, of)
+            })
+        };
         let mut parts = Vec::new();
         for block in function.blocks() {
             if let Some(inner) = analyses.loop_at(block).filter(|inner| inner.parent() == scope) {
                 parts.push((Part::Loop(inner), frequency(block) / cost::trips(analyses, inner)));
             } else if analyses.loop_for(block) == scope {
-                parts.extend(block.instructions().into_iter().filter_map(known_callee).map(|callee| (Part::Function(callee), frequency(block))));
+                parts.extend(
+                    block
+                        .instructions()
+                        .into_iter()
+                        .filter_map(known_callee)
+                        .map(|callee| (Part::Function(callee), frequency(block))),
+                );
             }
         }
         parts
@@ -140,19 +175,35 @@ impl Selector<'_> {
         let (analyses, profile) = &*self.shape(of.header().function());
         let (iteration, trips) = (profile.iteration_cost(of), cost::trips(analyses, of));
         let most_trips = analyses.constant_most_backedges(of) as f64 + 1.0;
-        let is_worth_a_look = self.profit == Profit::Ignored || (iteration >= LEAST_ITERATION && iteration * most_trips >= LEAST_LOOP);
-        let has_gate = of.instructions().filter_map(Value::callee).any(|callee| !callee.setting(GENERATED).is_empty());
+        let is_worth_a_look = self.profit == Profit::Ignored
+            || (iteration >= LEAST_ITERATION
+                && most_trips >= 3.0
+                && iteration * most_trips >= LEAST_LOOP);
+        let has_gate = of
+            .instructions()
+            .filter_map(Value::callee)
+            .any(|callee| !callee.setting(GENERATED).is_empty());
         let mut outcome = (is_worth_a_look && !has_gate).then(|| self.attempt(analyses, of));
 
         let (mut gain, mut looks_inside) = (None, true);
         if let Some(Outcome::Planned(planned)) = &outcome {
             let plan = &planned.1.plan;
             // The first unit and the last overlap with nothing.
-            let own = (iteration * (trips - 1.0) * (1.0 - 1.0 / plan.estimate.score()) - ENTRY_COST).max(1.0);
+            let own = (iteration * (trips - 1.0) * (1.0 - 1.0 / plan.estimate.score())
+                - ENTRY_COST)
+                .max(1.0);
             let is_good = plan.estimate.speed_up(2) >= GOOD_SPEED_UP && trips >= 16.0;
-            if is_good || own >= 0.9 * self.gain_inside(Part::Loop(of)) {
-                let may_be_short = cost::constant_trips(analyses, of).is_none() && iteration >= LONG_ITERATION;
-                let may_be_declined = plan.guard.iter().any(|check| matches!(check, Check::Disjoint(..))) && iteration >= LEAST_LOOP;
+            // The guess at the trip count says that this is too short, so the gate had better pay.
+            let is_long_shot =
+                iteration * trips < LEAST_LOOP && plan.estimate.speed_up(2) < LONG_SHOT_SPEED_UP;
+            if is_long_shot && self.profit == Profit::Required {
+                outcome = Some(Outcome::LittleToGain);
+            } else if is_good || own >= 0.9 * self.gain_inside(Part::Loop(of)) {
+                let may_be_short =
+                    cost::constant_trips(analyses, of).is_none() && iteration >= LONG_ITERATION;
+                let may_be_declined =
+                    plan.guard.iter().any(|check| matches!(check, Check::Disjoint(..)))
+                        && iteration >= LEAST_LOOP;
                 (gain, looks_inside) = (Some(own), may_be_short || may_be_declined);
             } else if self.profit == Profit::Required {
                 outcome = Some(Outcome::InnerLoopsWin);
@@ -165,7 +216,9 @@ impl Selector<'_> {
 
     fn attempt(&mut self, analyses: &Analyses, of: Loop) -> Outcome {
         match self.derive(analyses, of, Hoisting::Hopeful) {
-            Outcome::Refused(refused) if matches!(refused.2, Refusal::NotInvariant) => self.derive(analyses, of, Hoisting::Proved),
+            Outcome::Refused(refused) if matches!(refused.2, Refusal::NotInvariant) => {
+                self.derive(analyses, of, Hoisting::Proved)
+            }
             outcome => outcome,
         }
     }
@@ -174,10 +227,11 @@ impl Selector<'_> {
         if self.lifted > MOST_LIFTED {
             return Outcome::OverBudget;
         }
-        let (lifted, region) = match lift::lift(self.program, analyses, of, hoisting, &mut self.lifted) {
-            Ok(lifted) => lifted,
-            Err(obstacle) => return Outcome::Unliftable(obstacle),
-        };
+        let (lifted, region) =
+            match lift::lift(self.program, analyses, of, hoisting, &mut self.lifted) {
+                Ok(lifted) => lifted,
+                Err(obstacle) => return Outcome::Unliftable(obstacle),
+            };
         match kpn_network::derive(region, self.profit).map_err(|refused| *refused) {
             Ok(network) if !crate::emit::errno_can_be_ordered(&network) => Outcome::ErrnoOrder,
             Ok(network) => Outcome::Planned(Box::new((lifted, network))),

@@ -12,10 +12,18 @@
 //! 4. Memory that units share has one serial owner, or a copy for each unit that is in flight.
 //! 5. Every task stops at the first task's exits, and all that runs past a late exit can be undone.
 
-use crate::{Cause, Dependences, Effect, ExitMode, Home, Kind, Memory, Payload, Plan, Region, StmtId, Storage, TaskId};
+use crate::{
+    Cause, Dependences, Effect, ExitMode, Home, Kind, Memory, Payload, Plan, Region, StmtId,
+    Storage, TaskId,
+};
 use std::collections::BTreeSet;
 
-pub fn check(region: &Region, memory: &Memory, dependences: &Dependences, plan: &Plan) -> Result<(), Vec<String>> {
+pub fn check(
+    region: &Region,
+    memory: &Memory,
+    dependences: &Dependences,
+    plan: &Plan,
+) -> Result<(), Vec<String>> {
     let mut checker = Checker { region, memory, plan, faults: Vec::new() };
     checker.order(dependences);
     checker.operands();
@@ -49,8 +57,16 @@ impl Checker<'_> {
             let (from, to) = (plan.owner[a], plan.owner[b]);
             require!(self, from <= to, "{a} -> {b} leads back from {from} to {to}");
             if from == to {
-                require!(self, !dependence.carried || plan.tasks[from].serial, "{a} -> {b} is carried inside replicable {from}");
-                require!(self, !matches!(dependence.cause, Cause::Commit(_)), "{b} cannot be undone in {from}");
+                require!(
+                    self,
+                    !dependence.carried || plan.tasks[from].serial,
+                    "{a} -> {b} is carried inside replicable {from}"
+                );
+                require!(
+                    self,
+                    !matches!(dependence.cause, Cause::Commit(_)),
+                    "{b} cannot be undone in {from}"
+                );
             }
         }
     }
@@ -61,7 +77,10 @@ impl Checker<'_> {
                 Payload::Values(values) => values.contains(&value),
                 Payload::Snapshot { index, .. } => self.memory.snapshots[*index].statement == value,
             };
-            carries && channel.from < reader && channel.to.contains(&reader) && self.plan.tasks[channel.from].runs.contains(&value)
+            carries
+                && channel.from < reader
+                && channel.to.contains(&reader)
+                && self.plan.tasks[channel.from].runs.contains(&value)
         })
     }
 
@@ -71,21 +90,34 @@ impl Checker<'_> {
             for &user in &task.runs {
                 let statement = &region.statements[user];
                 for &operand in &statement.operands {
-                    let original = region.statements[operand].kind == Kind::Snapshot && plan.owner[operand] == id;
+                    let original = region.statements[operand].kind == Kind::Snapshot
+                        && plan.owner[operand] == id;
                     let present = task.runs.contains(&operand) || task.receives.contains(&operand);
                     require!(self, present || original, "{id} lacks {operand} for {user}");
                 }
                 if statement.carried {
                     let keeper = plan.owner[user];
-                    let kept = keeper <= id && plan.tasks[keeper].serial && plan.tasks[keeper].runs.contains(&user);
+                    let kept = keeper <= id
+                        && plan.tasks[keeper].serial
+                        && plan.tasks[keeper].runs.contains(&user);
                     require!(self, kept, "no serial task keeps {user} for {id}");
                 }
             }
-            let merged = task.runs.iter().flat_map(|&user| region.statements[user].sources.iter().copied());
-            let visited: BTreeSet<_> = task.runs.union(&task.receives).map(|&s| region.statements[s].block).chain(merged).collect();
+            let merged =
+                task.runs.iter().flat_map(|&user| region.statements[user].sources.iter().copied());
+            let visited: BTreeSet<_> = task
+                .runs
+                .union(&task.receives)
+                .map(|&s| region.statements[s].block)
+                .chain(merged)
+                .collect();
             for block in visited {
                 for branch in &region.blocks[block].controls {
-                    require!(self, task.runs.contains(branch), "{id} lacks branch {branch} for {block}");
+                    require!(
+                        self,
+                        task.runs.contains(branch),
+                        "{id} lacks branch {branch} for {block}"
+                    );
                 }
             }
             for &value in &task.receives {
@@ -95,8 +127,14 @@ impl Checker<'_> {
         // A reader that skipped a value would lose its place in the channel.
         for channel in &plan.channels {
             let Payload::Values(values) = &channel.payload else { continue };
-            for (&reader, value) in channel.to.iter().flat_map(|to| values.iter().map(move |value| (to, value))) {
-                require!(self, plan.tasks[reader].receives.contains(value), "{reader} skips {value}");
+            for (&reader, value) in
+                channel.to.iter().flat_map(|to| values.iter().map(move |value| (to, value)))
+            {
+                require!(
+                    self,
+                    plan.tasks[reader].receives.contains(value),
+                    "{reader} skips {value}"
+                );
             }
         }
     }
@@ -104,24 +142,44 @@ impl Checker<'_> {
     fn effects(&mut self) {
         let plan = self.plan;
         for (id, statement) in self.region.statements.iter() {
-            let runners: Vec<TaskId> = plan.tasks.keys().filter(|&task| plan.tasks[task].runs.contains(&id)).collect();
+            let runners: Vec<TaskId> =
+                plan.tasks.keys().filter(|&task| plan.tasks[task].runs.contains(&id)).collect();
             let owner = plan.owner[id];
-            if statement.effect != Effect::None || statement.accesses.iter().any(|access| access.writes) {
-                require!(self, runners == [owner], "{id} runs in {runners:?} and not once in {owner}");
+            if statement.effect != Effect::None
+                || statement.accesses.iter().any(|access| access.writes)
+            {
+                require!(
+                    self,
+                    runners == [owner],
+                    "{id} runs in {runners:?} and not once in {owner}"
+                );
             } else if !statement.accesses.is_empty() {
-                require!(self, runners.iter().all(|&task| task == owner), "{id} reads memory outside {owner}");
+                require!(
+                    self,
+                    runners.iter().all(|&task| task == owner),
+                    "{id} reads memory outside {owner}"
+                );
             }
             if statement.effect.is_external() {
-                require!(self, plan.tasks[owner].on_caller && plan.tasks[owner].serial, "{id} may leave the calling thread");
+                require!(
+                    self,
+                    plan.tasks[owner].on_caller && plan.tasks[owner].serial,
+                    "{id} may leave the calling thread"
+                );
             }
         }
     }
 
     fn storage(&mut self) {
         let (region, plan) = (self.region, self.plan);
-        require!(self, self.memory.guard.is_subset(&plan.guard), "the guard lacks a check that the dependences rest on");
+        require!(
+            self,
+            self.memory.guard.is_subset(&plan.guard),
+            "the guard lacks a check that the dependences rest on"
+        );
         for (id, cell) in self.memory.cells.iter() {
-            let users: BTreeSet<TaskId> = cell.uses.iter().map(|used| plan.owner[used.statement]).collect();
+            let users: BTreeSet<TaskId> =
+                cell.uses.iter().map(|used| plan.owner[used.statement]).collect();
             let alone = users.len() == 1;
             let owned = alone && users.iter().all(|&task| plan.tasks[task].serial);
             let home = plan.homes.iter().find(|home| match home {
@@ -132,17 +190,31 @@ impl Checker<'_> {
                 (Storage::ReadOnly, None) => !cell.is_written(region),
                 (Storage::InPlace { .. }, None) => true,
                 (Storage::State | Storage::Private { .. }, None) => owned,
-                (Storage::State, Some(Home::Task { owner, relocated, .. })) => owned && users.contains(owner) && (cell.movable || !relocated),
-                (&Storage::Private { copy_in: needs_in, live }, Some(Home::Slot { per_unit, copy_in, copy_out, .. })) => {
-                    cell.movable && (alone || per_unit.is_some()) && *copy_in >= needs_in && *copy_out >= live
+                (Storage::State, Some(Home::Task { owner, relocated, .. })) => {
+                    owned && users.contains(owner) && (cell.movable || !relocated)
+                }
+                (
+                    &Storage::Private { copy_in: needs_in, live },
+                    Some(Home::Slot { per_unit, copy_in, copy_out, .. }),
+                ) => {
+                    cell.movable
+                        && (alone || per_unit.is_some())
+                        && *copy_in >= needs_in
+                        && *copy_out >= live
                 }
                 _ => false,
             };
             require!(self, sound, "{id} is unsafe where it lives");
 
-            let undone = |task: &TaskId| plan.tasks.iter().any(|(other, data)| data.may_fail && other >= *task);
+            let undone = |task: &TaskId| {
+                plan.tasks.iter().any(|(other, data)| data.may_fail && other >= *task)
+            };
             if matches!(cell.storage, Storage::State) && users.iter().any(undone) {
-                require!(self, matches!(home, Some(Home::Task { saved: true, .. })), "{id} is not saved");
+                require!(
+                    self,
+                    matches!(home, Some(Home::Task { saved: true, .. })),
+                    "{id} is not saved"
+                );
             }
         }
     }
@@ -154,25 +226,49 @@ impl Checker<'_> {
             match plan.exits[id] {
                 ExitMode::First => {
                     let followed = plan.tasks.values().all(|task| task.runs.contains(&exit.branch));
-                    require!(self, decider == TaskId::FIRST && followed, "not every task stops at {id}");
+                    require!(
+                        self,
+                        decider == TaskId::FIRST && followed,
+                        "not every task stops at {id}"
+                    );
                     for &value in &exit.values {
-                        require!(self, plan.tasks[plan.owner[value]].runs.contains(&value), "{value} is lost at {id}");
+                        require!(
+                            self,
+                            plan.tasks[plan.owner[value]].runs.contains(&value),
+                            "{value} is lost at {id}"
+                        );
                     }
                 }
                 ExitMode::Late => {
                     let task = &plan.tasks[decider];
-                    require!(self, task.may_fail && task.runs.contains(&exit.branch), "no task decides {id}");
-                    for (other, statement) in region.statements.iter().filter(|&(other, _)| plan.owner[other] <= decider) {
+                    require!(
+                        self,
+                        task.may_fail && task.runs.contains(&exit.branch),
+                        "no task decides {id}"
+                    );
+                    for (other, statement) in
+                        region.statements.iter().filter(|&(other, _)| plan.owner[other] <= decider)
+                    {
                         let undoable = match statement.effect {
                             Effect::None | Effect::InputCheck => true,
-                            Effect::Input => plan.owner[other] == TaskId::FIRST && plan.reads_ahead(region),
-                            Effect::Output => plan.owner[other] == decider && plan.journal.as_ref().is_some_and(|(task, _)| *task == decider),
+                            Effect::Input => {
+                                plan.owner[other] == TaskId::FIRST && plan.reads_ahead(region)
+                            }
+                            Effect::Output => {
+                                plan.owner[other] == decider
+                                    && plan
+                                        .journal
+                                        .as_ref()
+                                        .is_some_and(|(task, _)| *task == decider)
+                            }
                             Effect::Volatile | Effect::Hidden | Effect::Heap => false,
                         };
                         require!(self, undoable, "{other} has effects before {id} is decided");
                     }
                 }
-                ExitMode::Limit => require!(self, exit.kind == crate::ExitKind::Counted, "{id} is never tested"),
+                ExitMode::Limit => {
+                    require!(self, exit.kind == crate::ExitKind::Counted, "{id} is never tested")
+                }
             }
         }
     }

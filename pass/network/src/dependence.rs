@@ -1,6 +1,9 @@
 //! The order that any network must keep between a region's statements.
 
-use crate::{CellId, Effect, ExitId, ExitKind, ExitMode, Kind, Memory, OUTER, Region, StmtId, Storage, SymbolKind, TICK};
+use crate::{
+    CellId, Effect, ExitId, ExitKind, ExitMode, Kind, Memory, OUTER, Region, StmtId, Storage,
+    SymbolKind, TICK,
+};
 use cranelift_entity::SecondaryMap;
 
 /// Saving more than this before each firing costs more than running ahead gains.
@@ -38,7 +41,11 @@ pub struct Dependences {
 }
 
 impl Dependences {
-    pub(crate) fn new(region: &Region, memory: &Memory, exits: &SecondaryMap<ExitId, ExitMode>) -> Self {
+    pub(crate) fn new(
+        region: &Region,
+        memory: &Memory,
+        exits: &SecondaryMap<ExitId, ExitMode>,
+    ) -> Self {
         let mut all = Self::default();
         all.add_values(region);
         all.add_memory(region, memory);
@@ -69,7 +76,12 @@ impl Dependences {
         for (id, statement) in region.statements.iter() {
             self.add(TICK, id, id == TICK, Cause::Flow);
             for input in region.inputs(id) {
-                self.add(input, id, false, if statement.carried { Cause::Variable(id) } else { Cause::Flow });
+                self.add(
+                    input,
+                    id,
+                    false,
+                    if statement.carried { Cause::Variable(id) } else { Cause::Flow },
+                );
             }
             if statement.carried {
                 self.add(id, id, true, Cause::Variable(id));
@@ -87,13 +99,18 @@ impl Dependences {
                     self.tie(owner, users, cause);
                     continue;
                 }
-                (Storage::InPlace { carried }, _) => carried.iter().for_each(|&(from, to)| self.add(from, to, true, cause)),
+                (Storage::InPlace { carried }, _) => {
+                    carried.iter().for_each(|&(from, to)| self.add(from, to, true, cause))
+                }
                 (Storage::Private { .. }, _) => {}
             }
             for first in &cell.uses {
                 for second in &cell.uses {
                     let (a, b) = (first.access(region), second.access(region));
-                    if (a.writes || b.writes) && a.range.overlaps(b.range) && region.may_precede(first.statement, second.statement) {
+                    if (a.writes || b.writes)
+                        && a.range.overlaps(b.range)
+                        && region.may_precede(first.statement, second.statement)
+                    {
                         self.add(first.statement, second.statement, false, cause);
                     }
                 }
@@ -102,7 +119,11 @@ impl Dependences {
         for &(a, b) in &memory.entangled {
             for (written, other) in [(a, b), (b, a)] {
                 if let Some(owner) = memory.cells[written].writers(region).next() {
-                    self.tie(owner, memory.cells[other].uses.iter().map(|used| used.statement), Cause::Alias(written, other));
+                    self.tie(
+                        owner,
+                        memory.cells[other].uses.iter().map(|used| used.statement),
+                        Cause::Alias(written, other),
+                    );
                 }
             }
         }
@@ -110,14 +131,26 @@ impl Dependences {
 
     fn add_effects(&mut self, region: &Region) {
         let with = |wanted: &[Effect]| -> Vec<StmtId> {
-            region.statements.keys().filter(|&id| wanted.contains(&region.statements[id].effect)).collect()
+            region
+                .statements
+                .keys()
+                .filter(|&id| wanted.contains(&region.statements[id].effect))
+                .collect()
         };
         // Checked reads are the one exception to program order.
-        let groups = if with(&[Effect::InputCheck]).is_empty() || !with(&[Effect::Volatile]).is_empty() {
-            vec![with(&[Effect::Input, Effect::InputCheck, Effect::Output, Effect::Volatile]), with(&[Effect::Hidden])]
-        } else {
-            vec![with(&[Effect::Input, Effect::InputCheck]), with(&[Effect::Output]), with(&[Effect::Hidden])]
-        };
+        let groups =
+            if with(&[Effect::InputCheck]).is_empty() || !with(&[Effect::Volatile]).is_empty() {
+                vec![
+                    with(&[Effect::Input, Effect::InputCheck, Effect::Output, Effect::Volatile]),
+                    with(&[Effect::Hidden]),
+                ]
+            } else {
+                vec![
+                    with(&[Effect::Input, Effect::InputCheck]),
+                    with(&[Effect::Output]),
+                    with(&[Effect::Hidden]),
+                ]
+            };
         for group in groups {
             if let Some(&hub) = group.first() {
                 self.tie(hub, group, Cause::Order);
@@ -132,19 +165,28 @@ impl Dependences {
             let undoable = match cell.storage {
                 Storage::ReadOnly => true,
                 Storage::Private { live, .. } => !live,
-                Storage::State => cell.span.as_ref().is_some_and(|span| span.estimated_bytes(region) <= MOST_SAVED_BYTES),
+                Storage::State => cell
+                    .span
+                    .as_ref()
+                    .is_some_and(|span| span.estimated_bytes(region) <= MOST_SAVED_BYTES),
                 // Memory is unspecified after an abort, and the way to it reads none of this.
-                Storage::InPlace { .. } => exit.kind == ExitKind::Abort && cell.uses.iter().all(|used| used.access(region).writes),
+                Storage::InPlace { .. } => {
+                    exit.kind == ExitKind::Abort
+                        && cell.uses.iter().all(|used| used.access(region).writes)
+                }
             };
             for writer in cell.writers(region).filter(|_| !undoable) {
                 self.add(exit.branch, writer, true, Cause::Commit(id));
             }
         }
-        let reads_are_checked = region.statements.values().any(|statement| statement.effect == Effect::InputCheck);
+        let reads_are_checked =
+            region.statements.values().any(|statement| statement.effect == Effect::InputCheck);
         for (other, statement) in region.statements.iter() {
             match statement.effect {
                 Effect::Input if reads_are_checked => {}
-                Effect::Input | Effect::Volatile | Effect::Hidden | Effect::Heap => self.add(exit.branch, other, true, Cause::Commit(id)),
+                Effect::Input | Effect::Volatile | Effect::Hidden | Effect::Heap => {
+                    self.add(exit.branch, other, true, Cause::Commit(id))
+                }
                 Effect::Output => self.add(exit.branch, other, true, Cause::Exit(id)),
                 Effect::None | Effect::InputCheck => {}
             }

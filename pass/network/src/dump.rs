@@ -42,9 +42,17 @@ impl Display for Condition {
 
 impl Display for Access {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        write!(out, "{} {}{}", if self.writes { "writes" } else { "reads" }, self.base, self.range)?;
+        write!(
+            out,
+            "{} {}{}",
+            if self.writes { "writes" } else { "reads" },
+            self.base,
+            self.range
+        )?;
         match &self.extent {
-            Some(Extent { offset, size, exact, .. }) => write!(out, " {}{size} at {offset}", if *exact { "" } else { "up to " }),
+            Some(Extent { offset, size, exact, .. }) => {
+                write!(out, " {}{size} at {offset}", if *exact { "" } else { "up to " })
+            }
             None => Ok(()),
         }
     }
@@ -62,7 +70,12 @@ impl Display for Region {
                 SymbolKind::Wrapped { bits, .. } => format!("{bits} bits of"),
             };
             let operands = list(symbol.kind.operands().map(|poly| format!("({poly})")));
-            let words = [format!("{id}{}:", symbol.range), kind, operands, list(symbol.scope.map(|scope| format!("in {scope}")))];
+            let words = [
+                format!("{id}{}:", symbol.range),
+                kind,
+                operands,
+                list(symbol.scope.map(|scope| format!("in {scope}"))),
+            ];
             writeln!(out, "{}", list(words.iter().filter(|word| !word.is_empty())))?;
         }
         for (id, base) in self.bases.iter() {
@@ -82,7 +95,9 @@ impl Display for Region {
             }
             block.conditions.iter().try_for_each(|condition| write!(out, " {condition}"))?;
             writeln!(out)?;
-            for (id, statement) in self.statements.iter().filter(|(_, statement)| statement.block == id) {
+            for (id, statement) in
+                self.statements.iter().filter(|(_, statement)| statement.block == id)
+            {
                 write!(out, "  {id} {:?}({})", statement.kind, list(&statement.operands))?;
                 if statement.effect != Effect::None {
                     write!(out, " {:?}", statement.effect)?;
@@ -91,7 +106,9 @@ impl Display for Region {
                 writeln!(out)?;
             }
         }
-        self.exits.iter().try_for_each(|(id, exit)| writeln!(out, "{id}: {:?} at {}", exit.kind, exit.branch))
+        self.exits
+            .iter()
+            .try_for_each(|(id, exit)| writeln!(out, "{id}: {:?} at {}", exit.kind, exit.branch))
     }
 }
 
@@ -100,21 +117,26 @@ impl Display for Memory {
         for (id, cell) in self.cells.iter() {
             let storage = match &cell.storage {
                 Storage::ReadOnly => "read-only".into(),
-                Storage::Private { copy_in, live } => format!("private (copy in: {copy_in}, live: {live})"),
+                Storage::Private { copy_in, live } => {
+                    format!("private (copy in: {copy_in}, live: {live})")
+                }
                 Storage::InPlace { carried } => format!("in place ({} carried)", carried.len()),
                 Storage::State => "state".into(),
             };
             writeln!(out, "{id}: {}{} {storage}", cell.base, cell.range)?;
         }
         self.entangled.iter().try_for_each(|(a, b)| writeln!(out, "{a} may overlap {b}"))?;
-        self.snapshots.iter().try_for_each(|copy| writeln!(out, "{} copies {} before {}", copy.statement, copy.span, copy.before))
+        self.snapshots.iter().try_for_each(|copy| {
+            writeln!(out, "{} copies {} before {}", copy.statement, copy.span, copy.before)
+        })
     }
 }
 
 /// Only the carried dependences: the others can be read off the region.
 impl Display for Dependences {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let carried: std::collections::BTreeSet<_> = self.list.iter().filter(|d| d.carried).map(|d| (d.cause, d.from, d.to)).collect();
+        let carried: std::collections::BTreeSet<_> =
+            self.list.iter().filter(|d| d.carried).map(|d| (d.cause, d.from, d.to)).collect();
         carried.iter().try_for_each(|(cause, from, to)| writeln!(out, "{from} -> {to}: {cause:?}"))
     }
 }
@@ -122,23 +144,44 @@ impl Display for Dependences {
 impl Display for Plan {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         for (id, task) in self.tasks.iter() {
-            let traits = [(task.serial, "serial"), (!task.serial, "replicable"), (task.on_caller, "caller"), (task.may_fail, "may-fail")];
-            writeln!(out, "{id} {}: {}", list(traits.iter().filter(|t| t.0).map(|t| t.1)), list(&task.runs))?;
+            let traits = [
+                (task.serial, "serial"),
+                (!task.serial, "replicable"),
+                (task.on_caller, "caller"),
+                (task.may_fail, "may-fail"),
+            ];
+            writeln!(
+                out,
+                "{id} {}: {}",
+                list(traits.iter().filter(|t| t.0).map(|t| t.1)),
+                list(&task.runs)
+            )?;
         }
         for channel in &self.channels {
             let payload = match &channel.payload {
                 Payload::Values(values) => list(values),
                 Payload::Snapshot { index, .. } => format!("snapshot {index}"),
             };
-            writeln!(out, "{} -> {}: {payload}; {} bytes a unit", channel.from, list(&channel.to), channel.unit_bytes)?;
+            writeln!(
+                out,
+                "{} -> {}: {payload}; {} bytes a unit",
+                channel.from,
+                list(&channel.to),
+                channel.unit_bytes
+            )?;
         }
         for home in &self.homes {
             match home {
                 Home::Slot { span, per_unit, copy_in, copy_out, .. } => {
                     let each = if per_unit.is_some() { "unit" } else { "batch" };
-                    writeln!(out, "{span}: a copy per {each} (copy in: {copy_in}, out: {copy_out})")?
+                    writeln!(
+                        out,
+                        "{span}: a copy per {each} (copy in: {copy_in}, out: {copy_out})"
+                    )?
                 }
-                Home::Task { owner, span, relocated, saved, .. } => writeln!(out, "{span}: with {owner} (relocated: {relocated}, saved: {saved})")?,
+                Home::Task { owner, span, relocated, saved, .. } => {
+                    writeln!(out, "{span}: with {owner} (relocated: {relocated}, saved: {saved})")?
+                }
             }
         }
         self.exits.iter().try_for_each(|(id, mode)| writeln!(out, "{id}: {mode:?}"))?;
@@ -149,6 +192,9 @@ impl Display for Plan {
 impl Display for Network {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let Self { region, memory, dependences, plan } = self;
-        write!(out, "-- region\n{region}-- memory\n{memory}-- dependences\n{dependences}-- plan\n{plan}")
+        write!(
+            out,
+            "-- region\n{region}-- memory\n{memory}-- dependences\n{dependences}-- plan\n{plan}"
+        )
     }
 }

@@ -52,9 +52,14 @@ pub enum Storage {
     ReadOnly,
     /// No unit reads what another wrote, so each may have a copy. `copy_in` if some bytes are read
     /// but never written; `live` if the last copy matters after the region.
-    Private { copy_in: bool, live: bool },
+    Private {
+        copy_in: bool,
+        live: bool,
+    },
     /// Units touch different bytes, apart from the listed pairs `(earlier unit, later unit)`.
-    InPlace { carried: Vec<(StmtId, StmtId)> },
+    InPlace {
+        carried: Vec<(StmtId, StmtId)>,
+    },
     /// One serial task must own it.
     State,
 }
@@ -125,7 +130,12 @@ impl Memory {
         self.entangled.iter().any(|&(a, b)| a == id || b == id)
     }
 
-    fn classify(&mut self, region: &mut Region, solver: &isl::Solver, id: CellId) -> Result<(), Refusal> {
+    fn classify(
+        &mut self,
+        region: &mut Region,
+        solver: &isl::Solver,
+        id: CellId,
+    ) -> Result<(), Refusal> {
         let entangled = self.is_entangled(id);
         let cell = &mut self.cells[id];
         let lifetime = region.bases[cell.base].lifetime;
@@ -145,7 +155,8 @@ impl Memory {
         if let Some((span, checks)) = copyable_span(region, &accesses) {
             (cell.span, cell.copy_checks) = (Some(span), checks);
         }
-        cell.movable = cell.span.is_some() && accesses.iter().all(|access| access.operand.is_some());
+        cell.movable =
+            cell.span.is_some() && accesses.iter().all(|access| access.operand.is_some());
         if lifetime == Lifetime::Scoped {
             if cell.movable {
                 cell.storage = Storage::Private { copy_in: false, live: false };
@@ -158,8 +169,10 @@ impl Memory {
         let in_place = in_place(region, solver, &footprints);
         let storage = match in_place {
             Some(carried) if carried.is_empty() => Some(Storage::InPlace { carried }),
-            _ => (cell.movable.then(|| private::prove(region, solver, cell, &footprints)).flatten())
-                .or(in_place.map(|carried| Storage::InPlace { carried })),
+            _ => {
+                (cell.movable.then(|| private::prove(region, solver, cell, &footprints)).flatten())
+                    .or(in_place.map(|carried| Storage::InPlace { carried }))
+            }
         };
         if let Some(storage) = storage {
             cell.storage = storage;
@@ -170,7 +183,11 @@ impl Memory {
 }
 
 /// The dependences between units, unless so many run in circles that the cell is plain state.
-fn in_place(region: &Region, solver: &isl::Solver, footprints: &[Footprint]) -> Option<Vec<(StmtId, StmtId)>> {
+fn in_place(
+    region: &Region,
+    solver: &isl::Solver,
+    footprints: &[Footprint],
+) -> Option<Vec<(StmtId, StmtId)>> {
     const MOST_SHAPES: usize = 24;
     if footprints.iter().any(|footprint| footprint.writes && !footprint.moves_with_unit(region)) {
         return None;
@@ -179,7 +196,8 @@ fn in_place(region: &Region, solver: &isl::Solver, footprints: &[Footprint]) -> 
     if shapes.len() > MOST_SHAPES {
         return None;
     }
-    let relations: Vec<_> = shapes.iter().map(|(shape, _)| solver.touched(region, shape)).collect::<Option<_>>()?;
+    let relations: Vec<_> =
+        shapes.iter().map(|(shape, _)| solver.touched(region, shape)).collect::<Option<_>>()?;
     let mut carried = Vec::new();
     for ((early, sources), first) in shapes.iter().zip(&relations) {
         for ((late, sinks), second) in shapes.iter().zip(&relations) {
@@ -199,7 +217,9 @@ fn form_cells(region: &Region) -> PrimaryMap<CellId, Cell> {
         for (index, access) in data.accesses.iter().enumerate() {
             // Accesses through one operand move together, so they must share a cell.
             let twins = data.accesses.iter().filter(|other| {
-                other.base == access.base && other.operand.is_some() && other.operand == access.operand
+                other.base == access.base
+                    && other.operand.is_some()
+                    && other.operand == access.operand
             });
             let range = twins.fold(access.range, |hull, twin| hull.hull(twin.range));
             by_base.entry(access.base).or_default().push((range, Ok(Use { statement, index })));
@@ -250,7 +270,8 @@ fn span(region: &mut Region, accesses: &[Access], assumed: &mut Vec<Poly>) -> Op
             let end = access_end(region, access, side, assumed)?;
             let constant = end.constant_term();
             let extreme = ends.entry(end - constant).or_insert(constant);
-            *extreme = if side == Side::Lower { constant.min(*extreme) } else { constant.max(*extreme) };
+            *extreme =
+                if side == Side::Lower { constant.min(*extreme) } else { constant.max(*extreme) };
         }
     }
     let [starts, ends] = ends.map(|ends| ends.into_iter().map(|(poly, constant)| poly + constant));
@@ -260,7 +281,12 @@ fn span(region: &mut Region, accesses: &[Access], assumed: &mut Vec<Poly>) -> Op
     Some(Span { base, start, end })
 }
 
-fn access_end(region: &mut Region, access: &Access, side: Side, assumed: &mut Vec<Poly>) -> Option<Poly> {
+fn access_end(
+    region: &mut Region,
+    access: &Access,
+    side: Side,
+    assumed: &mut Vec<Poly>,
+) -> Option<Poly> {
     let past = i128::from(side == Side::Upper);
     let fixed = access.range.end(side).map(|end| Poly::from(end + past));
     let small = access.range.len().is_some_and(|bytes| bytes <= 1 << 16);
@@ -293,5 +319,9 @@ fn copyable_span(region: &mut Region, accesses: &[Access]) -> Option<(Span, Vec<
 
 /// The assumptions that are not true anyway.
 pub(crate) fn checks(region: &Region, assumed: Vec<Poly>) -> Vec<Check> {
-    assumed.into_iter().filter(|poly| region.symbols.range(poly).low < 0).map(Check::AtLeastZero).collect()
+    assumed
+        .into_iter()
+        .filter(|poly| region.symbols.range(poly).low < 0)
+        .map(Check::AtLeastZero)
+        .collect()
 }

@@ -8,7 +8,10 @@ mod homes;
 mod slices;
 
 use crate::memory::checks;
-use crate::{Cause, CellId, Check, Dependences, Effect, ExitId, ExitKind, Memory, Poly, Profit, Refusal, Region, Span, StmtId};
+use crate::{
+    Cause, CellId, Check, Dependences, Effect, ExitId, ExitKind, Memory, Poly, Profit, Refusal,
+    Region, Span, StmtId,
+};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use groups::Groups;
 use slices::Slicer;
@@ -100,11 +103,16 @@ impl Plan {
             statement.effect == Effect::Output && self.owner[id] != TaskId::FIRST
         };
         region.statements.values().any(|statement| statement.effect == Effect::InputCheck)
-            && (region.statements.iter().any(later_output) || self.tasks.values().any(|task| task.may_fail))
+            && (region.statements.iter().any(later_output)
+                || self.tasks.values().any(|task| task.may_fail))
     }
 }
 
-pub(crate) fn best(region: &mut Region, memory: &Memory, profit: Profit) -> Result<(Dependences, Plan), Refusal> {
+pub(crate) fn best(
+    region: &mut Region,
+    memory: &Memory,
+    profit: Profit,
+) -> Result<(Dependences, Plan), Refusal> {
     let mut exits = SecondaryMap::new();
     let unit_cost: f64 = region.statements.keys().map(|id| region.weight(id)).sum();
     for (id, exit) in region.exits.iter() {
@@ -114,22 +122,33 @@ pub(crate) fn best(region: &mut Region, memory: &Memory, profit: Profit) -> Resu
     }
     let slicer = Slicer::new(region);
     let dependences = Dependences::new(region, memory, &exits);
-    let mut best = search(region, memory, &slicer, &dependences, &exits).map(|plan| (dependences.clone(), plan));
+    let mut best = search(region, memory, &slicer, &dependences, &exits)
+        .map(|plan| (dependences.clone(), plan));
 
     if speculate(region, memory, &mut exits, unit_cost) {
         let dependences = Dependences::new(region, memory, &exits);
         // Running ahead has its costs, so it must clearly win.
-        let wins = |plan: &Plan| best.as_ref().is_none_or(|(_, other)| plan.estimate.score() > 1.05 * other.estimate.score());
+        let wins = |plan: &Plan| {
+            best.as_ref()
+                .is_none_or(|(_, other)| plan.estimate.score() > 1.05 * other.estimate.score())
+        };
         if let Some(plan) = search(region, memory, &slicer, &dependences, &exits).filter(wins) {
             best = Some((dependences, plan));
         }
     }
-    best.filter(|(_, plan)| profit == Profit::Ignored || plan.estimate.speed_up(2) >= LEAST_SPEED_UP)
-        .ok_or_else(|| explain::refusal(region, memory, &dependences))
+    best.filter(|(_, plan)| {
+        profit == Profit::Ignored || plan.estimate.speed_up(2) >= LEAST_SPEED_UP
+    })
+    .ok_or_else(|| explain::refusal(region, memory, &dependences))
 }
 
 /// Marks as late the exits that would otherwise pull real work into the first task.
-fn speculate(region: &Region, memory: &Memory, exits: &mut SecondaryMap<ExitId, ExitMode>, unit_cost: f64) -> bool {
+fn speculate(
+    region: &Region,
+    memory: &Memory,
+    exits: &mut SecondaryMap<ExitId, ExitMode>,
+    unit_cost: f64,
+) -> bool {
     let mut unbound = SecondaryMap::new();
     region.exits.keys().for_each(|id| unbound[id] = ExitMode::Limit);
     let groups = Groups::new(region, &Dependences::new(region, memory, &unbound).list);
@@ -137,8 +156,11 @@ fn speculate(region: &Region, memory: &Memory, exits: &mut SecondaryMap<ExitId, 
     for (id, exit) in region.exits.iter().filter(|(_, exit)| exit.kind != ExitKind::Counted) {
         let needed = groups.ancestors(exit.branch);
         let prints = needed.iter().any(|&s| region.statements[s].effect == Effect::Output);
-        let checks_input = region.inputs(exit.branch).any(|s| region.statements[s].effect == Effect::InputCheck);
-        if !checks_input && (prints || needed.iter().map(|&s| region.weight(s)).sum::<f64>() > 0.25 * unit_cost) {
+        let checks_input =
+            region.inputs(exit.branch).any(|s| region.statements[s].effect == Effect::InputCheck);
+        if !checks_input
+            && (prints || needed.iter().map(|&s| region.weight(s)).sum::<f64>() > 0.25 * unit_cost)
+        {
             exits[id] = ExitMode::Late;
             any = true;
         }
@@ -146,7 +168,13 @@ fn speculate(region: &Region, memory: &Memory, exits: &mut SecondaryMap<ExitId, 
     any
 }
 
-fn search(region: &mut Region, memory: &Memory, slicer: &Slicer, dependences: &Dependences, exits: &SecondaryMap<ExitId, ExitMode>) -> Option<Plan> {
+fn search(
+    region: &mut Region,
+    memory: &Memory,
+    slicer: &Slicer,
+    dependences: &Dependences,
+    exits: &SecondaryMap<ExitId, ExitMode>,
+) -> Option<Plan> {
     let groups = Groups::new(region, &dependences.list);
     let mut best: Option<Plan> = None;
     for owner in cuts::candidates(region, memory, slicer, dependences, &groups, exits) {
@@ -160,15 +188,24 @@ fn search(region: &mut Region, memory: &Memory, slicer: &Slicer, dependences: &D
     best
 }
 
-fn build(region: &mut Region, memory: &Memory, slicer: &Slicer, dependences: &Dependences, exits: &SecondaryMap<ExitId, ExitMode>, owner: SecondaryMap<StmtId, TaskId>) -> Option<Plan> {
+fn build(
+    region: &mut Region,
+    memory: &Memory,
+    slicer: &Slicer,
+    dependences: &Dependences,
+    exits: &SecondaryMap<ExitId, ExitMode>,
+    owner: SecondaryMap<StmtId, TaskId>,
+) -> Option<Plan> {
     let mut tasks = slicer.slice(region, &owner, exits);
-    for dependence in dependences.list.iter().filter(|d| d.carried && owner[d.from] == owner[d.to]) {
+    for dependence in dependences.list.iter().filter(|d| d.carried && owner[d.from] == owner[d.to])
+    {
         if matches!(dependence.cause, Cause::Commit(_)) {
             return None;
         }
         tasks[owner[dependence.to]].serial = true;
     }
-    for (id, _) in region.statements.iter().filter(|(_, statement)| statement.effect.is_external()) {
+    for (id, _) in region.statements.iter().filter(|(_, statement)| statement.effect.is_external())
+    {
         tasks[owner[id]].on_caller = true;
     }
     for (_, exit) in region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::Late) {
@@ -184,11 +221,16 @@ fn build(region: &mut Region, memory: &Memory, slicer: &Slicer, dependences: &De
         }
     }
     let homes = homes::choose(region, memory, &tasks, &owner, exits, &mut guard);
-    let outputs: Vec<StmtId> = region.statements.keys().filter(|&id| region.statements[id].effect == Effect::Output).collect();
-    let journal = match outputs.first().map(|&output| owner[output]).filter(|&task| tasks[task].may_fail) {
-        Some(task) => Some((task, slicer.executions(&outputs, |_| 1, &mut assumed)?)),
-        None => None,
-    };
+    let outputs: Vec<StmtId> = region
+        .statements
+        .keys()
+        .filter(|&id| region.statements[id].effect == Effect::Output)
+        .collect();
+    let journal =
+        match outputs.first().map(|&output| owner[output]).filter(|&task| tasks[task].may_fail) {
+            Some(task) => Some((task, slicer.executions(&outputs, |_| 1, &mut assumed)?)),
+            None => None,
+        };
     guard.extend(checks(region, assumed));
     let estimate = Estimate::new(region, memory, &tasks, &channels, &homes);
     Some(Plan { tasks, owner, exits: exits.clone(), channels, homes, journal, guard, estimate })

@@ -129,7 +129,9 @@ impl<T: Into<Poly>> Mul<T> for Poly {
     fn mul(self, other: T) -> Poly {
         let other = other.into();
         let products = self.terms().flat_map(|(left, a)| {
-            other.terms().map(move |(right, b)| Poly::term([left, right].concat(), a.saturating_mul(b)))
+            other
+                .terms()
+                .map(move |(right, b)| Poly::term([left, right].concat(), a.saturating_mul(b)))
         });
         products.fold(Poly::default(), Poly::add)
     }

@@ -95,7 +95,9 @@ pub enum Kind {
     /// Arithmetic on a pointer, which tasks always redo.
     Address,
     /// Picks a value by the path taken; `induction` if it only steps by a fixed amount.
-    Merge { induction: bool },
+    Merge {
+        induction: bool,
+    },
     Branch,
     /// A copy of memory for later tasks, added by the analysis.
     Snapshot,

@@ -40,13 +40,16 @@ impl Interval {
     }
 
     pub fn plus(self, other: Self) -> Self {
-        let low = if self.low.min(other.low) == -INFINITY { -INFINITY } else { self.low + other.low };
-        let high = if self.high.max(other.high) == INFINITY { INFINITY } else { self.high + other.high };
+        let low =
+            if self.low.min(other.low) == -INFINITY { -INFINITY } else { self.low + other.low };
+        let high =
+            if self.high.max(other.high) == INFINITY { INFINITY } else { self.high + other.high };
         Self::new(low, high)
     }
 
     pub fn times(self, other: Self) -> Self {
-        let ends = [self.low, self.high].map(|a| [other.low, other.high].map(|b| a.saturating_mul(b)));
+        let ends =
+            [self.low, self.high].map(|a| [other.low, other.high].map(|b| a.saturating_mul(b)));
         ends.into_iter().flatten().map(Self::point).reduce(Self::hull).unwrap_or(Self::ALL)
     }
 
@@ -84,7 +87,9 @@ impl Interval {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum SymbolKind {
     /// Counts the iterations of a loop from 0, and never passes `last`.
-    Counter { last: Option<Poly> },
+    Counter {
+        last: Option<Poly>,
+    },
     /// A value of the program, of which only the range is known.
     Opaque,
     Min(Poly, Poly),
@@ -92,7 +97,11 @@ pub enum SymbolKind {
     /// Rounds down; the divisor is positive.
     Quotient(Poly, i128),
     /// `value` after a cast to an integer type.
-    Wrapped { value: Poly, bits: u32, signed: bool },
+    Wrapped {
+        value: Poly,
+        bits: u32,
+        signed: bool,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -215,7 +224,9 @@ impl Symbols {
 
     pub fn range(&self, poly: &Poly) -> Interval {
         let term = |(monomial, factor): (&[SymbolId], i128)| {
-            monomial.iter().fold(Interval::point(factor), |product, &s| product.times(self[s].range))
+            monomial
+                .iter()
+                .fold(Interval::point(factor), |product, &s| product.times(self[s].range))
         };
         poly.terms().map(term).fold(Interval::point(0), Interval::plus)
     }
@@ -228,7 +239,12 @@ impl Symbols {
 
     /// Replaces changing symbols by their own bounds, latest first, so that a triangular loop's
     /// counter cancels against the outer counter that limits it.
-    pub(crate) fn bound(&mut self, poly: &Poly, side: Side, assumed: &mut Vec<Poly>) -> Option<Poly> {
+    pub(crate) fn bound(
+        &mut self,
+        poly: &Poly,
+        side: Side,
+        assumed: &mut Vec<Poly>,
+    ) -> Option<Poly> {
         let mut poly = poly.clone();
         while let Some(symbol) = poly.symbols().filter(|&s| self[s].scope.is_some()).max() {
             let (slope, rest) = poly.divide(&symbol.into());
@@ -255,7 +271,12 @@ impl Symbols {
         Some(rises)
     }
 
-    fn symbol_bound(&mut self, symbol: SymbolId, side: Side, assumed: &mut Vec<Poly>) -> Option<Poly> {
+    fn symbol_bound(
+        &mut self,
+        symbol: SymbolId,
+        side: Side,
+        assumed: &mut Vec<Poly>,
+    ) -> Option<Poly> {
         let Symbol { kind, range, .. } = self[symbol].clone();
         let fixed = range.end(side).map(Poly::from);
         match kind {
@@ -266,7 +287,9 @@ impl Symbols {
             SymbolKind::Min(ref a, ref b) | SymbolKind::Max(ref a, ref b) => {
                 let is_min = matches!(kind, SymbolKind::Min(..));
                 match (self.bound(a, side, assumed), self.bound(b, side, assumed)) {
-                    (Some(a), Some(b)) => Some(if is_min { self.min(a, b) } else { self.max(a, b) }),
+                    (Some(a), Some(b)) => {
+                        Some(if is_min { self.min(a, b) } else { self.max(a, b) })
+                    }
                     (a, b) if is_min == (side == Side::Upper) => a.or(b),
                     _ => fixed,
                 }

@@ -71,7 +71,10 @@ pub fn structure(builder: &Builder, words: usize) -> Value {
 /// Stores pointers and integers in consecutive words.
 pub fn fill(builder: &Builder, structure: Value, values: &[Value]) {
     for (index, &value) in values.iter().enumerate() {
-        builder.store(if value.ty().is_pointer() { value } else { builder.to_word(value) }, field(builder, structure, index));
+        builder.store(
+            if value.ty().is_pointer() { value } else { builder.to_word(value) },
+            field(builder, structure, index),
+        );
     }
 }
 
@@ -82,9 +85,17 @@ pub fn flags<const N: usize>(flags: [(bool, i64); N]) -> i64 {
 
 pub fn site(lifted: &Lifted, network: &Network, profit: Profit) -> Value {
     let module = lifted.function.module();
-    let flags = flags([(profit == Profit::Ignored, site::FORCED), (lifted.boundary.asks_once, site::ASKS_ONCE)]);
+    let flags = flags([
+        (profit == Profit::Ignored, site::FORCED),
+        (lifted.boundary.asks_once, site::ASKS_ONCE),
+    ]);
     let mut words = vec![0, network.plan.estimate.sequential.clamp(1.0, 1e9) as i64, flags];
     words.resize(site::WORDS, 0);
     let words: Vec<Value> = words.into_iter().map(|word| module.word().constant(word)).collect();
-    module.add_variable(&format!("{}.site", lifted.function.name()), module.word().constant_array(&words)).aligned(64)
+    module
+        .add_variable(
+            &format!("{}.site", lifted.function.name()),
+            module.word().constant_array(&words),
+        )
+        .aligned(64)
 }

@@ -44,10 +44,21 @@ impl Buffer {
 }
 
 /// Stores the initial values of the carried variables too.
-pub fn describe(builder: &Builder, guard: &mut Guard, lifted: &Lifted, network: &Network, initial: impl Fn(Value) -> Value) -> Vec<Buffer> {
+pub fn describe(
+    builder: &Builder,
+    guard: &mut Guard,
+    lifted: &Lifted,
+    network: &Network,
+    initial: impl Fn(Value) -> Value,
+) -> Vec<Buffer> {
     let Network { region, memory, plan, .. } = network;
     let nowhere = builder.module.pointer().zero();
-    let copy = |guard: &mut Guard, span: &Span, stride| Copy { base: span.base, start: guard.word(&span.start), length: guard.length(span), stride };
+    let copy = |guard: &mut Guard, span: &Span, stride| Copy {
+        base: span.base,
+        start: guard.word(&span.start),
+        length: guard.length(span),
+        stride,
+    };
     let mut buffers = Vec::new();
     for channel in &plan.channels {
         let (contents, origin) = match &channel.payload {
@@ -55,10 +66,23 @@ pub fn describe(builder: &Builder, guard: &mut Guard, lifted: &Lifted, network: 
             Payload::Snapshot { index, stride } => {
                 let (snapshot, stride) = (&memory.snapshots[*index], guard.word(stride));
                 let copy = copy(guard, &snapshot.span, Some(stride));
-                (Contents::Snapshots { statement: snapshot.statement, cell: snapshot.cell, copy }, guard.start(&snapshot.span))
+                (
+                    Contents::Snapshots {
+                        statement: snapshot.statement,
+                        cell: snapshot.cell,
+                        copy,
+                    },
+                    guard.start(&snapshot.span),
+                )
             }
         };
-        buffers.push(Buffer { contents, flags: PER_UNIT, task: channel.from, bytes: guard.word(&channel.unit_bytes), origin });
+        buffers.push(Buffer {
+            contents,
+            flags: PER_UNIT,
+            task: channel.from,
+            bytes: guard.word(&channel.unit_bytes),
+            origin,
+        });
     }
     for home in &plan.homes {
         buffers.push(match *home {
@@ -66,20 +90,45 @@ pub fn describe(builder: &Builder, guard: &mut Guard, lifted: &Lifted, network: 
                 let stride = per_unit.as_ref().map(|stride| guard.word(stride));
                 let copy = copy(guard, span, stride);
                 let bytes = stride.filter(|_| !copy_in && !copy_out).unwrap_or(copy.length);
-                let flags = abi::flags([(stride.is_some(), PER_UNIT), (copy_in, COPY_IN), (copy_out, COPY_OUT)]);
-                Buffer { contents: Contents::Cells { cells: vec![cell], copy }, flags, task: TaskId::FIRST, bytes, origin: guard.start(span) }
+                let flags = abi::flags([
+                    (stride.is_some(), PER_UNIT),
+                    (copy_in, COPY_IN),
+                    (copy_out, COPY_OUT),
+                ]);
+                Buffer {
+                    contents: Contents::Cells { cells: vec![cell], copy },
+                    flags,
+                    task: TaskId::FIRST,
+                    bytes,
+                    origin: guard.start(span),
+                }
             }
             Home::Task { owner, ref cells, ref span, relocated, saved } => {
-                let contents = if relocated { Contents::Cells { cells: cells.clone(), copy: copy(guard, span, None) } } else { Contents::Private };
+                let contents = if relocated {
+                    Contents::Cells { cells: cells.clone(), copy: copy(guard, span, None) }
+                } else {
+                    Contents::Private
+                };
                 let flags = STATE | abi::flags([(relocated, RELOCATED), (saved, SAVED)]);
-                Buffer { contents, flags, task: owner, bytes: guard.length(span), origin: guard.start(span) }
+                Buffer {
+                    contents,
+                    flags,
+                    task: owner,
+                    bytes: guard.length(span),
+                    origin: guard.start(span),
+                }
             }
         });
     }
     for task in plan.tasks.keys() {
         let mut layout = Layout::default();
-        let carried = region.statements.iter().filter(|&(id, statement)| statement.carried && plan.owner[id] == task);
-        let places: Vec<_> = carried.map(|(id, _)| (id, layout.add(builder.module, lifted.instructions[id].ty()))).collect();
+        let carried = region
+            .statements
+            .iter()
+            .filter(|&(id, statement)| statement.carried && plan.owner[id] == task);
+        let places: Vec<_> = carried
+            .map(|(id, _)| (id, layout.add(builder.module, lifted.instructions[id].ty())))
+            .collect();
         if !places.is_empty() {
             let origin = layout.allocate(builder);
             for &(id, offset) in &places {
@@ -87,12 +136,24 @@ pub fn describe(builder: &Builder, guard: &mut Guard, lifted: &Lifted, network: 
             }
             // Later tasks take the start of an induction from the saved copy.
             let flags = STATE | RELOCATED | SAVED;
-            buffers.push(Buffer { contents: Contents::Carried(places), flags, task, bytes: builder.word(layout.bytes as i64), origin });
+            buffers.push(Buffer {
+                contents: Contents::Carried(places),
+                flags,
+                task,
+                bytes: builder.word(layout.bytes as i64),
+                origin,
+            });
         }
     }
     if let Some((task, calls)) = &plan.journal {
         let bytes = guard.word(&(calls.clone() * JOURNAL_ENTRY_BYTES));
-        buffers.push(Buffer { contents: Contents::Private, flags: JOURNAL | PER_UNIT, task: *task, bytes, origin: nowhere });
+        buffers.push(Buffer {
+            contents: Contents::Private,
+            flags: JOURNAL | PER_UNIT,
+            task: *task,
+            bytes,
+            origin: nowhere,
+        });
     }
     buffers
 }

@@ -7,7 +7,7 @@ use super::frame::Frame;
 use super::guard::Guard;
 use super::task::{self, Shared};
 use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
-use crate::llvm::{Block, Builder, Function, Predicate, Value};
+use crate::llvm::{Block, Builder, Function, Value};
 use crate::program::libc::Stream;
 use cranelift_entity::EntityRef;
 use kpn_network::{Effect, ExitMode, Network, StmtId};
@@ -27,7 +27,9 @@ pub fn complete(lifted: &Lifted, network: &Network, site: Value) -> Vec<Function
     early.redirect(resuming, builder.block());
     let mut guard = Guard::new(&builder, lifted, &network.region.symbols);
     plan.guard.iter().for_each(|check| guard.check(check));
-    let buffers = buffers::describe(&builder, &mut guard, lifted, network, |phi| phi.incoming_from(resuming).expect("a carried value"));
+    let buffers = buffers::describe(&builder, &mut guard, lifted, network, |phi| {
+        phi.incoming_from(resuming).expect("a carried value")
+    });
     let running = builder.add_block();
     builder.branch(guard.failed, declined.block(), running);
     builder.go_to(running);
@@ -39,7 +41,11 @@ pub fn complete(lifted: &Lifted, network: &Network, site: Value) -> Vec<Function
     let (mut functions, mut tasks) = (vec![function], Vec::new());
     for (id, data) in plan.tasks.iter() {
         let [fire, body] = task::emit(&shared, &mut frame, id);
-        let flags = abi::flags([(data.serial, abi::task::SERIAL), (data.on_caller, abi::task::CALLER), (data.may_fail, abi::task::MAY_FAIL)]);
+        let flags = abi::flags([
+            (data.serial, abi::task::SERIAL),
+            (data.on_caller, abi::task::CALLER),
+            (data.may_fail, abi::task::MAY_FAIL),
+        ]);
         functions.extend([fire, body]);
         tasks.extend([fire.value(), builder.word(flags)]);
     }
@@ -49,10 +55,24 @@ pub fn complete(lifted: &Lifted, network: &Network, site: Value) -> Vec<Function
         table
     };
     let (values, count) = (frame.fill(&builder), |count: usize| builder.word(count as i64));
-    let buffer_words: Vec<Value> = buffers.iter().flat_map(|buffer| buffer.words(&builder)).collect();
-    let (gate, limit) = (builder.at(exchange, Boundary::GATE), limit(&builder, lifted, network, |_| true));
+    let buffer_words: Vec<Value> =
+        buffers.iter().flat_map(|buffer| buffer.words(&builder)).collect();
+    let (gate, limit) =
+        (builder.at(exchange, Boundary::GATE), limit(&builder, lifted, network, |_| true));
     let (tasks, buffer_table) = (table(&tasks), table(&buffer_words));
-    let fields = [site, gate, values, limit, count(plan.tasks.len()), tasks, count(buffers.len()), buffer_table, count(stream_count), streams, count(0)];
+    let fields = [
+        site,
+        gate,
+        values,
+        limit,
+        count(plan.tasks.len()),
+        tasks,
+        count(buffers.len()),
+        buffer_table,
+        count(stream_count),
+        streams,
+        count(0),
+    ];
     abi::fill(&builder, description, &fields);
     let outcome = builder.call_named("kpn1_run", module.word(), &[description]);
 
@@ -62,7 +82,14 @@ pub fn complete(lifted: &Lifted, network: &Network, site: Value) -> Vec<Function
         for phi in exit.block.phis() {
             let value = phi.operand(0);
             let is_computed = lifted.statements.contains_key(&value);
-            phi.add_incoming(if is_computed { leaving.load(value.ty(), leaving.at(values, frame.place(value))) } else { value }, leaving.block());
+            phi.add_incoming(
+                if is_computed {
+                    leaving.load(value.ty(), leaving.at(values, frame.place(value)))
+                } else {
+                    value
+                },
+                leaving.block(),
+            );
         }
         leaving.jump(exit.block);
         cases.push((id.index() as i64 + 1, leaving.block()));
@@ -75,19 +102,36 @@ pub fn complete(lifted: &Lifted, network: &Network, site: Value) -> Vec<Function
 }
 
 /// The most units that the network may run, by the exits whose counts `is_usable`.
-fn limit(builder: &Builder, lifted: &Lifted, network: &Network, is_usable: impl Fn(Value) -> bool) -> Value {
+fn limit(
+    builder: &Builder,
+    lifted: &Lifted,
+    network: &Network,
+    is_usable: impl Fn(Value) -> bool,
+) -> Value {
     let units = lifted.exits.iter().filter_map(|(id, exit)| {
-        let before = builder.freeze(builder.to_word(exit.units_before.filter(|&count| is_usable(count))?));
-        Some(builder.intrinsic("llvm.uadd.sat", &[before, builder.word((network.plan.exits[id] != ExitMode::Limit).into())]))
+        let before =
+            builder.freeze(builder.to_word(exit.units_before.filter(|&count| is_usable(count))?));
+        Some(builder.intrinsic(
+            "llvm.uadd.sat",
+            &[before, builder.word((network.plan.exits[id] != ExitMode::Limit).into())],
+        ))
     });
-    units.fold(builder.word(abi::UNKNOWN), |least, units| builder.intrinsic("llvm.umin", &[least, units]))
+    units.fold(builder.word(abi::UNKNOWN), |least, units| {
+        builder.intrinsic("llvm.umin", &[least, units])
+    })
 }
 
 /// Returns the table, its length, and the entry of each call.
-fn describe_streams(builder: &Builder, lifted: &Lifted, network: &Network) -> (Value, usize, HashMap<StmtId, Value>) {
+fn describe_streams(
+    builder: &Builder,
+    lifted: &Lifted,
+    network: &Network,
+) -> (Value, usize, HashMap<StmtId, Value>) {
     use abi::stream::*;
     let (module, reads_ahead) = (builder.module, network.plan.reads_ahead(&network.region));
-    let key = |&(call, stream): &(StmtId, Stream)| (stream, network.region.statements[call].effect == Effect::Input, network.plan.owner[call]);
+    let key = |&(call, stream): &(StmtId, Stream)| {
+        (stream, network.region.statements[call].effect == Effect::Input, network.plan.owner[call])
+    };
     let mut distinct = Vec::new();
     for call in &lifted.streams {
         distinct.extend((!distinct.contains(&key(call))).then(|| key(call)));
@@ -97,12 +141,28 @@ fn describe_streams(builder: &Builder, lifted: &Lifted, network: &Network) -> (V
     for (index, &(stream, is_input, task)) in distinct.iter().enumerate() {
         let handle = match stream {
             Stream::File(handle) | Stream::Descriptor(handle) => builder.freeze(handle),
-            Stream::Standard(name) => builder.load(module.pointer(), module.declare_variable(name, module.pointer())),
+            Stream::Standard(name) => {
+                builder.load(module.pointer(), module.declare_variable(name, module.pointer()))
+            }
         };
-        let flags = abi::flags([(is_input, INPUT), (matches!(stream, Stream::Descriptor(_)), DESCRIPTOR), (is_input && reads_ahead, AHEAD)]);
+        let flags = abi::flags([
+            (is_input, INPUT),
+            (matches!(stream, Stream::Descriptor(_)), DESCRIPTOR),
+            (is_input && reads_ahead, AHEAD),
+        ]);
         let entry = field(builder, table, WORDS * index);
-        abi::fill(builder, entry, &[handle, builder.word(flags), builder.word(task.as_u32().into()), builder.word(0)]);
-        stream_of.extend(lifted.streams.iter().filter(|call| key(call) == distinct[index]).map(|&(call, _)| (call, entry)));
+        abi::fill(
+            builder,
+            entry,
+            &[handle, builder.word(flags), builder.word(task.as_u32().into()), builder.word(0)],
+        );
+        stream_of.extend(
+            lifted
+                .streams
+                .iter()
+                .filter(|call| key(call) == distinct[index])
+                .map(|&(call, _)| (call, entry)),
+        );
     }
     (table, distinct.len(), stream_of)
 }
@@ -113,8 +173,15 @@ fn reload_carried(lifted: &Lifted, buffers: &[Buffer], resuming: Block) {
         let Contents::Carried(places) = &buffer.contents else { continue };
         for &(id, offset) in places {
             let phi = lifted.instructions[id];
-            let index = phi.incoming().iter().position(|&(_, from)| from == resuming).expect("a carried value");
-            phi.set_operand(index as u32, builder.load(phi.ty(), builder.at(buffer.origin, offset)));
+            let index = phi
+                .incoming()
+                .iter()
+                .position(|&(_, from)| from == resuming)
+                .expect("a carried value");
+            phi.set_operand(
+                index as u32,
+                builder.load(phi.ty(), builder.at(buffer.origin, offset)),
+            );
         }
     }
 }
@@ -123,18 +190,29 @@ fn reload_carried(lifted: &Lifted, buffers: &[Buffer], resuming: Block) {
 fn go_on_sequentially(lifted: &Lifted, network: &Network, description: Value) {
     let (function, boundary) = (lifted.function, &lifted.boundary);
     let module = function.module();
-    let is_replaying = |builder: &Builder| builder.is_not_zero(builder.load(module.word(), field(builder, description, abi::network::PENDING)));
+    let is_replaying = |builder: &Builder| {
+        builder.is_not_zero(
+            builder.load(module.word(), field(builder, description, abi::network::PENDING)),
+        )
+    };
     for check in marker::find(function, marker::MAY_READ) {
         check.replace_uses(module.int(1).constant(1));
         check.erase();
     }
     marker::find(function, marker::ABORT).into_iter().for_each(Value::erase);
-    let outputs = lifted.instructions.iter().filter(|&(id, _)| network.region.statements[id].effect == Effect::Output);
+    let outputs = lifted
+        .instructions
+        .iter()
+        .filter(|&(id, _)| network.region.statements[id].effect == Effect::Output);
     for (_, &call) in outputs.filter(|_| network.plan.journal.is_some()) {
         let (before, writing) = (call.block().expect("an instruction"), call.split_before());
         let after = call.next().expect("a call is no terminator").split_before();
         let replay = Builder::at_end(function.add_block());
-        let replayed = replay.cast(replay.call_named("kpn1_replay", module.int(64), &[description]), call.ty(), true);
+        let replayed = replay.cast(
+            replay.call_named("kpn1_replay", module.int(64), &[description]),
+            call.ty(),
+            true,
+        );
         replay.jump(after);
         before.terminator().erase();
         let builder = Builder::at_end(before);
@@ -165,16 +243,22 @@ fn ask(lifted: &Lifted, network: &Network, site: Value, declined: Block) {
     let exchange = *function.parameters().last().expect("the exchange");
     let builder = Builder::before(entry.terminator());
     let word = builder.module.word();
-    let remaining = limit(&builder, lifted, network, |count| count.block().is_none_or(|block| block == entry));
-    if lifted.boundary.asks_once {
-        marker::call(&builder, marker::REQUIRE, &[builder.compare(Predicate::LLVMIntUGT, remaining, builder.load(word, site).relaxed())]);
-    }
-    let fuel = builder.call_named("kpn1_ask", word, &[site, builder.at(exchange, Boundary::GATE), remaining]);
-    builder.store(builder.intrinsic("llvm.umax", &[fuel, builder.word(1)]), builder.at(exchange, Boundary::FUEL));
+    let remaining =
+        limit(&builder, lifted, network, |count| count.block().is_none_or(|block| block == entry));
+    let fuel = builder.call_named(
+        "kpn1_ask",
+        word,
+        &[site, builder.at(exchange, Boundary::GATE), remaining],
+    );
+    builder.store(
+        builder.intrinsic("llvm.umax", &[fuel, builder.word(1)]),
+        builder.at(exchange, Boundary::FUEL),
+    );
     marker::call(&builder, marker::REQUIRE, &[builder.is_zero(fuel)]);
 
     for requirement in marker::find(function, marker::REQUIRE) {
-        let (before, after) = (requirement.block().expect("an instruction"), requirement.split_before());
+        let (before, after) =
+            (requirement.block().expect("an instruction"), requirement.split_before());
         before.terminator().erase();
         Builder::at_end(before).branch(requirement.operand(0), after, declined);
         requirement.erase();

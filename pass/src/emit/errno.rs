@@ -20,7 +20,9 @@ impl<'a> Stamps<'a> {
     pub fn new(network: &'a Network) -> Self {
         let Network { region, plan, .. } = network;
         let is_shared = |&id: &LoopId| {
-            let setters = region.statements.iter().filter(|&(setter, statement)| statement.sets_errno && region.encloses(id, region.loop_of(setter)));
+            let setters = region.statements.iter().filter(|&(setter, statement)| {
+                statement.sets_errno && region.encloses(id, region.loop_of(setter))
+            });
             setters.map(|(setter, _)| plan.owner[setter]).collect::<BTreeSet<_>>().len() > 1
         };
         Self { network, shared: region.loops.keys().filter(is_shared).collect() }
@@ -34,7 +36,8 @@ impl<'a> Stamps<'a> {
     pub fn of(&self, setter: StmtId) -> Vec<Word> {
         let region = &self.network.region;
         let position = |statement: StmtId| Word::Position(region.statements[statement].position);
-        let around: Vec<LoopId> = region.enclosing(region.loop_of(setter)).filter(|&id| id != OUTER).collect();
+        let around: Vec<LoopId> =
+            region.enclosing(region.loop_of(setter)).filter(|&id| id != OUTER).collect();
         let mut words = vec![Word::Iteration(OUTER)];
         for &id in around.iter().rev() {
             words.push(position(region.loops[id].entry));
@@ -51,5 +54,9 @@ impl<'a> Stamps<'a> {
 
 pub fn can_be_ordered(network: &Network) -> bool {
     let stamps = Stamps::new(network);
-    network.region.statements.iter().all(|(id, statement)| !statement.sets_errno || stamps.of(id).len() <= MOST_STAMP_WORDS)
+    network
+        .region
+        .statements
+        .iter()
+        .all(|(id, statement)| !statement.sets_errno || stamps.of(id).len() <= MOST_STAMP_WORDS)
 }

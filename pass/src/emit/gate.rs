@@ -3,18 +3,26 @@
 
 use crate::edit::{SEQUENTIAL_ATTRIBUTES, demote};
 use crate::lift::{Boundary, Lifted, RESUME};
-use crate::llvm::{Block, Builder, Function, Opcode, Place, Value};
+use crate::llvm::{Analyses, Block, Builder, Function, Opcode, Place, Value};
 use std::collections::{HashMap, HashSet};
 
 /// `loops` are all the transformed loops of one function, each with its site. They may nest and
 /// share values, so all edges are laid first and the values are connected afterwards.
 pub fn add_gates(loops: &[(&Lifted, Value)]) {
     let host = loops[0].0.boundary.host;
+    let analyses = Analyses::of(host);
+    let counts: Vec<Option<Value>> =
+        loops.iter().map(|(lifted, _)| backedges(&analyses, &lifted.boundary)).collect();
+    drop(analyses);
     let mut edges: HashMap<(Block, Block), Block> = HashMap::new();
     for &(from, to, _) in loops.iter().flat_map(|(lifted, _)| &lifted.boundary.exits) {
         edges.entry((from, to)).or_insert_with(|| from.split_edge(to));
     }
-    let gates: Vec<Gate> = loops.iter().map(|&(lifted, site)| Gate::new(lifted, site, &edges)).collect();
+    let gates: Vec<Gate> = loops
+        .iter()
+        .zip(counts)
+        .map(|(&(lifted, site), count)| Gate::new(lifted, site, count, &edges))
+        .collect();
     let arrivals: Vec<Arrival> = gates.iter().flat_map(|gate| gate.add(&edges)).collect();
 
     let mut slots = HashMap::new();
@@ -22,16 +30,34 @@ pub fn add_gates(loops: &[(&Lifted, Value)]) {
         let builder = Builder::before(block.terminator());
         for &result in results {
             let slot = *slots.entry(result).or_insert_with(|| demote(result));
-            builder.store(builder.load(result.ty(), builder.at(gate.exchange, gate.lifted.boundary.offset_of(result))), slot);
+            builder.store(
+                builder.load(
+                    result.ty(),
+                    builder.at(gate.exchange, gate.lifted.boundary.offset_of(result)),
+                ),
+                slot,
+            );
         }
     }
     // The region function uses these variables outside their lifetimes in the host.
-    for variable in loops.iter().flat_map(|(lifted, _)| &lifted.boundary.inputs).filter(|input| input.is(Opcode::LLVMAlloca)) {
-        let is_lifetime = |user: &Value| user.callee().is_some_and(|callee| callee.name().starts_with("llvm.lifetime."));
+    for variable in loops
+        .iter()
+        .flat_map(|(lifted, _)| &lifted.boundary.inputs)
+        .filter(|input| input.is(Opcode::LLVMAlloca))
+    {
+        let is_lifetime = |user: &Value| {
+            user.callee().is_some_and(|callee| callee.name().starts_with("llvm.lifetime."))
+        };
         variable.users().into_iter().filter(is_lifetime).for_each(Value::erase);
     }
     host.optimise("mem2reg");
     withdraw_promises(host);
+}
+
+/// For a loop that asks once, its count in front of it, so that a short entry makes no call.
+fn backedges(analyses: &Analyses, boundary: &Boundary) -> Option<Value> {
+    let of = analyses.loop_at(boundary.header).filter(|_| boundary.asks_once)?;
+    analyses.expand(analyses.most_backedges(of)?, boundary.entries[0].terminator())
 }
 
 struct Gate<'a> {
@@ -50,43 +76,76 @@ struct Arrival<'a> {
 }
 
 impl<'a> Gate<'a> {
-    fn new(lifted: &'a Lifted, site: Value, edges: &HashMap<(Block, Block), Block>) -> Self {
+    fn new(
+        lifted: &'a Lifted,
+        site: Value,
+        count: Option<Value>,
+        edges: &HashMap<(Block, Block), Block>,
+    ) -> Self {
         let boundary = &lifted.boundary;
         let builder = Builder::before(boundary.start);
-        let (exchange, fuel) = (boundary.exchange.allocate(&builder), builder.variable(builder.module.word()));
+        let (exchange, fuel) =
+            (boundary.exchange.allocate(&builder), builder.variable(builder.module.word()));
         let mut front = None;
-        for entry in boundary.entries.iter().map(|&entry| edges.get(&(entry, boundary.header)).copied().unwrap_or(entry)) {
+        for entry in boundary
+            .entries
+            .iter()
+            .map(|&entry| edges.get(&(entry, boundary.header)).copied().unwrap_or(entry))
+        {
             front = boundary.asks_once.then(|| entry.split_edge(boundary.header));
             let builder = Builder::before(front.unwrap_or(entry).terminator());
             builder.store(builder.word(0), builder.at(exchange, Boundary::GATE));
-            if front.is_none() {
-                builder.store(builder.load(builder.module.word(), site).relaxed(), fuel);
-            }
+            let granted = builder.load(builder.module.word(), site).relaxed();
+            let iterations =
+                count.map_or(builder.word(-1), |count| builder.freeze(builder.to_word(count)));
+            builder.store(
+                if boundary.asks_once {
+                    builder.intrinsic("llvm.usub.sat", &[granted, iterations])
+                } else {
+                    granted
+                },
+                fuel,
+            );
         }
         Self { lifted, exchange, fuel, front }
     }
 
     fn add(&'a self, edges: &HashMap<(Block, Block), Block>) -> Vec<Arrival<'a>> {
         let boundary = &self.lifted.boundary;
-        let at_entry = |value: &Value| self.front.map_or(*value, |front| value.incoming_from(front).expect("a phi of the header"));
-        let arguments: Vec<Value> = boundary.inputs.iter().copied().chain(boundary.carried.iter().map(at_entry)).chain([self.exchange]).collect();
+        let at_entry = |value: &Value| {
+            self.front
+                .map_or(*value, |front| value.incoming_from(front).expect("a phi of the header"))
+        };
+        let arguments: Vec<Value> = boundary
+            .inputs
+            .iter()
+            .copied()
+            .chain(boundary.carried.iter().map(at_entry))
+            .chain([self.exchange])
+            .collect();
         let first = self.front.map_or(boundary.start, Block::terminator);
         let (before, body) = (first.block().expect("an instruction"), first.split_before());
         before.terminator().erase();
         let builder = Builder::at_end(before);
         builder.locate(boundary.start.location().or(boundary.host.first_location()));
+        let entering = builder.add_block();
+        builder.branch(builder.is_zero(builder.read(self.fuel)), entering, body).mark_unlikely();
+        builder.go_to(entering);
         if self.front.is_none() {
-            let entering = builder.add_block();
-            builder.branch(builder.is_zero(builder.read(self.fuel)), entering, body).mark_unlikely();
-            builder.go_to(entering);
             let spending = Builder::before(first);
-            spending.store(spending.subtract(spending.read(self.fuel), spending.word(1)), self.fuel);
+            spending
+                .store(spending.subtract(spending.read(self.fuel), spending.word(1)), self.fuel);
         }
         let outcome = builder.call(self.lifted.function, &arguments);
-        builder.store(builder.load(builder.module.word(), builder.at(self.exchange, Boundary::FUEL)), self.fuel);
+        builder.store(
+            builder.load(builder.module.word(), builder.at(self.exchange, Boundary::FUEL)),
+            self.fuel,
+        );
 
         let resuming = self.front.is_none().then_some((RESUME, body, &boundary.carried));
-        let leaving = (1..).zip(&boundary.exits).map(|(code, (from, to, results))| (code, edges[&(*from, *to)], results));
+        let leaving = (1..)
+            .zip(&boundary.exits)
+            .map(|(code, (from, to, results))| (code, edges[&(*from, *to)], results));
         let (mut cases, mut arrivals) = (Vec::new(), Vec::new());
         for (code, to, results) in resuming.into_iter().chain(leaving) {
             let block = builder.add_block();
@@ -106,9 +165,13 @@ fn withdraw_promises(host: Function) {
         SEQUENTIAL_ATTRIBUTES.iter().for_each(|name| function.remove(Place::Whole, name));
         // Copies are made of memory that the program only writes, and changes are written back.
         for index in 0..function.parameters().len() as u32 {
-            ["writeonly", "readnone", "nofree"].iter().for_each(|name| function.remove(Place::Parameter(index), name));
+            ["writeonly", "readnone", "nofree"]
+                .iter()
+                .for_each(|name| function.remove(Place::Parameter(index), name));
         }
-        for call in function.value().users().into_iter().filter(|user| user.callee() == Some(function)) {
+        for call in
+            function.value().users().into_iter().filter(|user| user.callee() == Some(function))
+        {
             SEQUENTIAL_ATTRIBUTES.iter().for_each(|name| call.remove_from_call(Place::Whole, name));
             work.extend(call.block().map(Block::function).filter(|&caller| seen.insert(caller)));
         }

@@ -16,20 +16,36 @@ pub struct Guard<'a> {
 
 impl<'a> Guard<'a> {
     pub fn new(builder: &'a Builder, lifted: &'a Lifted, symbols: &'a Symbols) -> Self {
-        Self { builder, lifted, symbols, known: HashMap::new(), failed: builder.module.int(1).zero() }
+        Self {
+            builder,
+            lifted,
+            symbols,
+            known: HashMap::new(),
+            failed: builder.module.int(1).zero(),
+        }
     }
 
     pub fn check(&mut self, check: &Check) {
         let builder = self.builder;
         let fails = match check {
-            Check::AtLeastZero(poly) => builder.compare(LLVMIntSLT, self.poly(poly), self.constant(0)),
+            Check::AtLeastZero(poly) => {
+                builder.compare(LLVMIntSLT, self.poly(poly), self.constant(0))
+            }
             Check::Disjoint(a, b) => {
                 let ([a_start, a_end], [b_start, b_end]) = (self.addresses(a), self.addresses(b));
-                builder.binary(Opcode::LLVMAnd, builder.compare(LLVMIntSLT, a_start, b_end), builder.compare(LLVMIntSLT, b_start, a_end))
+                builder.binary(
+                    Opcode::LLVMAnd,
+                    builder.compare(LLVMIntSLT, a_start, b_end),
+                    builder.compare(LLVMIntSLT, b_start, a_end),
+                )
             }
             Check::Readable(span) => {
                 let arguments = [self.start(span), self.length(span)];
-                builder.is_zero(builder.call_named("kpn1_readable", builder.module.word(), &arguments))
+                builder.is_zero(builder.call_named(
+                    "kpn1_readable",
+                    builder.module.word(),
+                    &arguments,
+                ))
             }
         };
         self.fail_if(fails);
@@ -53,7 +69,11 @@ impl<'a> Guard<'a> {
     }
 
     fn addresses(&mut self, span: &Span) -> [Value; 2] {
-        let root = self.builder.freeze(self.builder.cast(self.root(span), self.builder.module.int(64), false));
+        let root = self.builder.freeze(self.builder.cast(
+            self.root(span),
+            self.builder.module.int(64),
+            false,
+        ));
         [&span.start, &span.end].map(|offset| {
             let offset = self.poly(offset);
             self.checked("llvm.sadd.with.overflow", root, offset)
@@ -111,11 +131,22 @@ impl<'a> Guard<'a> {
             SymbolKind::Max(a, b) => builder.intrinsic("llvm.smax", &[self.poly(a), self.poly(b)]),
             SymbolKind::Quotient(value, divisor) => {
                 let (value, divisor) = (self.poly(value), self.constant(*divisor));
-                let rounded_up = builder.compare(LLVMIntSLT, builder.binary(Opcode::LLVMSRem, value, divisor), wide.zero());
-                builder.subtract(builder.binary(Opcode::LLVMSDiv, value, divisor), builder.cast(rounded_up, wide, false))
+                let rounded_up = builder.compare(
+                    LLVMIntSLT,
+                    builder.binary(Opcode::LLVMSRem, value, divisor),
+                    wide.zero(),
+                );
+                builder.subtract(
+                    builder.binary(Opcode::LLVMSDiv, value, divisor),
+                    builder.cast(rounded_up, wide, false),
+                )
             }
             &SymbolKind::Wrapped { ref value, bits, signed } => {
-                let wrapped = builder.cast(builder.cast(self.poly(value), builder.module.int(bits), signed), wide, signed);
+                let wrapped = builder.cast(
+                    builder.cast(self.poly(value), builder.module.int(bits), signed),
+                    wide,
+                    signed,
+                );
                 if !signed {
                     self.fail_if(builder.compare(LLVMIntSLT, wrapped, wide.zero()));
                 }

@@ -64,21 +64,34 @@ pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> [Function; 2] {
     let (roots, buffers) = (memory::roots(shared, task), memory::buffers(shared, id));
     let pointers = vec![module.pointer(); 2 + roots.len() + buffers.len()];
     let fire = function_like(region_function, &name, module.word().function(&pointers[..2]));
-    let body = function_like(region_function, &format!("{name}.body"), module.word().function(&pointers));
+    let body =
+        function_like(region_function, &format!("{name}.body"), module.word().function(&pointers));
 
     let builder = Builder::at_end(fire.add_block());
     let mut arguments = fire.parameters();
-    let (frame_pointer, views) = (arguments[0], builder.load(module.pointer(), field(&builder, arguments[1], abi::firing::VIEWS)));
-    arguments.extend(roots.iter().map(|root| builder.load(module.pointer(), builder.at(frame_pointer, frame.share(root.pointer)))));
-    arguments.extend(buffers.iter().map(|index| builder.load(module.pointer(), field(&builder, views, abi::view::WORDS * index))));
+    let (frame_pointer, views) = (
+        arguments[0],
+        builder.load(module.pointer(), field(&builder, arguments[1], abi::firing::VIEWS)),
+    );
+    arguments.extend(roots.iter().map(|root| {
+        builder.load(module.pointer(), builder.at(frame_pointer, frame.share(root.pointer)))
+    }));
+    arguments.extend(buffers.iter().map(|index| {
+        builder.load(module.pointer(), field(&builder, views, abi::view::WORDS * index))
+    }));
     builder.ret(builder.call(body, &arguments));
 
-    let facts = roots.iter().map(|root| (root.is_sole_way, root.bytes)).chain(buffers.iter().map(|&index| (true, memory::sure_bytes(&shared.buffers[index]))));
+    let facts = roots
+        .iter()
+        .map(|root| (root.is_sole_way, root.bytes))
+        .chain(buffers.iter().map(|&index| (true, memory::sure_bytes(&shared.buffers[index]))));
     for (index, (is_sole_way, bytes)) in (2..).zip(facts) {
         if is_sole_way {
             body.add(Place::Parameter(index), "noalias", 0);
         }
-        bytes.filter(|&bytes| bytes > 0).inspect(|&bytes| body.add(Place::Parameter(index), "dereferenceable", bytes));
+        bytes
+            .filter(|&bytes| bytes > 0)
+            .inspect(|&bytes| body.add(Place::Parameter(index), "dereferenceable", bytes));
     }
     let parameters = body.parameters();
     let (entry, start) = (body.add_block(), body.add_block());
@@ -91,7 +104,11 @@ pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> [Function; 2] {
         firing: parameters[1],
         entry: Builder::before(Builder::at_end(entry).jump(start)),
         builder: Builder::at_end(start),
-        copies: roots.iter().map(|root| root.pointer).zip(parameters[2..].iter().copied()).collect(),
+        copies: roots
+            .iter()
+            .map(|root| root.pointer)
+            .zip(parameters[2..].iter().copied())
+            .collect(),
         views: buffers.into_iter().zip(parameters[2 + roots.len()..].iter().copied()).collect(),
         phis: HashMap::new(),
         cursors: HashMap::new(),
@@ -119,12 +136,17 @@ impl Emitter<'_> {
             self.copies.insert(block.value(), self.builder.add_block().value());
         }
         for &id in &self.task.runs {
-            if let Some(&phi) = lifted.instructions.get(id).filter(|instruction| instruction.is(Opcode::LLVMPHI)) {
+            if let Some(&phi) =
+                lifted.instructions.get(id).filter(|instruction| instruction.is(Opcode::LLVMPHI))
+            {
                 self.phis.insert(phi, self.entry.variable(phi.ty()));
             }
         }
         self.for_each_carried(|this, variable, place, _| {
-            this.entry.store(this.entry.load(variable.held_type().expect("a variable"), place(&this.entry)), variable);
+            this.entry.store(
+                this.entry.load(variable.held_type().expect("a variable"), place(&this.entry)),
+                variable,
+            );
         });
         self.open_buffers();
         let header = self.block(lifted.header());
@@ -133,7 +155,11 @@ impl Emitter<'_> {
         // From here on, an edge to the header ends the unit.
         let next_unit = Builder::at_end(self.builder.add_block());
         self.copies.insert(lifted.header().value(), next_unit.block().value());
-        let is_last = next_unit.compare(Predicate::LLVMIntUGE, next_unit.read(self.iterations[&OUTER]), units);
+        let is_last = next_unit.compare(
+            Predicate::LLVMIntUGE,
+            next_unit.read(self.iterations[&OUTER]),
+            units,
+        );
         next_unit.branch(is_last, self.finish, start);
         outcome.add_incoming(word.constant(abi::PAUSED), next_unit.block());
 
@@ -145,7 +171,8 @@ impl Emitter<'_> {
             if Some(within) > begun {
                 begun = Some(within);
                 if let Some(&count) = self.iterations.get(&within) {
-                    self.builder.store(self.builder.add(self.builder.read(count), word.constant(1)), count);
+                    self.builder
+                        .store(self.builder.add(self.builder.read(count), word.constant(1)), count);
                 }
             }
             block.instructions().into_iter().for_each(|instruction| self.instruction(instruction));
@@ -160,8 +187,14 @@ impl Emitter<'_> {
         });
         self.close_buffers();
         self.hand_over_errno();
-        for index in [abi::firing::ROUNDS, abi::firing::UNITS_BEGUN].into_iter().filter(|_| self.id == TaskId::FIRST) {
-            self.builder.store(self.builder.read(self.iterations[&OUTER]), field(&self.builder, self.firing, index));
+        for index in [abi::firing::ROUNDS, abi::firing::UNITS_BEGUN]
+            .into_iter()
+            .filter(|_| self.id == TaskId::FIRST)
+        {
+            self.builder.store(
+                self.builder.read(self.iterations[&OUTER]),
+                field(&self.builder, self.firing, index),
+            );
         }
         self.builder.ret(outcome);
     }
@@ -172,7 +205,12 @@ impl Emitter<'_> {
             let Contents::Carried(places) = &buffer.contents else { continue };
             for &(id, offset) in places {
                 if let Some(&variable) = self.phis.get(&self.shared.lifted.instructions[id]) {
-                    visit(self, variable, &|builder| builder.at(self.views[&index], offset), buffer.task == self.id);
+                    visit(
+                        self,
+                        variable,
+                        &|builder| builder.at(self.views[&index], offset),
+                        buffer.task == self.id,
+                    );
                 }
             }
         }
@@ -189,10 +227,19 @@ impl Emitter<'_> {
         if !value.is_instruction() && !value.is_argument() {
             return value;
         }
-        assert!(!self.shared.lifted.statements.contains_key(&value), "{} lacks an operand", self.id);
+        assert!(
+            !self.shared.lifted.statements.contains_key(&value),
+            "{} lacks an operand",
+            self.id
+        );
         // An address has to be derived from the task's own copy of its base.
         let copy = if value.is(Opcode::LLVMGetElementPtr) {
-            let mut operands = value.operands().into_iter().map(|operand| self.value(operand)).collect::<Vec<_>>().into_iter();
+            let mut operands = value
+                .operands()
+                .into_iter()
+                .map(|operand| self.value(operand))
+                .collect::<Vec<_>>()
+                .into_iter();
             let copy = self.entry.copy(value);
             copy.map_operands(|_| operands.next());
             copy
@@ -214,7 +261,9 @@ impl Emitter<'_> {
         let id = self.shared.lifted.statements.get(&instruction).copied();
         id.inspect(|&id| self.snapshots_before(id));
         match id {
-            _ if instruction.is_terminator() => self.terminator(instruction, id.filter(|id| self.task.runs.contains(id))),
+            _ if instruction.is_terminator() => {
+                self.terminator(instruction, id.filter(|id| self.task.runs.contains(id)))
+            }
             Some(id) if self.task.runs.contains(&id) => {
                 let copy = match self.phis.get(&instruction) {
                     Some(&variable) => self.builder.read(variable),
@@ -239,7 +288,9 @@ impl Emitter<'_> {
         let Shared { lifted, network, .. } = self.shared;
         let block = terminator.block().expect("an instruction");
         for phi in block.successors().into_iter().flat_map(Block::phis) {
-            if let (Some(&variable), Some(incoming)) = (self.phis.get(&phi), phi.incoming_from(block)) {
+            if let (Some(&variable), Some(incoming)) =
+                (self.phis.get(&phi), phi.incoming_from(block))
+            {
                 let value = self.value(incoming);
                 self.builder.store(value, variable);
             }
@@ -250,8 +301,11 @@ impl Emitter<'_> {
             ExitMode::Late => network.plan.owner[network.region.exits[id].branch] == self.id,
             ExitMode::Limit => false,
         };
-        if (run.is_none() && terminator.condition().is_some()) || exit.is_some_and(|(id, _)| !decides(id)) {
-            self.builder.jump(self.block(lifted.joins.get(&block).copied().unwrap_or(lifted.header())));
+        if (run.is_none() && terminator.condition().is_some())
+            || exit.is_some_and(|(id, _)| !decides(id))
+        {
+            self.builder
+                .jump(self.block(lifted.joins.get(&block).copied().unwrap_or(lifted.header())));
             return;
         }
         if let Some((id, exit)) = exit {
@@ -266,14 +320,23 @@ impl Emitter<'_> {
 
     fn exit(&mut self, id: ExitId) -> Block {
         let Shared { lifted, network, .. } = self.shared;
-        let (builder, is_first) = (Builder::at_end(self.builder.add_block()), network.plan.exits[id] == ExitMode::First);
+        let (builder, is_first) =
+            (Builder::at_end(self.builder.add_block()), network.plan.exits[id] == ExitMode::First);
         let task = self.id;
-        for &result in network.region.exits[id].values.iter().filter(|&&result| is_first && network.plan.owner[result] == task) {
+        for &result in network.region.exits[id]
+            .values
+            .iter()
+            .filter(|&&result| is_first && network.plan.owner[result] == task)
+        {
             let value = lifted.instructions[result];
-            builder.store(self.value(value), builder.at(self.frame_pointer, self.frame.place(value)));
+            builder
+                .store(self.value(value), builder.at(self.frame_pointer, self.frame.place(value)));
         }
         builder.jump(self.finish);
-        self.finish.phis()[0].add_incoming(builder.word(if is_first { id.index() as i64 + 1 } else { abi::FAILED }), builder.block());
+        self.finish.phis()[0].add_incoming(
+            builder.word(if is_first { id.index() as i64 + 1 } else { abi::FAILED }),
+            builder.block(),
+        );
         builder.block()
     }
 }

@@ -51,7 +51,10 @@ impl<'a> Affine<'a> {
 
     /// An integer of at most 64 bits.
     pub fn of(&mut self, value: Value, signed: bool, context: Context) -> Option<Poly> {
-        let scev = self.analyses.scev(value, Some(context.within)).filter(|_| value.ty().int_bits().is_some_and(|bits| bits <= 64))?;
+        let scev = self
+            .analyses
+            .scev(value, Some(context.within))
+            .filter(|_| value.ty().int_bits().is_some_and(|bits| bits <= 64))?;
         Some(self.exact(scev, signed, context))
     }
 
@@ -62,7 +65,8 @@ impl<'a> Affine<'a> {
         }
         let first = self.assumed.len();
         let poly = self.unwrap(scev, signed, context);
-        self.translated.insert((scev, signed, context), (poly.clone(), self.assumed[first..].to_vec()));
+        self.translated
+            .insert((scev, signed, context), (poly.clone(), self.assumed[first..].to_vec()));
         poly
     }
 
@@ -83,17 +87,22 @@ impl<'a> Affine<'a> {
                 return congruent;
             }
             if scev.never_wraps(signed)
-                && let Some(poly) = self.combine(scev, context, |this, operand| this.exact(operand, signed, context))
+                && let Some(poly) = self
+                    .combine(scev, context, |this, operand| this.exact(operand, signed, context))
             {
                 return poly;
             }
         }
         let mut assumed = Vec::new();
-        match (context.trust == Trust::Guard && bits >= 32).then(|| self.symbols.bounds(&congruent, &mut assumed)).flatten() {
+        match (context.trust == Trust::Guard && bits >= 32)
+            .then(|| self.symbols.bounds(&congruent, &mut assumed))
+            .flatten()
+        {
             Some((low, high)) => {
                 // The guard computes in 64 bits, and fails if that overflows.
                 let limits = all.meet(Interval::new(-(1 << 61), 1 << 61));
-                self.assumed.extend(assumed.into_iter().chain([low - limits.low, -high + limits.high]));
+                self.assumed
+                    .extend(assumed.into_iter().chain([low - limits.low, -high + limits.high]));
                 congruent
             }
             None => self.symbols.wrapped(congruent, bits, signed),
@@ -102,7 +111,9 @@ impl<'a> Affine<'a> {
 
     pub fn ring(&mut self, scev: Scev, context: Context) -> Poly {
         self.depth += 1;
-        let poly = (self.depth < MOST_DEPTH && self.analyses.bits(scev) <= 64).then(|| self.translate(scev, context)).flatten();
+        let poly = (self.depth < MOST_DEPTH && self.analyses.bits(scev) <= 64)
+            .then(|| self.translate(scev, context))
+            .flatten();
         self.depth -= 1;
         poly.filter(Poly::is_tame).unwrap_or_else(|| self.expression(scev, context))
     }
@@ -114,30 +125,58 @@ impl<'a> Affine<'a> {
             Constant => Some(self.analyses.range(scev, true).low.into()),
             Unknown => Some(self.unknown(scev.value()?, context)),
             // The address of a pointer, in a trip count.
-            Other if operands.len() == 1 => Some(self.symbol(operands[0].value()?, context.within).into()),
+            Other if operands.len() == 1 => {
+                Some(self.symbol(operands[0].value()?, context.within).into())
+            }
             Truncate => Some(self.ring(operands[0], context)),
-            ZeroExtend | SignExtend => Some(self.exact(operands[0], scev.kind() == SignExtend, context)),
+            ZeroExtend | SignExtend => {
+                Some(self.exact(operands[0], scev.kind() == SignExtend, context))
+            }
             UnsignedDivide => {
-                let divisor = self.exact(operands[1], false, context).as_constant().filter(|divisor| (1..1 << 62).contains(divisor))?;
+                let divisor = self
+                    .exact(operands[1], false, context)
+                    .as_constant()
+                    .filter(|divisor| (1..1 << 62).contains(divisor))?;
                 let dividend = self.exact(operands[0], false, context);
                 Some(self.symbols.quotient(dividend, divisor))
             }
             kind @ (SignedMin | SignedMax | UnsignedMin | UnsignedMax) => {
-                let polys: Vec<Poly> = operands.iter().map(|&operand| self.exact(operand, matches!(kind, SignedMin | SignedMax), context)).collect();
-                polys.into_iter().reduce(|a, b| if matches!(kind, SignedMin | UnsignedMin) { self.symbols.min(a, b) } else { self.symbols.max(a, b) })
+                let polys: Vec<Poly> = operands
+                    .iter()
+                    .map(|&operand| {
+                        self.exact(operand, matches!(kind, SignedMin | SignedMax), context)
+                    })
+                    .collect();
+                polys.into_iter().reduce(|a, b| {
+                    if matches!(kind, SignedMin | UnsignedMin) {
+                        self.symbols.min(a, b)
+                    } else {
+                        self.symbols.max(a, b)
+                    }
+                })
             }
             _ => self.combine(scev, context, |this, operand| this.ring(operand, context)),
         }
     }
 
     /// A sum, a product or a linear recurrence of the operands as `translate` gives them.
-    fn combine(&mut self, scev: Scev, context: Context, translate: impl Fn(&mut Self, Scev) -> Poly) -> Option<Poly> {
-        let operands: Vec<Poly> = scev.operands().into_iter().map(|operand| translate(self, operand)).collect();
+    fn combine(
+        &mut self,
+        scev: Scev,
+        context: Context,
+        translate: impl Fn(&mut Self, Scev) -> Poly,
+    ) -> Option<Poly> {
+        let operands: Vec<Poly> =
+            scev.operands().into_iter().map(|operand| translate(self, operand)).collect();
         match (scev.kind(), &operands[..]) {
             (ScevKind::Add, _) => operands.into_iter().reduce(|a, b| a + b),
-            (ScevKind::Multiply, _) => operands.into_iter().try_fold(Poly::from(1), |a, b| Some(a * b).filter(Poly::is_tame)),
+            (ScevKind::Multiply, _) => operands
+                .into_iter()
+                .try_fold(Poly::from(1), |a, b| Some(a * b).filter(Poly::is_tame)),
             (ScevKind::Recurrence, [start, step]) => {
-                let stepping = scev.recurs_in().filter(|stepping| stepping.contains(context.within.header()))?;
+                let stepping = scev
+                    .recurs_in()
+                    .filter(|stepping| stepping.contains(context.within.header()))?;
                 Some(step.clone() * self.loops.get(&stepping)?.1 + start)
             }
             _ => None,
@@ -148,7 +187,11 @@ impl<'a> Affine<'a> {
     fn unknown(&mut self, value: Value, context: Context) -> Poly {
         let symbol = Poly::from(self.symbol(value, context.within));
         match libc::lookup(value).map(|call| call.returns) {
-            Some(Returns::Items(asked)) => match self.of(value.operand(asked), true, Context { trust: Trust::Nothing, ..context }) {
+            Some(Returns::Items(asked)) => match self.of(
+                value.operand(asked),
+                true,
+                Context { trust: Trust::Nothing, ..context },
+            ) {
                 Some(most) => self.symbols.min(symbol, most),
                 None => symbol,
             },
@@ -159,7 +202,10 @@ impl<'a> Affine<'a> {
     /// The innermost loop around `within` in which `value` changes.
     fn scope(&self, value: Value, within: Loop) -> Option<LoopId> {
         let mut around = std::iter::successors(Some(within), |inner| inner.parent());
-        around.find(|around| around.defines(value)).and_then(|around| self.loops.get(&around)).map(|&(id, _)| id)
+        around
+            .find(|around| around.defines(value))
+            .and_then(|around| self.loops.get(&around))
+            .map(|&(id, _)| id)
     }
 
     pub fn symbol(&mut self, value: Value, within: Loop) -> SymbolId {
@@ -175,8 +221,15 @@ impl<'a> Affine<'a> {
         if let Some(call) = libc::lookup(value)
             && let Returns::Items(asked) = call.returns
         {
-            let most = value.operand(asked).as_int().filter(|&most| most >= 0).map_or(range.high, i128::from);
-            range = Interval::new(if matches!(call.stream, Some(libc::Stream::Descriptor(_))) { -1 } else { 0 }, most);
+            let most = value
+                .operand(asked)
+                .as_int()
+                .filter(|&most| most >= 0)
+                .map_or(range.high, i128::from);
+            range = Interval::new(
+                if matches!(call.stream, Some(libc::Stream::Descriptor(_))) { -1 } else { 0 },
+                most,
+            );
         }
         let symbol = self.symbols.opaque(range, scope);
         self.values.insert((value, scope), symbol);
@@ -186,11 +239,19 @@ impl<'a> Affine<'a> {
 
     /// A symbol for what has no polynomial. It counts as changing, so no guard has to compute it.
     fn expression(&mut self, scev: Scev, context: Context) -> Poly {
-        let innermost = std::iter::successors(Some(context.within), |inner| inner.parent()).find_map(|around| self.loops.get(&around));
+        let innermost = std::iter::successors(Some(context.within), |inner| inner.parent())
+            .find_map(|around| self.loops.get(&around));
         let scope = Some(innermost.map_or(kpn_network::OUTER, |&(id, _)| id));
         let range = self.analyses.range(scev, true);
         // While a loop's own trip count is translated, the symbol belongs to its parent.
-        let key = (scev, if self.loops.contains_key(&context.within) { context.within } else { context.within.parent().unwrap_or(context.within) });
+        let key = (
+            scev,
+            if self.loops.contains_key(&context.within) {
+                context.within
+            } else {
+                context.within.parent().unwrap_or(context.within)
+            },
+        );
         (*self.expressions.entry(key).or_insert_with(|| self.symbols.opaque(range, scope))).into()
     }
 }

@@ -1,8 +1,8 @@
 //! Describes the memory that a region touches: its base pointers, and byte ranges from them.
 
+use super::Boundary;
 use super::affine::{Affine, Context, Trust};
 use super::origins::{Origins, Reach};
-use super::Boundary;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Value};
 use crate::program::effects::{Touch, Whereabouts};
 use crate::program::libc::{self, Bytes};
@@ -25,19 +25,48 @@ pub(super) struct Bases<'a> {
 }
 
 impl<'a> Bases<'a> {
-    pub fn new(program: &'a Program, analyses: &'a Analyses, of: Loop, boundary: &'a Boundary) -> Self {
+    pub fn new(
+        program: &'a Program,
+        analyses: &'a Analyses,
+        of: Loop,
+        boundary: &'a Boundary,
+    ) -> Self {
         let origins = Origins::new(program, of.header().function(), boundary);
-        Self { program, analyses, of, boundary, origins, list: PrimaryMap::new(), ids: HashMap::new() }
+        Self {
+            program,
+            analyses,
+            of,
+            boundary,
+            origins,
+            list: PrimaryMap::new(),
+            ids: HashMap::new(),
+        }
     }
 
     /// Also says whether the accesses stay inside their objects whatever the data.
-    pub fn accesses(&mut self, touch: &Touch, within: Loop, affine: &mut Affine) -> (Vec<Access>, bool) {
+    pub fn accesses(
+        &mut self,
+        touch: &Touch,
+        within: Loop,
+        affine: &mut Affine,
+    ) -> (Vec<Access>, bool) {
         let writes = touch.writes;
         let (pointer, operand, start, bytes) = match &touch.place {
-            Whereabouts::At { pointer, operand, start, bytes } => (*pointer, *operand, *start, bytes),
+            Whereabouts::At { pointer, operand, start, bytes } => {
+                (*pointer, *operand, *start, bytes)
+            }
             Whereabouts::Somewhere(targets) => {
                 let base = self.somewhere(targets);
-                return (vec![Access { base, writes, range: Interval::ALL, extent: None, operand: None }], false);
+                return (
+                    vec![Access {
+                        base,
+                        writes,
+                        range: Interval::ALL,
+                        extent: None,
+                        operand: None,
+                    }],
+                    false,
+                );
             }
         };
         let roots = self.roots(pointer);
@@ -45,22 +74,40 @@ impl<'a> Bases<'a> {
         for &(root, offsets) in &roots {
             let in_host = self.origins.in_host(root);
             let object = self.size(root).map(|size| Interval::new(0, i128::from(size) - 1));
-            let mut measure = |trust| self.extent(pointer, root, start, bytes, Context { within, trust }, affine).filter(|_| roots.len() == 1);
-            let [unguided, proved, assumed] = [Trust::Nothing, Trust::Path, Trust::Guard].map(&mut measure);
+            let mut measure = |trust| {
+                self.extent(pointer, root, start, bytes, Context { within, trust }, affine)
+                    .filter(|_| roots.len() == 1)
+            };
+            let [unguided, proved, assumed] =
+                [Trust::Nothing, Trust::Path, Trust::Guard].map(&mut measure);
             let span = |extent: &Extent| {
                 let most = affine.symbols.range(&extent.size).high.max(1);
                 affine.symbols.range(&extent.offset).plus(Interval::new(0, most - 1))
             };
-            is_safe &= object.zip(unguided).is_some_and(|(object, extent)| object.contains(span(&extent)));
+            is_safe &=
+                object.zip(unguided).is_some_and(|(object, extent)| object.contains(span(&extent)));
             if root.is_read_only() {
                 continue;
             }
-            let length = proved.as_ref().map_or(extent(bytes), |proved| Interval::new(0, affine.symbols.range(&proved.size).high.max(1) - 1));
+            let length = proved.as_ref().map_or(extent(bytes), |proved| {
+                Interval::new(0, affine.symbols.range(&proved.size).high.max(1) - 1)
+            });
             let traced = (!has_rows(in_host)).then(|| offsets.plus(start).plus(length));
-            let narrower = |range: Interval, other: Interval| Some(range.meet(other)).filter(|met| !met.is_empty()).unwrap_or(range);
-            let range = [object, proved.as_ref().map(span), traced].into_iter().flatten().fold(Interval::ALL, narrower);
+            let narrower = |range: Interval, other: Interval| {
+                Some(range.meet(other)).filter(|met| !met.is_empty()).unwrap_or(range)
+            };
+            let range = [object, proved.as_ref().map(span), traced]
+                .into_iter()
+                .flatten()
+                .fold(Interval::ALL, narrower);
             let extent = assumed.map(|extent| Extent { exact: touch.exact, ..extent });
-            accesses.push(Access { base: self.base(root), writes, range, extent, operand: operand.filter(|_| roots.len() == 1) });
+            accesses.push(Access {
+                base: self.base(root),
+                writes,
+                range,
+                extent,
+                operand: operand.filter(|_| roots.len() == 1),
+            });
         }
         (accesses, is_safe)
     }
@@ -71,23 +118,45 @@ impl<'a> Bases<'a> {
         let outlives_root = |value: Value| {
             value.is(Opcode::LLVMPHI)
                 && value.block() == Some(self.of.header())
-                && trace(module, value, &index_range, &|_| false).iter().any(|&(root, _)| self.of.defines(root))
+                && trace(module, value, &index_range, &|_| false)
+                    .iter()
+                    .any(|&(root, _)| self.of.defines(root))
         };
-        let is_fixed_choice = |value: Value| value.is(Opcode::LLVMSelect) && !self.of.defines(value);
-        trace(module, pointer, &index_range, &|value| outlives_root(value) || is_fixed_choice(value))
+        let is_fixed_choice =
+            |value: Value| value.is(Opcode::LLVMSelect) && !self.of.defines(value);
+        trace(module, pointer, &index_range, &|value| {
+            outlives_root(value) || is_fixed_choice(value)
+        })
     }
 
-    fn extent(&self, pointer: Value, root: Value, start: Interval, bytes: &Bytes, context: Context, affine: &mut Affine) -> Option<Extent> {
+    fn extent(
+        &self,
+        pointer: Value,
+        root: Value,
+        start: Interval,
+        bytes: &Bytes,
+        context: Context,
+        affine: &mut Affine,
+    ) -> Option<Extent> {
         let scev = |value| self.analyses.scev(value, Some(context.within));
-        let offset = self.analyses.minus(scev(pointer)?, scev(root)?).filter(|_| start.low == start.high)?;
+        let offset =
+            self.analyses.minus(scev(pointer)?, scev(root)?).filter(|_| start.low == start.high)?;
         affine.assumed.clear();
         let size = match bytes {
             Bytes::Fixed(bytes) => Poly::from(i128::from(*bytes)),
-            Bytes::Product(factors) => factors.iter().try_fold(Poly::from(1), |size, &factor| Some(size * affine.of(factor, true, context)?))?,
+            Bytes::Product(factors) => {
+                factors.iter().try_fold(Poly::from(1), |size, &factor| {
+                    Some(size * affine.of(factor, true, context)?)
+                })?
+            }
             Bytes::Unbounded => return None,
         };
         // An offset within an object is far from wrapping round.
-        let offset = if self.analyses.bits(offset) == 64 { affine.ring(offset, context) } else { affine.exact(offset, true, context) } + start.low;
+        let offset = if self.analyses.bits(offset) == 64 {
+            affine.ring(offset, context)
+        } else {
+            affine.exact(offset, true, context)
+        } + start.low;
         let mut assumed = std::mem::take(&mut affine.assumed);
         assumed.sort();
         assumed.dedup();
@@ -99,7 +168,10 @@ impl<'a> Bases<'a> {
     }
 
     fn base(&mut self, root: Value) -> BaseId {
-        *self.ids.entry(root).or_insert_with(|| self.list.push((Some(root), self.origins.reach(root))))
+        *self
+            .ids
+            .entry(root)
+            .or_insert_with(|| self.list.push((Some(root), self.origins.reach(root))))
     }
 
     fn somewhere(&mut self, targets: &Targets) -> BaseId {
@@ -110,45 +182,84 @@ impl<'a> Bases<'a> {
 
     fn lifetime(&self, root: Option<Value>) -> Lifetime {
         match root {
-            Some(root) if root.is(Opcode::LLVMAlloca) || self.boundary.scoped.contains(&self.origins.in_host(root)) => Lifetime::Scoped,
+            Some(root)
+                if root.is(Opcode::LLVMAlloca)
+                    || self.boundary.scoped.contains(&self.origins.in_host(root)) =>
+            {
+                Lifetime::Scoped
+            }
             Some(root) if !self.of.defines(root) => Lifetime::Outside,
-            Some(root) if libc::lookup(root).is_some_and(|call| call.allocates()) => Lifetime::Fresh,
+            Some(root) if libc::lookup(root).is_some_and(|call| call.allocates()) => {
+                Lifetime::Fresh
+            }
             _ => Lifetime::Varying,
         }
     }
 
     /// Adds the bases to `region`, whose statements are complete, and returns their pointers.
-    pub fn finish(self, host_loop: Loop, finishing: &HashSet<Block>, region: &mut Region) -> SecondaryMap<BaseId, Option<Value>> {
+    pub fn finish(
+        self,
+        host_loop: Loop,
+        finishing: &HashSet<Block>,
+        region: &mut Region,
+    ) -> SecondaryMap<BaseId, Option<Value>> {
         for (a, (a_root, a_reach)) in self.list.iter() {
             for (b, (b_root, b_reach)) in self.list.iter().filter(|&(b, _)| a <= b) {
-                let aliases = if a == b { self.lifetime(*a_root) == Lifetime::Varying } else { self.origins.may_alias((*a_root, a_reach), (*b_root, b_reach)) };
+                let aliases = if a == b {
+                    self.lifetime(*a_root) == Lifetime::Varying
+                } else {
+                    self.origins.may_alias((*a_root, a_reach), (*b_root, b_reach))
+                };
                 region.may_alias.extend(aliases.then_some((a, b)));
             }
         }
 
         let function = self.of.header().function();
-        let afterwards = function.blocks().into_iter().filter(|&block| !self.of.contains(block) && !finishing.contains(&block));
-        let afterwards: Vec<Value> = afterwards.filter(|&block| self.analyses.dominates(self.of.header(), block)).flat_map(Block::instructions).collect();
-        let called: Vec<Function> = afterwards.iter().filter_map(|&call| known_callee(call)).collect();
+        let afterwards = function
+            .blocks()
+            .into_iter()
+            .filter(|&block| !self.of.contains(block) && !finishing.contains(&block));
+        let afterwards: Vec<Value> = afterwards
+            .filter(|&block| self.analyses.dominates(self.of.header(), block))
+            .flat_map(Block::instructions)
+            .collect();
+        let called: Vec<Function> =
+            afterwards.iter().filter_map(|&call| known_callee(call)).collect();
         let calls_unknown = afterwards.iter().any(|call| call.is_call() && call.callee().is_none());
-        let read: Vec<Reach> = afterwards.into_iter().flat_map(pointers_read).map(|pointer| self.origins.reach(pointer)).collect();
+        let read: Vec<Reach> = afterwards
+            .into_iter()
+            .flat_map(pointers_read)
+            .map(|pointer| self.origins.reach(pointer))
+            .collect();
         let later = LaterReads::after(self.program, host_loop, &called);
-        let accesses = region.statements.values().flat_map(|statement| &statement.accesses).chain(&region.early_reads);
-        let read_bases: HashSet<BaseId> = accesses.filter(|access| !access.writes).map(|access| access.base).collect();
+        let accesses = region
+            .statements
+            .values()
+            .flat_map(|statement| &statement.accesses)
+            .chain(&region.early_reads);
+        let read_bases: HashSet<BaseId> =
+            accesses.filter(|access| !access.writes).map(|access| access.base).collect();
 
         let mut roots = SecondaryMap::new();
         for (id, (root, reach)) in self.list.iter() {
             // The next entry may find the same bytes at another offset, or through another pointer.
-            let is_anchored = reach.is_known() && reach.targets.0.values().all(|offsets| offsets.low == offsets.high);
-            let has_other_reader = region.may_alias.iter().any(|&(a, b)| (a == id && read_bases.contains(&b)) || (b == id && read_bases.contains(&a)));
-            let is_read_after_exit = calls_unknown || read.iter().any(|other| self.origins.may_alias((None, reach), (None, other)));
+            let is_anchored = reach.is_known()
+                && reach.targets.0.values().all(|offsets| offsets.low == offsets.high);
+            let has_other_reader = region.may_alias.iter().any(|&(a, b)| {
+                (a == id && read_bases.contains(&b)) || (b == id && read_bases.contains(&a))
+            });
+            let is_read_after_exit = calls_unknown
+                || read.iter().any(|other| self.origins.may_alias((None, reach), (None, other)));
             let in_host = root.map(|root| self.origins.in_host(root));
             region.bases.push(Base {
                 name: in_host.and_then(|pointer| self.name(pointer, reach)).unwrap_or_default(),
                 lifetime: self.lifetime(*root),
                 identified: in_host.is_some_and(is_identified),
                 size: root.and_then(|root| self.size(root)),
-                read_elsewhere: !is_anchored || has_other_reader || is_read_after_exit || later.includes(&reach.targets),
+                read_elsewhere: !is_anchored
+                    || has_other_reader
+                    || is_read_after_exit
+                    || later.includes(&reach.targets),
             });
             roots[id] = *root;
         }
@@ -157,8 +268,25 @@ impl<'a> Bases<'a> {
 
     fn name(&self, pointer: Value, reach: &Reach) -> Option<String> {
         // A function's static variable is called `function.variable`.
-        let of_global = |global: Value| global.is_variable().then(|| global.name().split('.').rfind(|part| part.starts_with(|c: char| !c.is_ascii_digit())).map(String::from)).flatten();
-        let only_site = reach.targets.0.keys().next().filter(|_| reach.targets.0.len() == 1).and_then(|&object| self.program.points_to().site(object));
+        let of_global = |global: Value| {
+            global
+                .is_variable()
+                .then(|| {
+                    global
+                        .name()
+                        .split('.')
+                        .rfind(|part| part.starts_with(|c: char| !c.is_ascii_digit()))
+                        .map(String::from)
+                })
+                .flatten()
+        };
+        let only_site = reach
+            .targets
+            .0
+            .keys()
+            .next()
+            .filter(|_| reach.targets.0.len() == 1)
+            .and_then(|&object| self.program.points_to().site(object));
         pointer.variable_name().or_else(|| of_global(pointer)).or_else(|| of_global(only_site?))
     }
 }

@@ -4,8 +4,8 @@ use super::affine::{Affine, Context, Trust};
 use super::{Obstacle, exits};
 use crate::llvm::{Analyses, Block, Loop, Opcode, Predicate, Value};
 use crate::program::{flow, libc};
-use kpn_network::{Condition, Interval, LoopId, OUTER, Poly};
 use cranelift_entity::EntityRef;
+use kpn_network::{Condition, Interval, LoopId, OUTER, Poly};
 use petgraph::algo::dominators;
 use petgraph::graph::DiGraph;
 use std::collections::HashMap;
@@ -32,16 +32,30 @@ impl Control {
     pub fn new(analyses: &Analyses, of: Loop, affine: &mut Affine) -> Result<Self, Obstacle> {
         let blocks = flow::ordered(analyses, Some(of), of.header());
         let place: HashMap<Block, usize> = blocks.iter().copied().zip(0..).collect();
-        let leads_on = |from: Block, to: Block| place.get(&to).is_none_or(|&to_place| to_place > place[&from] || analyses.dominates(to, from));
-        if blocks.len() != of.blocks().len() || !blocks.iter().all(|&from| from.successors().into_iter().all(|to| leads_on(from, to))) {
+        let leads_on = |from: Block, to: Block| {
+            place
+                .get(&to)
+                .is_none_or(|&to_place| to_place > place[&from] || analyses.dominates(to, from))
+        };
+        if blocks.len() != of.blocks().len()
+            || !blocks
+                .iter()
+                .all(|&from| from.successors().into_iter().all(|to| leads_on(from, to)))
+        {
             return Err(Obstacle::Unstructured);
         }
-        let loops = blocks.iter().filter_map(|&block| analyses.loop_at(block)).map(|inner| add_loop(analyses, of, inner, affine)).collect::<Result<_, _>>()?;
+        let loops = blocks
+            .iter()
+            .filter_map(|&block| analyses.loop_at(block))
+            .map(|inner| add_loop(analyses, of, inner, affine))
+            .collect::<Result<_, _>>()?;
 
         let joins = joins(of, &blocks, |to| of.contains(to));
         let mut deciders: HashMap<Block, Vec<Block>> = HashMap::new();
         for &from in &blocks {
-            for to in from.successors().into_iter().filter(|&to| of.contains(to) && to != of.header()) {
+            for to in
+                from.successors().into_iter().filter(|&to| of.contains(to) && to != of.header())
+            {
                 let undecided = std::iter::successors(Some(to), |block| joins.get(block).copied());
                 for block in undecided.take_while(|block| Some(block) != joins.get(&from)) {
                     deciders.entry(block).or_default().push(from);
@@ -56,20 +70,33 @@ impl Control {
     fn add_conditions(&mut self, analyses: &Analyses, of: Loop, affine: &mut Affine) {
         let stays = |to: Block| of.contains(to) && !exits::is_leaving(to);
         let joins_in = |inner: Loop| joins(inner, &self.blocks, stays);
-        let joins: HashMap<Loop, HashMap<Block, Block>> = self.loops.iter().map(|facts| (facts.of, joins_in(facts.of))).collect();
+        let joins: HashMap<Loop, HashMap<Block, Block>> =
+            self.loops.iter().map(|facts| (facts.of, joins_in(facts.of))).collect();
         for &block in &self.blocks {
             let within = analyses.loop_for(block).expect("a block of the loop");
-            let mut dominators = std::iter::successors(analyses.immediate_dominator(block), |&above| analyses.immediate_dominator(above));
-            let above = dominators.find(|&above| block == within.header() || analyses.loop_for(above) == Some(within)).expect("the entry");
+            let mut dominators =
+                std::iter::successors(analyses.immediate_dominator(block), |&above| {
+                    analyses.immediate_dominator(above)
+                });
+            let above = dominators
+                .find(|&above| block == within.header() || analyses.loop_for(above) == Some(within))
+                .expect("the entry");
             let mut conditions = self.conditions.get(&above).cloned().unwrap_or_default();
-            let is_sure = block == within.header() || std::iter::successors(Some(above), |at| joins[&within].get(at).copied()).any(|at| at == block);
-            let test = (block.predecessors() == [above] && above.terminator().is(Opcode::LLVMBr)).then(|| above.terminator().condition()).flatten();
+            let is_sure = block == within.header()
+                || std::iter::successors(Some(above), |at| joins[&within].get(at).copied())
+                    .any(|at| at == block);
+            let test = (block.predecessors() == [above] && above.terminator().is(Opcode::LLVMBr))
+                .then(|| above.terminator().condition())
+                .flatten();
             let context = Context { within, trust: Trust::Path };
             match test {
                 // Passing an exit says nothing of use, except how much a read has brought.
-                Some(test) if !is_sure || (within == of && tests_input(test)) => add_test(affine, test, above.successors()[0] == block, context, &mut conditions),
+                Some(test) if !is_sure || (within == of && tests_input(test)) => {
+                    add_test(affine, test, above.successors()[0] == block, context, &mut conditions)
+                }
                 None if !is_sure => {
-                    let taken = affine.symbols.opaque(Interval::new(0, 1), Some(affine.loops[&within].0));
+                    let taken =
+                        affine.symbols.opaque(Interval::new(0, 1), Some(affine.loops[&within].0));
                     conditions.push(Condition::AtLeastZero(Poly::from(taken) - 1));
                 }
                 _ => {}
@@ -79,20 +106,43 @@ impl Control {
     }
 }
 
-fn add_loop(analyses: &Analyses, region: Loop, of: Loop, affine: &mut Affine) -> Result<LoopFacts, Obstacle> {
-    let [preheader] = of.header().predecessors().into_iter().filter(|&block| !of.contains(block)).collect::<Vec<_>>()[..] else {
+fn add_loop(
+    analyses: &Analyses,
+    region: Loop,
+    of: Loop,
+    affine: &mut Affine,
+) -> Result<LoopFacts, Obstacle> {
+    let [preheader] = of
+        .header()
+        .predecessors()
+        .into_iter()
+        .filter(|&block| !of.contains(block))
+        .collect::<Vec<_>>()[..]
+    else {
         return Err(Obstacle::Unstructured);
     };
-    let (leaving, ending): (Vec<_>, Vec<_>) = of.exits().into_iter().partition(|&(_, to)| exits::is_leaving(to));
+    let (leaving, ending): (Vec<_>, Vec<_>) =
+        of.exits().into_iter().partition(|&(_, to)| exits::is_leaving(to));
     let context = Context { within: of, trust: Trust::Path };
-    let counts: Vec<_> = ending.iter().filter_map(|&(from, _)| analyses.exit_count(of, from)).filter(|&count| analyses.bits(count) <= 64).collect();
+    let counts: Vec<_> = ending
+        .iter()
+        .filter_map(|&(from, _)| analyses.exit_count(of, from))
+        .filter(|&count| analyses.bits(count) <= 64)
+        .collect();
     let exact = counts.len() == ending.len();
     // Tasks may run past the other exits of the outermost loop, so those bound nothing.
-    let bound = analyses.most_backedges(of).filter(|&most| of != region && counts.is_empty() && analyses.bits(most) <= 64);
-    let lasts: Vec<Poly> = counts.iter().chain(&bound).map(|&count| affine.exact(count, false, context)).collect();
+    let bound = analyses
+        .most_backedges(of)
+        .filter(|&most| of != region && counts.is_empty() && analyses.bits(most) <= 64);
+    let lasts: Vec<Poly> =
+        counts.iter().chain(&bound).map(|&count| affine.exact(count, false, context)).collect();
     let last = lasts.into_iter().reduce(|a, b| affine.symbols.min(a, b));
-    let guarded = counts.iter().map(|&count| analyses.range(analyses.guarded(count, of), false).high);
-    let at_most = guarded.chain((of != region).then(|| analyses.constant_most_backedges(of))).min().unwrap_or(Interval::ALL.high);
+    let guarded =
+        counts.iter().map(|&count| analyses.range(analyses.guarded(count, of), false).high);
+    let at_most = guarded
+        .chain((of != region).then(|| analyses.constant_most_backedges(of)))
+        .min()
+        .unwrap_or(Interval::ALL.high);
 
     let id = LoopId::new(affine.loops.len());
     let last = last.filter(|last| affine.symbols.scope(last).is_none_or(|scope| scope < id));
@@ -106,23 +156,47 @@ fn add_loop(analyses: &Analyses, region: Loop, of: Loop, affine: &mut Affine) ->
 fn joins(scope: Loop, blocks: &[Block], counts: impl Fn(Block) -> bool) -> HashMap<Block, Block> {
     let mut reversed = DiGraph::<Option<Block>, ()>::new();
     let end = reversed.add_node(None);
-    let inside: Vec<Block> = blocks.iter().copied().filter(|&block| scope.contains(block)).collect();
-    let nodes: HashMap<Block, _> = inside.iter().map(|&block| (block, reversed.add_node(Some(block)))).collect();
+    let inside: Vec<Block> =
+        blocks.iter().copied().filter(|&block| scope.contains(block)).collect();
+    let nodes: HashMap<Block, _> =
+        inside.iter().map(|&block| (block, reversed.add_node(Some(block)))).collect();
     for &from in &inside {
         for to in from.successors().into_iter().filter(|&to| counts(to)) {
-            reversed.add_edge(nodes.get(&to).copied().filter(|_| to != scope.header()).unwrap_or(end), nodes[&from], ());
+            reversed.add_edge(
+                nodes.get(&to).copied().filter(|_| to != scope.header()).unwrap_or(end),
+                nodes[&from],
+                (),
+            );
         }
     }
     let tree = dominators::simple_fast(&reversed, end);
-    inside.into_iter().filter_map(|block| Some((block, reversed[tree.immediate_dominator(nodes[&block])?]?))).collect()
+    inside
+        .into_iter()
+        .filter_map(|block| Some((block, reversed[tree.immediate_dominator(nodes[&block])?]?)))
+        .collect()
 }
 
 fn tests_input(test: Value) -> bool {
-    let counts_items = |value: Value| libc::lookup(value).is_some_and(|call| call.effect == kpn_network::Effect::Input && matches!(call.returns, libc::Returns::Items(_)));
-    test.predicate().is_some() && test.operands().into_iter().any(|side| counts_items(side) || (side.is_cast() && counts_items(side.operand(0))))
+    let counts_items = |value: Value| {
+        libc::lookup(value).is_some_and(|call| {
+            call.effect == kpn_network::Effect::Input
+                && matches!(call.returns, libc::Returns::Items(_))
+        })
+    };
+    test.predicate().is_some()
+        && test
+            .operands()
+            .into_iter()
+            .any(|side| counts_items(side) || (side.is_cast() && counts_items(side.operand(0))))
 }
 
-fn add_test(affine: &mut Affine, test: Value, holds: bool, context: Context, conditions: &mut Vec<Condition>) {
+fn add_test(
+    affine: &mut Affine,
+    test: Value,
+    holds: bool,
+    context: Context,
+    conditions: &mut Vec<Condition>,
+) {
     // `a && b` is known in parts where it holds, and `a || b` where it does not.
     let parts = match test.opcode().filter(|_| test.is_instruction() && conditions.len() < 16) {
         Some(Opcode::LLVMAnd) if holds => Some([0, 1]),
@@ -132,9 +206,13 @@ fn add_test(affine: &mut Affine, test: Value, holds: bool, context: Context, con
         _ => None,
     };
     if let Some(parts) = parts {
-        return parts.into_iter().for_each(|part| add_test(affine, test.operand(part), holds, context, conditions));
+        return parts
+            .into_iter()
+            .for_each(|part| add_test(affine, test.operand(part), holds, context, conditions));
     }
-    let condition = comparison(affine, test, context).unwrap_or_else(|| Condition::AtLeastZero(Poly::from(affine.symbol(test, context.within)) - 1));
+    let condition = comparison(affine, test, context).unwrap_or_else(|| {
+        Condition::AtLeastZero(Poly::from(affine.symbol(test, context.within)) - 1)
+    });
     conditions.push(if holds { condition } else { condition.negated() });
 }
 
@@ -143,9 +221,12 @@ fn comparison(affine: &mut Affine, test: Value, context: Context) -> Option<Cond
     use Predicate::*;
     let predicate = test.predicate()?;
     let signed = !matches!(predicate, LLVMIntULT | LLVMIntULE | LLVMIntUGT | LLVMIntUGE);
-    let difference = affine.of(test.operand(0), signed, context)? - affine.of(test.operand(1), signed, context)?;
+    let difference = affine.of(test.operand(0), signed, context)?
+        - affine.of(test.operand(1), signed, context)?;
     let is_data = |symbol| matches!(affine.symbols[symbol], kpn_network::Symbol { kind: kpn_network::SymbolKind::Opaque, scope: Some(scope), .. } if scope != OUTER);
-    if !difference.is_tame() || affine.symbols.closure(difference.symbols()).into_iter().any(is_data) {
+    if !difference.is_tame()
+        || affine.symbols.closure(difference.symbols()).into_iter().any(is_data)
+    {
         return None;
     }
     Some(match predicate {

@@ -13,7 +13,6 @@ use kpn_network::{Effect, ExitKind};
 const KIND: &str = "kpn.exit";
 const LEAVES: &str = "kpn.leaves";
 const KINDS: [ExitKind; 3] = [ExitKind::Other, ExitKind::Abort, ExitKind::OutputFailure];
-const MOST_HUBS: usize = 200;
 
 pub(super) fn kind(exit: Block) -> ExitKind {
     KINDS[exit.terminator().tag(KIND).unwrap_or(0) as usize]
@@ -26,7 +25,9 @@ pub(super) fn is_leaving(block: Block) -> bool {
 
 pub(super) fn normalise(function: Function) -> Result<(), Obstacle> {
     let (analyses, of) = region_loop(function)?;
-    if of.exits().iter().any(|(from, _)| from.terminator().is(Opcode::LLVMSwitch) && analyses.loop_for(*from) == Some(of)) {
+    if of.exits().iter().any(|(from, _)| {
+        from.terminator().is(Opcode::LLVMSwitch) && analyses.loop_for(*from) == Some(of)
+    }) {
         function.optimise("lower-switch");
     }
     let (analyses, of) = region_loop(function)?;
@@ -38,31 +39,47 @@ pub(super) fn normalise(function: Function) -> Result<(), Obstacle> {
             () if follows_failed_output(from, to) => ExitKind::OutputFailure,
             () => ExitKind::Other,
         };
-        from.split_edge(to).terminator().set_tag(KIND, KINDS.iter().position(|&known| known == kind).map(|index| index as i64));
+        from.split_edge(to)
+            .terminator()
+            .set_tag(KIND, KINDS.iter().position(|&known| known == kind).map(|index| index as i64));
     }
     if needs_hubs {
         function.optimise("reg2mem");
-        (0..MOST_HUBS).map(|_| add_hub(function)).find(|added| !matches!(added, Ok(true))).unwrap_or(Err(Obstacle::TooLarge))?;
+        while add_hubs(function)? {}
     }
     function.optimise("mem2reg,loop-simplify");
     Ok(())
 }
 
-/// Gives a hub to the deepest inner loop that the region is left from, if there is one.
-fn add_hub(function: Function) -> Result<bool, Obstacle> {
+/// Gives hubs to the deepest inner loops that the region is left from, if there are any.
+fn add_hubs(function: Function) -> Result<bool, Obstacle> {
     let (analyses, of) = region_loop(function)?;
     let depth = |inner: &Loop| std::iter::successors(Some(*inner), |inner| inner.parent()).count();
-    let left = of.exits().into_iter().filter_map(|(from, _)| analyses.loop_for(from)).filter(|&inner| inner != of);
-    let Some(inner) = left.max_by_key(depth) else { return Ok(false) };
+    let mut left: Vec<Loop> = Vec::new();
+    for inner in of
+        .exits()
+        .into_iter()
+        .filter_map(|(from, _)| analyses.loop_for(from))
+        .filter(|&inner| inner != of)
+    {
+        left.extend((!left.contains(&inner)).then_some(inner));
+    }
+    let deepest = left.iter().map(depth).max();
+    left.into_iter()
+        .filter(|inner| Some(depth(inner)) == deepest)
+        .for_each(|inner| add_hub(of, inner));
+    Ok(deepest.is_some())
+}
 
+fn add_hub(of: Loop, inner: Loop) {
     let edges = inner.exits();
-    let hub = Builder::at_end(function.add_block());
+    let hub = Builder::at_end(of.header().function().add_block());
     let code_type = hub.module.int(32);
     let variable = hub.variable(code_type);
     let first = hub.block();
     let mut staying = Vec::new();
     for (number, (from, to)) in (0..).zip(edges) {
-        let way = Builder::at_end(function.add_block());
+        let way = Builder::at_end(hub.add_block());
         from.redirect(to, way.block());
         way.locate(from.terminator().location());
         way.store(code_type.constant(number), variable);
@@ -74,7 +91,11 @@ fn add_hub(function: Function) -> Result<bool, Obstacle> {
         jump.set_tag(LEAVES, Some(1));
         let next = hub.add_block();
         hub.locate(from.terminator().location());
-        hub.branch(hub.compare(Predicate::LLVMIntEQ, hub.read(variable), code_type.constant(number)), to, next);
+        hub.branch(
+            hub.compare(Predicate::LLVMIntEQ, hub.read(variable), code_type.constant(number)),
+            to,
+            next,
+        );
         hub.go_to(next);
     }
     match staying[..] {
@@ -82,19 +103,31 @@ fn add_hub(function: Function) -> Result<bool, Obstacle> {
         [(_, default), ..] => hub.switch(hub.read(variable), default, &staying[1..]),
         [] => unreachable!("an inner loop leads on to its parent's latch"),
     };
-    Ok(true)
 }
 
 /// Whether the way on from `start` ends in `abort`, and reads nothing that the program wrote.
 pub(super) fn only_aborts(start: Block) -> bool {
     let is_harmless = |instruction: Value| {
         let is_known = !instruction.is_call() || libc::lookup(instruction).is_some();
-        is_known && liveness::pointers_read(instruction).iter().all(|pointer| pointer.is_read_only() || libc::is_standard_stream(*pointer))
+        is_known
+            && liveness::pointers_read(instruction)
+                .iter()
+                .all(|pointer| pointer.is_read_only() || libc::is_standard_stream(*pointer))
     };
     let aborts = |instruction: Value| libc::aborts(instruction) || instruction.calls(marker::ABORT);
-    let deciding = |block: Block| block.instructions().into_iter().find(|&instruction| aborts(instruction) || !is_harmless(instruction));
-    let way = flow::reachable([start], |block| if deciding(block).is_some() { Vec::new() } else { block.successors() });
-    way.len() <= 4 && way.into_iter().all(|block| deciding(block).map_or(!block.successors().is_empty(), aborts))
+    let deciding = |block: Block| {
+        block
+            .instructions()
+            .into_iter()
+            .find(|&instruction| aborts(instruction) || !is_harmless(instruction))
+    };
+    let way = flow::reachable([start], |block| {
+        if deciding(block).is_some() { Vec::new() } else { block.successors() }
+    });
+    way.len() <= 4
+        && way
+            .into_iter()
+            .all(|block| deciding(block).map_or(!block.successors().is_empty(), aborts))
 }
 
 /// Whether the edge is taken only when an output call reports an error.
@@ -110,15 +143,22 @@ fn follows_failed_output(from: Block, to: Block) -> bool {
             _ => (result, other, predicate),
         };
         let call = libc::lookup(result).filter(|call| call.effect == Effect::Output)?;
-        let same = |wanted: Value| uncast(wanted) == other || (other.as_int().is_some() && wanted.as_int() == other.as_int());
+        let same = |wanted: Value| {
+            uncast(wanted) == other
+                || (other.as_int().is_some() && wanted.as_int() == other.as_int())
+        };
         let is_count = matches!(call.returns, Returns::Items(count) if same(result.operand(count)));
         match (predicate, other.as_int()) {
             (LLVMIntNE | LLVMIntULT | LLVMIntSLT, _) if is_count => Some(true),
             (LLVMIntEQ, _) if is_count => Some(false),
             (LLVMIntEQ, Some(-1)) | (LLVMIntSLT, Some(0 | 1)) => Some(true),
             (LLVMIntNE | LLVMIntSGT, Some(-1)) => Some(false),
-            (LLVMIntEQ | LLVMIntNE, Some(0)) if result.calls("fflush") => Some(predicate == LLVMIntNE),
-            (LLVMIntEQ | LLVMIntNE, Some(0)) if call.returns != Returns::Number => Some(predicate == LLVMIntEQ),
+            (LLVMIntEQ | LLVMIntNE, Some(0)) if result.calls("fflush") => {
+                Some(predicate == LLVMIntNE)
+            }
+            (LLVMIntEQ | LLVMIntNE, Some(0)) if call.returns != Returns::Number => {
+                Some(predicate == LLVMIntEQ)
+            }
             _ => None,
         }
     };

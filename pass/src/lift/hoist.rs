@@ -30,49 +30,96 @@ struct Write {
 }
 
 /// Returns the loads that it moved.
-pub(super) fn invariants(program: &Program, function: Function, boundary: &Boundary, hoisting: Hoisting) -> Result<Vec<Value>, Obstacle> {
+pub(super) fn invariants(
+    program: &Program,
+    function: Function,
+    boundary: &Boundary,
+    hoisting: Hoisting,
+) -> Result<Vec<Value>, Obstacle> {
     let header = region_loop(function)?.1.header();
     let entry = function.entry();
-    let front = region_loop(function).map(|(_analyses, of)| header.predecessors().into_iter().find(|&block| !of.contains(block)))?;
+    let front = region_loop(function).map(|(_analyses, of)| {
+        header.predecessors().into_iter().find(|&block| !of.contains(block))
+    })?;
     let early = front.filter(|&front| front == entry).ok_or(Obstacle::NotALoop)?.split_edge(header);
 
     let mut moved: Vec<Value> = Vec::new();
     for _ in 0..MOST_ROUNDS {
         let (analyses, of) = region_loop(function)?;
-        let order: Vec<Value> = flow::ordered(&analyses, Some(of), header).into_iter().flat_map(Block::instructions).collect();
-        let is_fixed = |instruction: Value| !instruction.operands().into_iter().any(|operand| of.defines(operand));
-        let place = |instruction: Value| if instruction.operands().iter().any(|operand| operand.block() == Some(early)) { early } else { entry };
-        for &instruction in order.iter().filter(|&&instruction| is_arithmetic(instruction) && is_fixed(instruction)) {
+        let order: Vec<Value> = flow::ordered(&analyses, Some(of), header)
+            .into_iter()
+            .flat_map(Block::instructions)
+            .collect();
+        let is_fixed = |instruction: Value| {
+            !instruction.operands().into_iter().any(|operand| of.defines(operand))
+        };
+        let place = |instruction: Value| {
+            if instruction.operands().iter().any(|operand| operand.block() == Some(early)) {
+                early
+            } else {
+                entry
+            }
+        };
+        for &instruction in
+            order.iter().filter(|&&instruction| is_arithmetic(instruction) && is_fixed(instruction))
+        {
             instruction.drop_assumptions();
             instruction.move_before(place(instruction).terminator());
         }
 
         let origins = Origins::new(program, function, boundary);
         let writes = writes(program, &analyses, of, &origins);
-        let is_candidate = |&load: &Value| load.is(Opcode::LLVMLoad) && of.defines(load) && is_fixed(load) && !load.is_volatile() && is_useful(load);
+        let is_candidate = |&load: &Value| {
+            load.is(Opcode::LLVMLoad)
+                && of.defines(load)
+                && is_fixed(load)
+                && !load.is_volatile()
+                && is_useful(load)
+        };
         let mut changed = false;
         for load in order.into_iter().filter(is_candidate).collect::<Vec<_>>() {
             let bytes = program.module.stored_size_of(load.ty());
-            let [(root, start)] = trace(program.module, load.operand(0), &|index| analyses.value_range(index), &|_| false)[..] else { continue };
+            let [(root, start)] = trace(
+                program.module,
+                load.operand(0),
+                &|index| analyses.value_range(index),
+                &|_| false,
+            )[..] else {
+                continue;
+            };
             let range = start.plus(Interval::new(0, i128::from(bytes) - 1));
             let reach = origins.reach(root);
             let clobbers = |write: &Write| match write.root {
-                Some(written) if written == root => write.bytes.overlaps(range) || has_rows(origins.in_host(root)),
+                Some(written) if written == root => {
+                    write.bytes.overlaps(range) || has_rows(origins.in_host(root))
+                }
                 _ if libc::is_standard_stream(root) => false,
-                _ => (hoisting == Hoisting::Proved || write.root.is_none()) && origins.may_alias((Some(root), &reach), (write.root, &write.reach)),
+                _ => {
+                    (hoisting == Hoisting::Proved || write.root.is_none())
+                        && origins.may_alias((Some(root), &reach), (write.root, &write.reach))
+                }
             };
             if root.is(Opcode::LLVMAlloca) || writes.iter().any(clobbers) {
                 continue;
             }
-            let is_twin = |other: &&Value| other.ty() == load.ty() && analyses.scev(other.operand(0), None) == analyses.scev(load.operand(0), None);
+            let is_twin = |other: &&Value| {
+                other.ty() == load.ty()
+                    && analyses.scev(other.operand(0), None) == analyses.scev(load.operand(0), None)
+            };
             if let Some(&twin) = moved.iter().find(is_twin) {
                 load.replace_uses(twin);
             } else if moved.len() < MOST_LOADS {
-                let is_inside = start.low == start.high && object_size(program.module, origins.in_host(root)).is_some_and(|size| Interval::new(0, i128::from(size) - 1).contains(range));
+                let is_inside = start.low == start.high
+                    && object_size(program.module, origins.in_host(root))
+                        .is_some_and(|size| Interval::new(0, i128::from(size) - 1).contains(range));
                 let block = if is_inside { place(load) } else { early };
                 if !is_inside {
                     let builder = Builder::before(early.terminator());
-                    let readable = builder.call_named("kpn1_readable", builder.module.word(), &[load.operand(0), builder.word(bytes as i64)]);
+                    let readable = builder.call_named(
+                        "kpn1_readable",
+                        builder.module.word(),
+                        &[load.operand(0), builder.word(bytes as i64)],
+                    );
                     marker::call(&builder, marker::REQUIRE, &[builder.is_not_zero(readable)]);
                 }
                 load.drop_assumptions();
@@ -85,7 +132,8 @@ pub(super) fn invariants(program: &Program, function: Function, boundary: &Bound
         }
         changed |= settle_phis(of, early, &moved);
         function.optimise("dce");
-        let alive: HashSet<Value> = [entry, early].into_iter().flat_map(Block::instructions).collect();
+        let alive: HashSet<Value> =
+            [entry, early].into_iter().flat_map(Block::instructions).collect();
         moved.retain(|load| alive.contains(load));
         if !changed {
             break;
@@ -97,16 +145,25 @@ pub(super) fn invariants(program: &Program, function: Function, boundary: &Bound
 
 fn is_arithmetic(instruction: Value) -> bool {
     let is_integral = |value: Value| value.ty().is_pointer() || value.ty().int_bits().is_some();
-    let is_safe = instruction.is_speculatable() && !instruction.has_side_effects() && !instruction.is(Opcode::LLVMPHI);
+    let is_safe = instruction.is_speculatable()
+        && !instruction.has_side_effects()
+        && !instruction.is(Opcode::LLVMPHI);
     let is_table = libc::lookup(instruction).is_some_and(|call| call.returns == Returns::Foreign);
-    is_table || (is_safe && is_integral(instruction) && instruction.operands().into_iter().all(is_integral))
+    is_table
+        || (is_safe
+            && is_integral(instruction)
+            && instruction.operands().into_iter().all(is_integral))
 }
 
 /// Whether the analysis can make use of the value: as a pointer, an index, a bound or a size.
 fn is_useful(load: Value) -> bool {
     let (mut work, mut seen) = (vec![load], HashSet::new());
     while let Some(value) = work.pop().filter(|_| seen.len() < 64) {
-        if value.ty().is_pointer() || value.predicate().is_some() || libc::lookup(value).is_some_and(|call| call.stream.is_some() || !call.buffers.is_empty()) {
+        if value.ty().is_pointer()
+            || value.predicate().is_some()
+            || libc::lookup(value)
+                .is_some_and(|call| call.stream.is_some() || !call.buffers.is_empty())
+        {
             return true;
         }
         if value.ty().int_bits().is_some() && seen.insert(value) {
@@ -118,12 +175,27 @@ fn is_useful(load: Value) -> bool {
 
 fn writes(program: &Program, analyses: &Analyses, of: Loop, origins: &Origins) -> Vec<Write> {
     let mut writes = Vec::new();
-    for touch in of.instructions().filter_map(|instruction| program.effects(instruction).ok()).flat_map(|effects| effects.touches).filter(|touch| touch.writes) {
+    for touch in of
+        .instructions()
+        .filter_map(|instruction| program.effects(instruction).ok())
+        .flat_map(|effects| effects.touches)
+        .filter(|touch| touch.writes)
+    {
         match touch.place {
-            Whereabouts::Somewhere(targets) => writes.push(Write { root: None, reach: Reach::stored(targets), bytes: Interval::ALL }),
+            Whereabouts::Somewhere(targets) => writes.push(Write {
+                root: None,
+                reach: Reach::stored(targets),
+                bytes: Interval::ALL,
+            }),
             Whereabouts::At { pointer, start, bytes, .. } => {
-                for (root, offsets) in trace(program.module, pointer, &|index| analyses.value_range(index), &|_| false) {
-                    writes.push(Write { root: Some(root), reach: origins.reach(root), bytes: offsets.plus(start).plus(extent(&bytes)) });
+                for (root, offsets) in
+                    trace(program.module, pointer, &|index| analyses.value_range(index), &|_| false)
+                {
+                    writes.push(Write {
+                        root: Some(root),
+                        reach: origins.reach(root),
+                        bytes: offsets.plus(start).plus(extent(&bytes)),
+                    });
                 }
             }
         }
@@ -145,13 +217,20 @@ fn settle_phis(of: Loop, early: Block, loads: &[Value]) -> bool {
             }
             next += 1;
         }
-        let is_reloaded = |value: Value| loads.contains(&value) || (value.is_cast() && !of.defines(value) && loads.contains(&value.operand(0)));
+        let is_reloaded = |value: Value| {
+            loads.contains(&value)
+                || (value.is_cast() && !of.defines(value) && loads.contains(&value.operand(0)))
+        };
         if let [load] = leaves[..]
             && is_reloaded(load)
             && !web[1..].iter().any(|member| member.block() == Some(of.header()))
         {
             let builder = Builder::before(early.terminator());
-            marker::call(&builder, marker::REQUIRE, &[builder.freeze(builder.compare(Predicate::LLVMIntEQ, initial, load))]);
+            marker::call(
+                &builder,
+                marker::REQUIRE,
+                &[builder.freeze(builder.compare(Predicate::LLVMIntEQ, initial, load))],
+            );
             changed |= !phi.users().is_empty();
             web.into_iter().for_each(|member| member.replace_uses(load));
         }

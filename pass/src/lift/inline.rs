@@ -12,9 +12,14 @@ const MOST_DEPTH: usize = 8;
 
 const TIDY: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
 /// Joins the `return`s of a callee to the tests of its result, which makes error paths exits.
-const THREAD: &str = "jump-threading,correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>";
+const THREAD: &str =
+    "jump-threading,correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>";
 
-pub(super) fn flatten(program: &Program, function: Function, boundary: &Boundary) -> Result<(), Obstacle> {
+pub(super) fn flatten(
+    program: &Program,
+    function: Function,
+    boundary: &Boundary,
+) -> Result<(), Obstacle> {
     function.optimise("mem2reg,simplifycfg");
     let mut hardened: HashMap<Function, Function> = HashMap::new();
     for _ in 0..MOST_DEPTH {
@@ -24,7 +29,11 @@ pub(super) fn flatten(program: &Program, function: Function, boundary: &Boundary
         }
         resolve_pointers(program, function, boundary);
         let before = size;
-        for (call, callee) in function.instructions().filter_map(|call| Some((call, known_callee(call)?))).collect::<Vec<_>>() {
+        for (call, callee) in function
+            .instructions()
+            .filter_map(|call| Some((call, known_callee(call)?)))
+            .collect::<Vec<_>>()
+        {
             let callee_size = callee.instructions().count();
             if size + callee_size <= MOST_INSTRUCTIONS && should_inline(program, function, callee) {
                 call.set_called(*hardened.entry(callee).or_insert_with(|| harden(callee)));
@@ -37,20 +46,26 @@ pub(super) fn flatten(program: &Program, function: Function, boundary: &Boundary
         function.optimise(&format!("{TIDY},{THREAD}"));
     }
     // Tasks keep these variables elsewhere.
-    let is_lifetime = |call: &Value| call.callee().is_some_and(|callee| callee.name().starts_with("llvm.lifetime."));
+    let is_lifetime = |call: &Value| {
+        call.callee().is_some_and(|callee| callee.name().starts_with("llvm.lifetime."))
+    };
     function.instructions().filter(is_lifetime).for_each(Value::erase);
     Ok(())
 }
 
 fn should_inline(program: &Program, function: Function, callee: Function) -> bool {
     let has_fixed_frame = callee.instructions().all(|instruction| match instruction.opcode() {
-        Some(Opcode::LLVMAlloca) => instruction.block() == Some(callee.entry()) && instruction.operand(0).is_constant(),
+        Some(Opcode::LLVMAlloca) => {
+            instruction.block() == Some(callee.entry()) && instruction.operand(0).is_constant()
+        }
         opcode => opcode != Some(Opcode::LLVMLandingPad),
     });
     !program.is_recursive(callee)
         && !["noreturn", "optnone", "naked"].iter().any(|name| callee.has(Place::Whole, name))
         && callee.has(Place::Whole, "strictfp") == function.has(Place::Whole, "strictfp")
-        && ["target-features", "target-cpu", "denormal-fp-math"].iter().all(|key| callee.setting(key) == function.setting(key))
+        && ["target-features", "target-cpu", "denormal-fp-math"]
+            .iter()
+            .all(|key| callee.setting(key) == function.setting(key))
         && has_fixed_frame
         && callee.is_inline_viable()
         && !program.summary(callee).is_ok_and(|summary| summary.is_pure())
@@ -61,14 +76,22 @@ fn should_inline(program: &Program, function: Function, callee: Function) -> boo
 fn harden(callee: Function) -> Function {
     let copy = callee.duplicate();
     let features = callee.setting("target-features");
-    let fuses = !callee.module().triple().starts_with("x86") || features.split(',').any(|feature| matches!(feature, "+fma" | "+fma4" | "+avx512f"));
+    let fuses = !callee.module().triple().starts_with("x86")
+        || features.split(',').any(|feature| matches!(feature, "+fma" | "+fma4" | "+avx512f"));
     for instruction in copy.instructions() {
         if libc::lookup(instruction).is_some_and(|call| call.is_inexact) {
             instruction.add_to_call("nobuiltin");
-        } else if !fuses && instruction.callee().is_some_and(|callee| callee.name().starts_with("llvm.fmuladd.")) {
+        } else if !fuses
+            && instruction.callee().is_some_and(|callee| callee.name().starts_with("llvm.fmuladd."))
+        {
             let builder = Builder::before(instruction);
-            let product = builder.binary(Opcode::LLVMFMul, instruction.operand(0), instruction.operand(1));
-            instruction.replace_uses(builder.binary(Opcode::LLVMFAdd, product, instruction.operand(2)));
+            let product =
+                builder.binary(Opcode::LLVMFMul, instruction.operand(0), instruction.operand(1));
+            instruction.replace_uses(builder.binary(
+                Opcode::LLVMFAdd,
+                product,
+                instruction.operand(2),
+            ));
             instruction.erase();
         }
     }
@@ -77,14 +100,21 @@ fn harden(callee: Function) -> Function {
 
 /// Makes direct the calls through pointers that can only lead to one function.
 fn resolve_pointers(program: &Program, function: Function, boundary: &Boundary) {
-    let is_indirect = |call: &Value| call.is_call() && !call.called().is_constant() && !call.is_inline_assembly() && !marker::is_marker(*call);
+    let is_indirect = |call: &Value| {
+        call.is_call()
+            && !call.called().is_constant()
+            && !call.is_inline_assembly()
+            && !marker::is_marker(*call)
+    };
     let calls: Vec<Value> = function.instructions().filter(is_indirect).collect();
     if calls.is_empty() {
         return;
     }
     let origins = Origins::new(program, function, boundary);
     for call in calls {
-        if let Some(callee) = origins.only_function(call.called()).filter(|&callee| call.can_call(callee)) {
+        if let Some(callee) =
+            origins.only_function(call.called()).filter(|&callee| call.can_call(callee))
+        {
             call.set_called(callee);
         }
     }

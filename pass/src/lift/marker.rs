@@ -16,7 +16,11 @@ pub fn call(builder: &Builder, name: &str, arguments: &[Value]) -> Value {
     let result = if name == MAY_READ { builder.module.int(1) } else { builder.module.void() };
     let function = builder.module.declare(name, result.variadic_function());
     // `convergent` keeps LLVM from splitting the loop in two at its header.
-    let attributes: &[&str] = if name == STATE { &["nounwind", "willreturn", "noduplicate", "convergent"] } else { &["nounwind"] };
+    let attributes: &[&str] = if name == STATE {
+        &["nounwind", "willreturn", "noduplicate", "convergent"]
+    } else {
+        &["nounwind"]
+    };
     attributes.iter().for_each(|attribute| function.add(Place::Whole, attribute, 0));
     builder.call(function, arguments)
 }
@@ -26,5 +30,10 @@ pub fn is_marker(instruction: Value) -> bool {
 }
 
 pub fn find(function: Function, name: &str) -> Vec<Value> {
-    function.instructions().filter(|instruction| instruction.calls(name)).collect()
+    let calls =
+        function.module().function(name).map_or(Vec::new(), |marker| marker.value().users());
+    calls
+        .into_iter()
+        .filter(|call| call.block().is_some_and(|block| block.function() == function))
+        .collect()
 }

@@ -27,7 +27,8 @@ impl Reach {
 
     fn join(&mut self, other: Reach, growths: u32) {
         self.targets.join(&other.targets, growths);
-        let new: Vec<Value> = other.locals.into_iter().filter(|local| !self.locals.contains(local)).collect();
+        let new: Vec<Value> =
+            other.locals.into_iter().filter(|local| !self.locals.contains(local)).collect();
         self.locals.extend(new);
         self.was_stored |= other.was_stored;
         self.anything |= other.anything;
@@ -48,9 +49,18 @@ pub(super) struct Origins<'a> {
 impl<'a> Origins<'a> {
     pub fn new(program: &'a Program, function: Function, boundary: &'a Boundary) -> Self {
         use Opcode::*;
-        let is_source = |value: &Value| value.ty().is_pointer() && ![LLVMGetElementPtr, LLVMPHI, LLVMSelect, LLVMFreeze].iter().any(|&opcode| value.is(opcode));
+        let is_source = |value: &Value| {
+            value.ty().is_pointer()
+                && ![LLVMGetElementPtr, LLVMPHI, LLVMSelect, LLVMFreeze]
+                    .iter()
+                    .any(|&opcode| value.is(opcode))
+        };
         let sources: Vec<Value> = function.instructions().filter(is_source).collect();
-        let mut origins = Self { program, boundary, made: sources.iter().map(|&source| (source, Reach::default())).collect() };
+        let mut origins = Self {
+            program,
+            boundary,
+            made: sources.iter().map(|&source| (source, Reach::default())).collect(),
+        };
         for round in 0.. {
             let mut changed = false;
             for &source in &sources {
@@ -66,14 +76,24 @@ impl<'a> Origins<'a> {
     }
 
     fn evaluate(&self, source: Value) -> Reach {
-        let (points_to, anything) = (self.program.points_to(), Reach { anything: true, was_stored: true, ..Reach::default() });
+        let (points_to, anything) = (
+            self.program.points_to(),
+            Reach { anything: true, was_stored: true, ..Reach::default() },
+        );
         if is_identified(source) {
             return Reach { locals: vec![source], ..Reach::default() };
         }
         if source.is(Opcode::LLVMLoad) {
             let address = self.reach(source.operand(0));
-            let bytes = address.targets.shifted(Interval::new(0, i128::from(self.program.module.size_of(source.ty())) - 1));
-            return if address.anything || !address.locals.is_empty() { anything } else { Reach::stored(points_to.stored_in(&bytes)) };
+            let bytes = address.targets.shifted(Interval::new(
+                0,
+                i128::from(self.program.module.size_of(source.ty())) - 1,
+            ));
+            return if address.anything || !address.locals.is_empty() {
+                anything
+            } else {
+                Reach::stored(points_to.stored_in(&bytes))
+            };
         }
         match (libc::lookup(source).map(|call| call.returns), known_callee(source)) {
             (Some(Returns::IntoFirst), _) => {
@@ -90,7 +110,10 @@ impl<'a> Origins<'a> {
     pub fn reach(&self, pointer: Value) -> Reach {
         let mut all = Reach::default();
         for (root, offsets) in trace(self.program.module, pointer, &|_| Interval::ALL, &|_| false) {
-            let in_host = || Reach { targets: self.program.points_to().targets(self.in_host(root)), ..Reach::default() };
+            let in_host = || Reach {
+                targets: self.program.points_to().targets(self.in_host(root)),
+                ..Reach::default()
+            };
             let reach = self.made.get(&root).cloned().unwrap_or_else(in_host);
             let offsets = if has_rows(self.in_host(root)) { Interval::ALL } else { offsets };
             all.join(Reach { targets: reach.targets.shifted(offsets), ..reach }, 0);
@@ -105,7 +128,11 @@ impl<'a> Origins<'a> {
 
     pub fn only_function(&self, pointer: Value) -> Option<Function> {
         let reach = self.reach(pointer);
-        let (&object, _) = reach.targets.0.first_key_value().filter(|_| reach.is_known() && reach.targets.0.len() == 1)?;
+        let (&object, _) = reach
+            .targets
+            .0
+            .first_key_value()
+            .filter(|_| reach.is_known() && reach.targets.0.len() == 1)?;
         self.program.points_to().site(object)?.as_function()
     }
 
@@ -117,8 +144,13 @@ impl<'a> Origins<'a> {
             return false;
         }
         let (a, b) = (a.1, b.1);
-        let meets_local = |a: &Reach, b: &Reach| a.locals.iter().any(|local| b.locals.contains(local) || (b.was_stored && local.may_be_captured()));
-        let meets_anything = |a: &Reach, b: &Reach| a.anything && (b.anything || !b.targets.0.is_empty());
+        let meets_local = |a: &Reach, b: &Reach| {
+            a.locals
+                .iter()
+                .any(|local| b.locals.contains(local) || (b.was_stored && local.may_be_captured()))
+        };
+        let meets_anything =
+            |a: &Reach, b: &Reach| a.anything && (b.anything || !b.targets.0.is_empty());
         self.program.points_to().may_share_object(&a.targets, &b.targets)
             || [(a, b), (b, a)].iter().any(|(a, b)| meets_local(a, b) || meets_anything(a, b))
     }
@@ -126,7 +158,9 @@ impl<'a> Origins<'a> {
 
 /// What C says of two pointers of the host, whoever calls it.
 fn are_apart(a: Value, b: Value) -> bool {
-    let is_restricted = a.as_parameter().is_some_and(|(host, index)| ["noalias", "byval"].iter().any(|name| host.has(Place::Parameter(index), name)));
+    let is_restricted = a.as_parameter().is_some_and(|(host, index)| {
+        ["noalias", "byval"].iter().any(|name| host.has(Place::Parameter(index), name))
+    });
     let is_new = is_identified(a) && !a.is_global();
     a != b && (is_restricted || is_new) && (b.is_argument() || is_identified(b))
 }

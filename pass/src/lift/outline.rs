@@ -68,10 +68,20 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
     let module = boundary.host.module();
     let passed: Vec<Value> = [&boundary.inputs[..], &boundary.carried].concat();
     let types: Vec<_> = passed.iter().map(|value| value.ty()).chain([module.pointer()]).collect();
-    let function = function_like(boundary.host, &format!("{}.kpn", boundary.host.name()), module.int(32).function(&types));
+    let function = function_like(
+        boundary.host,
+        &format!("{}.kpn", boundary.host.name()),
+        module.int(32).function(&types),
+    );
     let parameters = function.parameters();
-    for (&parameter, &value) in parameters.iter().zip(&passed).filter(|(_, value)| value.ty().int_bits().is_some_and(|bits| bits <= 64)) {
-        let range = analyses.scev(value, Some(of)).map(|scev| analyses.range(analyses.guarded(scev, of), true));
+    for (&parameter, &value) in parameters
+        .iter()
+        .zip(&passed)
+        .filter(|(_, value)| value.ty().int_bits().is_some_and(|bits| bits <= 64))
+    {
+        let range = analyses
+            .scev(value, Some(of))
+            .map(|scev| analyses.range(analyses.guarded(scev, of), true));
         range.inspect(|range| parameter.set_argument_range(range.low as i64, range.high as i64));
     }
 
@@ -91,7 +101,10 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
     for instruction in function.instructions() {
         if instruction.is(Opcode::LLVMPHI) {
             for (index, (_, from)) in instruction.incoming().into_iter().enumerate().rev() {
-                block_copy(from).map_or_else(|| instruction.remove_incoming(index as u32), |copy| instruction.set_incoming_block(index as u32, copy));
+                block_copy(from).map_or_else(
+                    || instruction.remove_incoming(index as u32),
+                    |copy| instruction.set_incoming_block(index as u32, copy),
+                );
             }
         }
         instruction.map_operands(|operand| copies.get(&operand).copied());
@@ -109,51 +122,87 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
 }
 
 fn is_dropped(instruction: Value) -> bool {
-    instruction.callee().is_some_and(|callee| ["llvm.lifetime.", "llvm.dbg."].iter().any(|name| callee.name().starts_with(name)))
+    instruction.callee().is_some_and(|callee| {
+        ["llvm.lifetime.", "llvm.dbg."].iter().any(|name| callee.name().starts_with(name))
+    })
 }
 
 /// Refuses what belongs to the host's own frame.
 fn check_movable(of: Loop) -> Result<(), Obstacle> {
     use Opcode::*;
-    const OF_THE_FRAME: [&str; 6] = ["llvm.stack", "llvm.va_", "llvm.frameaddress", "llvm.returnaddress", "llvm.addressofreturnaddress", "llvm.eh."];
+    const OF_THE_FRAME: [&str; 6] = [
+        "llvm.stack",
+        "llvm.va_",
+        "llvm.frameaddress",
+        "llvm.returnaddress",
+        "llvm.addressofreturnaddress",
+        "llvm.eh.",
+    ];
     for instruction in of.instructions() {
-        let uses_frame = |callee: Function| callee.has(Place::Whole, "returns_twice") || OF_THE_FRAME.iter().any(|name| callee.name().starts_with(name));
+        let uses_frame = |callee: Function| {
+            callee.has(Place::Whole, "returns_twice")
+                || OF_THE_FRAME.iter().any(|name| callee.name().starts_with(name))
+        };
         let kind = match instruction.opcode() {
             Some(LLVMIndirectBr | LLVMCallBr) => return Err(Obstacle::Unstructured),
             Some(LLVMInvoke | LLVMLandingPad) => OpaqueKind::Exception,
             Some(LLVMAlloca) => OpaqueKind::Stack,
             _ if instruction.callee().is_some_and(uses_frame) => OpaqueKind::Stack,
-            _ if !instruction.ty().is_void() && !instruction.ty().is_storable() => OpaqueKind::Stack,
+            _ if !instruction.ty().is_void() && !instruction.ty().is_storable() => {
+                OpaqueKind::Stack
+            }
             _ => continue,
         };
         return Err(Obstacle::Opaque(Opaque { kind, at: instruction.location() }));
     }
-    if of.blocks().into_iter().any(Block::address_is_taken) { Err(Obstacle::Unstructured) } else { Ok(()) }
+    if of.blocks().into_iter().any(Block::address_is_taken) {
+        Err(Obstacle::Unstructured)
+    } else {
+        Ok(())
+    }
 }
 
 /// Also returns the instructions in front of the loop that are to be copied, operands first.
 fn boundary(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
     let (header, start) = (of.header(), unit_start(analyses, of));
     let host = header.function();
-    let mut live_ins = LiveIns { analyses, header, inputs: Vec::new(), sunk: Vec::new(), seen: HashSet::new() };
+    let mut live_ins =
+        LiveIns { analyses, header, inputs: Vec::new(), sunk: Vec::new(), seen: HashSet::new() };
     for instruction in of.instructions().filter(|&instruction| !is_dropped(instruction)) {
         let used = match instruction.is(Opcode::LLVMPHI) {
-            true => instruction.incoming().into_iter().filter(|&(_, from)| of.contains(from)).map(|(value, _)| value).collect(),
+            true => instruction
+                .incoming()
+                .into_iter()
+                .filter(|&(_, from)| of.contains(from))
+                .map(|(value, _)| value)
+                .collect(),
             false => instruction.operands(),
         };
-        used.into_iter().filter(|&value| !of.defines(value)).for_each(|value| live_ins.add(value, 0));
+        used.into_iter()
+            .filter(|&value| !of.defines(value))
+            .for_each(|value| live_ins.add(value, 0));
     }
     let LiveIns { inputs, sunk, .. } = live_ins;
 
     let start_block = start.block().expect("an instruction");
-    let before_start: HashSet<Value> = start_block.instructions().into_iter().take_while(|&instruction| instruction != start).collect();
-    let mut exits: Vec<_> = of.exits().into_iter().map(|(from, to)| (from, to, Vec::new())).collect();
-    let (mut carried, mut results, mut exchange) = (Vec::new(), Vec::new(), Layout { bytes: Boundary::FUEL + 8 });
+    let before_start: HashSet<Value> = start_block
+        .instructions()
+        .into_iter()
+        .take_while(|&instruction| instruction != start)
+        .collect();
+    let mut exits: Vec<_> =
+        of.exits().into_iter().map(|(from, to)| (from, to, Vec::new())).collect();
+    let (mut carried, mut results, mut exchange) =
+        (Vec::new(), Vec::new(), Layout { bytes: Boundary::FUEL + 8 });
     for value in of.instructions() {
         let live = LiveRange::of(value);
-        let is_used_after_start = value.users().iter().any(|user| user.block() == Some(start_block) && !before_start.contains(user));
+        let is_used_after_start = value
+            .users()
+            .iter()
+            .any(|user| user.block() == Some(start_block) && !before_start.contains(user));
         let is_carried = (value.block() != Some(start_block) || before_start.contains(&value))
-            && (is_used_after_start || start_block.successors().into_iter().any(|to| live.crosses(start_block, to)));
+            && (is_used_after_start
+                || start_block.successors().into_iter().any(|to| live.crosses(start_block, to)));
         carried.extend(is_carried.then_some(value));
         let mut is_result = is_carried;
         for (.., needed) in exits.iter_mut().filter(|(from, to, _)| live.crosses(*from, *to)) {
@@ -166,15 +215,35 @@ fn boundary(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
     let scoped = inputs.iter().copied().filter(|&input| is_scoped(of, input)).collect();
     let is_plain = |instruction: Value| match libc::lookup(instruction) {
         Some(call) => call.effect == Effect::None && !call.sets_errno,
-        None => !instruction.has_side_effects() || (instruction.is_access() && !instruction.is_atomic()),
+        None => {
+            !instruction.has_side_effects() || (instruction.is_access() && !instruction.is_atomic())
+        }
     };
     let may_vectorise = of.blocks().into_iter().all(|block| analyses.loop_for(block) == Some(of))
         && exits.len() == 1
         && analyses.most_backedges(of).is_some()
         && of.instructions().all(is_plain);
-    let entries: Vec<Block> = header.predecessors().into_iter().filter(|&block| !of.contains(block)).collect();
-    let asks_once = may_vectorise && entries.len() == 1 && carried.iter().all(|value| value.is(Opcode::LLVMPHI));
-    (Boundary { host, header, start, inputs, carried, exits, results, exchange, scoped, entries, asks_once }, sunk)
+    let entries: Vec<Block> =
+        header.predecessors().into_iter().filter(|&block| !of.contains(block)).collect();
+    let asks_once = may_vectorise
+        && entries.len() == 1
+        && carried.iter().all(|value| value.is(Opcode::LLVMPHI));
+    (
+        Boundary {
+            host,
+            header,
+            start,
+            inputs,
+            carried,
+            exits,
+            results,
+            exchange,
+            scoped,
+            entries,
+            asks_once,
+        },
+        sunk,
+    )
 }
 
 struct LiveIns<'a> {
@@ -191,13 +260,19 @@ impl LiveIns<'_> {
             return;
         }
         // An earlier loop may be transformed too, and hands back only the results that it has now.
-        let is_in_sight = |block: Block| self.analyses.loop_for(block).is_none_or(|around| around.contains(self.header));
+        let is_in_sight = |block: Block| {
+            self.analyses.loop_for(block).is_none_or(|around| around.contains(self.header))
+        };
         let is_arithmetic = value.block().is_some_and(is_in_sight)
             && !value.is(Opcode::LLVMPHI)
             && !value.has_side_effects()
             && value.is_speculatable()
-            && (value.is(Opcode::LLVMGetElementPtr) || (value.ty().int_bits().is_some() && !value.is(Opcode::LLVMFreeze)))
-            && value.operands().iter().all(|operand| operand.ty().is_pointer() || operand.ty().int_bits().is_some());
+            && (value.is(Opcode::LLVMGetElementPtr)
+                || (value.ty().int_bits().is_some() && !value.is(Opcode::LLVMFreeze)))
+            && value
+                .operands()
+                .iter()
+                .all(|operand| operand.ty().is_pointer() || operand.ty().int_bits().is_some());
         if is_arithmetic && depth < MOST_SUNK_DEPTH {
             value.operands().into_iter().for_each(|operand| self.add(operand, depth + 1));
             self.sunk.push(value);
@@ -214,13 +289,25 @@ fn unit_start(analyses: &Analyses, of: Loop) -> Value {
         let [latch] = flow::latches(of)[..] else { return None };
         let mut tested = latch.terminator().condition()?;
         while !tested.is_call() {
-            tested = tested.operands().into_iter().find(|operand| operand.block() == Some(latch) && !tested.is(Opcode::LLVMPHI))?;
+            tested = tested
+                .operands()
+                .into_iter()
+                .find(|operand| operand.block() == Some(latch) && !tested.is(Opcode::LLVMPHI))?;
         }
-        let in_front = std::iter::successors(analyses.immediate_dominator(of.header()), |&block| analyses.immediate_dominator(block));
-        let has_twin = in_front.take(3).flat_map(Block::instructions).any(|twin| twin.is_call() && twin.called() == tested.called());
+        let in_front = std::iter::successors(analyses.immediate_dominator(of.header()), |&block| {
+            analyses.immediate_dominator(block)
+        });
+        let has_twin = in_front
+            .take(3)
+            .flat_map(Block::instructions)
+            .any(|twin| twin.is_call() && twin.called() == tested.called());
         (has_twin && tested.block() == Some(latch) && tested.has_side_effects()).then_some(tested)
     };
-    let first = of.header().instructions().into_iter().find(|&instruction| !instruction.is(Opcode::LLVMPHI) && !is_dropped(instruction));
+    let first = of
+        .header()
+        .instructions()
+        .into_iter()
+        .find(|&instruction| !instruction.is(Opcode::LLVMPHI) && !is_dropped(instruction));
     rotated_call().or(first).expect("a block has a terminator")
 }
 
@@ -234,16 +321,29 @@ struct LiveRange {
 impl LiveRange {
     fn of(value: Value) -> Self {
         let (mut uses, mut merging) = (Vec::new(), Vec::new());
-        for (user, block) in value.users().into_iter().filter_map(|user| Some((user, user.block()?))) {
+        for (user, block) in
+            value.users().into_iter().filter_map(|user| Some((user, user.block()?)))
+        {
             if user.is(Opcode::LLVMPHI) {
-                merging.extend(user.incoming().into_iter().filter(|&(incoming, _)| incoming == value).map(|(_, from)| (from, block)));
+                merging.extend(
+                    user.incoming()
+                        .into_iter()
+                        .filter(|&(incoming, _)| incoming == value)
+                        .map(|(_, from)| (from, block)),
+                );
             } else {
                 uses.push(block);
             }
         }
         let elsewhere = |block: &Block| value.block() != Some(*block);
-        let starts = uses.into_iter().chain(merging.iter().map(|&(from, _)| from)).filter(elsewhere);
-        Self { entering: flow::reachable(starts, |block| block.predecessors().into_iter().filter(elsewhere)), merging }
+        let starts =
+            uses.into_iter().chain(merging.iter().map(|&(from, _)| from)).filter(elsewhere);
+        Self {
+            entering: flow::reachable(starts, |block| {
+                block.predecessors().into_iter().filter(elsewhere)
+            }),
+            merging,
+        }
     }
 
     fn crosses(&self, from: Block, to: Block) -> bool {
@@ -254,14 +354,30 @@ impl LiveRange {
 /// Whether the lifetime of `variable` both starts and ends within each iteration that uses it.
 fn is_scoped(of: Loop, variable: Value) -> bool {
     let markers = |name: &str| -> HashMap<Block, Value> {
-        variable.users().into_iter().filter(|user| user.calls(name)).filter_map(|user| Some((user.block()?, user))).collect()
+        variable
+            .users()
+            .into_iter()
+            .filter(|user| user.calls(name))
+            .filter_map(|user| Some((user.block()?, user)))
+            .collect()
     };
     let (starts, ends) = (markers("llvm.lifetime.start.p0"), markers("llvm.lifetime.end.p0"));
-    let last_marker = |block: Block| block.instructions().into_iter().rev().find(|instruction| is_dropped(*instruction) && instruction.operands().contains(&variable));
-    let ends_in = |block: Block| ends.contains_key(&block) && last_marker(block).is_some_and(|last| last.calls("llvm.lifetime.end.p0"));
-    let alive_after = flow::reachable(starts.keys().copied().filter(|&block| !ends_in(block)), |block| {
-        block.successors().into_iter().filter(|&to| of.contains(to) && to != of.header() && !ends_in(to))
-    });
+    let last_marker = |block: Block| {
+        block.instructions().into_iter().rev().find(|instruction| {
+            is_dropped(*instruction) && instruction.operands().contains(&variable)
+        })
+    };
+    let ends_in = |block: Block| {
+        ends.contains_key(&block)
+            && last_marker(block).is_some_and(|last| last.calls("llvm.lifetime.end.p0"))
+    };
+    let alive_after =
+        flow::reachable(starts.keys().copied().filter(|&block| !ends_in(block)), |block| {
+            block
+                .successors()
+                .into_iter()
+                .filter(|&to| of.contains(to) && to != of.header() && !ends_in(to))
+        });
     variable.is(Opcode::LLVMAlloca)
         && !starts.is_empty()
         && starts.keys().all(|&block| of.contains(block))

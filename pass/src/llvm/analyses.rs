@@ -44,7 +44,9 @@ impl Drop for Analyses {
 impl Analyses {
     pub fn of(function: Function) -> Self {
         let workshop = unsafe { ffi::kpn_workshop_new() };
-        let (loops, dominators) = unsafe { (ffi::kpn_loop_info(workshop, function.0), ffi::kpn_dominators(workshop, function.0)) };
+        let (loops, dominators) = unsafe {
+            (ffi::kpn_loop_info(workshop, function.0), ffi::kpn_dominators(workshop, function.0))
+        };
         Self { workshop, function, loops, dominators }
     }
 
@@ -110,7 +112,8 @@ impl Analyses {
         }
         let mut ends = [0; 2];
         unsafe { ffi::kpn_scev_range(self.evolution(), scev.0, signed, &mut ends) };
-        let [low, high] = ends.map(|end| if signed { i128::from(end) } else { i128::from(end as u64) });
+        let [low, high] =
+            ends.map(|end| if signed { i128::from(end) } else { i128::from(end as u64) });
         Interval::new(low, high)
     }
 
@@ -143,9 +146,14 @@ impl Loop {
         value.block().is_some_and(|block| self.contains(block))
     }
 
-    /// In the function's order.
+    /// The header first, and each block after those that dominate it.
     pub fn blocks(self) -> Vec<Block> {
-        self.header().function().blocks().into_iter().filter(|&block| self.contains(block)).collect()
+        let mut count = 0;
+        let first = unsafe { ffi::kpn_loop_blocks(self.0, &mut count) };
+        unsafe { std::slice::from_raw_parts(first, count) }
+            .iter()
+            .map(|&block| Block(block))
+            .collect()
     }
 
     pub fn instructions(self) -> impl Iterator<Item = Value> {
@@ -174,13 +182,28 @@ impl Scev {
     pub fn kind(self) -> ScevKind {
         use ScevKind::*;
         const KINDS: [ScevKind; 13] = [
-            Constant, Unknown, Truncate, ZeroExtend, SignExtend, Add, Multiply, UnsignedDivide, Recurrence, SignedMin, SignedMax, UnsignedMin, UnsignedMax,
+            Constant,
+            Unknown,
+            Truncate,
+            ZeroExtend,
+            SignExtend,
+            Add,
+            Multiply,
+            UnsignedDivide,
+            Recurrence,
+            SignedMin,
+            SignedMax,
+            UnsignedMin,
+            UnsignedMax,
         ];
         KINDS.get(unsafe { ffi::kpn_scev_kind(self.0) } as usize).copied().unwrap_or(Other)
     }
 
     pub fn operands(self) -> Vec<Scev> {
-        (0..).map_while(|index| non_null(unsafe { ffi::kpn_scev_operand(self.0, index) })).map(Scev).collect()
+        (0..)
+            .map_while(|index| non_null(unsafe { ffi::kpn_scev_operand(self.0, index) }))
+            .map(Scev)
+            .collect()
     }
 
     /// What an `Unknown` stands for.

@@ -38,7 +38,12 @@ impl Builder {
     }
 
     pub fn locate(&self, location: Option<super::Location>) {
-        unsafe { LLVMSetCurrentDebugLocation2(self.raw, location.map_or(std::ptr::null_mut(), |location| location.0)) }
+        unsafe {
+            LLVMSetCurrentDebugLocation2(
+                self.raw,
+                location.map_or(std::ptr::null_mut(), |location| location.0),
+            )
+        }
     }
 
     pub fn block(&self) -> Block {
@@ -67,7 +72,8 @@ impl Builder {
     pub fn variable(&self, ty: Type) -> Value {
         let entry = self.block().function().entry();
         let first = unsafe { LLVMGetFirstInstruction(entry.0) };
-        let builder = if first.is_null() { Self::at_end(entry) } else { Self::before(Value(first)) };
+        let builder =
+            if first.is_null() { Self::at_end(entry) } else { Self::before(Value(first)) };
         Value(unsafe { LLVMBuildAlloca(builder.raw, ty.0, UNNAMED) })
     }
 
@@ -92,7 +98,9 @@ impl Builder {
     }
 
     pub fn offset(&self, pointer: Value, mut bytes: Value) -> Value {
-        Value(unsafe { LLVMBuildGEP2(self.raw, self.module.int(8).0, pointer.0, &mut bytes.0, 1, UNNAMED) })
+        Value(unsafe {
+            LLVMBuildGEP2(self.raw, self.module.int(8).0, pointer.0, &mut bytes.0, 1, UNNAMED)
+        })
     }
 
     pub fn at(&self, pointer: Value, bytes: u64) -> Value {
@@ -101,7 +109,16 @@ impl Builder {
 
     /// An offset that stays inside the object, or just past it.
     pub fn advance(&self, pointer: Value, mut bytes: Value) -> Value {
-        Value(unsafe { LLVMBuildInBoundsGEP2(self.raw, self.module.int(8).0, pointer.0, &mut bytes.0, 1, UNNAMED) })
+        Value(unsafe {
+            LLVMBuildInBoundsGEP2(
+                self.raw,
+                self.module.int(8).0,
+                pointer.0,
+                &mut bytes.0,
+                1,
+                UNNAMED,
+            )
+        })
     }
 
     pub fn copy_bytes(&self, to: Value, from: Value, bytes: Value) {
@@ -142,7 +159,9 @@ impl Builder {
             (true, true) => value.0,
             (true, false) => unsafe { LLVMBuildPtrToInt(self.raw, value.0, to.0, UNNAMED) },
             (false, true) => unsafe { LLVMBuildIntToPtr(self.raw, value.0, to.0, UNNAMED) },
-            (false, false) => unsafe { LLVMBuildIntCast2(self.raw, value.0, to.0, signed.into(), UNNAMED) },
+            (false, false) => unsafe {
+                LLVMBuildIntCast2(self.raw, value.0, to.0, signed.into(), UNNAMED)
+            },
         })
     }
 
@@ -165,7 +184,16 @@ impl Builder {
     pub fn call(&self, function: Function, arguments: &[Value]) -> Value {
         let mut arguments: Vec<_> = arguments.iter().map(|argument| argument.0).collect();
         let ty = unsafe { LLVMGlobalGetValueType(function.0) };
-        Value(unsafe { LLVMBuildCall2(self.raw, ty, function.0, arguments.as_mut_ptr(), arguments.len() as u32, UNNAMED) })
+        Value(unsafe {
+            LLVMBuildCall2(
+                self.raw,
+                ty,
+                function.0,
+                arguments.as_mut_ptr(),
+                arguments.len() as u32,
+                UNNAMED,
+            )
+        })
     }
 
     /// Declares the function from the types of the arguments if need be.
@@ -208,5 +236,4 @@ impl Builder {
     pub fn ret(&self, value: Value) {
         unsafe { LLVMBuildRet(self.raw, value.0) };
     }
-
 }

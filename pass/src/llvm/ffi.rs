@@ -2,7 +2,8 @@
 
 use super::Severity;
 use inkwell::llvm_sys::prelude::{
-    LLVMBasicBlockRef as Block, LLVMContextRef as Context, LLVMMetadataRef as Metadata, LLVMModuleRef as Module, LLVMValueRef as Value,
+    LLVMBasicBlockRef as Block, LLVMMetadataRef as Metadata, LLVMModuleRef as Module,
+    LLVMValueRef as Value,
 };
 use std::ffi::{c_char, c_void};
 
@@ -11,7 +12,13 @@ pub type Sink = extern "C" fn(Opaque, *const c_char, usize);
 
 unsafe extern "C" {
     pub fn kpn_register(pass_builder: Opaque, run: extern "C" fn(Module, bool) -> bool);
-    pub fn kpn_diagnose(level: Severity, function: Value, at: Metadata, name: *const c_char, text: *const c_char);
+    pub fn kpn_diagnose(
+        level: Severity,
+        function: Value,
+        at: Metadata,
+        name: *const c_char,
+        text: *const c_char,
+    );
     pub fn kpn_drop_module_flags(module: Module);
     pub fn kpn_link(module: Module, library: Module) -> bool;
 
@@ -21,6 +28,7 @@ unsafe extern "C" {
     pub fn kpn_loop_for(info: Opaque, block: Block) -> Opaque;
     pub fn kpn_loop_parent(of: Opaque) -> Opaque;
     pub fn kpn_loop_header(of: Opaque) -> Block;
+    pub fn kpn_loop_blocks(of: Opaque, count: &mut usize) -> *const Block;
     pub fn kpn_loop_contains(of: Opaque, block: Block) -> bool;
     pub fn kpn_loop_location(of: Opaque) -> Metadata;
     pub fn kpn_dominators(workshop: Opaque, function: Value) -> Opaque;
@@ -52,6 +60,7 @@ unsafe extern "C" {
     pub fn kpn_run_passes(function: Value, pipeline: *const c_char) -> bool;
     pub fn kpn_is_broken(function: Value, sink: Sink, to: Opaque) -> bool;
     pub fn kpn_clone_function(function: Value) -> Value;
+    pub fn kpn_drop_unreachable(function: Value);
     pub fn kpn_inline(call: Value) -> bool;
     pub fn kpn_split_before(instruction: Value) -> Block;
     pub fn kpn_move_before(instruction: Value, before: Value);

@@ -1,7 +1,9 @@
 //! Functions, their attributes and their blocks.
 
 use super::{Module, Opcode, Type, Value, c_string, collect_text, ffi, list, non_null, text};
-use inkwell::llvm_sys::prelude::{LLVMAttributeRef, LLVMBasicBlockRef, LLVMContextRef, LLVMValueRef};
+use inkwell::llvm_sys::prelude::{
+    LLVMAttributeRef, LLVMBasicBlockRef, LLVMContextRef, LLVMValueRef,
+};
 use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, core::*};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -73,11 +75,15 @@ impl Function {
     }
 
     pub fn add_block(self) -> Block {
-        Block(unsafe { LLVMAppendBasicBlockInContext(self.module().context(), self.0, c"".as_ptr()) })
+        Block(unsafe {
+            LLVMAppendBasicBlockInContext(self.module().context(), self.0, c"".as_ptr())
+        })
     }
 
     fn attribute(self, place: Place, name: &str) -> Option<LLVMAttributeRef> {
-        non_null(unsafe { LLVMGetEnumAttributeAtIndex(self.0, place.index(), attribute_kind(name)) })
+        non_null(unsafe {
+            LLVMGetEnumAttributeAtIndex(self.0, place.index(), attribute_kind(name))
+        })
     }
 
     pub fn has(self, place: Place, name: &str) -> bool {
@@ -86,11 +92,18 @@ impl Function {
 
     /// The type in an attribute such as `sret` or `byval`.
     pub fn attribute_type(self, place: Place, name: &str) -> Option<Type> {
-        self.attribute(place, name).map(|attribute| Type(unsafe { LLVMGetTypeAttributeValue(attribute) }))
+        self.attribute(place, name)
+            .map(|attribute| Type(unsafe { LLVMGetTypeAttributeValue(attribute) }))
     }
 
     pub fn add(self, place: Place, name: &str, value: u64) {
-        unsafe { LLVMAddAttributeAtIndex(self.0, place.index(), attribute(self.module().context(), name, value)) }
+        unsafe {
+            LLVMAddAttributeAtIndex(
+                self.0,
+                place.index(),
+                attribute(self.module().context(), name, value),
+            )
+        }
     }
 
     pub fn remove(self, place: Place, name: &str) {
@@ -99,14 +112,31 @@ impl Function {
 
     /// A string attribute, such as `target-features`; empty if there is none.
     pub fn setting(self, key: &str) -> String {
-        let found = unsafe { LLVMGetStringAttributeAtIndex(self.0, Place::Whole.index(), key.as_ptr().cast(), key.len() as u32) };
+        let found = unsafe {
+            LLVMGetStringAttributeAtIndex(
+                self.0,
+                Place::Whole.index(),
+                key.as_ptr().cast(),
+                key.len() as u32,
+            )
+        };
         let mut length = 0;
-        non_null(found).map_or(String::new(), |found| text(unsafe { LLVMGetStringAttributeValue(found, &mut length) }, length as usize))
+        non_null(found).map_or(String::new(), |found| {
+            text(unsafe { LLVMGetStringAttributeValue(found, &mut length) }, length as usize)
+        })
     }
 
     pub fn set(self, key: &str, value: &str) {
         let (context, text) = (self.module().context(), |text: &str| text.as_ptr().cast());
-        let setting = unsafe { LLVMCreateStringAttribute(context, text(key), key.len() as u32, text(value), value.len() as u32) };
+        let setting = unsafe {
+            LLVMCreateStringAttribute(
+                context,
+                text(key),
+                key.len() as u32,
+                text(value),
+                value.len() as u32,
+            )
+        };
         unsafe { LLVMAddAttributeAtIndex(self.0, Place::Whole.index(), setting) }
     }
 
@@ -122,6 +152,10 @@ impl Function {
         Function(unsafe { ffi::kpn_clone_function(self.0) })
     }
 
+    pub fn drop_unreachable_blocks(self) {
+        unsafe { ffi::kpn_drop_unreachable(self.0) }
+    }
+
     pub fn erase(self) {
         assert!(self.value().users().is_empty(), "{} is erased while in use", self.name());
         unsafe { LLVMDeleteFunction(self.0) }
@@ -129,14 +163,18 @@ impl Function {
 
     /// Panics if the function is malformed, as passes would crash on it.
     pub fn verify(self) {
-        let (broken, faults) = collect_text(|sink, to| unsafe { ffi::kpn_is_broken(self.0, sink, to) });
+        let (broken, faults) =
+            collect_text(|sink, to| unsafe { ffi::kpn_is_broken(self.0, sink, to) });
         assert!(!broken, "{} is malformed: {faults}", self.name());
     }
 
     /// Runs passes, named as for `opt -passes`.
     pub fn optimise(self, pipeline: &str) {
         self.verify();
-        assert!(unsafe { ffi::kpn_run_passes(self.0, c_string(pipeline).as_ptr()) }, "no such passes: {pipeline}");
+        assert!(
+            unsafe { ffi::kpn_run_passes(self.0, c_string(pipeline).as_ptr()) },
+            "no such passes: {pipeline}"
+        );
     }
 
     /// Its opening line, for code that needs some place in it.
@@ -153,17 +191,23 @@ impl Function {
 /// Attributes of calls.
 impl Value {
     pub fn add_to_call(self, name: &str) {
-        unsafe { LLVMAddCallSiteAttribute(self.0, Place::Whole.index(), attribute(LLVMGetTypeContext(self.ty().0), name, 0)) }
+        unsafe {
+            LLVMAddCallSiteAttribute(
+                self.0,
+                Place::Whole.index(),
+                attribute(LLVMGetTypeContext(self.ty().0), name, 0),
+            )
+        }
     }
 
     pub fn call_has(self, place: Place, name: &str) -> bool {
-        !unsafe { LLVMGetCallSiteEnumAttribute(self.0, place.index(), attribute_kind(name)) }.is_null()
+        !unsafe { LLVMGetCallSiteEnumAttribute(self.0, place.index(), attribute_kind(name)) }
+            .is_null()
     }
 
     pub fn remove_from_call(self, place: Place, name: &str) {
         unsafe { LLVMRemoveCallSiteEnumAttribute(self.0, place.index(), attribute_kind(name)) }
     }
-
 }
 
 impl Block {
@@ -176,11 +220,14 @@ impl Block {
     }
 
     pub fn instructions(self) -> Vec<Value> {
-        list(unsafe { LLVMGetFirstInstruction(self.0) }, LLVMGetNextInstruction).map(Value).collect()
+        list(unsafe { LLVMGetFirstInstruction(self.0) }, LLVMGetNextInstruction)
+            .map(Value)
+            .collect()
     }
 
     pub fn phis(self) -> Vec<Value> {
-        let all = list(unsafe { LLVMGetFirstInstruction(self.0) }, LLVMGetNextInstruction).map(Value);
+        let all =
+            list(unsafe { LLVMGetFirstInstruction(self.0) }, LLVMGetNextInstruction).map(Value);
         all.take_while(|instruction| instruction.is(Opcode::LLVMPHI)).collect()
     }
 
@@ -195,7 +242,9 @@ impl Block {
     /// One for each edge.
     pub fn successors(self) -> Vec<Block> {
         let terminator = self.terminator().0;
-        (0..unsafe { LLVMGetNumSuccessors(terminator) }).map(|index| Block(unsafe { LLVMGetSuccessor(terminator, index) })).collect()
+        (0..unsafe { LLVMGetNumSuccessors(terminator) })
+            .map(|index| Block(unsafe { LLVMGetSuccessor(terminator, index) }))
+            .collect()
     }
 
     /// One for each edge.
@@ -218,7 +267,11 @@ impl Block {
         super::Builder::at_end(middle).jump(to);
         self.redirect(to, middle);
         for phi in to.phis() {
-            let edges: Vec<u32> = (0..).zip(phi.incoming()).filter(|(_, (_, from))| *from == self).map(|(index, _)| index).collect();
+            let edges: Vec<u32> = (0..)
+                .zip(phi.incoming())
+                .filter(|(_, (_, from))| *from == self)
+                .map(|(index, _)| index)
+                .collect();
             phi.set_incoming_block(edges[0], middle);
             edges[1..].iter().rev().for_each(|&index| phi.remove_incoming(index));
         }

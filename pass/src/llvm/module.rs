@@ -43,7 +43,10 @@ impl Location {
     }
 
     pub fn file(self) -> PathBuf {
-        let Some(file) = non_null(unsafe { LLVMDIScopeGetFile(LLVMDILocationGetScope(self.0)) }) else { return PathBuf::new() };
+        let Some(file) = non_null(unsafe { LLVMDIScopeGetFile(LLVMDILocationGetScope(self.0)) })
+        else {
+            return PathBuf::new();
+        };
         let part = |get: unsafe extern "C" fn(_, *mut u32) -> _| {
             let mut length = 0;
             text(unsafe { get(file, &mut length) }, length as usize)
@@ -76,7 +79,10 @@ impl Module {
 
     pub fn aliases(self) -> Vec<Value> {
         let aliases = list(unsafe { LLVMGetFirstGlobalAlias(self.0) }, LLVMGetNextGlobalAlias);
-        aliases.chain(list(unsafe { LLVMGetFirstGlobalIFunc(self.0) }, LLVMGetNextGlobalIFunc)).map(Value).collect()
+        aliases
+            .chain(list(unsafe { LLVMGetFirstGlobalIFunc(self.0) }, LLVMGetNextGlobalIFunc))
+            .map(Value)
+            .collect()
     }
 
     pub fn function(self, name: &str) -> Option<Function> {
@@ -84,14 +90,18 @@ impl Module {
     }
 
     pub fn declare(self, name: &str, ty: Type) -> Function {
-        self.function(name).unwrap_or_else(|| Function(unsafe { LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0) }))
+        self.function(name).unwrap_or_else(|| {
+            Function(unsafe { LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0) })
+        })
     }
 
     pub fn intrinsic(self, name: &str, overloads: &[Type]) -> Function {
         let mut overloads: Vec<_> = overloads.iter().map(|ty| ty.0).collect();
         let id = unsafe { LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()) };
         assert_ne!(id, 0, "no intrinsic {name}");
-        Function(unsafe { LLVMGetIntrinsicDeclaration(self.0, id, overloads.as_mut_ptr(), overloads.len()) })
+        Function(unsafe {
+            LLVMGetIntrinsicDeclaration(self.0, id, overloads.as_mut_ptr(), overloads.len())
+        })
     }
 
     /// A function that only this module sees. LLVM makes the name unique.
@@ -103,7 +113,8 @@ impl Module {
 
     /// A variable that only this module sees.
     pub fn add_variable(self, name: &str, initializer: Value) -> Value {
-        let variable = unsafe { LLVMAddGlobal(self.0, initializer.ty().0, c_string(name).as_ptr()) };
+        let variable =
+            unsafe { LLVMAddGlobal(self.0, initializer.ty().0, c_string(name).as_ptr()) };
         unsafe { LLVMSetInitializer(variable, initializer.0) };
         unsafe { LLVMSetLinkage(variable, LLVMLinkage::LLVMInternalLinkage) };
         Value(variable)
@@ -112,13 +123,25 @@ impl Module {
     /// A variable of libc.
     pub fn declare_variable(self, name: &str, ty: Type) -> Value {
         let name = c_string(name);
-        Value(non_null(unsafe { LLVMGetNamedGlobal(self.0, name.as_ptr()) }).unwrap_or_else(|| unsafe { LLVMAddGlobal(self.0, ty.0, name.as_ptr()) }))
+        Value(
+            non_null(unsafe { LLVMGetNamedGlobal(self.0, name.as_ptr()) })
+                .unwrap_or_else(|| unsafe { LLVMAddGlobal(self.0, ty.0, name.as_ptr()) }),
+        )
     }
 
     /// `function` must have a body.
-    pub fn diagnose(self, level: Severity, function: Function, at: Option<Location>, name: &'static CStr, message: &str) {
+    pub fn diagnose(
+        self,
+        level: Severity,
+        function: Function,
+        at: Option<Location>,
+        name: &'static CStr,
+        message: &str,
+    ) {
         let at = at.map_or(std::ptr::null_mut(), |location| location.0);
-        unsafe { ffi::kpn_diagnose(level, function.0, at, name.as_ptr(), c_string(message).as_ptr()) }
+        unsafe {
+            ffi::kpn_diagnose(level, function.0, at, name.as_ptr(), c_string(message).as_ptr())
+        }
     }
 
     /// Links in what this module uses of a library, such that a program ends up with one hidden
@@ -126,7 +149,8 @@ impl Module {
     pub fn link_library(self, bitcode: &[u8], prepare: impl Fn(Function)) -> Result<(), String> {
         let context = unsafe { ContextRef::new(self.context()) };
         let buffer = MemoryBuffer::create_from_memory_range_copy(bitcode, "kpn runtime");
-        let library = Owned::parse_bitcode_from_buffer(&buffer, context).map_err(|error| error.to_string())?;
+        let library = Owned::parse_bitcode_from_buffer(&buffer, context)
+            .map_err(|error| error.to_string())?;
         let host = ManuallyDrop::new(unsafe { Owned::new(self.0) });
         library.set_triple(&host.get_triple());
         library.set_data_layout(&host.get_data_layout());
@@ -135,13 +159,20 @@ impl Module {
         unsafe { ffi::kpn_drop_module_flags(view.0) };
         view.functions().into_iter().filter(|function| function.has_body()).for_each(prepare);
         let globals = view.functions().into_iter().map(Function::value).chain(view.variables());
-        for global in globals.filter(|global| global.is_definitive() && !global.is_local() && !global.name().starts_with("llvm.")) {
+        for global in globals.filter(|global| {
+            global.is_definitive() && !global.is_local() && !global.name().starts_with("llvm.")
+        }) {
             unsafe {
                 LLVMSetLinkage(global.0, LLVMLinkage::LLVMLinkOnceODRLinkage);
                 LLVMSetVisibility(global.0, LLVMVisibility::LLVMHiddenVisibility);
-                LLVMSetComdat(global.0, LLVMGetOrInsertComdat(view.0, c_string(&global.name()).as_ptr()));
+                LLVMSetComdat(
+                    global.0,
+                    LLVMGetOrInsertComdat(view.0, c_string(&global.name()).as_ptr()),
+                );
             }
         }
-        unsafe { ffi::kpn_link(self.0, view.0) }.then_some(()).ok_or_else(|| "the linker rejected it".into())
+        unsafe { ffi::kpn_link(self.0, view.0) }
+            .then_some(())
+            .ok_or_else(|| "the linker rejected it".into())
     }
 }

@@ -21,17 +21,24 @@ impl Type {
 
     /// The element type of an array or a vector.
     fn element(self) -> Option<Type> {
-        let has_elements = matches!(self.kind(), Kind::LLVMArrayTypeKind | Kind::LLVMVectorTypeKind | Kind::LLVMScalableVectorTypeKind);
+        let has_elements = matches!(
+            self.kind(),
+            Kind::LLVMArrayTypeKind | Kind::LLVMVectorTypeKind | Kind::LLVMScalableVectorTypeKind
+        );
         has_elements.then(|| Self(unsafe { LLVMGetElementType(self.0) }))
     }
 
     pub fn holds_pointers(self) -> bool {
-        self.is_pointer() || self.element().into_iter().chain(self.fields()).any(Type::holds_pointers)
+        self.is_pointer()
+            || self.element().into_iter().chain(self.fields()).any(Type::holds_pointers)
     }
 
     /// The size of `float` or `double`.
     pub fn float_bytes(self) -> Option<u64> {
-        [(Kind::LLVMFloatTypeKind, 4), (Kind::LLVMDoubleTypeKind, 8)].into_iter().find(|&(kind, _)| kind == self.kind()).map(|(_, bytes)| bytes)
+        [(Kind::LLVMFloatTypeKind, 4), (Kind::LLVMDoubleTypeKind, 8)]
+            .into_iter()
+            .find(|&(kind, _)| kind == self.kind())
+            .map(|(_, bytes)| bytes)
     }
 
     /// Made of floating-point numbers alone.
@@ -51,12 +58,17 @@ impl Type {
 
     /// The element type and the length.
     pub fn as_array(self) -> Option<(Type, u64)> {
-        (self.kind() == Kind::LLVMArrayTypeKind).then(|| unsafe { (Self(LLVMGetElementType(self.0)), LLVMGetArrayLength2(self.0)) })
+        (self.kind() == Kind::LLVMArrayTypeKind)
+            .then(|| unsafe { (Self(LLVMGetElementType(self.0)), LLVMGetArrayLength2(self.0)) })
     }
 
     /// Empty unless it is a structure.
     pub fn fields(self) -> Vec<Type> {
-        let count = if self.kind() == Kind::LLVMStructTypeKind { unsafe { LLVMCountStructElementTypes(self.0) } } else { 0 };
+        let count = if self.kind() == Kind::LLVMStructTypeKind {
+            unsafe { LLVMCountStructElementTypes(self.0) }
+        } else {
+            0
+        };
         (0..count).map(|index| Self(unsafe { LLVMStructGetTypeAtIndex(self.0, index) })).collect()
     }
 
@@ -67,7 +79,9 @@ impl Type {
     /// The type of a function that returns this.
     pub fn function(self, parameters: &[Type]) -> Type {
         let mut parameters: Vec<_> = parameters.iter().map(|parameter| parameter.0).collect();
-        Self(unsafe { LLVMFunctionType(self.0, parameters.as_mut_ptr(), parameters.len() as u32, 0) })
+        Self(unsafe {
+            LLVMFunctionType(self.0, parameters.as_mut_ptr(), parameters.len() as u32, 0)
+        })
     }
 
     /// The type of a function that returns this and takes anything.

@@ -1,6 +1,8 @@
 //! Values and instructions.
 
-use super::{Block, Function, Location, Opcode, Predicate, Type, collect_text, ffi, list, non_null, text};
+use super::{
+    Block, Function, Location, Opcode, Predicate, Type, collect_text, ffi, list, non_null, text,
+};
 use inkwell::llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
 use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMLinkage, core::*, prelude::LLVMValueRef};
 
@@ -41,7 +43,8 @@ impl Value {
         if self.is_instruction() {
             return Some(unsafe { LLVMGetInstructionOpcode(self.0) });
         }
-        non_null(unsafe { LLVMIsAConstantExpr(self.0) }).map(|expression| unsafe { LLVMGetConstOpcode(expression) })
+        non_null(unsafe { LLVMIsAConstantExpr(self.0) })
+            .map(|expression| unsafe { LLVMGetConstOpcode(expression) })
     }
 
     pub fn is(self, opcode: Opcode) -> bool {
@@ -63,24 +66,31 @@ impl Value {
     }
 
     pub fn as_block(self) -> Option<Block> {
-        unsafe { (LLVMValueIsBasicBlock(self.0) != 0).then(|| Block(LLVMValueAsBasicBlock(self.0))) }
+        unsafe {
+            (LLVMValueIsBasicBlock(self.0) != 0).then(|| Block(LLVMValueAsBasicBlock(self.0)))
+        }
     }
 
     /// The function that this is a parameter of, and which one.
     pub fn as_parameter(self) -> Option<(Function, u32)> {
         let function = Function(unsafe { LLVMGetParamParent(non_null(LLVMIsAArgument(self.0))?) });
-        Some((function, function.parameters().iter().position(|&parameter| parameter == self)? as u32))
+        Some((
+            function,
+            function.parameters().iter().position(|&parameter| parameter == self)? as u32,
+        ))
     }
 
     /// The text that a pointer to a constant C string leads to.
     pub fn as_string(self) -> Option<String> {
-        let (found, string) = collect_text(|sink, to| unsafe { ffi::kpn_constant_string(self.0, sink, to) });
+        let (found, string) =
+            collect_text(|sink, to| unsafe { ffi::kpn_constant_string(self.0, sink, to) });
         found.then_some(string)
     }
 
     /// Empty for what is neither an instruction nor a constant.
     pub fn operands(self) -> Vec<Value> {
-        let count = non_null(unsafe { LLVMIsAUser(self.0) }).map_or(0, |user| unsafe { LLVMGetNumOperands(user) });
+        let count = non_null(unsafe { LLVMIsAUser(self.0) })
+            .map_or(0, |user| unsafe { LLVMGetNumOperands(user) });
         (0..count as u32).map(|index| self.operand(index)).collect()
     }
 
@@ -102,7 +112,9 @@ impl Value {
     }
 
     pub fn users(self) -> Vec<Value> {
-        list(unsafe { LLVMGetFirstUse(self.0) }, LLVMGetNextUse).map(|used| Value(unsafe { LLVMGetUser(used) })).collect()
+        list(unsafe { LLVMGetFirstUse(self.0) }, LLVMGetNextUse)
+            .map(|used| Value(unsafe { LLVMGetUser(used) }))
+            .collect()
     }
 
     pub fn replace_uses(self, with: Value) {
@@ -111,7 +123,8 @@ impl Value {
 
     /// The source variable that debug information links to this value.
     pub fn variable_name(self) -> Option<String> {
-        Some(collect_text(|sink, to| unsafe { ffi::kpn_variable_name(self.0, sink, to) }).1).filter(|name| !name.is_empty())
+        Some(collect_text(|sink, to| unsafe { ffi::kpn_variable_name(self.0, sink, to) }).1)
+            .filter(|name| !name.is_empty())
     }
 
     pub fn may_be_captured(self) -> bool {
@@ -128,7 +141,10 @@ impl Value {
 impl Value {
     /// Visible only inside the module.
     pub fn is_local(self) -> bool {
-        matches!(unsafe { LLVMGetLinkage(self.0) }, LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage)
+        matches!(
+            unsafe { LLVMGetLinkage(self.0) },
+            LLVMLinkage::LLVMInternalLinkage | LLVMLinkage::LLVMPrivateLinkage
+        )
     }
 
     /// Defined here, by the definition that the program will use.
@@ -187,11 +203,18 @@ impl Value {
     }
 
     pub fn location(self) -> Option<Location> {
-        self.block().and_then(|_| non_null(unsafe { LLVMInstructionGetDebugLoc(self.0) })).map(Location)
+        self.block()
+            .and_then(|_| non_null(unsafe { LLVMInstructionGetDebugLoc(self.0) }))
+            .map(Location)
     }
 
     pub fn set_location(self, location: Option<Location>) {
-        unsafe { LLVMInstructionSetDebugLoc(self.0, location.map_or(std::ptr::null_mut(), |location| location.0)) }
+        unsafe {
+            LLVMInstructionSetDebugLoc(
+                self.0,
+                location.map_or(std::ptr::null_mut(), |location| location.0),
+            )
+        }
     }
 
     pub fn is_speculatable(self) -> bool {
@@ -229,7 +252,8 @@ impl Value {
     }
 
     pub fn predicate(self) -> Option<Predicate> {
-        (self.is_instruction() && self.is(Opcode::LLVMICmp)).then(|| unsafe { LLVMGetICmpPredicate(self.0) })
+        (self.is_instruction() && self.is(Opcode::LLVMICmp))
+            .then(|| unsafe { LLVMGetICmpPredicate(self.0) })
     }
 
     /// The type that a `getelementptr` steps through.
@@ -239,7 +263,9 @@ impl Value {
 
     /// Of a phi.
     pub fn incoming(self) -> Vec<(Value, Block)> {
-        let pair = |index| unsafe { (Value(LLVMGetIncomingValue(self.0, index)), Block(LLVMGetIncomingBlock(self.0, index))) };
+        let pair = |index| unsafe {
+            (Value(LLVMGetIncomingValue(self.0, index)), Block(LLVMGetIncomingBlock(self.0, index)))
+        };
         (0..unsafe { LLVMCountIncoming(self.0) }).map(pair).collect()
     }
 
@@ -266,17 +292,26 @@ impl Value {
 
     /// What a branch or a switch tests.
     pub fn condition(self) -> Option<Value> {
-        let tests = self.is(Opcode::LLVMSwitch) || (self.is(Opcode::LLVMBr) && self.operands().len() == 3);
+        let tests =
+            self.is(Opcode::LLVMSwitch) || (self.is(Opcode::LLVMBr) && self.operands().len() == 3);
         tests.then(|| self.operand(0))
     }
 
     fn metadata_kind(self, name: &str) -> u32 {
-        unsafe { LLVMGetMDKindIDInContext(LLVMGetTypeContext(self.ty().0), name.as_ptr().cast(), name.len() as u32) }
+        unsafe {
+            LLVMGetMDKindIDInContext(
+                LLVMGetTypeContext(self.ty().0),
+                name.as_ptr().cast(),
+                name.len() as u32,
+            )
+        }
     }
 
     /// A number that stays with the instruction when it is cloned or inlined.
     pub fn tag(self, name: &str) -> Option<i64> {
-        let node = self.block().and_then(|_| non_null(unsafe { LLVMGetMetadata(self.0, self.metadata_kind(name)) }))?;
+        let node = self
+            .block()
+            .and_then(|_| non_null(unsafe { LLVMGetMetadata(self.0, self.metadata_kind(name)) }))?;
         Value(unsafe { LLVMGetOperand(node, 0) }).as_int()
     }
 
@@ -284,12 +319,12 @@ impl Value {
     pub fn set_tag(self, name: &str, number: Option<i64>) {
         let node = number.map_or(std::ptr::null_mut(), |number| unsafe {
             let context = LLVMGetTypeContext(self.ty().0);
-            let mut item = LLVMValueAsMetadata(Type(LLVMInt64TypeInContext(context)).constant(number).0);
+            let mut item =
+                LLVMValueAsMetadata(Type(LLVMInt64TypeInContext(context)).constant(number).0);
             LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &mut item, 1))
         });
         unsafe { LLVMSetMetadata(self.0, self.metadata_kind(name), node) }
     }
-
 }
 
 /// Calls.
@@ -313,11 +348,20 @@ impl Value {
 
     /// `None` unless this is a direct call with the callee's own signature.
     pub fn callee(self) -> Option<Function> {
-        self.is_call().then(|| self.called().as_function()).flatten().filter(|&function| self.can_call(function))
+        self.is_call()
+            .then(|| self.called().as_function())
+            .flatten()
+            .filter(|&function| self.can_call(function))
     }
 
     pub fn calls(self, name: &str) -> bool {
-        self.callee().is_some_and(|callee| callee.name() == name)
+        self.callee().is_some_and(|callee| {
+            let mut length = 0;
+            let start = unsafe { LLVMGetValueName2(callee.0, &mut length) };
+            length == name.len()
+                && unsafe { std::slice::from_raw_parts(start.cast::<u8>(), length) }
+                    == name.as_bytes()
+        })
     }
 
     pub fn is_inline_assembly(self) -> bool {

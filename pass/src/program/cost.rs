@@ -2,13 +2,13 @@
 //! runtime balances by what it measures.
 
 use super::{Program, flow, libc};
-use crate::llvm::{Analyses, Block, Function, Loop, Opcode, ScevKind, Value};
+use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, ScevKind, Value};
 use std::collections::HashMap;
 
 /// Guesses for loops whose trip count is known only on entry, or only when they end.
 const COUNTED_TRIPS: f64 = 100.0;
 const UNCOUNTED_TRIPS: f64 = 6.0;
-/// A branch is taken to avoid an arm that is heavier than this, by the square root of the ratio.
+/// Arms of branches up to this cost are taken at their odds.
 const LIGHT_ARM: f64 = 200.0;
 const UNKNOWN_CALL: f64 = 50.0;
 
@@ -17,14 +17,24 @@ pub fn of_instruction(program: &Program, instruction: Value) -> f64 {
     match instruction.opcode() {
         Some(LLVMCall | LLVMInvoke) => match libc::lookup(instruction) {
             Some(call) => call.cost(),
-            None => instruction.callee().and_then(|callee| program.call_costs.get(&callee).copied()).unwrap_or(UNKNOWN_CALL),
+            None => instruction
+                .callee()
+                .and_then(|callee| program.call_costs.get(&callee).copied())
+                .unwrap_or(UNKNOWN_CALL),
         },
-        Some(LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem) if !instruction.operand(1).is_constant() => 4.0,
+        Some(LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem)
+            if !instruction.operand(1).is_constant() =>
+        {
+            4.0
+        }
         Some(LLVMFDiv | LLVMFRem) => 2.5,
         Some(LLVMFAdd | LLVMFSub | LLVMFMul | LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem) => 0.5,
         Some(LLVMBr | LLVMSwitch) if instruction.condition().is_some() => 0.4,
         Some(LLVMLoad | LLVMStore | LLVMMul | LLVMFCmp) => 0.2,
-        Some(LLVMPHI | LLVMBr | LLVMGetElementPtr | LLVMAlloca | LLVMZExt | LLVMSExt | LLVMTrunc | LLVMFreeze) => 0.0,
+        Some(
+            LLVMPHI | LLVMBr | LLVMGetElementPtr | LLVMAlloca | LLVMZExt | LLVMSExt | LLVMTrunc
+            | LLVMFreeze,
+        ) => 0.0,
         _ => 0.12,
     }
 }
@@ -45,9 +55,38 @@ pub fn constant_trips(analyses: &Analyses, of: Loop) -> Option<f64> {
 pub fn trips(analyses: &Analyses, of: Loop) -> f64 {
     let most = analyses.constant_most_backedges(of) as f64 + 1.0;
     constant_trips(analyses, of).unwrap_or(match analyses.most_backedges(of) {
-        _ if most <= 4096.0 && analyses.most_backedges(of).is_some() => most,
-        Some(_) => COUNTED_TRIPS,
-        None => UNCOUNTED_TRIPS.min(most),
+        Some(count) if !doubles(analyses, count) => {
+            if most <= 4096.0 {
+                most
+            } else {
+                COUNTED_TRIPS
+            }
+        }
+        _ => UNCOUNTED_TRIPS.min(most),
+    })
+}
+
+/// Whether a count follows a variable that is shifted round an outer loop, as in an FFT.
+fn doubles(analyses: &Analyses, count: Scev) -> bool {
+    let shifts = |phi: Value| {
+        phi.operands().iter().any(|next| {
+            [Opcode::LLVMShl, Opcode::LLVMLShr, Opcode::LLVMAShr]
+                .iter()
+                .any(|&shift| next.is(shift))
+        })
+    };
+    let is_shifted = |value: Value| {
+        value.is(Opcode::LLVMPHI)
+            && value.block().and_then(|block| analyses.loop_at(block)).is_some()
+            && shifts(value)
+    };
+    let mut parts = vec![count];
+    (0..32).any(|_| {
+        parts
+            .pop()
+            .inspect(|part| parts.extend(part.operands()))
+            .and_then(Scev::value)
+            .is_some_and(is_shifted)
     })
 }
 
@@ -62,19 +101,17 @@ pub struct Profile {
 impl Profile {
     pub fn of(program: &Program, function: Function, analyses: &Analyses) -> Self {
         let order = flow::ordered(analyses, None, function.entry());
-        let cost = |block: Block| block.instructions().into_iter().map(|instruction| of_instruction(program, instruction)).sum();
+        let cost = |block: Block| {
+            block
+                .instructions()
+                .into_iter()
+                .map(|instruction| of_instruction(program, instruction))
+                .sum()
+        };
         let cost = order.iter().map(|&block| (block, cost(block))).collect();
         let mut profile = Self { cost, frequency: HashMap::new(), likelihood: HashMap::new() };
-        profile.spread(analyses, &order, &HashMap::new());
-        let mut dominated: HashMap<Block, f64> = HashMap::new();
-        for &block in order.iter().rev() {
-            let weight = *dominated.entry(block).or_default() + profile.weight(block);
-            dominated.insert(block, weight / profile.frequency(block).max(1e-12));
-            if let Some(parent) = analyses.immediate_dominator(block) {
-                *dominated.entry(parent).or_default() += weight;
-            }
-        }
-        profile.spread(analyses, &order, &dominated);
+        profile.spread(analyses, &order);
+        profile.level_arms(analyses, &order);
         profile
     }
 
@@ -97,28 +134,77 @@ impl Profile {
     }
 
     pub fn iteration_cost(&self, of: Loop) -> f64 {
-        of.blocks().into_iter().map(|block| self.weight(block)).sum::<f64>() / self.frequency(of.header()).max(1e-300)
+        of.blocks().into_iter().map(|block| self.weight(block)).sum::<f64>()
+            / self.frequency(of.header()).max(1e-300)
     }
 
-    fn spread(&mut self, analyses: &Analyses, order: &[Block], arm_costs: &HashMap<Block, f64>) {
+    fn spread(&mut self, analyses: &Analyses, order: &[Block]) {
         self.likelihood = HashMap::from([(order[0], 1.0)]);
         let mut repeats: HashMap<Option<Loop>, f64> = HashMap::from([(None, 1.0)]);
         for &block in order {
-            let (here, within) = (self.likelihood.get(&block).copied().unwrap_or(0.0), analyses.loop_for(block));
+            let (here, within) =
+                (self.likelihood.get(&block).copied().unwrap_or(0.0), analyses.loop_for(block));
             let mut share_out = |targets: Vec<(Block, f64)>| {
                 let sum: f64 = targets.iter().map(|(_, odds)| odds).sum();
-                for (to, odds) in targets.into_iter().filter(|&(to, _)| !analyses.dominates(to, block)) {
+                for (to, odds) in
+                    targets.into_iter().filter(|&(to, _)| !analyses.dominates(to, block))
+                {
                     *self.likelihood.entry(to).or_default() += here * odds / sum;
                 }
             };
             if let Some(entered) = analyses.loop_at(block) {
-                repeats.insert(within, repeats.get(&entered.parent()).unwrap_or(&1.0) * trips(analyses, entered));
-                let exits = entered.exits().into_iter().filter(|&(_, to)| analyses.loop_for(to) == entered.parent() || analyses.loop_at(to).is_some());
-                share_out(exits.map(|(_, to)| (to, if is_fatal(to) { 1e-4 } else { 1.0 })).collect());
+                repeats.insert(
+                    within,
+                    repeats.get(&entered.parent()).unwrap_or(&1.0) * trips(analyses, entered),
+                );
+                let exits = entered.exits().into_iter().filter(|&(_, to)| {
+                    analyses.loop_for(to) == entered.parent() || analyses.loop_at(to).is_some()
+                });
+                share_out(
+                    exits.map(|(_, to)| (to, if is_fatal(to) { 1e-4 } else { 1.0 })).collect(),
+                );
             }
-            let staying = block.successors().into_iter().filter(|&to| within.is_none_or(|within| within.contains(to)));
-            share_out(staying.map(|to| (to, odds(analyses, to, arm_costs))).collect());
+            let staying = block
+                .successors()
+                .into_iter()
+                .filter(|&to| within.is_none_or(|within| within.contains(to)));
+            share_out(staying.map(|to| (to, odds(analyses, block, to))).collect());
             self.frequency.insert(block, here * repeats.get(&within).unwrap_or(&1.0));
+        }
+    }
+
+    /// Which way a test of data goes is anyone's guess, and one wrong guess must not make a heavy
+    /// stage look like all of the work or none of it. Programs tend to do the dearer things less
+    /// often, so the expected weights of a loop's heavy arms are pulled together.
+    fn level_arms(&mut self, analyses: &Analyses, order: &[Block]) {
+        // For each block, the arm that it is in at each level of loops.
+        let mut arms: HashMap<Block, Vec<(Loop, Block)>> = HashMap::new();
+        let mut costs: HashMap<Block, f64> = HashMap::new();
+        for &block in order {
+            let above = analyses.immediate_dominator(block);
+            let mut own = above.and_then(|above| arms.get(&above)).cloned().unwrap_or_default();
+            own.retain(|(of, _)| of.contains(block));
+            if let Some((above, of)) =
+                above.and_then(|above| Some((above, analyses.loop_for(above)?)))
+                && of.contains(block)
+                && self.chance(block, of) < 0.7 * self.chance(above, of)
+            {
+                own.retain(|&(level, _)| level != of);
+                own.push((of, block));
+            }
+            for &(_, arm) in &own {
+                let entries = self.frequency(arm)
+                    / analyses.loop_at(arm).map_or(1.0, |entered| trips(analyses, entered));
+                *costs.entry(arm).or_default() += self.weight(block) / entries.max(1e-300);
+            }
+            arms.insert(block, own);
+        }
+        for (block, own) in arms {
+            let heavy = own.into_iter().filter(|(_, arm)| costs[arm] > LIGHT_ARM);
+            let factor: f64 = heavy
+                .map(|(of, arm)| (LIGHT_ARM / costs[&arm] / self.chance(arm, of).max(0.01)).sqrt())
+                .product();
+            self.frequency.entry(block).and_modify(|frequency| *frequency *= factor);
         }
     }
 }
@@ -127,19 +213,33 @@ fn is_fatal(block: Block) -> bool {
     block.terminator().is(Opcode::LLVMUnreachable)
 }
 
-fn odds(analyses: &Analyses, to: Block, arm_costs: &HashMap<Block, f64>) -> f64 {
+fn odds(analyses: &Analyses, from: Block, to: Block) -> f64 {
     let entered = analyses.loop_at(to).or_else(|| match to.successors()[..] {
-        [only] => analyses.loop_at(only).filter(|entered| !entered.contains(to)),
+        [only] => analyses.loop_at(only),
         _ => None,
+    });
+    let test = from.terminator().condition().filter(|test| {
+        test.predicate() == Some(Predicate::LLVMIntEQ) && from.successors()[0] == to
     });
     if is_fatal(to) {
         1e-4
-    } else if entered.is_some_and(|entered| constant_trips(analyses, entered).is_none()) {
+    } else if entered.is_some_and(|entered| {
+        !entered.contains(from) && constant_trips(analyses, entered).is_none()
+    }) {
         // The test in front of a rotated loop.
         9.0
-    } else if to.predecessors().len() == 1 || entered.is_some() {
-        arm_costs.get(&to).map_or(1.0, |cost| (LIGHT_ARM / cost.max(LIGHT_ARM)).sqrt())
     } else {
-        1.0
+        test.and_then(|test| period(test.operand(0)))
+            .map_or(1.0, |period| 1.0 / (period - 1.0).max(1.0))
+    }
+}
+
+/// How many values `x % n` or `x & mask` takes.
+fn period(value: Value) -> Option<f64> {
+    let constant = || value.operand(1).as_int();
+    match value.opcode()? {
+        Opcode::LLVMURem | Opcode::LLVMSRem => Some(constant()? as f64),
+        Opcode::LLVMAnd => Some(2f64.powi(constant()?.count_ones().min(12) as i32)),
+        _ => None,
     }
 }

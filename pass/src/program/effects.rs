@@ -57,17 +57,30 @@ impl Program {
         match instruction.opcode().expect("an instruction") {
             _ if names_thread_local(instruction) => opaque(OpaqueKind::Buried),
             LLVMLoad | LLVMStore if instruction.is_atomic() => opaque(OpaqueKind::Atomic),
-            LLVMLoad => self.access(instruction, 0, instruction).map_or_else(|| opaque(OpaqueKind::Stack), Ok),
-            LLVMStore => self.access(instruction, 1, instruction.operand(0)).map_or_else(|| opaque(OpaqueKind::Stack), Ok),
+            LLVMLoad => self
+                .access(instruction, 0, instruction)
+                .map_or_else(|| opaque(OpaqueKind::Stack), Ok),
+            LLVMStore => self
+                .access(instruction, 1, instruction.operand(0))
+                .map_or_else(|| opaque(OpaqueKind::Stack), Ok),
             LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence => opaque(OpaqueKind::Atomic),
             LLVMVAArg => opaque(OpaqueKind::Stack),
             LLVMInvoke | LLVMLandingPad | LLVMResume => opaque(OpaqueKind::Exception),
             _ if instruction.is_inline_assembly() => opaque(OpaqueKind::Assembly),
-            LLVMCall => match (libc::lookup(instruction), known_callee(instruction), instruction.called().as_function()) {
+            LLVMCall => match (
+                libc::lookup(instruction),
+                known_callee(instruction),
+                instruction.called().as_function(),
+            ) {
                 (Some(call), ..) if call.returns == Returns::Errno => opaque(OpaqueKind::Errno),
                 (Some(call), ..) => Ok(of_libc(instruction, &call)),
                 (_, Some(callee), _) => Ok(self.summary(callee)?.at(instruction)),
-                (.., Some(callee)) if callee.name().starts_with("llvm.stack") || callee.name().starts_with("llvm.va_") => opaque(OpaqueKind::Stack),
+                (.., Some(callee))
+                    if callee.name().starts_with("llvm.stack")
+                        || callee.name().starts_with("llvm.va_") =>
+                {
+                    opaque(OpaqueKind::Stack)
+                }
                 (.., Some(callee)) => opaque(OpaqueKind::Unseen(callee.name())),
                 _ => opaque(OpaqueKind::Indirect),
             },
@@ -76,17 +89,31 @@ impl Program {
     }
 
     fn access(&self, instruction: Value, operand: u32, data: Value) -> Option<Effects> {
-        let bytes = data.ty().is_storable().then(|| Bytes::Fixed(self.module.stored_size_of(data.ty())))?;
+        let bytes =
+            data.ty().is_storable().then(|| Bytes::Fixed(self.module.stored_size_of(data.ty())))?;
         let volatile = instruction.is_volatile();
-        let place = Whereabouts::At { pointer: instruction.operand(operand), operand: (!volatile).then_some(operand), start: Interval::point(0), bytes };
+        let place = Whereabouts::At {
+            pointer: instruction.operand(operand),
+            operand: (!volatile).then_some(operand),
+            start: Interval::point(0),
+            bytes,
+        };
         let touches = vec![Touch { place, writes: operand == 1, exact: true }];
-        Some(Effects { touches, effect: if volatile { Effect::Volatile } else { Effect::None }, sets_errno: false })
+        Some(Effects {
+            touches,
+            effect: if volatile { Effect::Volatile } else { Effect::None },
+            sets_errno: false,
+        })
     }
 }
 
 fn of_libc(instruction: Value, call: &libc::Call) -> Effects {
-    let tests_for_null = |user: &Value| matches!(user.predicate(), Some(Predicate::LLVMIntEQ | Predicate::LLVMIntNE)) && user.operand(1).is_zero();
-    let reveals_address = call.effect == Effect::Heap || (call.returns == Returns::IntoFirst && !instruction.users().iter().all(tests_for_null));
+    let tests_for_null = |user: &Value| {
+        matches!(user.predicate(), Some(Predicate::LLVMIntEQ | Predicate::LLVMIntNE))
+            && user.operand(1).is_zero()
+    };
+    let reveals_address = call.effect == Effect::Heap
+        || (call.returns == Returns::IntoFirst && !instruction.users().iter().all(tests_for_null));
     let touch = |buffer: &libc::Buffer| Touch {
         place: Whereabouts::At {
             pointer: instruction.operand(buffer.argument),
@@ -97,11 +124,18 @@ fn of_libc(instruction: Value, call: &libc::Call) -> Effects {
         writes: buffer.writes,
         exact: buffer.exact,
     };
-    Effects { touches: call.buffers.iter().map(touch).collect(), effect: call.effect, sets_errno: call.sets_errno }
+    Effects {
+        touches: call.buffers.iter().map(touch).collect(),
+        effect: call.effect,
+        sets_errno: call.sets_errno,
+    }
 }
 
 /// A task would get its own thread's copy. Addresses that are taken by the intrinsic are hoisted.
 fn names_thread_local(user: Value) -> bool {
-    let is_or_holds = |operand: Value| operand.is_thread_local() || (operand.is_constant() && !operand.is_global() && names_thread_local(operand));
+    let is_or_holds = |operand: Value| {
+        operand.is_thread_local()
+            || (operand.is_constant() && !operand.is_global() && names_thread_local(operand))
+    };
     !user.calls("llvm.threadlocal.address.p0") && user.operands().into_iter().any(is_or_holds)
 }

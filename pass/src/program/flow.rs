@@ -16,7 +16,9 @@ pub fn ordered(analyses: &Analyses, scope: Option<Loop>, start: Block) -> Vec<Bl
     let mut finished = Vec::new();
     while let Some((block, pending)) = stack.last_mut() {
         match pending.pop() {
-            Some(to) if scope.is_none_or(|scope| scope.contains(to)) && seen.insert(to) => stack.push((to, next(to))),
+            Some(to) if scope.is_none_or(|scope| scope.contains(to)) && seen.insert(to) => {
+                stack.push((to, next(to)))
+            }
             Some(_) => {}
             None => {
                 finished.push(*block);
@@ -24,12 +26,16 @@ pub fn ordered(analyses: &Analyses, scope: Option<Loop>, start: Block) -> Vec<Bl
             }
         }
     }
-    let expand = |block| child_at(block).map_or(vec![block], |child| ordered(analyses, Some(child), block));
+    let expand =
+        |block| child_at(block).map_or(vec![block], |child| ordered(analyses, Some(child), block));
     finished.into_iter().rev().flat_map(expand).collect()
 }
 
 /// Everything that can be reached from `starts` by `next`, those included.
-pub fn reachable<I: IntoIterator<Item = Block>>(starts: impl IntoIterator<Item = Block>, mut next: impl FnMut(Block) -> I) -> HashSet<Block> {
+pub fn reachable<I: IntoIterator<Item = Block>>(
+    starts: impl IntoIterator<Item = Block>,
+    mut next: impl FnMut(Block) -> I,
+) -> HashSet<Block> {
     let mut work: Vec<Block> = starts.into_iter().collect();
     let mut seen = HashSet::new();
     while let Some(block) = work.pop() {

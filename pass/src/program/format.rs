@@ -22,7 +22,11 @@ pub fn of_printf(format: &str) -> Option<Vec<Conversion>> {
                 letter if "-+ #'.0123456789hlLjztq".contains(letter) => {}
                 letter => {
                     "diouxXeEfFgGaAcps".contains(letter).then_some(())?;
-                    conversions.push(if letter == 's' { Conversion::ReadsString } else { Conversion::Value });
+                    conversions.push(if letter == 's' {
+                        Conversion::ReadsString
+                    } else {
+                        Conversion::Value
+                    });
                     break;
                 }
             }
@@ -37,7 +41,9 @@ pub fn of_scanf(format: &str) -> Option<Vec<Conversion>> {
     let mut text = format.chars().peekable();
     while text.any(|letter| letter == '%') {
         let assigns = text.next_if_eq(&'*').is_none();
-        let modifiers: String = std::iter::from_fn(|| text.next_if(|letter| "0123456789hlLjzt".contains(*letter))).collect();
+        let modifiers: String =
+            std::iter::from_fn(|| text.next_if(|letter| "0123456789hlLjzt".contains(*letter)))
+                .collect();
         let bytes = match text.next()? {
             '%' => continue,
             'c' if modifiers.is_empty() => Some(1),
@@ -48,13 +54,15 @@ pub fn of_scanf(format: &str) -> Option<Vec<Conversion>> {
                 text.find(|&letter| letter == ']')?;
                 None
             }
-            letter if "diouxXeEfFgGaA".contains(letter) => Some(match modifiers.trim_start_matches(char::is_numeric) {
-                "hh" => 1,
-                "h" => 2,
-                "" => 4,
-                "L" => 16,
-                _ => 8,
-            }),
+            letter if "diouxXeEfFgGaA".contains(letter) => {
+                Some(match modifiers.trim_start_matches(char::is_numeric) {
+                    "hh" => 1,
+                    "h" => 2,
+                    "" => 4,
+                    "L" => 16,
+                    _ => 8,
+                })
+            }
             _ => return None,
         };
         conversions.extend(assigns.then_some(Conversion::Stores(bytes)));
@@ -69,7 +77,10 @@ mod tests {
 
     #[test]
     fn printf_formats() {
-        assert_eq!(of_printf("100%% %-*.*s=%08llx\n"), Some(vec![Value, Value, ReadsString, Value]));
+        assert_eq!(
+            of_printf("100%% %-*.*s=%08llx\n"),
+            Some(vec![Value, Value, ReadsString, Value])
+        );
         for refused in ["%n", "%m", "%1$d", "%", "%Y"] {
             assert_eq!(of_printf(refused), None, "{refused}");
         }
@@ -77,7 +88,10 @@ mod tests {
 
     #[test]
     fn scanf_formats() {
-        assert_eq!(of_scanf("%*d %3hd %lf %[^]%] %c%%"), Some([Some(2), Some(8), None, Some(1)].map(Stores).to_vec()));
+        assert_eq!(
+            of_scanf("%*d %3hd %lf %[^]%] %c%%"),
+            Some([Some(2), Some(8), None, Some(1)].map(Stores).to_vec())
+        );
         for refused in ["%n", "%ms", "%p", "%[a"] {
             assert_eq!(of_scanf(refused), None, "{refused}");
         }

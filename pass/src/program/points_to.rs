@@ -26,7 +26,10 @@ pub struct Targets(pub BTreeMap<ObjectId, Interval>);
 
 impl Targets {
     fn of(object: ObjectId) -> Self {
-        Self(BTreeMap::from([(object, if object == UNKNOWN { Interval::ALL } else { Interval::point(0) })]))
+        Self(BTreeMap::from([(
+            object,
+            if object == UNKNOWN { Interval::ALL } else { Interval::point(0) },
+        )]))
     }
 
     pub fn unknown() -> Self {
@@ -88,7 +91,9 @@ pub struct PointsTo {
 pub fn extent(bytes: &Bytes) -> Interval {
     let count = match bytes {
         Bytes::Fixed(bytes) => Some(i128::from(*bytes)),
-        Bytes::Product(factors) => factors.iter().try_fold(1, |product: i128, factor| product.checked_mul(u64::try_from(factor.as_int()?).ok()?.into())),
+        Bytes::Product(factors) => factors.iter().try_fold(1, |product: i128, factor| {
+            product.checked_mul(u64::try_from(factor.as_int()?).ok()?.into())
+        }),
         Bytes::Unbounded => None,
     };
     Interval::new(0, count.map_or(Interval::ALL.high, |count| count.max(1) - 1))
@@ -101,14 +106,18 @@ impl PointsTo {
             return Targets::of(object);
         }
         if !pointer.is_constant() {
-            let mut targets = self.values.get(&pointer).map(|known| known.targets.clone()).unwrap_or_default();
+            let mut targets =
+                self.values.get(&pointer).map(|known| known.targets.clone()).unwrap_or_default();
             if self.gave_up {
                 targets.join(&Targets::unknown(), 0);
             }
             return targets;
         }
         match pointer.opcode() {
-            Some(Opcode::LLVMGetElementPtr) => self.targets(pointer.operand(0)).shifted(step(self.module, pointer, true, &|_| Interval::ALL)),
+            Some(Opcode::LLVMGetElementPtr) => {
+                self.targets(pointer.operand(0))
+                    .shifted(step(self.module, pointer, true, &|_| Interval::ALL))
+            }
             _ if pointer.is_global() || pointer.is(Opcode::LLVMIntToPtr) => Targets::unknown(),
             _ => self.union(pointer.operands()),
         }
@@ -129,7 +138,9 @@ impl PointsTo {
             if self.has_escaped(object) {
                 found.join(&Targets::unknown(), 0);
             }
-            for (_, held) in self.objects[object].contents.iter().filter(|(field, _)| field.overlaps(range)) {
+            for (_, held) in
+                self.objects[object].contents.iter().filter(|(field, _)| field.overlaps(range))
+            {
                 found.join(&held.targets, 0);
             }
         }
@@ -137,7 +148,11 @@ impl PointsTo {
     }
 
     pub fn returned_by(&self, function: Function) -> Targets {
-        if self.gave_up { Targets::unknown() } else { self.results.get(&function).map(|result| result.targets.clone()).unwrap_or_default() }
+        if self.gave_up {
+            Targets::unknown()
+        } else {
+            self.results.get(&function).map(|result| result.targets.clone()).unwrap_or_default()
+        }
     }
 
     pub fn has_escaped(&self, object: ObjectId) -> bool {
@@ -149,14 +164,22 @@ impl PointsTo {
     }
 
     pub fn may_share_object(&self, a: &Targets, b: &Targets) -> bool {
-        let meets_unknown = |x: &Targets, y: &Targets| x.0.contains_key(&UNKNOWN) && y.0.keys().any(|&object| self.has_escaped(object));
-        a.0.keys().any(|object| b.0.contains_key(object)) || meets_unknown(a, b) || meets_unknown(b, a)
+        let meets_unknown = |x: &Targets, y: &Targets| {
+            x.0.contains_key(&UNKNOWN) && y.0.keys().any(|&object| self.has_escaped(object))
+        };
+        a.0.keys().any(|object| b.0.contains_key(object))
+            || meets_unknown(a, b)
+            || meets_unknown(b, a)
     }
 
     /// The functions here that `call` may run, and whether it may run others.
     pub fn callees(&self, call: Value) -> (Vec<Function>, bool) {
         let targets = self.targets(call.called());
-        let function = |&object: &ObjectId| self.site(object)?.as_function().filter(|&f| f.value().is_definitive() && call.can_call(f));
+        let function = |&object: &ObjectId| {
+            self.site(object)?
+                .as_function()
+                .filter(|&f| f.value().is_definitive() && call.can_call(f))
+        };
         let known: Vec<Function> = targets.0.keys().filter_map(function).collect();
         let others = known.len() < targets.0.len() || call.is_inline_assembly();
         (known, others)
@@ -171,14 +194,17 @@ impl PointsTo {
 /// Solving.
 impl PointsTo {
     pub fn solve(module: Module, functions: &[Function]) -> Self {
-        let instructions: Vec<Value> = functions.iter().rev().flat_map(|function| function.instructions()).collect();
+        let instructions: Vec<Value> =
+            functions.iter().rev().flat_map(|function| function.instructions()).collect();
         let mut solver = Self {
             module,
             objects: vec![Object { escaped: true, ..Object::default() }, Object::default()],
             ids: HashMap::new(),
             values: HashMap::new(),
             results: HashMap::new(),
-            forges_nothing: !instructions.iter().any(|instruction| instruction.is(Opcode::LLVMIntToPtr)),
+            forges_nothing: !instructions
+                .iter()
+                .any(|instruction| instruction.is(Opcode::LLVMIntToPtr)),
             changed: true,
             gave_up: false,
         };
@@ -187,7 +213,10 @@ impl PointsTo {
         while std::mem::take(&mut solver.changed) && !solver.gave_up {
             for &function in functions {
                 if solver.is_entry(function) {
-                    function.parameters().into_iter().for_each(|parameter| solver.assign(parameter, &Targets::unknown()));
+                    function
+                        .parameters()
+                        .into_iter()
+                        .for_each(|parameter| solver.assign(parameter, &Targets::unknown()));
                     solver.escape(&solver.returned_by(function));
                 }
             }
@@ -199,11 +228,22 @@ impl PointsTo {
     }
 
     fn add_objects(&mut self, instructions: &[Value]) {
-        let globals: Vec<Value> = self.module.variables().into_iter().chain(self.module.functions().into_iter().map(Function::value)).collect();
-        let allocates = |site: &&Value| site.is(Opcode::LLVMAlloca) || libc::lookup(**site).is_some_and(|call| call.allocates());
+        let globals: Vec<Value> = self
+            .module
+            .variables()
+            .into_iter()
+            .chain(self.module.functions().into_iter().map(Function::value))
+            .collect();
+        let allocates = |site: &&Value| {
+            site.is(Opcode::LLVMAlloca) || libc::lookup(**site).is_some_and(|call| call.allocates())
+        };
         for &site in globals.iter().chain(instructions.iter().filter(allocates)) {
             self.ids.insert(site, self.objects.len());
-            self.objects.push(Object { site: Some(site), escaped: site.is_global() && !site.is_local(), ..Object::default() });
+            self.objects.push(Object {
+                site: Some(site),
+                escaped: site.is_global() && !site.is_local(),
+                ..Object::default()
+            });
         }
         for variable in self.module.variables() {
             if let Some(initializer) = variable.initializer() {
@@ -213,7 +253,10 @@ impl PointsTo {
         for alias in self.module.aliases() {
             self.escape(&self.union(alias.operands()));
         }
-        instructions.iter().flat_map(|instruction| instruction.operands()).for_each(|operand| self.expose_casts(operand));
+        instructions
+            .iter()
+            .flat_map(|instruction| instruction.operands())
+            .for_each(|operand| self.expose_casts(operand));
     }
 
     fn initialise(&mut self, at: Targets, constant: Value) {
@@ -224,7 +267,11 @@ impl PointsTo {
             return self.store(&at.shifted(self.bytes_of(constant)), &stored);
         }
         for (index, member) in (0..).zip(constant.operands()) {
-            let offset = if ty.fields().is_empty() { u64::from(index) * self.module.size_of(member.ty()) } else { self.module.field_offset(ty, index) };
+            let offset = if ty.fields().is_empty() {
+                u64::from(index) * self.module.size_of(member.ty())
+            } else {
+                self.module.field_offset(ty, index)
+            };
             self.initialise(at.clone().shifted(Interval::point(offset.into())), member);
         }
     }
@@ -239,7 +286,11 @@ impl PointsTo {
     }
 
     fn bytes_of(&self, value: Value) -> Interval {
-        extent(&if value.ty().is_storable() { Bytes::Fixed(self.module.stored_size_of(value.ty())) } else { Bytes::Unbounded })
+        extent(&if value.ty().is_storable() {
+            Bytes::Fixed(self.module.stored_size_of(value.ty()))
+        } else {
+            Bytes::Unbounded
+        })
     }
 
     fn escape(&mut self, targets: &Targets) {
@@ -247,7 +298,9 @@ impl PointsTo {
         while let Some(object) = work.pop() {
             if !std::mem::replace(&mut self.objects[object].escaped, true) {
                 self.changed = true;
-                work.extend(self.objects[object].contents.values().flat_map(|held| held.targets.0.keys()));
+                work.extend(
+                    self.objects[object].contents.values().flat_map(|held| held.targets.0.keys()),
+                );
             }
         }
     }
@@ -255,7 +308,10 @@ impl PointsTo {
     fn grow(&mut self, mut set: Growing, by: &Targets) -> Growing {
         let mut by = by.clone();
         if set.targets.0.len() + by.0.len() > MOST_TARGETS {
-            let (kept, dropped) = by.0.into_iter().partition(|(object, _)| *object == ERRNO || set.targets.0.contains_key(object));
+            let (kept, dropped) = by
+                .0
+                .into_iter()
+                .partition(|(object, _)| *object == ERRNO || set.targets.0.contains_key(object));
             self.escape(&Targets(dropped));
             by = Targets(kept);
             by.join(&Targets::unknown(), 0);
@@ -283,7 +339,11 @@ impl PointsTo {
                 continue;
             }
             let contents = &mut self.objects[object].contents;
-            let field = if contents.len() < MOST_FIELDS || contents.contains_key(&range) { range } else { Interval::ALL };
+            let field = if contents.len() < MOST_FIELDS || contents.contains_key(&range) {
+                range
+            } else {
+                Interval::ALL
+            };
             let old = contents.remove(&field).unwrap_or_default();
             let new = self.grow(old, stored);
             if self.has_escaped(object) {
@@ -295,19 +355,31 @@ impl PointsTo {
 
     /// Memory that is read or written as integers may still hold pointers, whose trail ends here.
     fn touch_as_data(&mut self, bytes: &Targets, writes: bool) {
-        if writes { self.store(bytes, &Targets::unknown()) } else { self.escape(&self.stored_in(bytes)) }
+        if writes {
+            self.store(bytes, &Targets::unknown())
+        } else {
+            self.escape(&self.stored_in(bytes))
+        }
     }
 
     fn visit(&mut self, instruction: Value) {
         use Opcode::*;
-        let is_data = |value: Value| !value.ty().is_pointer() && !value.ty().is_floating() && !value.is_constant();
+        let is_data = |value: Value| {
+            !value.ty().is_pointer() && !value.ty().is_floating() && !value.is_constant()
+        };
         match instruction.opcode().expect("an instruction") {
             LLVMGetElementPtr => {
-                let offsets = step(self.module, instruction, instruction.users().iter().any(|user| !user.is_access()), &|_| Interval::ALL);
+                let offsets = step(
+                    self.module,
+                    instruction,
+                    instruction.users().iter().any(|user| !user.is_access()),
+                    &|_| Interval::ALL,
+                );
                 self.assign(instruction, &self.targets(instruction.operand(0)).shifted(offsets));
             }
             LLVMLoad if !instruction.ty().is_floating() => {
-                let bytes = self.targets(instruction.operand(0)).shifted(self.bytes_of(instruction));
+                let bytes =
+                    self.targets(instruction.operand(0)).shifted(self.bytes_of(instruction));
                 self.assign(instruction, &self.stored_in(&bytes));
                 if is_data(instruction) {
                     self.touch_as_data(&bytes, false);
@@ -328,12 +400,17 @@ impl PointsTo {
                 let new = self.grow(old, &self.union(instruction.operands()));
                 self.results.insert(function, new);
             }
-            LLVMPtrToInt if self.forges_nothing && instruction.users().iter().all(|&user| is_difference(user)) => {}
-            LLVMPtrToInt | LLVMIntToPtr | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMVAArg | LLVMLandingPad | LLVMResume => {
+            LLVMPtrToInt
+                if self.forges_nothing
+                    && instruction.users().iter().all(|&user| is_difference(user)) => {}
+            LLVMPtrToInt | LLVMIntToPtr | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMVAArg
+            | LLVMLandingPad | LLVMResume => {
                 self.escape(&self.union(instruction.operands()));
                 self.assign(instruction, &Targets::unknown());
             }
-            _ if instruction.ty().holds_pointers() => self.assign(instruction, &self.union(instruction.operands())),
+            _ if instruction.ty().holds_pointers() => {
+                self.assign(instruction, &self.union(instruction.operands()))
+            }
             _ => {}
         }
     }
@@ -360,9 +437,18 @@ impl PointsTo {
         self.assign(call, &Targets::unknown());
         for (index, argument) in (0..).zip(arguments) {
             let targets = self.union(vec![argument]);
-            let is_code = targets.0.keys().any(|&object| self.site(object).and_then(Value::as_function).is_some());
-            if !is_code && call.callee().is_some_and(|callee| callee.has(Place::Parameter(index), "nocapture")) {
-                [false, true].into_iter().for_each(|writes| self.touch_as_data(&targets.clone().shifted(Interval::ALL), writes));
+            let is_code = targets
+                .0
+                .keys()
+                .any(|&object| self.site(object).and_then(Value::as_function).is_some());
+            if !is_code
+                && call
+                    .callee()
+                    .is_some_and(|callee| callee.has(Place::Parameter(index), "nocapture"))
+            {
+                [false, true].into_iter().for_each(|writes| {
+                    self.touch_as_data(&targets.clone().shifted(Interval::ALL), writes)
+                });
             } else {
                 self.escape(&targets);
             }
@@ -370,19 +456,36 @@ impl PointsTo {
     }
 
     fn visit_libc(&mut self, call: Value, known: &libc::Call, arguments: &[Value]) {
-        let bytes = |buffer: &libc::Buffer| self.targets(arguments[buffer.argument as usize]).shifted(extent(&buffer.bytes));
+        let bytes = |buffer: &libc::Buffer| {
+            self.targets(arguments[buffer.argument as usize]).shifted(extent(&buffer.bytes))
+        };
         let buffers: Vec<Targets> = known.buffers.iter().map(bytes).collect();
         if known.copies {
             self.copy(&buffers[0], &buffers[1], extent(&known.buffers[0].bytes));
-        } else if known.effect != kpn_network::Effect::Heap && !call.callee().is_some_and(|callee| callee.name().contains("memset")) {
-            known.buffers.iter().zip(&buffers).for_each(|(buffer, bytes)| self.touch_as_data(bytes, buffer.writes));
+        } else if known.effect != kpn_network::Effect::Heap
+            && !call.callee().is_some_and(|callee| callee.name().contains("memset"))
+        {
+            known
+                .buffers
+                .iter()
+                .zip(&buffers)
+                .for_each(|(buffer, bytes)| self.touch_as_data(bytes, buffer.writes));
         }
         match known.returns {
             Returns::Reallocation => {
                 self.escape(&self.targets(arguments[0]));
                 self.assign(call, &Targets::unknown());
             }
-            Returns::IntoFirst => self.assign(call, &self.targets(arguments[0]).shifted(if known.buffers.is_empty() && arguments.len() == 1 { Interval::point(0) } else { Interval::ALL })),
+            Returns::IntoFirst => self.assign(
+                call,
+                &self.targets(arguments[0]).shifted(
+                    if known.buffers.is_empty() && arguments.len() == 1 {
+                        Interval::point(0)
+                    } else {
+                        Interval::ALL
+                    },
+                ),
+            ),
             Returns::Errno => self.assign(call, &Targets::errno()),
             Returns::Foreign => self.assign(call, &Targets::unknown()),
             Returns::Number | Returns::Items(_) | Returns::Allocation => {}
@@ -397,9 +500,15 @@ impl PointsTo {
                 self.store(to, &self.stored_in(&Targets(BTreeMap::from([(source, *range)]))));
                 continue;
             }
-            let fields = self.objects[source].contents.iter().filter(|(field, _)| field.overlaps(*range));
-            for (field, held) in fields.map(|(field, held)| (field.meet(*range), held.targets.clone())).collect::<Vec<_>>() {
-                let moved = |(&object, start): (&ObjectId, &Interval)| (object, field.plus(Interval::point(start.low - range.low)));
+            let fields =
+                self.objects[source].contents.iter().filter(|(field, _)| field.overlaps(*range));
+            for (field, held) in fields
+                .map(|(field, held)| (field.meet(*range), held.targets.clone()))
+                .collect::<Vec<_>>()
+            {
+                let moved = |(&object, start): (&ObjectId, &Interval)| {
+                    (object, field.plus(Interval::point(start.low - range.low)))
+                };
                 self.store(&Targets(to.0.iter().map(moved).collect()), &held);
             }
         }
@@ -407,5 +516,6 @@ impl PointsTo {
 }
 
 fn is_difference(instruction: Value) -> bool {
-    instruction.is(Opcode::LLVMSub) && instruction.operands().iter().all(|operand| operand.is(Opcode::LLVMPtrToInt))
+    instruction.is(Opcode::LLVMSub)
+        && instruction.operands().iter().all(|operand| operand.is(Opcode::LLVMPtrToInt))
 }

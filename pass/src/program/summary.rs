@@ -34,21 +34,40 @@ impl Summary {
                 if let Some(ty) = callee.attribute_type(Place::Parameter(index), attribute) {
                     let bytes = Bytes::Fixed(callee.module().size_of(ty));
                     let movable = !writes || callee.has(Place::Parameter(index), "nocapture");
-                    let place = Whereabouts::At { pointer: argument, operand: movable.then_some(index), start: Interval::point(0), bytes };
+                    let place = Whereabouts::At {
+                        pointer: argument,
+                        operand: movable.then_some(index),
+                        start: Interval::point(0),
+                        bytes,
+                    };
                     touches.push(Touch { place, writes, exact: true });
                 }
             }
         }
         for &(root, writes, range) in &self.ranges {
             let (pointer, operand) = match root.as_parameter() {
-                Some((_, index)) => (call.operand(index), callee.has(Place::Parameter(index), "nocapture").then_some(index)),
+                Some((_, index)) => (
+                    call.operand(index),
+                    callee.has(Place::Parameter(index), "nocapture").then_some(index),
+                ),
                 None => (root, None),
             };
-            let (start, bytes) = range.len().map_or((range, 1), |bytes| (Interval::point(range.low), bytes as u64));
-            touches.push(Touch { place: Whereabouts::At { pointer, operand, start, bytes: Bytes::Fixed(bytes) }, writes, exact: false });
+            let (start, bytes) =
+                range.len().map_or((range, 1), |bytes| (Interval::point(range.low), bytes as u64));
+            touches.push(Touch {
+                place: Whereabouts::At { pointer, operand, start, bytes: Bytes::Fixed(bytes) },
+                writes,
+                exact: false,
+            });
         }
-        for (targets, writes) in self.deep.iter().zip([false, true]).filter(|(targets, _)| !targets.0.is_empty()) {
-            touches.push(Touch { place: Whereabouts::Somewhere(targets.clone()), writes, exact: false });
+        for (targets, writes) in
+            self.deep.iter().zip([false, true]).filter(|(targets, _)| !targets.0.is_empty())
+        {
+            touches.push(Touch {
+                place: Whereabouts::Somewhere(targets.clone()),
+                writes,
+                exact: false,
+            });
         }
         Effects { touches, effect: self.effect, sets_errno: self.sets_errno }
     }
@@ -69,7 +88,9 @@ impl Program {
             let mut work = vec![function];
             while let Some(caller) = work.pop() {
                 let callees = caller.instructions().filter_map(known_callee);
-                work.extend(callees.filter(|callee| !self.summaries.borrow().contains_key(callee) && needed.insert(*callee)));
+                work.extend(callees.filter(|callee| {
+                    !self.summaries.borrow().contains_key(callee) && needed.insert(*callee)
+                }));
             }
             for &member in self.functions.iter().filter(|member| needed.contains(member)) {
                 if !self.summaries.borrow().contains_key(&member) {
@@ -81,7 +102,9 @@ impl Program {
     }
 
     fn summarise_cycle(&self, members: &[Function]) {
-        self.summaries.borrow_mut().extend(members.iter().map(|&member| (member, Ok(Rc::default()))));
+        self.summaries
+            .borrow_mut()
+            .extend(members.iter().map(|&member| (member, Ok(Rc::default()))));
         for round in 0.. {
             let mut changed = false;
             for &member in members {
@@ -96,14 +119,24 @@ impl Program {
         }
     }
 
-    fn summarise(&self, function: Function, mut summary: Summary, round: u32) -> Result<Summary, Opaque> {
+    fn summarise(
+        &self,
+        function: Function,
+        mut summary: Summary,
+        round: u32,
+    ) -> Result<Summary, Opaque> {
         let (analyses, points_to) = (Analyses::of(function), self.points_to());
         let index_range = |index| analyses.value_range(index);
-        let is_copy = |root: Value| root.as_parameter().is_some_and(|(_, index)| ["sret", "byval"].iter().any(|name| function.has(Place::Parameter(index), name)));
+        let is_copy = |root: Value| {
+            root.as_parameter().is_some_and(|(_, index)| {
+                ["sret", "byval"].iter().any(|name| function.has(Place::Parameter(index), name))
+            })
+        };
         for instruction in function.instructions() {
             let effects = self.effects(instruction)?;
             let opaque = |kind| Err(Opaque { kind, at: instruction.location() });
-            let is_per_thread = instruction.calls("llvm.threadlocal.address.p0") || libc::lookup(instruction).is_some_and(|call| call.returns == Returns::Foreign);
+            let is_per_thread = instruction.calls("llvm.threadlocal.address.p0")
+                || libc::lookup(instruction).is_some_and(|call| call.returns == Returns::Foreign);
             match (effects.effect, summary.effect) {
                 _ if is_per_thread => return opaque(OpaqueKind::Buried),
                 (Effect::None, _) | (Effect::Heap, Effect::Hidden) => {}
@@ -115,11 +148,24 @@ impl Program {
                 let mut deep = Targets::default();
                 match place {
                     Whereabouts::Somewhere(targets) => deep = targets,
-                    Whereabouts::At { pointer, .. } if points_to.targets(pointer).includes_errno() => return opaque(OpaqueKind::Errno),
+                    Whereabouts::At { pointer, .. }
+                        if points_to.targets(pointer).includes_errno() =>
+                    {
+                        return opaque(OpaqueKind::Errno);
+                    }
                     Whereabouts::At { pointer, start, bytes, .. } => {
-                        for (root, offsets) in trace(self.module, pointer, &index_range, &|_| false) {
-                            let range = if has_rows(root) { Interval::ALL } else { offsets.plus(start).plus(extent(&bytes)) };
-                            let is_own = root.is(Opcode::LLVMAlloca) || is_copy(root) || libc::lookup(root).is_some_and(|call| call.allocates() && !root.may_be_captured());
+                        for (root, offsets) in trace(self.module, pointer, &index_range, &|_| false)
+                        {
+                            let range = if has_rows(root) {
+                                Interval::ALL
+                            } else {
+                                offsets.plus(start).plus(extent(&bytes))
+                            };
+                            let is_own = root.is(Opcode::LLVMAlloca)
+                                || is_copy(root)
+                                || libc::lookup(root).is_some_and(|call| {
+                                    call.allocates() && !root.may_be_captured()
+                                });
                             if is_own || root.is_read_only() {
                                 continue;
                             } else if root.is_argument() || root.is_variable() {
@@ -131,8 +177,15 @@ impl Program {
                     }
                 }
                 // Its own variables are gone when it returns.
-                let is_local = |site: Value| site.is(Opcode::LLVMAlloca) && site.block().is_some_and(|block| block.function() == function);
-                deep.0.retain(|&object, _| !points_to.site(object).is_some_and(|site| site.is_read_only() || (is_local(site) && !self.is_recursive(function))));
+                let is_local = |site: Value| {
+                    site.is(Opcode::LLVMAlloca)
+                        && site.block().is_some_and(|block| block.function() == function)
+                };
+                deep.0.retain(|&object, _| {
+                    !points_to.site(object).is_some_and(|site| {
+                        site.is_read_only() || (is_local(site) && !self.is_recursive(function))
+                    })
+                });
                 summary.deep[usize::from(writes)].join(&deep.shifted(Interval::ALL), 0);
             }
         }

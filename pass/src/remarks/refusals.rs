@@ -21,6 +21,7 @@ pub fn reason(outcome: &Outcome, of: Option<Location>) -> (&'static CStr, String
         Outcome::Unliftable(Obstacle::NotALoop) => (c"NotALoop", "it never runs a second iteration".into()),
         Outcome::ErrnoOrder => (c"ErrnoOrder", "several stages may set errno inside deeply nested loops; compile with -fno-math-errno".into()),
         Outcome::InnerLoopsWin => (c"InnerLoopsWin", "the loops inside it gain more".into()),
+        Outcome::LittleToGain => (c"LittleToGain", "it looks too short for the little that its network would gain; give it more iterations or more work".into()),
         Outcome::OverBudget => (c"OverBudget", "the budget of analysis steps for this file is spent; split the file".into()),
         Outcome::Refused(refused) => match &**refused {
             (lifted, region, Refusal::Serial { blocker, subject, share, over_budget }) => {
@@ -40,14 +41,30 @@ pub fn reason(outcome: &Outcome, of: Option<Location>) -> (&'static CStr, String
 fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>) -> String {
     let at = place(*at, of);
     match kind {
-        OpaqueKind::Unseen(name) => format!("the call of '{name}' at {at} may do anything, as its body is not in this file; if it is your own, build with kpn cc -flto"),
-        OpaqueKind::Buried => format!("the input, output, volatile or thread-local data at {at} is in a function that is recursive or too large to inline; move it up into the loop"),
-        OpaqueKind::Indirect => format!("the call through a pointer at {at} may do anything; call the function by name"),
-        OpaqueKind::Assembly => format!("the inline assembly at {at} may do anything; use a builtin"),
-        OpaqueKind::Atomic => format!("the atomic operation at {at} keeps all work around it in order; do it once outside the loop"),
-        OpaqueKind::Errno => format!("errno is used at {at}, so all earlier calls must be complete; look at it only after a failure"),
-        OpaqueKind::Stack => format!("the stack frame is used or grown at {at}; declare variable-length arrays outside the loop"),
-        OpaqueKind::Exception => format!("the call at {at} may throw to a handler in this function; declare the callee noexcept"),
+        OpaqueKind::Unseen(name) => format!(
+            "the call of '{name}' at {at} may do anything, as its body is not in this file; if it is your own, build with kpn cc -flto"
+        ),
+        OpaqueKind::Buried => format!(
+            "the input, output, volatile or thread-local data at {at} is in a function that is recursive or too large to inline; move it up into the loop"
+        ),
+        OpaqueKind::Indirect => {
+            format!("the call through a pointer at {at} may do anything; call the function by name")
+        }
+        OpaqueKind::Assembly => {
+            format!("the inline assembly at {at} may do anything; use a builtin")
+        }
+        OpaqueKind::Atomic => format!(
+            "the atomic operation at {at} keeps all work around it in order; do it once outside the loop"
+        ),
+        OpaqueKind::Errno => format!(
+            "errno is used at {at}, so all earlier calls must be complete; look at it only after a failure"
+        ),
+        OpaqueKind::Stack => format!(
+            "the stack frame is used or grown at {at}; declare variable-length arrays outside the loop"
+        ),
+        OpaqueKind::Exception => format!(
+            "the call at {at} may throw to a handler in this function; declare the callee noexcept"
+        ),
     }
 }
 
@@ -62,11 +79,23 @@ impl Blame<'_> {
     fn located(&self, id: StmtId, neighbours: fn(Value) -> Vec<Value>) -> Option<Value> {
         let mut level = vec![*self.lifted.instructions.get(id)?];
         for _ in 0..4 {
-            let has_place = |value: &&Value| !value.is(Opcode::LLVMPHI) && value.location().is_some_and(|at| at.line() > 0);
-            if let Some(&found) = level.iter().filter(has_place).min_by_key(|&value| self.lifted.statements.get(value)) {
+            let has_place = |value: &&Value| {
+                !value.is(Opcode::LLVMPHI) && value.location().is_some_and(|at| at.line() > 0)
+            };
+            if let Some(&found) = level
+                .iter()
+                .filter(has_place)
+                .min_by_key(|&value| self.lifted.statements.get(value))
+            {
                 return Some(found);
             }
-            level = level.into_iter().flat_map(neighbours).filter(|value| self.lifted.statements.get(value).is_some_and(|&id| id != kpn_network::TICK)).collect();
+            level = level
+                .into_iter()
+                .flat_map(neighbours)
+                .filter(|value| {
+                    self.lifted.statements.get(value).is_some_and(|&id| id != kpn_network::TICK)
+                })
+                .collect();
         }
         None
     }
@@ -76,9 +105,14 @@ impl Blame<'_> {
     }
 
     fn name(&self, base: Option<&BaseId>, users: &[Option<Value>]) -> String {
-        let declared = base.map(|&base| self.region.bases[base].name.clone()).filter(|name| !name.is_empty());
+        let declared =
+            base.map(|&base| self.region.bases[base].name.clone()).filter(|name| !name.is_empty());
         let accesses = users.iter().flatten().filter(|user| !user.is_call() || declared.is_none());
-        accesses.copied().find_map(source::variable).or(declared.clone()).map_or("a value".into(), |name| format!("'{name}'"))
+        accesses
+            .copied()
+            .find_map(source::variable)
+            .or(declared.clone())
+            .map_or("a value".into(), |name| format!("'{name}'"))
     }
 
     fn dependence(&self, blocker: &Dependence, subject: &[BaseId], share: f64) -> String {
@@ -90,20 +124,37 @@ impl Blame<'_> {
         let (first, second) = (self.place(from), self.place(to));
         let (what, remedy) = match blocker.cause {
             Cause::Variable(_) | Cause::Flow => (
-                format!("{} is set at {first} and used by the next iteration at {second}", self.name(None, &[from])),
+                format!(
+                    "{} is set at {first} and used by the next iteration at {second}",
+                    self.name(None, &[from])
+                ),
                 "let the heavy work depend on the loop's counter or its input alone",
             ),
             Cause::Memory(_) => (
-                format!("{} is written at {first} and may be used by a later iteration at {second}", self.name(subject.first(), &[from, to])),
+                format!(
+                    "{} is written at {first} and may be used by a later iteration at {second}",
+                    self.name(subject.first(), &[from, to])
+                ),
                 "if it is scratch, declare it inside the loop or fill it before reading it",
             ),
             Cause::Alias(..) => (
-                format!("{}, written at {first}, may overlap {}, used at {second}", self.name(subject.first(), &[from]), self.name(subject.get(1), &[to])),
+                format!(
+                    "{}, written at {first}, may overlap {}, used at {second}",
+                    self.name(subject.first(), &[from]),
+                    self.name(subject.get(1), &[to])
+                ),
                 "if they never do, pass them as restrict pointers",
             ),
-            Cause::Order => (format!("the input, output or other outside effects at {first} and {second} keep their order"), "read a block first, then compute, then write"),
+            Cause::Order => (
+                format!(
+                    "the input, output or other outside effects at {first} and {second} keep their order"
+                ),
+                "read a block first, then compute, then write",
+            ),
             Cause::Exit(_) | Cause::Commit(_) => (
-                format!("the exit at {first} must be decided before the next iteration runs {second}"),
+                format!(
+                    "the exit at {first} must be decided before the next iteration runs {second}"
+                ),
                 "record the condition and test it after the loop",
             ),
         };

@@ -4,16 +4,27 @@ use crate::llvm::{Location, Opcode, Value};
 
 /// The function, called from the loop at `of`, that `instruction` calls or was inlined from.
 pub fn callee_within(instruction: Value, of: Option<Location>) -> Option<String> {
-    let depth = |location: Location| std::iter::successors(Some(location), |inner| inner.inlined_at()).count();
-    let frames: Vec<Location> = std::iter::successors(instruction.location(), |inner| inner.inlined_at()).collect();
-    let inlined = of.and_then(|of| frames.iter().rev().nth(depth(of))).map(|frame| frame.subprogram_name());
-    inlined.or_else(|| instruction.callee().map(|callee| callee.name()).filter(|name| !name.starts_with("llvm.") && !name.starts_with("kpn.")))
+    let depth = |location: Location| {
+        std::iter::successors(Some(location), |inner| inner.inlined_at()).count()
+    };
+    let frames: Vec<Location> =
+        std::iter::successors(instruction.location(), |inner| inner.inlined_at()).collect();
+    let inlined =
+        of.and_then(|of| frames.iter().rev().nth(depth(of))).map(|frame| frame.subprogram_name());
+    inlined.or_else(|| {
+        instruction
+            .callee()
+            .map(|callee| callee.name())
+            .filter(|name| !name.starts_with("llvm.") && !name.starts_with("kpn."))
+    })
 }
 
 /// `line 12`, with the file's name if that is not the loop's own.
 pub fn place(at: Option<Location>, of: Option<Location>) -> String {
     match at.filter(|at| at.line() > 0) {
-        Some(at) if of.is_some_and(|of| of.file() != at.file()) => format!("{}:{}", at.file().file_name().unwrap_or_default().display(), at.line()),
+        Some(at) if of.is_some_and(|of| of.file() != at.file()) => {
+            format!("{}:{}", at.file().file_name().unwrap_or_default().display(), at.line())
+        }
         Some(at) => format!("line {}", at.line()),
         None => "an unknown line".into(),
     }
@@ -25,7 +36,8 @@ pub fn variable(instruction: Value) -> Option<String> {
     let text = String::from_utf8_lossy(&std::fs::read(at.file()).ok()?).into_owned();
     let line = text.lines().nth((at.line() as usize).checked_sub(1)?)?;
     let column = (at.column() as usize).checked_sub(1)?;
-    if instruction.is(Opcode::LLVMLoad) { name_around(line, column) } else { None }.or_else(|| assigned(line, column))
+    if instruction.is(Opcode::LLVMLoad) { name_around(line, column) } else { None }
+        .or_else(|| assigned(line, column))
 }
 
 fn is_in_name(letter: char) -> bool {
@@ -47,15 +59,23 @@ fn name_around(line: &str, column: usize) -> Option<String> {
 fn assigned(line: &str, column: usize) -> Option<String> {
     let (before, from) = (line.get(..column)?, line.get(column..)?);
     if let Some(after) = from.strip_prefix("++").or(from.strip_prefix("--")) {
-        return name_ending(before.trim_end()).or_else(|| name_around(line, line.len() - after.len()));
+        return name_ending(before.trim_end())
+            .or_else(|| name_around(line, line.len() - after.len()));
     }
     let start = before.rfind([';', '{']).map_or(0, |end| end + 1);
     let is_assignment = |&(index, _): &(usize, &str)| {
         let (left, right) = (&line[start..start + index], &line[start + index + 1..]);
-        !right.starts_with('=') && (!left.ends_with(['=', '!', '<', '>']) || left.ends_with("<<") || left.ends_with(">>"))
+        !right.starts_with('=')
+            && (!left.ends_with(['=', '!', '<', '>'])
+                || left.ends_with("<<")
+                || left.ends_with(">>"))
     };
     let (index, _) = line[start..].match_indices('=').find(is_assignment)?;
-    name_ending(line[start..start + index].trim_end_matches(|letter| "+-*/%&|^<>".contains(letter)).trim_end())
+    name_ending(
+        line[start..start + index]
+            .trim_end_matches(|letter| "+-*/%&|^<>".contains(letter))
+            .trim_end(),
+    )
 }
 
 /// The name that `text` ends with, apart from subscripts and increments.
@@ -70,10 +90,15 @@ fn name_ending(mut text: &str) -> Option<String> {
         text = &text[..opening];
     }
     let mut start = text.trim_end_matches(is_in_name);
-    while let Some(owner) = start.strip_suffix("->").or(start.strip_suffix('.')).filter(|owner| owner.ends_with(is_in_name)) {
+    while let Some(owner) = start
+        .strip_suffix("->")
+        .or(start.strip_suffix('.'))
+        .filter(|owner| owner.ends_with(is_in_name))
+    {
         start = owner.trim_end_matches(is_in_name);
     }
-    Some(text[start.len()..].to_owned()).filter(|name| name.starts_with(|letter: char| letter.is_alphabetic() || letter == '_'))
+    Some(text[start.len()..].to_owned())
+        .filter(|name| name.starts_with(|letter: char| letter.is_alphabetic() || letter == '_'))
 }
 
 #[cfg(test)]

@@ -19,10 +19,12 @@ pub(super) fn separate(region: &mut Region, memory: &mut Memory) -> Result<(), R
             if !(*a_written || *b_written) || !region.may_alias.contains(&(a.base, b.base)) {
                 continue;
             }
-            let by_range = a_span.as_ref().zip(b_span.as_ref()).map(|((x, x_needs), (y, y_needs))| {
-                [&x_needs[..], y_needs, &[Check::Disjoint(x.clone(), y.clone())]].concat()
-            });
-            let by_object = || points_outside(region, a, b).or_else(|| points_outside(region, b, a));
+            let by_range =
+                a_span.as_ref().zip(b_span.as_ref()).map(|((x, x_needs), (y, y_needs))| {
+                    [&x_needs[..], y_needs, &[Check::Disjoint(x.clone(), y.clone())]].concat()
+                });
+            let by_object =
+                || points_outside(region, a, b).or_else(|| points_outside(region, b, a));
             match by_range.or_else(|| by_object().map(|check| vec![check])) {
                 Some(checks) if memory.guard.len() < MOST_CHECKS => memory.guard.extend(checks),
                 _ if *b_written && !a.read_early.is_empty() => return Err(Refusal::NotInvariant),
@@ -36,7 +38,9 @@ pub(super) fn separate(region: &mut Region, memory: &mut Memory) -> Result<(), R
 
 /// However far its accesses reach, a pointer that starts outside an object stays outside it.
 fn points_outside(region: &Region, pointer: &Cell, object: &Cell) -> Option<Check> {
-    let fixed = |cell: &Cell| matches!(region.bases[cell.base].lifetime, Lifetime::Outside | Lifetime::Scoped);
+    let fixed = |cell: &Cell| {
+        matches!(region.bases[cell.base].lifetime, Lifetime::Outside | Lifetime::Scoped)
+    };
     let size = region.bases[object.base].size.filter(|_| fixed(pointer) && fixed(object))?;
     Some(Check::Disjoint(
         Span { base: pointer.base, start: 0.into(), end: 1.into() },

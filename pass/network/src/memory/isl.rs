@@ -51,7 +51,11 @@ impl Solver {
         let answer = self.questions_left.get().checked_sub(1).and_then(|left| {
             self.context.reset_operations();
             let answer = question().ok();
-            self.questions_left.set(if answer.is_some() { left } else { left.saturating_sub(PRICE_OF_FAILURE) });
+            self.questions_left.set(if answer.is_some() {
+                left
+            } else {
+                left.saturating_sub(PRICE_OF_FAILURE)
+            });
             answer
         });
         if answer.is_none() {
@@ -76,12 +80,21 @@ impl Solver {
     pub fn meets_later(&self, first: &Map, second: &Map) -> Option<bool> {
         self.ask(|| {
             let later = Map::read_from_str(&self.context, "{ [i] -> [j] : i < j }")?;
-            Ok(!first.copy()?.apply_range(second.copy()?.reverse()?)?.intersect(later)?.is_empty()?)
+            Ok(!first
+                .copy()?
+                .apply_range(second.copy()?.reverse()?)?
+                .intersect(later)?
+                .is_empty()?)
         })
     }
 
     /// The bytes of `footprint`. The `Sure` sets are exact or `None`; the others may be too large.
-    pub fn bytes(&self, region: &Region, footprint: &Footprint, executions: Executions) -> Option<Set> {
+    pub fn bytes(
+        &self,
+        region: &Region,
+        footprint: &Footprint,
+        executions: Executions,
+    ) -> Option<Set> {
         let shared = |symbol: SymbolId| match (executions, region.symbols[symbol].scope) {
             (Executions::One, _) => true,
             (Executions::Ever, _) => false,
@@ -196,7 +209,10 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
         let symbols = &self.region.symbols;
         for symbol in symbols.closure(self.used.clone().into_iter()) {
             let own = !(self.shared)(symbol);
-            if sure && !own && matches!(symbols[symbol].kind, SymbolKind::Opaque | SymbolKind::Counter { .. }) {
+            if sure
+                && !own
+                && matches!(symbols[symbol].kind, SymbolKind::Opaque | SymbolKind::Counter { .. })
+            {
                 continue;
             }
             let pinned = self.define(symbol);
@@ -236,7 +252,9 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
             }
             (SymbolKind::Min(..), [a, b]) => (format!("{name} = min({a}, {b})"), true),
             (SymbolKind::Max(..), [a, b]) => (format!("{name} = max({a}, {b})"), true),
-            (SymbolKind::Quotient(_, by), [value]) => (format!("0 <= {value} - {by}*{name} < {by}"), true),
+            (SymbolKind::Quotient(_, by), [value]) => {
+                (format!("0 <= {value} - {by}*{name} < {by}"), true)
+            }
             (SymbolKind::Wrapped { .. }, [value]) => {
                 (format!("({value} < {low} or {value} > {high} or {name} = {value})"), false)
             }

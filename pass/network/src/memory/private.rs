@@ -7,19 +7,31 @@ use crate::{Condition, LoopId, OUTER, Region, StmtId, TICK};
 use isl_rs::Set;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) fn prove(region: &Region, solver: &Solver, cell: &Cell, footprints: &[Footprint]) -> Option<Storage> {
+pub(super) fn prove(
+    region: &Region,
+    solver: &Solver,
+    cell: &Cell,
+    footprints: &[Footprint],
+) -> Option<Storage> {
     let base = &region.bases[cell.base];
     let writes: Vec<Footprint> = footprints.iter().filter(|f| f.writes).cloned().collect();
-    let mut cover = Cover { region, solver, sure: sure_writes(region, &writes), sets: BTreeMap::new() };
+    let mut cover =
+        Cover { region, solver, sure: sure_writes(region, &writes), sets: BTreeMap::new() };
 
     let mut exposed = Vec::new();
     let mut proved = BTreeSet::new();
     for read in footprints.iter().filter(|footprint| !footprint.writes) {
         // An earlier read in the block had no more writes before it than this one has.
-        if !proved.insert((region.statements[read.statement].block, &read.rows, &read.column, &read.size)) {
+        if !proved.insert((
+            region.statements[read.statement].block,
+            &read.rows,
+            &read.column,
+            &read.size,
+        )) {
             continue;
         }
-        let bytes = cover.exposed(solver.bytes(region, read, Executions::One)?, Some(read.statement))?;
+        let bytes =
+            cover.exposed(solver.bytes(region, read, Executions::One)?, Some(read.statement))?;
         if !solver.is_empty(&bytes)? {
             // What is read without having been written must be written nowhere, like a border.
             is_never_written(&cover, &bytes, &writes, Executions::ThisEntry).then_some(())?;
@@ -29,7 +41,9 @@ pub(super) fn prove(region: &Region, solver: &Solver, cell: &Cell, footprints: &
 
     // The border of one entry may be the inside of another, which must then leave it written.
     let fixed_border = |bytes: &Set| {
-        base.identified && writes[0].dimensions == 0 && is_never_written(&cover, bytes, &writes, Executions::Ever)
+        base.identified
+            && writes[0].dimensions == 0
+            && is_never_written(&cover, bytes, &writes, Executions::Ever)
     };
     let live = base.read_elsewhere || !exposed.iter().all(fixed_border);
     if live {
@@ -38,10 +52,18 @@ pub(super) fn prove(region: &Region, solver: &Solver, cell: &Cell, footprints: &
     Some(Storage::Private { copy_in: live || !exposed.is_empty(), live })
 }
 
-fn is_never_written(cover: &Cover, bytes: &Set, writes: &[Footprint], executions: Executions) -> bool {
+fn is_never_written(
+    cover: &Cover,
+    bytes: &Set,
+    writes: &[Footprint],
+    executions: Executions,
+) -> bool {
     let Cover { region, solver, .. } = *cover;
     merge_neighbours(region, writes).iter().all(|(write, _)| {
-        solver.bytes(region, write, executions).and_then(|written| solver.are_disjoint(bytes, &written)) == Some(true)
+        solver
+            .bytes(region, write, executions)
+            .and_then(|written| solver.are_disjoint(bytes, &written))
+            == Some(true)
     })
 }
 
@@ -54,17 +76,24 @@ fn last_copy_is_complete(cover: &mut Cover, writes: &[Footprint]) -> Option<()> 
             && writes.iter().any(|write| region.may_precede(exit, write.statement))
     };
     // An exit from an inner loop is seen only after that loop, so such loops must have none.
-    let unbroken = |write: &Footprint| region.enclosing(region.loop_of(write.statement)).all(|id| !region.loops[id].leaves || id == OUTER);
+    let unbroken = |write: &Footprint| {
+        region
+            .enclosing(region.loop_of(write.statement))
+            .all(|id| !region.loops[id].leaves || id == OUTER)
+    };
     if region.exits.values().any(|exit| interrupts(exit.branch)) || !writes.iter().all(unbroken) {
         return None;
     }
     // Conditions that all writes share, and that hold for a whole unit, decide whether it writes.
     let shared: Vec<Condition> = (writes.first()?.conditions.iter())
-        .filter(|condition| region.symbols.scope(condition.poly()).is_none_or(|scope| scope == OUTER))
+        .filter(|condition| {
+            region.symbols.scope(condition.poly()).is_none_or(|scope| scope == OUTER)
+        })
         .filter(|condition| writes.iter().all(|write| write.conditions.contains(condition)))
         .cloned()
         .collect();
-    let anything = Footprint { statement: TICK, rows: None, conditions: shared, ..writes[0].clone() };
+    let anything =
+        Footprint { statement: TICK, rows: None, conditions: shared, ..writes[0].clone() };
     let writing_units = solver.bytes(region, &anything, Executions::One)?;
     for write in writes {
         let missed = cover.exposed(solver.bytes(region, write, Executions::ThisEntry)?, None)?;
@@ -80,10 +109,15 @@ fn sure_writes(region: &Region, writes: &[Footprint]) -> Vec<Footprint> {
     let mut next = 0;
     while let Some(write) = sure.get(next).filter(|_| sure.len() < 4 * writes.len()) {
         let both_ways = sure[..next].iter().find_map(|other| {
-            let ((last, rest), (other_last, other_rest)) = (write.conditions.split_last()?, other.conditions.split_last()?);
-            let same = write.polys().eq(other.polys()) && region.loop_of(write.statement) == region.loop_of(other.statement);
-            (same && rest == other_rest && *last == other_last.negated())
-                .then(|| Footprint { statement: write.statement.max(other.statement), conditions: rest.to_vec(), ..write.clone() })
+            let ((last, rest), (other_last, other_rest)) =
+                (write.conditions.split_last()?, other.conditions.split_last()?);
+            let same = write.polys().eq(other.polys())
+                && region.loop_of(write.statement) == region.loop_of(other.statement);
+            (same && rest == other_rest && *last == other_last.negated()).then(|| Footprint {
+                statement: write.statement.max(other.statement),
+                conditions: rest.to_vec(),
+                ..write.clone()
+            })
         });
         sure.extend(both_ways);
         next += 1;
@@ -111,12 +145,19 @@ impl Cover<'_> {
                 earlier.push((write.clone(), common, None));
             }
             for child in region.enclosing(common) {
-                earlier_iterations.extend(region.loops[child].parent.map(|level| (write.clone(), level, Some(child))));
+                earlier_iterations.extend(
+                    region.loops[child].parent.map(|level| (write.clone(), level, Some(child))),
+                );
             }
         }
-        for key in join_neighbours(region, earlier).into_iter().chain(join_neighbours(region, earlier_iterations)) {
+        for key in join_neighbours(region, earlier)
+            .into_iter()
+            .chain(join_neighbours(region, earlier_iterations))
+        {
             let written = self.sets.entry(key).or_insert_with_key(|(write, level, child)| {
-                let executions = child.map_or(Executions::SureWithin(*level), |child| Executions::SureBefore(*level, child));
+                let executions = child.map_or(Executions::SureWithin(*level), |child| {
+                    Executions::SureBefore(*level, child)
+                });
                 self.solver.bytes(region, write, executions)
             });
             if let Some(written) = written {
@@ -136,11 +177,21 @@ type SureWrite = (Footprint, LoopId, Option<LoopId>);
 fn join_neighbours(region: &Region, mut writes: Vec<SureWrite>) -> Vec<SureWrite> {
     let family = |(write, level, child): &SureWrite| {
         let column = write.column.clone() - write.column.constant_term();
-        (region.loop_of(write.statement), *level, *child, write.conditions.clone(), write.rows.clone(), column)
+        (
+            region.loop_of(write.statement),
+            *level,
+            *child,
+            write.conditions.clone(),
+            write.rows.clone(),
+            column,
+        )
     };
     writes.sort_by_cached_key(|write| (family(write), write.0.column.constant_term()));
     writes.dedup_by(|next, run| {
-        let (Some(size), Some(run_size)) = (next.0.size.as_constant(), run.0.size.as_constant()) else { return false };
+        let (Some(size), Some(run_size)) = (next.0.size.as_constant(), run.0.size.as_constant())
+        else {
+            return false;
+        };
         let gap = next.0.column.constant_term() - run.0.column.constant_term();
         let touches = gap <= run_size && family(next) == family(run);
         if touches {

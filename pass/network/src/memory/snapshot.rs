@@ -35,23 +35,36 @@ pub(super) fn insert(region: &mut Region, memory: &mut Memory) {
         for &used in &cell.uses {
             let overwritten = match cell.storage {
                 Storage::State => true,
-                Storage::Private { .. } => writers.iter().any(|&writer| region.may_precede(used.statement, writer)),
+                Storage::Private { .. } => {
+                    writers.iter().any(|&writer| region.may_precede(used.statement, writer))
+                }
                 _ => false,
             };
-            if overwritten && used.access(region).operand.is_some() && !writers.contains(&used.statement) {
+            if overwritten
+                && used.access(region).operand.is_some()
+                && !writers.contains(&used.statement)
+            {
                 groups.entry(anchor(region, used.statement, &writers)).or_default().push(used);
             }
         }
         for (before, readers) in groups {
-            let accesses: Vec<Access> = readers.iter().map(|used| used.access(region).clone()).collect();
+            let accesses: Vec<Access> =
+                readers.iter().map(|used| used.access(region).clone()).collect();
             let Some((span, checks)) = copyable_span(region, &accesses) else { continue };
             if !pays(region, before, &readers, &span) {
                 continue;
             }
-            let range = accesses.iter().fold(accesses[0].range, |hull, access| hull.hull(access.range));
+            let range =
+                accesses.iter().fold(accesses[0].range, |hull, access| hull.hull(access.range));
             let anchor = &region.statements[before];
             let mut copy = Statement::new(Kind::Snapshot, anchor.block, anchor.position - 1);
-            copy.accesses.push(Access { base: cell.base, writes: false, range, extent: None, operand: Some(0) });
+            copy.accesses.push(Access {
+                base: cell.base,
+                writes: false,
+                range,
+                extent: None,
+                operand: Some(0),
+            });
             let statement = region.statements.push(copy);
             for reader in &readers {
                 region.statements[reader.statement].operands.push(statement);
@@ -65,8 +78,14 @@ pub(super) fn insert(region: &mut Region, memory: &mut Memory) {
 
 /// The entry of the largest inner loop around `reader` that leaves the cell alone.
 fn anchor(region: &Region, reader: StmtId, writers: &[StmtId]) -> StmtId {
-    let untouched = |&id: &_| id != OUTER && !writers.iter().any(|&writer| region.encloses(id, region.loop_of(writer)));
-    region.enclosing(region.loop_of(reader)).take_while(untouched).last().map_or(reader, |id| region.loops[id].entry)
+    let untouched = |&id: &_| {
+        id != OUTER && !writers.iter().any(|&writer| region.encloses(id, region.loop_of(writer)))
+    };
+    region
+        .enclosing(region.loop_of(reader))
+        .take_while(untouched)
+        .last()
+        .map_or(reader, |id| region.loops[id].entry)
 }
 
 /// A single load, or a few from a large table, is cheaper to do in the owner and send on.
@@ -76,5 +95,6 @@ fn pays(region: &Region, before: StmtId, readers: &[Use], span: &Span) -> bool {
         return true;
     }
     let loads: f64 = readers.iter().map(|used| region.frequency(used.statement)).sum();
-    readers[0].statement != before && span.estimated_bytes(region) * region.frequency(before) <= 128.0 * loads
+    readers[0].statement != before
+        && span.estimated_bytes(region) * region.frequency(before) <= 128.0 * loads
 }

@@ -34,10 +34,16 @@ impl Footprint {
 
 /// Affine in what changes. A product of fixed symbols is just one more parameter.
 pub(super) fn is_affine(table: &Symbols, poly: &Poly) -> bool {
-    poly.terms().all(|(monomial, _)| monomial.len() < 2 || monomial.iter().all(|&s| table[s].scope.is_none()))
+    poly.terms().all(|(monomial, _)| {
+        monomial.len() < 2 || monomial.iter().all(|&s| table[s].scope.is_none())
+    })
 }
 
-pub(super) fn footprints(region: &mut Region, uses: &[Use], assumed: &mut Vec<Poly>) -> Vec<Footprint> {
+pub(super) fn footprints(
+    region: &mut Region,
+    uses: &[Use],
+    assumed: &mut Vec<Poly>,
+) -> Vec<Footprint> {
     let mut row_checks = Vec::new();
     let mut footprints = subscripts(region, uses, &strides(region, uses));
     if rows_are_separate(region, &footprints, uses, &mut row_checks).is_some() {
@@ -92,7 +98,8 @@ fn subscripts(region: &Region, uses: &[Use], strides: &[Poly]) -> Vec<Footprint>
             column = rest;
         }
         let size = extent.size.clone();
-        let precise = Footprint { exact: extent.exact, rows: Some(rows), column, size, ..anywhere.clone() };
+        let precise =
+            Footprint { exact: extent.exact, rows: Some(rows), column, size, ..anywhere.clone() };
         let affine = precise.polys().all(|poly| is_affine(&region.symbols, poly));
         if affine { precise } else { anywhere }
     };
@@ -100,7 +107,12 @@ fn subscripts(region: &Region, uses: &[Use], strides: &[Poly]) -> Vec<Footprint>
 }
 
 /// Requires that, in each dimension, all that lies inside one row fits into its stride.
-fn rows_are_separate(region: &mut Region, footprints: &[Footprint], uses: &[Use], assumed: &mut Vec<Poly>) -> Option<()> {
+fn rows_are_separate(
+    region: &mut Region,
+    footprints: &[Footprint],
+    uses: &[Use],
+    assumed: &mut Vec<Poly>,
+) -> Option<()> {
     let strides = strides(region, uses);
     let placed: Vec<_> = footprints.iter().filter_map(|f| Some((f, f.rows.as_ref()?))).collect();
     for (dimension, stride) in strides.iter().enumerate() {
@@ -108,16 +120,20 @@ fn rows_are_separate(region: &mut Region, footprints: &[Footprint], uses: &[Use]
         let mut step = 0;
         for &(footprint, rows) in &placed {
             let inner = rows.iter().zip(&strides).skip(dimension + 1);
-            let start = inner.fold(footprint.column.clone(), |sum, (row, stride)| sum + row.clone() * stride);
+            let start = inner
+                .fold(footprint.column.clone(), |sum, (row, stride)| sum + row.clone() * stride);
             starts.insert(region.symbols.bounds(&start, assumed)?.0);
             ends.insert(region.symbols.bounds(&(start + &footprint.size), assumed)?.1);
             // Different rows are a multiple of `step` apart.
             let fixed = fixed_part(&region.symbols, &placed[0].1[dimension]);
             step = num_integer::gcd(step, (rows[dimension].clone() - fixed).content());
         }
-        for (start, end) in starts.iter().flat_map(|start| ends.iter().map(move |end| (start, end))) {
+        for (start, end) in starts.iter().flat_map(|start| ends.iter().map(move |end| (start, end)))
+        {
             let room = stride.clone() * step - (end.clone() - start);
-            let hopeless = room.leading().is_some_and(|(lead, factor)| factor < 0 && lead.len() > stride.degree());
+            let hopeless = room
+                .leading()
+                .is_some_and(|(lead, factor)| factor < 0 && lead.len() > stride.degree());
             if hopeless || region.symbols.range(&room).high < 0 {
                 return None;
             }
@@ -128,17 +144,29 @@ fn rows_are_separate(region: &mut Region, footprints: &[Footprint], uses: &[Use]
 }
 
 fn fixed_part(table: &Symbols, poly: &Poly) -> Poly {
-    let fixed = poly.terms().filter(|(monomial, _)| monomial.iter().all(|&s| table[s].scope.is_none()));
-    fixed.fold(Poly::default(), |sum, (monomial, factor)| sum + Poly::term(monomial.to_vec(), factor))
+    let fixed =
+        poly.terms().filter(|(monomial, _)| monomial.iter().all(|&s| table[s].scope.is_none()));
+    fixed.fold(Poly::default(), |sum, (monomial, factor)| {
+        sum + Poly::term(monomial.to_vec(), factor)
+    })
 }
 
 /// Joins footprints that differ only by a constant and touch, as those of unrolled code do. The
 /// result over-approximates, as it drops the conditions.
-pub(super) fn merge_neighbours(region: &Region, footprints: &[Footprint]) -> Vec<(Footprint, Vec<StmtId>)> {
+pub(super) fn merge_neighbours(
+    region: &Region,
+    footprints: &[Footprint],
+) -> Vec<(Footprint, Vec<StmtId>)> {
     let mut families: BTreeMap<_, Vec<&Footprint>> = BTreeMap::new();
     for footprint in footprints {
         let variable = |poly: &Poly| poly.clone() - poly.constant_term();
-        let key = (footprint.writes, region.loop_of(footprint.statement), &footprint.rows, variable(&footprint.column), variable(&footprint.size));
+        let key = (
+            footprint.writes,
+            region.loop_of(footprint.statement),
+            &footprint.rows,
+            variable(&footprint.column),
+            variable(&footprint.size),
+        );
         families.entry(key).or_default().push(footprint);
     }
     let mut merged: Vec<(Footprint, Vec<StmtId>)> = Vec::new();
@@ -148,7 +176,9 @@ pub(super) fn merge_neighbours(region: &Region, footprints: &[Footprint]) -> Vec
         for footprint in family {
             let start = footprint.column.constant_term();
             match merged[first..].last_mut() {
-                Some((run, members)) if start <= run.column.constant_term() + run.size.constant_term() => {
+                Some((run, members))
+                    if start <= run.column.constant_term() + run.size.constant_term() =>
+                {
                     let reach = start - run.column.constant_term() + footprint.size.constant_term();
                     run.size = run.size.clone() + (reach - run.size.constant_term()).max(0);
                     run.conditions.retain(|condition| footprint.conditions.contains(condition));

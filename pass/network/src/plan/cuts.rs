@@ -19,7 +19,14 @@ const SERIAL_SHARES: [f64; 7] = [1.0, 0.7, 0.55, 0.4, 0.25, 0.12, 0.03];
 /// The line is searched at about this many places.
 const MOST_PLACES: usize = 256;
 
-pub(super) fn candidates(region: &Region, memory: &Memory, slicer: &Slicer, dependences: &Dependences, groups: &Groups, exits: &SecondaryMap<ExitId, ExitMode>) -> Vec<SecondaryMap<StmtId, TaskId>> {
+pub(super) fn candidates(
+    region: &Region,
+    memory: &Memory,
+    slicer: &Slicer,
+    dependences: &Dependences,
+    groups: &Groups,
+    exits: &SecondaryMap<ExitId, ExitMode>,
+) -> Vec<SecondaryMap<StmtId, TaskId>> {
     let mut proposals = BTreeSet::new();
     for serial_last in [false, true] {
         let order = line_up(region, slicer, groups, serial_last);
@@ -27,8 +34,18 @@ pub(super) fn candidates(region: &Region, memory: &Memory, slicer: &Slicer, depe
         for (index, &node) in order.iter().enumerate() {
             groups.graph[node].members.iter().for_each(|&member| place[member] = index);
         }
-        let line = Line::new(dependences, groups, &order, &place, cut_costs(region, memory, slicer, exits, &place, order.len()));
-        for cuts in SERIAL_SHARES.iter().filter_map(|&share| line.cheapest_cuts(share)).filter(|cuts| !cuts.is_empty()) {
+        let line = Line::new(
+            dependences,
+            groups,
+            &order,
+            &place,
+            cut_costs(region, memory, slicer, exits, &place, order.len()),
+        );
+        for cuts in SERIAL_SHARES
+            .iter()
+            .filter_map(|&share| line.cheapest_cuts(share))
+            .filter(|cuts| !cuts.is_empty())
+        {
             let task_of = |id| cuts.partition_point(|&cut| cut <= place[id]);
             proposals.insert(region.statements.keys().map(task_of).collect::<Vec<_>>());
         }
@@ -49,7 +66,8 @@ fn line_up(region: &Region, slicer: &Slicer, groups: &Groups, serial_last: bool)
         let position = owned.map(|&member| region.statements[member].position).min();
         Reverse((position.is_some() && serial_last && graph[node].serial, position, node))
     };
-    let mut waiting: Vec<usize> = graph.node_indices().map(|node| graph.neighbors_directed(node, Incoming).count()).collect();
+    let mut waiting: Vec<usize> =
+        graph.node_indices().map(|node| graph.neighbors_directed(node, Incoming).count()).collect();
     let mut ready: BinaryHeap<_> = graph.externals(Incoming).map(priority).collect();
     let mut order = Vec::new();
     while let Some(Reverse((_, _, node))) = ready.pop() {
@@ -65,12 +83,26 @@ fn line_up(region: &Region, slicer: &Slicer, groups: &Groups, serial_last: bool)
 }
 
 /// For each place, the cost of a cut just before it; `None` if no slot could hold what crosses.
-fn cut_costs(region: &Region, memory: &Memory, slicer: &Slicer, exits: &SecondaryMap<ExitId, ExitMode>, place: &SecondaryMap<StmtId, usize>, length: usize) -> Vec<Option<f64>> {
-    let mut users: Vec<(usize, StmtId)> = (region.statements.keys().filter(|&id| !slicer.is_recomputed(id)))
-        .chain(slicer.roots(region, exits))
-        .map(|id| (place[id], id))
-        .chain(region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::First).map(|(_, exit)| (length - 1, exit.branch)))
-        .collect();
+fn cut_costs(
+    region: &Region,
+    memory: &Memory,
+    slicer: &Slicer,
+    exits: &SecondaryMap<ExitId, ExitMode>,
+    place: &SecondaryMap<StmtId, usize>,
+    length: usize,
+) -> Vec<Option<f64>> {
+    let mut users: Vec<(usize, StmtId)> =
+        (region.statements.keys().filter(|&id| !slicer.is_recomputed(id)))
+            .chain(slicer.roots(region, exits))
+            .map(|id| (place[id], id))
+            .chain(
+                region
+                    .exits
+                    .iter()
+                    .filter(|&(id, _)| exits[id] == ExitMode::First)
+                    .map(|(_, exit)| (length - 1, exit.branch)),
+            )
+            .collect();
     users.sort_unstable();
 
     // Changes in the cost, and in the number of unbounded values, from one place to the next.
@@ -93,14 +125,24 @@ fn cut_costs(region: &Region, memory: &Memory, slicer: &Slicer, exits: &Secondar
                 continue;
             }
             work.extend(region.controls(value));
-            let snapshot = (region.statements[value].kind == Kind::Snapshot).then(|| memory.snapshots.iter().find(|s| s.statement == value)).flatten();
-            let each = snapshot.map_or(send_cost(region, value), |snapshot| copy_cost(region, &snapshot.span));
-            crosses(place[value], last_use, 2.0 * each * region.frequency(value), (!slicer.is_bounded(value)).into());
+            let snapshot = (region.statements[value].kind == Kind::Snapshot)
+                .then(|| memory.snapshots.iter().find(|s| s.statement == value))
+                .flatten();
+            let each = snapshot
+                .map_or(send_cost(region, value), |snapshot| copy_cost(region, &snapshot.span));
+            crosses(
+                place[value],
+                last_use,
+                2.0 * each * region.frequency(value),
+                (!slicer.is_bounded(value)).into(),
+            );
         }
     }
-    for cell in memory.cells.values().filter(|cell| matches!(cell.storage, Storage::Private { .. })) {
+    for cell in memory.cells.values().filter(|cell| matches!(cell.storage, Storage::Private { .. }))
+    {
         let places = || cell.uses.iter().map(|used| place[used.statement]);
-        if let (Some(first), Some(last), Some(span)) = (places().min(), places().max(), &cell.span) {
+        if let (Some(first), Some(last), Some(span)) = (places().min(), places().max(), &cell.span)
+        {
             crosses(first, last, copy_cost(region, span), 0);
         }
     }
@@ -126,28 +168,46 @@ struct Line {
 }
 
 impl Line {
-    fn new(dependences: &Dependences, groups: &Groups, order: &[NodeIndex], place: &SecondaryMap<StmtId, usize>, costs: Vec<Option<f64>>) -> Self {
+    fn new(
+        dependences: &Dependences,
+        groups: &Groups,
+        order: &[NodeIndex],
+        place: &SecondaryMap<StmtId, usize>,
+        costs: Vec<Option<f64>>,
+    ) -> Self {
         let length = order.len();
-        let (mut serial_from, mut split_from) = (vec![length; length + 1], vec![length; length + 1]);
+        let (mut serial_from, mut split_from) =
+            (vec![length; length + 1], vec![length; length + 1]);
         for dependence in dependences.list.iter().filter(|dependence| dependence.carried) {
-            let reach = if matches!(dependence.cause, Cause::Commit(_)) { &mut split_from } else { &mut serial_from };
+            let reach = if matches!(dependence.cause, Cause::Commit(_)) {
+                &mut split_from
+            } else {
+                &mut serial_from
+            };
             reach[place[dependence.from]] = reach[place[dependence.from]].min(place[dependence.to]);
         }
         let (mut before, mut serial_before) = (vec![0.0], vec![0.0]);
         for (index, &node) in order.iter().enumerate() {
             let group = &groups.graph[node];
             before.push(before[index] + group.weight);
-            serial_before.push(serial_before[index] + if group.serial { group.weight } else { 0.0 });
+            serial_before
+                .push(serial_before[index] + if group.serial { group.weight } else { 0.0 });
             let back = length - 1 - index;
             serial_from[back] = serial_from[back].min(serial_from[back + 1]);
             split_from[back] = split_from[back].min(split_from[back + 1]);
         }
 
         // The cheapest place in each stretch of the line, and the places beside serial groups.
-        let allowed: Vec<(usize, f64)> = (1..length).filter_map(|index| Some((index, costs[index]?))).collect();
+        let allowed: Vec<(usize, f64)> =
+            (1..length).filter_map(|index| Some((index, costs[index]?))).collect();
         let stretch = allowed.len().div_ceil(MOST_PLACES).max(1);
-        let mut places: Vec<(usize, f64)> = allowed.chunks(stretch).filter_map(|chunk| chunk.iter().copied().min_by(|a, b| a.1.total_cmp(&b.1))).collect();
-        let borders = |index: usize| groups.graph[order[index - 1]].serial != groups.graph[order[index]].serial;
+        let mut places: Vec<(usize, f64)> = allowed
+            .chunks(stretch)
+            .filter_map(|chunk| chunk.iter().copied().min_by(|a, b| a.1.total_cmp(&b.1)))
+            .collect();
+        let borders = |index: usize| {
+            groups.graph[order[index - 1]].serial != groups.graph[order[index]].serial
+        };
         places.extend(allowed.iter().filter(|(index, _)| borders(*index)).take(MOST_PLACES));
         places.extend([(0, 0.0), (length, 0.0)]);
         places.sort_by_key(|&(index, _)| index);
@@ -162,11 +222,13 @@ impl Line {
             let via = |(index, so_far): (usize, &Option<(f64, usize)>)| {
                 let start = self.places[index].0;
                 let weight = self.before[end] - self.before[start];
-                let mut cost = so_far.filter(|_| self.split_from[start] >= end)?.0 + cut_cost + TASK_COST;
+                let mut cost =
+                    so_far.filter(|_| self.split_from[start] >= end)?.0 + cut_cost + TASK_COST;
                 if self.serial_from[start] < end {
                     // Squared, so that an excess that cannot be avoided is still spread out.
                     let excess = (weight / total - share).max(0.0);
-                    let needlessly_serial = weight - (self.serial_before[end] - self.serial_before[start]);
+                    let needlessly_serial =
+                        weight - (self.serial_before[end] - self.serial_before[start]);
                     cost += total * excess * (0.5 + excess) + 0.01 * needlessly_serial;
                 }
                 Some((cost, index))

@@ -27,14 +27,24 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    pub(super) fn new(region: &Region, memory: &Memory, tasks: &PrimaryMap<TaskId, Task>, channels: &[Channel], homes: &[Home]) -> Self {
+    pub(super) fn new(
+        region: &Region,
+        memory: &Memory,
+        tasks: &PrimaryMap<TaskId, Task>,
+        channels: &[Channel],
+        homes: &[Home],
+    ) -> Self {
         let mut costs = SecondaryMap::new();
         for (id, task) in tasks.iter() {
-            costs[id] = TASK_COST + task.runs.iter().map(|&statement| region.weight(statement)).sum::<f64>();
+            costs[id] = TASK_COST
+                + task.runs.iter().map(|&statement| region.weight(statement)).sum::<f64>();
         }
         for channel in channels {
             let cost = match &channel.payload {
-                Payload::Values(values) => values.iter().map(|&value| send_cost(region, value) * region.frequency(value)).sum(),
+                Payload::Values(values) => values
+                    .iter()
+                    .map(|&value| send_cost(region, value) * region.frequency(value))
+                    .sum(),
                 Payload::Snapshot { index, .. } => {
                     let snapshot = &memory.snapshots[*index];
                     copy_cost(region, &snapshot.span) * region.frequency(snapshot.statement)
@@ -45,12 +55,21 @@ impl Estimate {
         let mut total: f64 = tasks.keys().map(|id| costs[id]).sum();
         for home in homes {
             if let Home::Slot { cell, span, per_unit: Some(_), .. } = home {
-                let used = memory.cells[*cell].uses.iter().map(|used| region.frequency(used.statement)).fold(0.0, f64::max);
+                let used = memory.cells[*cell]
+                    .uses
+                    .iter()
+                    .map(|used| region.frequency(used.statement))
+                    .fold(0.0, f64::max);
                 total += copy_cost(region, span) * used.min(1.0);
             }
         }
-        let on_caller = tasks.iter().filter(|(_, task)| task.on_caller).map(|(id, _)| costs[id]).sum();
-        let bottleneck = tasks.iter().filter(|(_, task)| task.serial).map(|(id, _)| costs[id]).fold(on_caller, f64::max);
+        let on_caller =
+            tasks.iter().filter(|(_, task)| task.on_caller).map(|(id, _)| costs[id]).sum();
+        let bottleneck = tasks
+            .iter()
+            .filter(|(_, task)| task.serial)
+            .map(|(id, _)| costs[id])
+            .fold(on_caller, f64::max);
         let sequential = region.statements.keys().map(|id| region.weight(id)).sum();
         Self { sequential, tasks: costs, total, bottleneck, count: tasks.len() }
     }

@@ -8,37 +8,66 @@ use std::collections::BTreeSet;
 const SERIAL_SHARE: f64 = 0.7;
 const MOST_SUSPECTS: usize = 16;
 
+/// Exits and aliases are blamed only if the loop would have a network without them.
 pub(super) fn refusal(region: &Region, memory: &Memory, dependences: &Dependences) -> Refusal {
-    blame(region, memory, dependences).unwrap_or(Refusal::Communication)
+    let doubt = |cause| match cause {
+        Cause::Exit(_) | Cause::Commit(_) => 2,
+        Cause::Alias(..) => 1,
+        _ => 0,
+    };
+    let up_to = |level| {
+        dependences
+            .list
+            .iter()
+            .copied()
+            .filter(|dependence| doubt(dependence.cause) <= level)
+            .collect::<Vec<_>>()
+    };
+    (0..=2).find_map(|level| blame(region, memory, &up_to(level))).unwrap_or(Refusal::Communication)
 }
 
-fn blame(region: &Region, memory: &Memory, dependences: &Dependences) -> Option<Refusal> {
-    let groups = Groups::new(region, &dependences.list);
+fn blame(region: &Region, memory: &Memory, dependences: &[Dependence]) -> Option<Refusal> {
+    let groups = Groups::new(region, dependences);
     let knot = groups.heaviest_serial()?;
-    let share = groups.graph[knot].weight / groups.graph.node_weights().map(|group| group.weight).sum::<f64>();
+    let share = groups.graph[knot].weight
+        / groups.graph.node_weights().map(|group| group.weight).sum::<f64>();
     if share < SERIAL_SHARE {
         return None;
     }
-    let inside: Vec<&Dependence> = dependences.list.iter().filter(|d| groups.of(d.from) == knot && groups.of(d.to) == knot).collect();
+    let inside: Vec<&Dependence> = dependences
+        .iter()
+        .filter(|d| groups.of(d.from) == knot && groups.of(d.to) == knot)
+        .collect();
     let is_counter = |cause| matches!(cause, Cause::Variable(id) if region.statements[id].kind == Kind::Merge { induction: true });
-    let suspects: BTreeSet<Cause> = inside.iter().map(|d| d.cause).filter(|&cause| cause != Cause::Flow && !is_counter(cause)).collect();
+    let suspects: BTreeSet<Cause> = inside
+        .iter()
+        .map(|d| d.cause)
+        .filter(|&cause| cause != Cause::Flow && !is_counter(cause))
+        .collect();
     let serial_without = |cause: Cause| {
         let rest = Groups::new(region, inside.iter().copied().filter(|d| d.cause != cause));
         rest.heaviest_serial().map_or(0.0, |node| rest.graph[node].weight)
     };
-    // Later causes first, so that ties go to exits and aliases, which users are least aware of.
-    let weighed = suspects.into_iter().rev().take(MOST_SUSPECTS).map(|cause| (serial_without(cause), cause));
+    // Later causes first, so that ties go to the kind of cause that was added last.
+    let weighed =
+        suspects.into_iter().rev().take(MOST_SUSPECTS).map(|cause| (serial_without(cause), cause));
     let (_, cause) = weighed.min_by(|a, b| a.0.total_cmp(&b.0))?;
 
     // Best of all is a write that a read in the next iteration sees.
     let writes = |id| region.statements[id].accesses.iter().any(|access| access.writes);
     let telling = |d: &&Dependence| (d.from != d.to, writes(d.from), !writes(d.to), d.carried);
-    let mut blocker = *inside.iter().copied().filter(|d| d.cause == cause).rev().max_by_key(telling)?;
-    if let Some(snapshot) = memory.snapshots.iter().find(|snapshot| snapshot.statement == blocker.to) {
+    let mut blocker =
+        *inside.iter().copied().filter(|d| d.cause == cause).rev().max_by_key(telling)?;
+    if let Some(snapshot) =
+        memory.snapshots.iter().find(|snapshot| snapshot.statement == blocker.to)
+    {
         blocker.to = snapshot.readers[0].statement;
     }
     if blocker.to == TICK {
-        blocker.to = *groups.graph[knot].members.iter().max_by(|&&a, &&b| region.weight(a).total_cmp(&region.weight(b)))?;
+        blocker.to = *groups.graph[knot]
+            .members
+            .iter()
+            .max_by(|&&a, &&b| region.weight(a).total_cmp(&region.weight(b)))?;
     }
     let cells = match cause {
         Cause::Memory(cell) => vec![cell],

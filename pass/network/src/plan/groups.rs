@@ -20,18 +20,24 @@ pub(super) struct Groups {
 }
 
 impl Groups {
-    pub fn new<'a>(region: &Region, dependences: impl IntoIterator<Item = &'a Dependence> + Clone) -> Self {
+    pub fn new<'a>(
+        region: &Region,
+        dependences: impl IntoIterator<Item = &'a Dependence> + Clone,
+    ) -> Self {
         let mut statements = DiGraph::<(), ()>::new();
         for _ in region.statements.keys() {
             statements.add_node(());
         }
-        statements.extend_with_edges(dependences.clone().into_iter().map(|d| (d.from.as_u32(), d.to.as_u32())));
+        statements.extend_with_edges(
+            dependences.clone().into_iter().map(|d| (d.from.as_u32(), d.to.as_u32())),
+        );
 
         let mut graph = DiGraph::new();
         let mut of = SecondaryMap::new();
         // Kosaraju's algorithm, as petgraph's Tarjan recurses and a long chain would overflow.
         for component in petgraph::algo::kosaraju_scc(&statements) {
-            let members: Vec<StmtId> = component.iter().map(|node| StmtId::new(node.index())).collect();
+            let members: Vec<StmtId> =
+                component.iter().map(|node| StmtId::new(node.index())).collect();
             let weight = members.iter().map(|&member| region.weight(member)).sum();
             let node = graph.add_node(Group { members, weight, serial: false });
             graph[node].members.iter().for_each(|&member| of[member] = node);
@@ -56,7 +62,10 @@ impl Groups {
     /// `statement` and everything that it depends on.
     pub fn ancestors(&self, statement: StmtId) -> Vec<StmtId> {
         let reversed = Reversed(&self.graph);
-        Dfs::new(reversed, self.of[statement]).iter(reversed).flat_map(|node| self.graph[node].members.clone()).collect()
+        Dfs::new(reversed, self.of[statement])
+            .iter(reversed)
+            .flat_map(|node| self.graph[node].members.clone())
+            .collect()
     }
 
     pub fn heaviest_serial(&self) -> Option<NodeIndex> {

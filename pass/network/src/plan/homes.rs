@@ -9,24 +9,37 @@ use std::collections::BTreeSet;
 /// Larger state shares at most its first and last line, and would be slow to move.
 const MOST_RELOCATED_BYTES: i128 = 2048;
 
-pub(super) fn choose(region: &mut Region, memory: &Memory, tasks: &PrimaryMap<TaskId, Task>, owner: &SecondaryMap<StmtId, TaskId>, exits: &SecondaryMap<ExitId, ExitMode>, guard: &mut BTreeSet<Check>) -> Vec<Home> {
+pub(super) fn choose(
+    region: &mut Region,
+    memory: &Memory,
+    tasks: &PrimaryMap<TaskId, Task>,
+    owner: &SecondaryMap<StmtId, TaskId>,
+    exits: &SecondaryMap<ExitId, ExitMode>,
+    guard: &mut BTreeSet<Check>,
+) -> Vec<Home> {
     let last_to_fail = tasks.iter().filter(|(_, task)| task.may_fail).map(|(id, _)| id).next_back();
     let mut homes = Vec::new();
     for (id, cell) in memory.cells.iter() {
-        let (Some(span), Some(writer)) = (cell.span.clone(), cell.writers(region).next()) else { continue };
+        let (Some(span), Some(writer)) = (cell.span.clone(), cell.writers(region).next()) else {
+            continue;
+        };
         let task = owner[writer];
         let one_task = cell.uses.iter().all(|used| owner[used.statement] == task);
         let may_be_undone = last_to_fail.is_some_and(|last| task <= last);
         match cell.storage {
             // One serial task can go on using the original, unless that may share a cache line.
-            Storage::Private { .. } if one_task && tasks[task].serial && !is_small(&span) => continue,
+            Storage::Private { .. } if one_task && tasks[task].serial && !is_small(&span) => {
+                continue;
+            }
             Storage::Private { copy_in, live } => {
-                let per_unit = (!one_task).then(|| region.symbols.round_up(span.end.clone() - &span.start, LINE));
+                let per_unit = (!one_task)
+                    .then(|| region.symbols.round_up(span.end.clone() - &span.start, LINE));
                 let copy_out = live || is_in_use_at_an_exit(region, cell, exits);
                 homes.push(Home::Slot { cell: id, span, per_unit, copy_in, copy_out });
             }
             Storage::State if cell.movable && is_small(&span) => {
-                if let Some(Home::Task { owner, cells, span: hull, relocated: true, .. }) = homes.last_mut()
+                if let Some(Home::Task { owner, cells, span: hull, relocated: true, .. }) =
+                    homes.last_mut()
                     && (*owner, hull.base) == (task, span.base)
                     && is_small(&Span { end: span.end.clone(), ..hull.clone() })
                 {
@@ -34,10 +47,22 @@ pub(super) fn choose(region: &mut Region, memory: &Memory, tasks: &PrimaryMap<Ta
                     hull.end = span.end;
                     cells.push(id);
                 } else {
-                    homes.push(Home::Task { owner: task, cells: vec![id], span, relocated: true, saved: may_be_undone });
+                    homes.push(Home::Task {
+                        owner: task,
+                        cells: vec![id],
+                        span,
+                        relocated: true,
+                        saved: may_be_undone,
+                    });
                 }
             }
-            Storage::State if may_be_undone => homes.push(Home::Task { owner: task, cells: vec![id], span, relocated: false, saved: true }),
+            Storage::State if may_be_undone => homes.push(Home::Task {
+                owner: task,
+                cells: vec![id],
+                span,
+                relocated: false,
+                saved: true,
+            }),
             _ => continue,
         }
         guard.extend(cell.copy_checks.iter().cloned());
@@ -46,11 +71,19 @@ pub(super) fn choose(region: &mut Region, memory: &Memory, tasks: &PrimaryMap<Ta
 }
 
 fn is_small(span: &Span) -> bool {
-    span.start.as_constant().zip(span.end.as_constant()).is_some_and(|(start, end)| end - start <= MOST_RELOCATED_BYTES)
+    span.start
+        .as_constant()
+        .zip(span.end.as_constant())
+        .is_some_and(|(start, end)| end - start <= MOST_RELOCATED_BYTES)
 }
 
 /// The code after an exit may finish the unit, and then needs what the unit has written so far.
-fn is_in_use_at_an_exit(region: &Region, cell: &Cell, exits: &SecondaryMap<ExitId, ExitMode>) -> bool {
+fn is_in_use_at_an_exit(
+    region: &Region,
+    cell: &Cell,
+    exits: &SecondaryMap<ExitId, ExitMode>,
+) -> bool {
     let mut taken = region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::First);
-    taken.any(|(_, exit)| cell.writers(region).any(|writer| region.may_precede(writer, exit.branch)))
+    taken
+        .any(|(_, exit)| cell.writers(region).any(|writer| region.may_precede(writer, exit.branch)))
 }

@@ -23,8 +23,14 @@ impl Slicer {
         let mut iterations: SecondaryMap<LoopId, Option<(Poly, Vec<Poly>)>> = SecondaryMap::new();
         iterations[OUTER] = Some((1.into(), Vec::new()));
         for (id, data) in region.loops.clone().iter() {
-            let Some((outer, mut assumed)) = data.parent.and_then(|parent| iterations[parent].clone()) else { continue };
-            if let Some(last) = region.symbols.bound(&data.counter.into(), Side::Upper, &mut assumed) {
+            let Some((outer, mut assumed)) =
+                data.parent.and_then(|parent| iterations[parent].clone())
+            else {
+                continue;
+            };
+            if let Some(last) =
+                region.symbols.bound(&data.counter.into(), Side::Upper, &mut assumed)
+            {
                 let total = outer * region.symbols.max(last + 1, 0.into());
                 iterations[id] = total.is_tame().then_some((total, assumed));
             }
@@ -45,7 +51,12 @@ impl Slicer {
     }
 
     /// The most that `statements` can add up to in one unit, at `each` per execution.
-    pub fn executions(&self, statements: &[StmtId], each: impl Fn(StmtId) -> i128, assumed: &mut Vec<Poly>) -> Option<Poly> {
+    pub fn executions(
+        &self,
+        statements: &[StmtId],
+        each: impl Fn(StmtId) -> i128,
+        assumed: &mut Vec<Poly>,
+    ) -> Option<Poly> {
         statements.iter().try_fold(Poly::default(), |sum, &statement| {
             let (count, needs) = self.iterations[self.loop_of[statement]?].as_ref()?;
             assumed.extend(needs.iter().cloned());
@@ -56,7 +67,12 @@ impl Slicer {
     /// The statements that their owner runs even if nothing there uses them.
     pub fn roots(&self, region: &Region, exits: &SecondaryMap<ExitId, ExitMode>) -> Vec<StmtId> {
         let mut roots: Vec<StmtId> = (region.statements.iter())
-            .filter(|(_, s)| s.carried || s.sets_errno || s.effect != Effect::None || s.accesses.iter().any(|a| a.writes))
+            .filter(|(_, s)| {
+                s.carried
+                    || s.sets_errno
+                    || s.effect != Effect::None
+                    || s.accesses.iter().any(|a| a.writes)
+            })
             .map(|(id, _)| id)
             .collect();
         for (id, exit) in region.exits.iter() {
@@ -69,10 +85,16 @@ impl Slicer {
         roots
     }
 
-    pub fn slice(&self, region: &Region, owner: &SecondaryMap<StmtId, TaskId>, exits: &SecondaryMap<ExitId, ExitMode>) -> PrimaryMap<TaskId, Task> {
+    pub fn slice(
+        &self,
+        region: &Region,
+        owner: &SecondaryMap<StmtId, TaskId>,
+        exits: &SecondaryMap<ExitId, ExitMode>,
+    ) -> PrimaryMap<TaskId, Task> {
         let count = region.statements.keys().map(|id| owner[id].as_u32()).max().unwrap_or(0) + 1;
         let mut tasks: PrimaryMap<TaskId, Task> = (0..count).map(|_| Task::default()).collect();
-        let mut work: Vec<(TaskId, StmtId)> = self.roots(region, exits).into_iter().map(|root| (owner[root], root)).collect();
+        let mut work: Vec<(TaskId, StmtId)> =
+            self.roots(region, exits).into_iter().map(|root| (owner[root], root)).collect();
         for (_, exit) in region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::First) {
             work.extend(tasks.keys().map(|task| (task, exit.branch)));
         }
@@ -80,8 +102,12 @@ impl Slicer {
             let runs_it = owner[needed] == task || self.recomputed[needed];
             if runs_it && tasks[task].runs.insert(needed) {
                 // Readers in the snapshot's own task use the original.
-                let elided = |&input: &StmtId| region.statements[input].kind == Kind::Snapshot && owner[input] == task;
-                work.extend(region.inputs(needed).filter(|input| !elided(input)).map(|input| (task, input)));
+                let elided = |&input: &StmtId| {
+                    region.statements[input].kind == Kind::Snapshot && owner[input] == task
+                };
+                work.extend(
+                    region.inputs(needed).filter(|input| !elided(input)).map(|input| (task, input)),
+                );
             } else if !runs_it && tasks[task].receives.insert(needed) {
                 work.push((owner[needed], needed));
                 work.extend(region.controls(needed).iter().map(|&branch| (task, branch)));
@@ -91,7 +117,14 @@ impl Slicer {
     }
 
     /// One channel for each set of readers of a task's values, and one for each snapshot.
-    pub fn channels(&self, region: &mut Region, memory: &Memory, tasks: &PrimaryMap<TaskId, Task>, owner: &SecondaryMap<StmtId, TaskId>, assumed: &mut Vec<Poly>) -> Option<Vec<Channel>> {
+    pub fn channels(
+        &self,
+        region: &mut Region,
+        memory: &Memory,
+        tasks: &PrimaryMap<TaskId, Task>,
+        owner: &SecondaryMap<StmtId, TaskId>,
+        assumed: &mut Vec<Poly>,
+    ) -> Option<Vec<Channel>> {
         let mut readers: BTreeMap<StmtId, Vec<TaskId>> = BTreeMap::new();
         for (id, task) in tasks.iter() {
             task.receives.iter().for_each(|&value| readers.entry(value).or_default().push(id));
@@ -99,16 +132,26 @@ impl Slicer {
         let mut channels = Vec::new();
         for (index, snapshot) in memory.snapshots.iter().enumerate() {
             let Some(to) = readers.remove(&snapshot.statement) else { continue };
-            let stride = region.symbols.round_up(snapshot.span.end.clone() - &snapshot.span.start, LINE);
+            let stride =
+                region.symbols.round_up(snapshot.span.end.clone() - &snapshot.span.start, LINE);
             let unit_bytes = self.executions(&[snapshot.statement], |_| 1, assumed)? * &stride;
-            channels.push(Channel { from: owner[snapshot.statement], to, payload: Payload::Snapshot { index, stride }, unit_bytes });
+            channels.push(Channel {
+                from: owner[snapshot.statement],
+                to,
+                payload: Payload::Snapshot { index, stride },
+                unit_bytes,
+            });
         }
         let mut routes: BTreeMap<_, Vec<StmtId>> = BTreeMap::new();
         for (value, to) in readers {
             routes.entry((owner[value], to)).or_default().push(value);
         }
         for ((from, to), values) in routes {
-            let unit_bytes = self.executions(&values, |value| region.statements[value].result_bytes.into(), assumed)?;
+            let unit_bytes = self.executions(
+                &values,
+                |value| region.statements[value].result_bytes.into(),
+                assumed,
+            )?;
             channels.push(Channel { from, to, payload: Payload::Values(values), unit_bytes });
         }
         channels.iter().all(|channel| channel.unit_bytes.is_tame()).then_some(channels)
@@ -126,7 +169,9 @@ fn recomputed(region: &Region) -> SecondaryMap<StmtId, bool> {
         };
         size[id] = match statement.kind {
             Kind::Branch | Kind::Address | Kind::Merge { induction: true } => Some(0),
-            Kind::Cheap => statement.operands.iter().map(operand_size).sum::<Option<u32>>().map(|sum| sum + 1),
+            Kind::Cheap => {
+                statement.operands.iter().map(operand_size).sum::<Option<u32>>().map(|sum| sum + 1)
+            }
             _ => None,
         }
         .filter(|&size| size <= MOST_RECOMPUTED);

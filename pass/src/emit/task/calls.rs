@@ -18,7 +18,11 @@ impl Emitter<'_> {
         moved.into_iter().for_each(|(operand, pointer)| copy.set_operand(operand, pointer));
         if statement.effect == Effect::Output && network.plan.journal.is_some() {
             let module = self.builder.module;
-            self.builder.call_named("kpn1_journal", module.void(), &[self.firing, self.builder.cast(copy, module.int(64), true)]);
+            self.builder.call_named(
+                "kpn1_journal",
+                module.void(),
+                &[self.firing, self.builder.cast(copy, module.int(64), true)],
+            );
         }
         if statement.sets_errno && self.stamps.are_needed() {
             self.stamp_errno(id);
@@ -32,15 +36,24 @@ impl Emitter<'_> {
             return module.int(1).constant(1);
         }
         let is_input = |id: StmtId| shared.network.region.statements[id].effect == Effect::Input;
-        let (input, _) = shared.lifted.streams.iter().find(|&&(call, _)| call > check && is_input(call)).expect("an input after its check");
-        let [description, stream, bytes] = [shared.description, shared.stream_of[input], bytes].map(|value| self.value(value));
+        let (input, _) = shared
+            .lifted
+            .streams
+            .iter()
+            .find(|&&(call, _)| call > check && is_input(call))
+            .expect("an input after its check");
+        let [description, stream, bytes] =
+            [shared.description, shared.stream_of[input], bytes].map(|value| self.value(value));
         let builder = &self.builder;
         let place = field(builder, stream, abi::stream::CREDIT);
         let credit = builder.load(module.word(), place);
         builder.store(builder.subtract(credit, bytes), place);
         let answer = builder.variable_holding(builder.word(1));
         builder.rarely(builder.compare(Predicate::LLVMIntUGE, bytes, credit), || {
-            builder.store(builder.call_named("kpn1_may_read", module.word(), &[description, stream, bytes]), answer);
+            builder.store(
+                builder.call_named("kpn1_may_read", module.word(), &[description, stream, bytes]),
+                answer,
+            );
         });
         builder.is_not_zero(builder.read(answer))
     }
@@ -49,7 +62,9 @@ impl Emitter<'_> {
         let (builder, module) = (&self.builder, self.builder.module);
         let errno = self.entry.call_named("__errno_location", module.pointer(), &[]);
         // The same on every call, so that LLVM keeps only one.
-        ["nounwind", "willreturn", "memory"].iter().for_each(|attribute| errno.add_to_call(attribute));
+        ["nounwind", "willreturn", "memory"]
+            .iter()
+            .for_each(|attribute| errno.add_to_call(attribute));
         builder.rarely(builder.is_not_zero(builder.load(module.int(32), errno)), || {
             let word = |word: Word| match word {
                 Word::Position(position) => builder.word(position.into()),
@@ -58,7 +73,11 @@ impl Emitter<'_> {
             let words: Vec<Value> = self.stamps.of(setter).into_iter().map(word).collect();
             let stamp = abi::structure(builder, words.len());
             abi::fill(builder, stamp, &words);
-            builder.call_named("kpn1_note_errno", module.void(), &[self.firing, stamp, builder.word(words.len() as i64)]);
+            builder.call_named(
+                "kpn1_note_errno",
+                module.void(),
+                &[self.firing, stamp, builder.word(words.len() as i64)],
+            );
         });
     }
 
@@ -66,7 +85,11 @@ impl Emitter<'_> {
     pub(super) fn hand_over_errno(&mut self) {
         let (builder, statements) = (&self.builder, &self.shared.network.region.statements);
         if !self.stamps.are_needed() && self.task.runs.iter().any(|&id| statements[id].sets_errno) {
-            builder.call_named("kpn1_note_errno", builder.module.void(), &[self.firing, builder.module.pointer().zero(), builder.word(0)]);
+            builder.call_named(
+                "kpn1_note_errno",
+                builder.module.void(),
+                &[self.firing, builder.module.pointer().zero(), builder.word(0)],
+            );
         }
     }
 }

@@ -18,18 +18,42 @@ pub(super) struct Root {
 
 pub(super) fn roots(shared: &Shared, task: &Task) -> Vec<Root> {
     let (lifted, region, memory) = (shared.lifted, &shared.network.region, &shared.network.memory);
-    let used: BTreeSet<BaseId> = task.runs.iter().flat_map(|&id| &region.statements[id].accesses).map(|access| access.base).collect();
+    let used: BTreeSet<BaseId> = task
+        .runs
+        .iter()
+        .flat_map(|&id| &region.statements[id].accesses)
+        .map(|access| access.base)
+        .collect();
     // LLVM cannot see where a pointer comes from once it has been through a buffer.
-    let buffered = task.receives.iter().chain(task.runs.iter().filter(|&&id| region.statements[id].carried));
-    let pointers = buffered.filter_map(|&id| lifted.instructions.get(id).copied()).filter(|value| value.ty().is_pointer());
-    let hidden: Vec<Value> = pointers.flat_map(|pointer| trace(lifted.function.module(), pointer, &|_| Interval::ALL, &|_| false)).map(|(root, _)| root).collect();
+    let buffered =
+        task.receives.iter().chain(task.runs.iter().filter(|&&id| region.statements[id].carried));
+    let pointers = buffered
+        .filter_map(|&id| lifted.instructions.get(id).copied())
+        .filter(|value| value.ty().is_pointer());
+    let hidden: Vec<Value> = pointers
+        .flat_map(|pointer| {
+            trace(lifted.function.module(), pointer, &|_| Interval::ALL, &|_| false)
+        })
+        .map(|(root, _)| root)
+        .collect();
     let root = |base: BaseId| {
         let data = &region.bases[base];
-        let pointer = lifted.roots[base].filter(|pointer| !pointer.is_constant() && matches!(data.lifetime, Lifetime::Outside | Lifetime::Scoped))?;
-        let is_entangled = memory.cells.iter().any(|(id, cell)| cell.base == base && memory.is_entangled(id));
+        let pointer = lifted.roots[base].filter(|pointer| {
+            !pointer.is_constant() && matches!(data.lifetime, Lifetime::Outside | Lifetime::Scoped)
+        })?;
+        let is_entangled =
+            memory.cells.iter().any(|(id, cell)| cell.base == base && memory.is_entangled(id));
         // An allocation may have failed.
-        let bytes = data.size.filter(|_| lifted.boundary.argument(pointer).unwrap_or(pointer).is(Opcode::LLVMAlloca));
-        Some(Root { pointer, is_sole_way: !is_entangled && !hidden.contains(&pointer) && !pointer.is(Opcode::LLVMSelect), bytes })
+        let bytes = data.size.filter(|_| {
+            lifted.boundary.argument(pointer).unwrap_or(pointer).is(Opcode::LLVMAlloca)
+        });
+        Some(Root {
+            pointer,
+            is_sole_way: !is_entangled
+                && !hidden.contains(&pointer)
+                && !pointer.is(Opcode::LLVMSelect),
+            bytes,
+        })
     };
     used.into_iter().filter_map(root).collect()
 }
@@ -37,11 +61,17 @@ pub(super) fn roots(shared: &Shared, task: &Task) -> Vec<Root> {
 /// The indices of the buffers that a task uses.
 pub(super) fn buffers(shared: &Shared, id: TaskId) -> Vec<usize> {
     let task = &shared.network.plan.tasks[id];
-    let has = |statement: &StmtId| task.receives.contains(statement) || (task.runs.contains(statement) && shared.network.plan.owner[*statement] == id);
+    let has = |statement: &StmtId| {
+        task.receives.contains(statement)
+            || (task.runs.contains(statement) && shared.network.plan.owner[*statement] == id)
+    };
     let is_used = |buffer: &Buffer| match &buffer.contents {
         Contents::Values(values) => values.iter().any(has),
         Contents::Snapshots { statement, .. } => has(statement),
-        Contents::Cells { cells, .. } => cells.iter().flat_map(|&cell| &shared.network.memory.cells[cell].uses).any(|used| shared.network.plan.owner[used.statement] == id),
+        Contents::Cells { cells, .. } => cells
+            .iter()
+            .flat_map(|&cell| &shared.network.memory.cells[cell].uses)
+            .any(|used| shared.network.plan.owner[used.statement] == id),
         Contents::Carried(places) => places.iter().any(|(phi, _)| task.runs.contains(phi)),
         Contents::Private => false,
     };
@@ -65,7 +95,14 @@ impl Emitter<'_> {
             let mut start = view;
             if let Some(stride) = copy.stride {
                 let stride = self.value(stride);
-                start = self.builder.advance(view, self.builder.binary(Opcode::LLVMMul, self.builder.read(self.iterations[&OUTER]), stride));
+                start = self.builder.advance(
+                    view,
+                    self.builder.binary(
+                        Opcode::LLVMMul,
+                        self.builder.read(self.iterations[&OUTER]),
+                        stride,
+                    ),
+                );
             }
             self.moved.extend(cells.iter().map(|&cell| (cell, (index, start))));
             if buffer.flags & abi::buffer::COPY_OUT != 0 {
@@ -78,15 +115,26 @@ impl Emitter<'_> {
     pub(super) fn close_buffers(&mut self) {
         let builder = &self.builder;
         for &(index, variable) in &self.last_written {
-            let views = builder.load(builder.module.pointer(), field(builder, self.firing, abi::firing::VIEWS));
+            let views = builder
+                .load(builder.module.pointer(), field(builder, self.firing, abi::firing::VIEWS));
             let place = field(builder, views, abi::view::WORDS * index + abi::view::LAST);
-            let (theirs, ours) = (builder.load(builder.module.pointer(), place), builder.read(variable));
-            builder.store(builder.select(builder.compare(crate::llvm::Predicate::LLVMIntUGT, ours, theirs), ours, theirs), place);
+            let (theirs, ours) =
+                (builder.load(builder.module.pointer(), place), builder.read(variable));
+            builder.store(
+                builder.select(
+                    builder.compare(crate::llvm::Predicate::LLVMIntUGT, ours, theirs),
+                    ours,
+                    theirs,
+                ),
+                place,
+            );
         }
     }
 
     fn channel_of(&self, id: StmtId) -> Option<usize> {
-        self.shared.buffers.iter().position(|buffer| matches!(&buffer.contents, Contents::Values(values) if values.contains(&id)))
+        self.shared.buffers.iter().position(
+            |buffer| matches!(&buffer.contents, Contents::Values(values) if values.contains(&id)),
+        )
     }
 
     /// Returns the place of the next item, and steps over it.
@@ -97,18 +145,24 @@ impl Emitter<'_> {
     }
 
     fn next_value(&mut self, channel: usize, id: StmtId) -> Value {
-        self.next_in(channel, self.builder.word(self.shared.network.region.statements[id].result_bytes.into()))
+        self.next_in(
+            channel,
+            self.builder.word(self.shared.network.region.statements[id].result_bytes.into()),
+        )
     }
 
     pub(super) fn send(&mut self, id: StmtId, value: Value) {
-        if let Some(channel) = self.channel_of(id).filter(|_| self.shared.network.plan.owner[id] == self.id) {
+        if let Some(channel) =
+            self.channel_of(id).filter(|_| self.shared.network.plan.owner[id] == self.id)
+        {
             let place = self.next_value(channel, id);
             self.builder.store(value, place).aligned(1);
         }
     }
 
     pub(super) fn receive(&mut self, id: StmtId, ty: Type) -> Value {
-        let place = self.next_value(self.channel_of(id).expect("a channel for each received value"), id);
+        let place =
+            self.next_value(self.channel_of(id).expect("a channel for each received value"), id);
         self.builder.load(ty, place).aligned(1)
     }
 
@@ -117,17 +171,27 @@ impl Emitter<'_> {
         let Shared { lifted, network, buffers, .. } = self.shared;
         for (index, buffer) in buffers.iter().enumerate() {
             let Contents::Snapshots { statement, cell, copy } = &buffer.contents else { continue };
-            let is_due = network.memory.snapshots.iter().any(|snapshot| snapshot.statement == *statement && snapshot.before == anchor);
+            let is_due = network
+                .memory
+                .snapshots
+                .iter()
+                .any(|snapshot| snapshot.statement == *statement && snapshot.before == anchor);
             if !is_due || !self.views.contains_key(&index) {
                 continue;
             }
-            let [start, length, stride] = [copy.start, copy.length, copy.stride.expect("a stride")].map(|size| self.value(size));
+            let [start, length, stride] = [copy.start, copy.length, copy.stride.expect("a stride")]
+                .map(|size| self.value(size));
             let place = self.next_in(index, stride);
             if buffer.task == self.id {
-                let root = self.moved_root(*cell).unwrap_or_else(|| self.value(lifted.roots[copy.base].expect("a fixed base")));
+                let root = self
+                    .moved_root(*cell)
+                    .unwrap_or_else(|| self.value(lifted.roots[copy.base].expect("a fixed base")));
                 self.builder.copy_bytes(place, self.builder.offset(root, start), length);
             } else {
-                self.snapshots.insert(*statement, self.builder.offset(place, self.builder.subtract(start.ty().zero(), start)));
+                self.snapshots.insert(
+                    *statement,
+                    self.builder.offset(place, self.builder.subtract(start.ty().zero(), start)),
+                );
             }
         }
     }
@@ -135,7 +199,9 @@ impl Emitter<'_> {
     /// Where the base pointer would be if the cell had always been in its new home.
     fn moved_root(&mut self, cell: CellId) -> Option<Value> {
         let &(index, place) = self.moved.get(&cell)?;
-        let Contents::Cells { copy, .. } = &self.shared.buffers[index].contents else { return None };
+        let Contents::Cells { copy, .. } = &self.shared.buffers[index].contents else {
+            return None;
+        };
         let start = self.value(copy.start);
         Some(self.builder.offset(place, self.builder.subtract(start.ty().zero(), start)))
     }
@@ -146,13 +212,30 @@ impl Emitter<'_> {
         let mut operands = Vec::new();
         for (index, access) in network.region.statements[id].accesses.iter().enumerate() {
             let used = Use { statement: id, index };
-            let snapshot = network.memory.snapshots.iter().find(|snapshot| snapshot.readers.contains(&used));
-            let cell = snapshot.map(|snapshot| snapshot.cell).or_else(|| network.memory.cell_of(used)).expect("a cell for each access");
-            let Some(root) = snapshot.and_then(|snapshot| self.snapshots.get(&snapshot.statement).copied()).or_else(|| self.moved_root(cell)) else { continue };
+            let snapshot =
+                network.memory.snapshots.iter().find(|snapshot| snapshot.readers.contains(&used));
+            let cell = snapshot
+                .map(|snapshot| snapshot.cell)
+                .or_else(|| network.memory.cell_of(used))
+                .expect("a cell for each access");
+            let Some(root) = snapshot
+                .and_then(|snapshot| self.snapshots.get(&snapshot.statement).copied())
+                .or_else(|| self.moved_root(cell))
+            else {
+                continue;
+            };
             let operand = access.operand.expect("only movable cells move");
-            operands.push((operand, self.rebased(lifted.instructions[id].operand(operand), lifted.roots[access.base].expect("a fixed base"), root)));
+            operands.push((
+                operand,
+                self.rebased(
+                    lifted.instructions[id].operand(operand),
+                    lifted.roots[access.base].expect("a fixed base"),
+                    root,
+                ),
+            ));
             if let Some(&(buffer, place)) = self.moved.get(&cell).filter(|_| access.writes)
-                && let Some(&(_, last)) = self.last_written.iter().find(|&&(index, _)| index == buffer)
+                && let Some(&(_, last)) =
+                    self.last_written.iter().find(|&&(index, _)| index == buffer)
             {
                 self.builder.store(place, last);
             }
@@ -171,7 +254,9 @@ impl Emitter<'_> {
             copy.set_operand(0, from);
             return copy;
         }
-        let [pointer, root] = [pointer, root].map(|address| self.value(address)).map(|address| self.builder.to_word(address));
+        let [pointer, root] = [pointer, root]
+            .map(|address| self.value(address))
+            .map(|address| self.builder.to_word(address));
         self.builder.offset(new_root, self.builder.subtract(pointer, root))
     }
 }
