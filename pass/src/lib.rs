@@ -84,10 +84,9 @@ fn transform(module: Module, options: &Options) -> bool {
 
     let mut gates = Vec::new();
     for verdict in &verdicts {
-        if let Outcome::Planned(planned) = &verdict.outcome {
-            let (lifted, network) = &**planned;
+        if let Outcome::Planned(lifted, network) = &verdict.outcome {
             gates.push((
-                lifted,
+                &**lifted,
                 emit::network(
                     lifted,
                     network,

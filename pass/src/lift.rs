@@ -14,6 +14,7 @@
 mod affine;
 mod bases;
 mod control;
+mod counts;
 mod exits;
 mod hoist;
 mod inline;
@@ -94,6 +95,8 @@ pub fn lift(
     let finishing = side_exits::add(program, function, &boundary)?;
     exits::normalise(function)?;
     let early_reads = hoist::invariants(program, function, &boundary, hoisting)?;
+    counts::expose(function)?;
+    function.optimise("lcssa");
     statements::describe(program, of, function, boundary, &early_reads, &finishing)
 }
 

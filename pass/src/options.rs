@@ -17,6 +17,9 @@ pub struct Options {
     /// Print each region, its memory, its dependences and its plan.
     #[arg(long)]
     pub dump: bool,
+    /// Print each region function as it was lifted.
+    #[arg(long)]
+    pub dump_ir: bool,
     /// Fail on purpose once the loops are planned, to test that the program is left alone.
     #[arg(long, hide = true)]
     pub inject_panic: bool,

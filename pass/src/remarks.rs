@@ -42,19 +42,23 @@ pub fn compose(verdict: &Verdict, options: &Options) -> Remark {
         )
     };
     match outcome {
-        Outcome::Planned(planned) if options.dump => eprint!("{}\n{}", heading(), planned.1),
-        Outcome::Refused(refused) if options.dump => {
-            eprint!("{} (refused: {:?})\n{}", heading(), refused.2, refused.1)
-        }
+        Outcome::Planned(_, network) if options.dump => eprint!("{}\n{network}", heading()),
+        Outcome::Refused(_, refused) if options.dump => eprint!("{}\n{refused}", heading()),
         _ => {}
     }
+    if let (true, Outcome::Planned(lifted, _) | Outcome::Refused(lifted, _)) =
+        (options.dump_ir, outcome)
+    {
+        eprintln!("{}", heading());
+        lifted.function.dump();
+    }
     let (severity, name, text) = match outcome {
-        Outcome::Planned(planned) => {
-            (Severity::Passed, c"Parallelised", network(&planned.0, &planned.1, at))
+        Outcome::Planned(lifted, planned) => {
+            (Severity::Passed, c"Parallelised", network(lifted, planned, at))
         }
         _ => {
             let (name, reason) = refusals::reason(outcome, at);
-            let is_our_fault = matches!(outcome, Outcome::Refused(refused) if matches!(refused.2, Refusal::Rejected(_)));
+            let is_our_fault = matches!(outcome, Outcome::Refused(_, refused) if matches!(refused.refusal, Refusal::Rejected(_)));
             (
                 if is_our_fault { Severity::Warning } else { Severity::Missed },
                 name,

@@ -5,7 +5,7 @@ use crate::lift::{self, Hoisting, Lifted, Obstacle};
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Place, Value};
 use crate::program::cost::{self, Profile};
 use crate::program::{Program, known_callee};
-use kpn_network::{Check, Network, Profit, Refusal, Region};
+use kpn_network::{Check, Network, Profit, Refusal, Refused};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -23,9 +23,9 @@ const MOST_LIFTED: usize = 250_000;
 const MOST_CALL_DEPTH: usize = 64;
 
 pub enum Outcome {
-    Planned(Box<(Lifted, Network)>),
+    Planned(Box<Lifted>, Box<Network>),
     Unliftable(Obstacle),
-    Refused(Box<(Lifted, Region, Refusal)>),
+    Refused(Box<Lifted>, Box<Refused>),
     /// The tasks share loops too deeply for `errno` to keep its order.
     ErrnoOrder,
     /// It has a network, but the loops inside it gain more.
@@ -186,8 +186,8 @@ impl Selector<'_> {
         let mut outcome = (is_worth_a_look && !has_gate).then(|| self.attempt(analyses, of));
 
         let (mut gain, mut looks_inside) = (None, true);
-        if let Some(Outcome::Planned(planned)) = &outcome {
-            let plan = &planned.1.plan;
+        if let Some(Outcome::Planned(_, network)) = &outcome {
+            let plan = &network.plan;
             // The first unit and the last overlap with nothing.
             let own = (iteration * (trips - 1.0) * (1.0 - 1.0 / plan.estimate.score())
                 - ENTRY_COST)
@@ -216,7 +216,7 @@ impl Selector<'_> {
 
     fn attempt(&mut self, analyses: &Analyses, of: Loop) -> Outcome {
         match self.derive(analyses, of, Hoisting::Hopeful) {
-            Outcome::Refused(refused) if matches!(refused.2, Refusal::NotInvariant) => {
+            Outcome::Refused(_, refused) if matches!(refused.refusal, Refusal::NotInvariant) => {
                 self.derive(analyses, of, Hoisting::Proved)
             }
             outcome => outcome,
@@ -232,10 +232,10 @@ impl Selector<'_> {
                 Ok(lifted) => lifted,
                 Err(obstacle) => return Outcome::Unliftable(obstacle),
             };
-        match kpn_network::derive(region, self.profit).map_err(|refused| *refused) {
+        match kpn_network::derive(region, self.profit) {
             Ok(network) if !crate::emit::errno_can_be_ordered(&network) => Outcome::ErrnoOrder,
-            Ok(network) => Outcome::Planned(Box::new((lifted, network))),
-            Err((region, refusal)) => Outcome::Refused(Box::new((lifted, region, refusal))),
+            Ok(network) => Outcome::Planned(Box::new(lifted), Box::new(network)),
+            Err(refused) => Outcome::Refused(Box::new(lifted), refused),
         }
     }
 }

@@ -194,14 +194,29 @@ impl Dependences {
             if exit.kind == ExitKind::Other && (!statement.total || may_hang) {
                 self.add(exit.branch, other, true, Cause::Exit(id));
             }
+            // The bounds on later loops of the unit, and so on buffers, may rest on the exit's test.
+            let is_later = statement.position > region.statements[exit.branch].position;
+            if is_later
+                && exit.kind != ExitKind::OutputFailure
+                && statement.kind == Kind::Branch
+                && !is_fixed_count(region, other)
+            {
+                self.add(exit.branch, other, false, Cause::Exit(id));
+            }
         }
     }
 }
 
 /// Whether the loop that directly holds `statement` is sure to end soon, whatever the data.
 fn is_counted(region: &Region, statement: StmtId) -> bool {
+    let counter = region.loops[region.loop_of(statement)].counter;
+    is_fixed_count(region, statement) || region.symbols[counter].range.high < 1 << 20
+}
+
+/// Whether that loop is the outermost, or has a bound that is known at the region's entry.
+fn is_fixed_count(region: &Region, statement: StmtId) -> bool {
     let id = region.loop_of(statement);
     let counter = &region.symbols[region.loops[id].counter];
-    let fixed = matches!(&counter.kind, SymbolKind::Counter { last: Some(last) } if region.symbols.scope(last).is_none());
-    id == OUTER || fixed || counter.range.high < 1 << 20
+    id == OUTER
+        || matches!(&counter.kind, SymbolKind::Counter { last: Some(last) } if region.symbols.scope(last).is_none())
 }

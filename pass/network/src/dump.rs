@@ -198,3 +198,10 @@ impl Display for Network {
         )
     }
 }
+
+impl Display for Refused {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let Self { region, memory, refusal } = self;
+        writeln!(out, "-- region\n{region}-- memory\n{memory}-- refusal\n{refusal:?}")
+    }
+}

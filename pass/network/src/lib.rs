@@ -38,15 +38,23 @@ pub enum Profit {
     Ignored,
 }
 
-/// Derives the best network for `region`. The region comes back with a refusal, which refers to it.
-pub fn derive(mut region: Region, profit: Profit) -> Result<Network, Box<(Region, Refusal)>> {
-    let outcome = Memory::analyse(&mut region).and_then(|memory| {
+/// A refusal with what it refers to.
+pub struct Refused {
+    pub region: Region,
+    pub memory: Memory,
+    pub refusal: Refusal,
+}
+
+/// Derives the best network for `region`.
+pub fn derive(mut region: Region, profit: Profit) -> Result<Network, Box<Refused>> {
+    let mut memory = Memory::default();
+    let outcome = memory.analyse(&mut region).and_then(|()| {
         let (dependences, plan) = plan::best(&mut region, &memory, profit)?;
         check(&region, &memory, &dependences, &plan).map_err(Refusal::Rejected)?;
-        Ok((memory, dependences, plan))
+        Ok((dependences, plan))
     });
     match outcome {
-        Ok((memory, dependences, plan)) => Ok(Network { region, memory, dependences, plan }),
-        Err(refusal) => Err(Box::new((region, refusal))),
+        Ok((dependences, plan)) => Ok(Network { region, memory, dependences, plan }),
+        Err(refusal) => Err(Box::new(Refused { region, memory, refusal })),
     }
 }

@@ -107,18 +107,18 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub(crate) fn analyse(region: &mut Region) -> Result<Self, Refusal> {
-        let mut memory = Self { cells: form_cells(region), ..Self::default() };
-        alias::separate(region, &mut memory)?;
+    pub(crate) fn analyse(&mut self, region: &mut Region) -> Result<(), Refusal> {
+        self.cells = form_cells(region);
+        alias::separate(region, self)?;
         let solver = isl::Solver::new();
-        for id in memory.cells.keys() {
-            if memory.cells[id].is_written(region) {
-                memory.classify(region, &solver, id)?;
+        for id in self.cells.keys() {
+            if self.cells[id].is_written(region) {
+                self.classify(region, &solver, id)?;
             }
         }
-        memory.over_budget = solver.ran_out();
-        snapshot::insert(region, &mut memory);
-        Ok(memory)
+        self.over_budget = solver.ran_out();
+        snapshot::insert(region, self);
+        Ok(())
     }
 
     /// `None` for the readers of a snapshot.

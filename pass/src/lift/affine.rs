@@ -34,6 +34,8 @@ pub(super) struct Affine<'a> {
     pub symbols: Symbols,
     /// The id and the counter of each loop that has been added.
     pub loops: HashMap<Loop, (LoopId, SymbolId)>,
+    /// What the tests on the way into each loop have shown to be at least 0.
+    pub facts: HashMap<Loop, Vec<Poly>>,
     pub fixed: HashMap<SymbolId, Value>,
     /// What translations under [`Trust::Guard`] have assumed to be at least 0.
     pub assumed: Vec<Poly>,
@@ -45,8 +47,20 @@ pub(super) struct Affine<'a> {
 
 impl<'a> Affine<'a> {
     pub fn new(analyses: &'a Analyses) -> Self {
-        let (symbols, loops, fixed, assumed, values, expressions, translated) = Default::default();
-        Self { analyses, symbols, loops, fixed, assumed, values, expressions, translated, depth: 0 }
+        let (symbols, loops, facts, fixed, assumed, values, expressions, translated) =
+            Default::default();
+        Self {
+            analyses,
+            symbols,
+            loops,
+            facts,
+            fixed,
+            assumed,
+            values,
+            expressions,
+            translated,
+            depth: 0,
+        }
     }
 
     /// An integer of at most 64 bits.
@@ -73,7 +87,7 @@ impl<'a> Affine<'a> {
     fn unwrap(&mut self, scev: Scev, signed: bool, context: Context) -> Poly {
         let bits = self.analyses.bits(scev);
         let (all, congruent) = (Interval::of_type(bits, signed), self.ring(scev, context));
-        let range = self.symbols.range(&congruent);
+        let range = self.range(&congruent, context);
         if let Some(constant) = congruent.as_constant().filter(|_| bits <= 64) {
             return ((constant - all.low).rem_euclid(1 << bits) + all.low).into();
         }
@@ -107,6 +121,16 @@ impl<'a> Affine<'a> {
             }
             None => self.symbols.wrapped(congruent, bits, signed),
         }
+    }
+
+    pub fn range(&self, poly: &Poly, context: Context) -> Interval {
+        let facts = self.facts.get(&context.within).filter(|_| context.trust != Trust::Nothing);
+        facts.into_iter().flatten().fold(self.symbols.range(poly), |range, fact| {
+            range.meet(Interval::new(
+                self.symbols.range(&(poly.clone() - fact)).low,
+                self.symbols.range(&(poly.clone() + fact)).high,
+            ))
+        })
     }
 
     pub fn ring(&mut self, scev: Scev, context: Context) -> Poly {

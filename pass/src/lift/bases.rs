@@ -243,8 +243,10 @@ impl<'a> Bases<'a> {
         let mut roots = SecondaryMap::new();
         for (id, (root, reach)) in self.list.iter() {
             // The next entry may find the same bytes at another offset, or through another pointer.
-            let is_anchored = reach.is_known()
-                && reach.targets.0.values().all(|offsets| offsets.low == offsets.high);
+            let identified = root.is_some_and(|root| is_identified(self.origins.in_host(root)));
+            let is_anchored = identified
+                || (reach.is_known()
+                    && reach.targets.0.values().all(|offsets| offsets.low == offsets.high));
             let has_other_reader = region.may_alias.iter().any(|&(a, b)| {
                 (a == id && read_bases.contains(&b)) || (b == id && read_bases.contains(&a))
             });
@@ -254,7 +256,7 @@ impl<'a> Bases<'a> {
             region.bases.push(Base {
                 name: in_host.and_then(|pointer| self.name(pointer, reach)).unwrap_or_default(),
                 lifetime: self.lifetime(*root),
-                identified: in_host.is_some_and(is_identified),
+                identified,
                 size: root.and_then(|root| self.size(root)),
                 read_elsewhere: !is_anchored
                     || has_other_reader

@@ -44,12 +44,6 @@ impl Control {
         {
             return Err(Obstacle::Unstructured);
         }
-        let loops = blocks
-            .iter()
-            .filter_map(|&block| analyses.loop_at(block))
-            .map(|inner| add_loop(analyses, of, inner, affine))
-            .collect::<Result<_, _>>()?;
-
         let joins = joins(of, &blocks, |to| of.contains(to));
         let mut deciders: HashMap<Block, Vec<Block>> = HashMap::new();
         for &from in &blocks {
@@ -62,16 +56,23 @@ impl Control {
                 }
             }
         }
-        let mut control = Self { blocks, loops, joins, deciders, conditions: HashMap::new() };
-        control.add_conditions(analyses, of, affine);
+        let mut control =
+            Self { blocks, loops: Vec::new(), joins, deciders, conditions: HashMap::new() };
+        control.add_loops_and_conditions(analyses, of, affine)?;
         Ok(control)
     }
 
-    fn add_conditions(&mut self, analyses: &Analyses, of: Loop, affine: &mut Affine) {
+    /// In one pass, as the tests in front of a loop tell what its trip count cannot be.
+    fn add_loops_and_conditions(
+        &mut self,
+        analyses: &Analyses,
+        of: Loop,
+        affine: &mut Affine,
+    ) -> Result<(), Obstacle> {
         let stays = |to: Block| of.contains(to) && !exits::is_leaving(to);
-        let joins_in = |inner: Loop| joins(inner, &self.blocks, stays);
-        let joins: HashMap<Loop, HashMap<Block, Block>> =
-            self.loops.iter().map(|facts| (facts.of, joins_in(facts.of))).collect();
+        let mut joins_in: HashMap<Loop, HashMap<Block, Block>> = HashMap::new();
+        // Unlike the conditions, these include the exits that have been passed.
+        let mut passed: HashMap<Block, Vec<Condition>> = HashMap::new();
         for &block in &self.blocks {
             let within = analyses.loop_for(block).expect("a block of the loop");
             let mut dominators =
@@ -81,28 +82,61 @@ impl Control {
             let above = dominators
                 .find(|&above| block == within.header() || analyses.loop_for(above) == Some(within))
                 .expect("the entry");
-            let mut conditions = self.conditions.get(&above).cloned().unwrap_or_default();
-            let is_sure = block == within.header()
-                || std::iter::successors(Some(above), |at| joins[&within].get(at).copied())
-                    .any(|at| at == block);
-            let test = (block.predecessors() == [above] && above.terminator().is(Opcode::LLVMBr))
-                .then(|| above.terminator().condition())
-                .flatten();
-            let context = Context { within, trust: Trust::Path };
-            match test {
-                // Passing an exit says nothing of use, except how much a read has brought.
-                Some(test) if !is_sure || (within == of && tests_input(test)) => {
-                    add_test(affine, test, above.successors()[0] == block, context, &mut conditions)
+            let [mut conditions, mut known] =
+                [&self.conditions, &passed].map(|all| all.get(&above).cloned().unwrap_or_default());
+            if block == within.header() {
+                affine.facts.insert(
+                    within,
+                    known.iter().flat_map(|condition| facts(affine, condition)).collect(),
+                );
+                self.loops.push(add_loop(analyses, of, within, affine)?);
+                joins_in.insert(within, joins(within, &self.blocks, stays));
+            } else {
+                let is_sure =
+                    std::iter::successors(Some(above), |at| joins_in[&within].get(at).copied())
+                        .any(|at| at == block);
+                let test = above.terminator().condition().filter(|_| {
+                    block.predecessors() == [above] && above.terminator().is(Opcode::LLVMBr)
+                });
+                let mut new = Vec::new();
+                match test {
+                    Some(test) => add_test(
+                        affine,
+                        test,
+                        above.successors()[0] == block,
+                        Context { within, trust: Trust::Path },
+                        &mut new,
+                    ),
+                    None if is_sure => {}
+                    None => {
+                        let taken = affine
+                            .symbols
+                            .opaque(Interval::new(0, 1), Some(affine.loops[&within].0));
+                        new.push(Condition::AtLeastZero(Poly::from(taken) - 1));
+                    }
                 }
-                None if !is_sure => {
-                    let taken =
-                        affine.symbols.opaque(Interval::new(0, 1), Some(affine.loops[&within].0));
-                    conditions.push(Condition::AtLeastZero(Poly::from(taken) - 1));
+                // Having passed an exit matters to no access, unless it says how much was read.
+                if !is_sure || (within == of && test.is_some_and(tests_input)) {
+                    conditions.extend(new.iter().cloned());
                 }
-                _ => {}
+                known.extend(new);
             }
             self.conditions.insert(block, conditions);
+            passed.insert(block, known);
         }
+        Ok(())
+    }
+}
+
+/// What a condition shows to be at least 0.
+fn facts(affine: &Affine, condition: &Condition) -> Vec<Poly> {
+    let (poly, range) = (condition.poly().clone(), affine.symbols.range(condition.poly()));
+    match condition {
+        Condition::AtLeastZero(_) => vec![poly],
+        Condition::Zero(_) => vec![-poly.clone(), poly],
+        Condition::NonZero(_) if range.low == 0 => vec![poly - 1],
+        Condition::NonZero(_) if range.high == 0 => vec![-poly - 1],
+        Condition::NonZero(_) => Vec::new(),
     }
 }
 

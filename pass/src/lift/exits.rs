@@ -1,8 +1,8 @@
 //! Brings the exits of a region into one form: each is a two-way branch of the outermost loop,
 //! to a block of its own that says what kind of exit it is.
 //!
-//! An exit from an inner loop first leaves only that loop, with a code in a variable, to a *hub*
-//! that tests the code. Blocks on that way are tagged, so that the analysis can disregard them.
+//! An exit from an inner loop first leaves only that loop, for a *hub* that tests which
+//! way was taken. Blocks on that way are tagged, so that the analysis can disregard them.
 
 use super::{Obstacle, marker, region_loop};
 use crate::llvm::{Block, Builder, Function, Loop, Opcode, Predicate, Value};
@@ -44,10 +44,10 @@ pub(super) fn normalise(function: Function) -> Result<(), Obstacle> {
             .set_tag(KIND, KINDS.iter().position(|&known| known == kind).map(|index| index as i64));
     }
     if needs_hubs {
-        function.optimise("reg2mem");
+        function.optimise("lcssa");
         while add_hubs(function)? {}
     }
-    function.optimise("mem2reg,loop-simplify");
+    function.optimise("loop-simplify");
     Ok(())
 }
 
@@ -71,38 +71,56 @@ fn add_hubs(function: Function) -> Result<bool, Obstacle> {
     Ok(deepest.is_some())
 }
 
+/// All that the code after `inner` uses of it passes through phis at its exits, and now the hub's.
 fn add_hub(of: Loop, inner: Loop) {
-    let edges = inner.exits();
     let hub = Builder::at_end(of.header().function().add_block());
-    let code_type = hub.module.int(32);
-    let variable = hub.variable(code_type);
-    let first = hub.block();
-    let mut staying = Vec::new();
-    for (number, (from, to)) in (0..).zip(edges) {
-        let way = Builder::at_end(hub.add_block());
-        from.redirect(to, way.block());
-        way.locate(from.terminator().location());
-        way.store(code_type.constant(number), variable);
-        let jump = way.jump(first);
-        if of.contains(to) {
-            staying.push((number, to));
-            continue;
+    let (first, code) = (hub.block(), hub.phi(hub.module.int(32)));
+    let ways: Vec<(Block, Block)> =
+        inner.exits().into_iter().map(|(from, to)| (from.split_edge(to), to)).collect();
+    let mut passed: Vec<(Value, Value)> = Vec::new();
+    for value in ways
+        .iter()
+        .flat_map(|&(way, to)| to.phis().into_iter().filter_map(move |phi| phi.incoming_from(way)))
+    {
+        if value.is_instruction() && passed.iter().all(|&(known, _)| known != value) {
+            passed.push((value, hub.phi(value.ty())));
         }
-        jump.set_tag(LEAVES, Some(1));
-        let next = hub.add_block();
-        hub.locate(from.terminator().location());
-        hub.branch(
-            hub.compare(Predicate::LLVMIntEQ, hub.read(variable), code_type.constant(number)),
-            to,
-            next,
-        );
-        hub.go_to(next);
     }
-    match staying[..] {
-        [(_, only)] => hub.jump(only),
-        [(_, default), ..] => hub.switch(hub.read(variable), default, &staying[1..]),
-        [] => unreachable!("an inner loop leads on to its parent's latch"),
-    };
+
+    // The ways out of the region are tested first, and the last way needs no test.
+    let (staying, leaving): (Vec<_>, Vec<_>) =
+        ways.into_iter().partition(|&(_, to)| of.contains(to));
+    let count = (staying.len() + leaving.len()) as i64;
+    for (number, &(way, to)) in (1..).zip(leaving.iter().chain(&staying)) {
+        let number_value = code.ty().constant(number);
+        code.add_incoming(number_value, way);
+        for &(value, phi) in &passed {
+            let is_needed = to.phis().iter().any(|user| user.incoming_from(way) == Some(value));
+            phi.add_incoming(if is_needed { value } else { value.ty().zero() }, way);
+        }
+        way.redirect(to, first);
+        way.terminator().set_tag(LEAVES, (!of.contains(to)).then_some(1));
+        for phi in to.phis() {
+            let (index, (value, _)) =
+                (0..).zip(phi.incoming()).find(|(_, (_, from))| *from == way).expect("an edge");
+            phi.set_operand(
+                index,
+                passed
+                    .iter()
+                    .find(|&&(known, _)| known == value)
+                    .map_or(value, |&(_, merged)| merged),
+            );
+            phi.set_incoming_block(index, hub.block());
+        }
+        hub.locate(way.predecessors()[0].terminator().location());
+        if number == count {
+            hub.jump(to);
+        } else {
+            let next = hub.add_block();
+            hub.branch(hub.compare(Predicate::LLVMIntEQ, code, number_value), to, next);
+            hub.go_to(next);
+        }
+    }
 }
 
 /// Whether the way on from `start` ends in `abort`, and reads nothing that the program wrote.

@@ -139,7 +139,6 @@ pub(super) fn invariants(
             break;
         }
     }
-    function.optimise("lcssa");
     Ok(moved.into_iter().filter(|load| !libc::is_standard_stream(load.operand(0))).collect())
 }
 
@@ -226,11 +225,13 @@ fn settle_phis(of: Loop, early: Block, loads: &[Value]) -> bool {
             && !web[1..].iter().any(|member| member.block() == Some(of.header()))
         {
             let builder = Builder::before(early.terminator());
-            marker::call(
-                &builder,
-                marker::REQUIRE,
-                &[builder.freeze(builder.compare(Predicate::LLVMIntEQ, initial, load))],
-            );
+            if !initial.is_undefined() {
+                marker::call(
+                    &builder,
+                    marker::REQUIRE,
+                    &[builder.freeze(builder.compare(Predicate::LLVMIntEQ, initial, load))],
+                );
+            }
             changed |= !phi.users().is_empty();
             web.into_iter().for_each(|member| member.replace_uses(load));
         }

@@ -156,6 +156,11 @@ impl Function {
         unsafe { ffi::kpn_drop_unreachable(self.0) }
     }
 
+    /// Prints its IR to the standard error.
+    pub fn dump(self) {
+        unsafe { LLVMDumpValue(self.0) }
+    }
+
     pub fn erase(self) {
         assert!(self.value().users().is_empty(), "{} is erased while in use", self.name());
         unsafe { LLVMDeleteFunction(self.0) }

@@ -11,7 +11,7 @@ use std::ffi::CStr;
 /// A stable name for optimisation records, and the text. `of` is the loop's own place.
 pub fn reason(outcome: &Outcome, of: Option<Location>) -> (&'static CStr, String) {
     match outcome {
-        Outcome::Planned(_) => unreachable!("a planned loop is not refused"),
+        Outcome::Planned(..) => unreachable!("a planned loop is not refused"),
         Outcome::Unliftable(Obstacle::Opaque(why)) => (c"Opaque", opaque(why, of)),
         Outcome::Unliftable(Obstacle::Unstructured) => (c"Unstructured", "a jump leads into the middle of a loop in it, or to a computed label; give each loop one entry".into()),
         Outcome::Unliftable(Obstacle::ChangingStream(at)) => {
@@ -23,17 +23,17 @@ pub fn reason(outcome: &Outcome, of: Option<Location>) -> (&'static CStr, String
         Outcome::InnerLoopsWin => (c"InnerLoopsWin", "the loops inside it gain more".into()),
         Outcome::LittleToGain => (c"LittleToGain", "it looks too short for the little that its network would gain; give it more iterations or more work".into()),
         Outcome::OverBudget => (c"OverBudget", "the budget of analysis steps for this file is spent; split the file".into()),
-        Outcome::Refused(refused) => match &**refused {
-            (lifted, region, Refusal::Serial { blocker, subject, share, over_budget }) => {
-                let mut text = Blame { lifted, region, of }.dependence(blocker, subject, *share);
+        Outcome::Refused(lifted, refused) => match &refused.refusal {
+            Refusal::Serial { blocker, subject, share, over_budget } => {
+                let mut text = Blame { lifted, region: &refused.region, of }.dependence(blocker, subject, *share);
                 if *over_budget {
                     text += " (the dependence analysis ran out of steps, so this may not be real)";
                 }
                 (c"Dependence", text)
             }
-            (.., Refusal::Communication) => (c"Communication", "passing values between its tasks would cost more than they gain; give each iteration more work".into()),
-            (.., Refusal::NotInvariant) => (c"NotInvariant", "a bound or a pointer that it loads may be overwritten in the loop; copy it to a local variable".into()),
-            (.., Refusal::Rejected(faults)) => (c"Rejected", format!("kpn's checker rejected its own plan, which is a bug in kpn: {}", faults.join("; "))),
+            Refusal::Communication => (c"Communication", "passing values between its tasks would cost more than they gain; give each iteration more work".into()),
+            Refusal::NotInvariant => (c"NotInvariant", "a bound or a pointer that it loads may be overwritten in the loop; copy it to a local variable".into()),
+            Refusal::Rejected(faults) => (c"Rejected", format!("kpn's checker rejected its own plan, which is a bug in kpn: {}", faults.join("; "))),
         },
     }
 }

@@ -3,7 +3,7 @@
 //! The groups are put in a line, and a shortest-path search picks the cheapest cuts that keep each
 //! serial task under a limit. Several lines and limits give several proposals.
 
-use super::estimate::{TASK_COST, copy_cost, send_cost};
+use super::estimate::{HAND_OVER, TASK_COST, copy_cost, send_cost};
 use super::groups::Groups;
 use super::slices::Slicer;
 use super::{ExitMode, TaskId};
@@ -222,8 +222,10 @@ impl Line {
             let via = |(index, so_far): (usize, &Option<(f64, usize)>)| {
                 let start = self.places[index].0;
                 let weight = self.before[end] - self.before[start];
-                let mut cost =
-                    so_far.filter(|_| self.split_from[start] >= end)?.0 + cut_cost + TASK_COST;
+                let mut cost = so_far.filter(|_| self.split_from[start] >= end)?.0
+                    + cut_cost
+                    + TASK_COST
+                    + HAND_OVER * total;
                 if self.serial_from[start] < end {
                     // Squared, so that an excess that cannot be avoided is still spread out.
                     let excess = (weight / total - share).max(0.0);

@@ -7,6 +7,9 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 /// Counting units and testing for the end of the batch.
 pub(super) const TASK_COST: f64 = 0.6;
 
+/// Scheduling a firing, as a share of its batch.
+pub(super) const HAND_OVER: f64 = 0.002;
+
 /// For each side of a channel.
 pub(super) fn send_cost(region: &Region, value: StmtId) -> f64 {
     0.4 + 0.04 * f64::from(region.statements[value].result_bytes)
@@ -85,6 +88,6 @@ impl Estimate {
     /// One figure for a binary that may meet any machine. Each task costs a hand-over per batch.
     pub fn score(&self) -> f64 {
         let time = 0.6 / self.speed_up(2) + 0.4 / self.speed_up(16);
-        1.0 / (time + 0.002 * self.count as f64)
+        1.0 / (time + HAND_OVER * self.count as f64)
     }
 }
