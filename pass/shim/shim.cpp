@@ -107,12 +107,22 @@ void kpn_register(PassBuilder *PB, RunFn Run) {
 
 enum class Severity { Passed, Missed, Warning, Error }; // as in src/llvm/module.rs
 
-// `Name` must outlive the context's remark streamer.
+struct Detail {
+  const char *Key, *Text;
+  DILocation *Where;
+};
+
+// `Name` must outlive the context's remark streamer. Details reach optimisation records only.
 void kpn_diagnose(Severity Level, Function *F, DILocation *Where, const char *Name,
-                  const char *Text) {
+                  const char *Text, const Detail *Details, size_t Count) {
   DiagnosticLocation At = Where ? DiagnosticLocation(DebugLoc(Where)) : F->getSubprogram();
   auto Emit = [&](auto Remark) {
-    Remark << Text;
+    Remark << Text << DiagnosticInfoOptimizationBase::setExtraArgs();
+    for (const Detail &Item : ArrayRef(Details, Count)) {
+      DiagnosticInfoOptimizationBase::Argument Argument(Item.Key, Item.Text);
+      Argument.Loc = DebugLoc(Item.Where);
+      Remark << Argument;
+    }
     F->getContext().diagnose(Remark);
   };
   switch (Level) {
@@ -267,6 +277,8 @@ void kpn_mark_unlikely(Instruction *Branch) {
   Branch->setMetadata(LLVMContext::MD_prof,
                       MDBuilder(Branch->getContext()).createUnlikelyBranchWeights());
 }
+bool kpn_is_twin(Instruction *A, Instruction *B) { return A->isIdenticalToWhenDefined(B); }
+void kpn_intersect_flags(Instruction *I, Instruction *Other) { I->andIRFlags(Other); }
 void kpn_drop_assumptions(Instruction *I) { I->dropUBImplyingAttrsAndMetadata(); }
 void kpn_set_incoming_block(PHINode *Phi, unsigned Index, BasicBlock *B) {
   Phi->setIncomingBlock(Index, B);

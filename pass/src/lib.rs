@@ -12,7 +12,7 @@ mod program;
 mod remarks;
 mod select;
 
-use llvm::{Function, Module, Place, Severity};
+use llvm::{Diagnostic, Function, Module, Place, Severity};
 use options::Options;
 use program::Program;
 use select::Outcome;
@@ -26,7 +26,7 @@ fn run(module: Module, optimising: bool) -> bool {
     let options = match Options::from_environment() {
         Ok(options) => options,
         Err(message) => {
-            module.diagnose(Severity::Error, first, None, c"Options", &message);
+            Diagnostic::general(Severity::Error, first, c"Options", message).send();
             return false;
         }
     };
@@ -44,13 +44,13 @@ fn run(module: Module, optimising: bool) -> bool {
         () => None,
     };
     if let Some(obstacle) = obstacle {
-        module.diagnose(
+        Diagnostic::general(
             Severity::Missed,
             first,
-            None,
             c"Module",
-            &format!("not parallelised: {obstacle}"),
-        );
+            format!("not parallelised: {obstacle}"),
+        )
+        .send();
         return false;
     }
 
@@ -62,13 +62,13 @@ fn run(module: Module, optimising: bool) -> bool {
                 .map(String::as_str)
                 .or(payload.downcast_ref::<&str>().copied())
                 .unwrap_or("no message");
-            module.diagnose(
+            Diagnostic::general(
                 Severity::Warning,
                 first,
-                None,
                 c"InternalError",
-                &format!("kpn left this file sequential after an internal error: {cause}"),
-            );
+                format!("kpn left this file sequential after an internal error: {cause}"),
+            )
+            .send();
             false
         });
     erase_unused(module, &original.into_iter().collect());

@@ -7,6 +7,7 @@
 
 mod analyses;
 mod builder;
+mod diagnostic;
 mod ffi;
 mod function;
 mod module;
@@ -15,9 +16,10 @@ mod value;
 
 pub use analyses::{Analyses, Loop, Scev, ScevKind};
 pub use builder::Builder;
+pub use diagnostic::{Diagnostic, Location, Severity};
 pub use function::{Block, Function, Place};
 pub use inkwell::llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};
-pub use module::{Location, Module, Severity};
+pub use module::Module;
 pub use types::Type;
 pub use value::Value;
 

@@ -4,35 +4,33 @@ mod refusals;
 mod source;
 
 use crate::lift::Lifted;
-use crate::llvm::{Function, Location, Severity};
+use crate::llvm::{Diagnostic, Location, Severity};
 use crate::options::Options;
 use crate::select::{Outcome, Verdict};
 use kpn_network::{ExitMode, Network, Refusal, TaskId};
 use std::collections::BTreeMap;
-use std::ffi::CStr;
 
-/// Text and places only, so that it can be sent after the code has changed.
-pub struct Remark {
-    severity: Severity,
-    host: Function,
-    at: Option<Location>,
-    name: &'static CStr,
-    text: String,
+/// What there is to say of a loop. The one-line remark is made of it, and `kpn explain` gets the
+/// parts through the optimisation record.
+#[derive(Default)]
+struct Message {
+    title: String,
+    labels: Vec<(Option<Location>, String)>,
+    notes: Vec<String>,
+    help: Option<String>,
 }
 
 /// In the order of the source, and once for all the places that a loop was inlined into.
-pub fn send(mut remarks: Vec<Remark>) {
-    let key = |remark: &Remark| {
+pub fn send(mut remarks: Vec<Diagnostic>) {
+    let key = |remark: &Diagnostic| {
         (remark.at.map(|at| (at.file(), at.line(), at.column())), remark.text.clone())
     };
     remarks.sort_by_cached_key(key);
     remarks.dedup_by(|a, b| a.at.is_some() && key(a) == key(b));
-    for Remark { severity, host, at, name, text } in remarks {
-        host.module().diagnose(severity, host, at, name, &text);
-    }
+    remarks.iter().for_each(Diagnostic::send);
 }
 
-pub fn compose(verdict: &Verdict, options: &Options) -> Remark {
+pub fn compose(verdict: &Verdict, options: &Options) -> Diagnostic {
     let Verdict { host, at, ref outcome } = *verdict;
     let heading = || {
         format!(
@@ -52,42 +50,76 @@ pub fn compose(verdict: &Verdict, options: &Options) -> Remark {
         eprintln!("{}", heading());
         lifted.function.dump();
     }
-    let (severity, name, text) = match outcome {
+    let (severity, name, Message { title, labels, notes, help }) = match outcome {
         Outcome::Planned(lifted, planned) => {
             (Severity::Passed, c"Parallelised", network(lifted, planned, at))
         }
         _ => {
             let (name, reason) = refusals::reason(outcome, at);
             let is_our_fault = matches!(outcome, Outcome::Refused(_, refused) if matches!(refused.refusal, Refusal::Rejected(_)));
-            (
-                if is_our_fault { Severity::Warning } else { Severity::Missed },
-                name,
-                format!("not parallelised: {reason}"),
-            )
+            let message =
+                Message { title: format!("not parallelised: {}", reason.title), ..reason };
+            (if is_our_fault { Severity::Warning } else { Severity::Missed }, name, message)
         }
     };
-    Remark { severity, host, at, name, text }
+    let text =
+        [&title].into_iter().chain(&notes).chain(&help).cloned().collect::<Vec<_>>().join("; ");
+    let mut details = vec![(c"Title", title, None)];
+    details.extend(
+        labels
+            .into_iter()
+            .filter(|(at, _)| at.is_some_and(|at| at.line() > 0))
+            .map(|(at, label)| (c"Label", label, at)),
+    );
+    details.extend(
+        notes
+            .into_iter()
+            .map(|note| (c"Note", note, None))
+            .chain(help.map(|help| (c"Help", help, None))),
+    );
+    Diagnostic { severity, function: host, at, name, text, details }
 }
 
-fn network(lifted: &Lifted, network: &Network, at: Option<Location>) -> String {
+fn network(lifted: &Lifted, network: &Network, at: Option<Location>) -> Message {
     let (plan, estimate) = (&network.plan, &network.plan.estimate);
-    let task = |(id, task): (TaskId, &kpn_network::Task)| {
-        let kind = if task.serial { "serial" } else { "replicable" };
-        format!("{} ({kind}, {:.0}%)", work(lifted, network, id, at), 100.0 * estimate.share(id))
+    let mut message = Message {
+        title: format!("parallelised this loop into {} tasks", plan.tasks.len()),
+        ..Message::default()
     };
+    let mut chain = Vec::new();
+    for (number, (id, task)) in (1..).zip(plan.tasks.iter()) {
+        let traits = format!(
+            "{}, {:.0}%",
+            if task.serial { "serial" } else { "replicable" },
+            100.0 * estimate.share(id)
+        );
+        chain.push(format!("{} ({traits})", work(lifted, network, id, at)));
+        let own = lifted.instructions.iter().filter(|&(statement, instruction)| {
+            plan.owner[statement] == id && instruction.location().is_some_and(|at| at.line() > 0)
+        });
+        let heaviest =
+            own.max_by(|a, b| network.region.weight(a.0).total_cmp(&network.region.weight(b.0)));
+        message.labels.push((
+            heaviest.and_then(|(_, instruction)| instruction.location()),
+            format!("task {number} ({traits})"),
+        ));
+    }
     let bound = estimate.speed_up(u32::MAX);
     let bound = if bound < 100.0 { format!("{bound:.1}x") } else { "over 100x".into() };
-    let tasks: Vec<String> = plan.tasks.iter().map(task).collect();
-    let mut text =
-        format!("parallelised this loop into {} tasks: {}; ", tasks.len(), tasks.join(" -> "));
-    text += &format!("estimated speed-up {:.1}x on 2 cores, bound {bound}", estimate.speed_up(2));
-    if !plan.guard.is_empty() {
-        text += "; pointers and sizes are checked on entry";
-    }
-    if plan.exits.values().any(|&mode| mode == ExitMode::Late) {
-        text += "; work past an exit is undone";
-    }
-    text
+    message.notes = vec![
+        chain.join(" -> "),
+        format!("estimated speed-up {:.1}x on 2 cores, bound {bound}", estimate.speed_up(2)),
+    ];
+    message
+        .notes
+        .extend((!plan.guard.is_empty()).then(|| "pointers and sizes are checked on entry".into()));
+    message.notes.extend(
+        plan.exits
+            .values()
+            .any(|&mode| mode == ExitMode::Late)
+            .then(|| "work past an exit is undone".into()),
+    );
+    message
 }
 
 /// Names the heaviest callees or lines of a task.

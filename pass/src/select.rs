@@ -5,7 +5,7 @@ use crate::lift::{self, Hoisting, Lifted, Obstacle};
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Place, Value};
 use crate::program::cost::{self, Profile};
 use crate::program::{Program, known_callee};
-use kpn_network::{Check, Network, Profit, Refusal, Refused};
+use kpn_network::{Check, ExitKind, Network, Profit, Refusal, Refused, TYPICAL_SIZE};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -15,8 +15,8 @@ const LEAST_LOOP: f64 = 60_000.0;
 const ENTRY_COST: f64 = 15_000.0;
 /// A loop with iterations this long may well have just one or two.
 const LONG_ITERATION: f64 = 1e6;
-/// With this estimate for two cores, nothing inside the loop can do much better.
-const GOOD_SPEED_UP: f64 = 1.8;
+/// With this estimate for four cores, nothing inside the loop can do much better.
+const GOOD_SPEED_UP: f64 = 3.0;
 const LONG_SHOT_SPEED_UP: f64 = 1.5;
 /// Instructions lifted in one module, which bounds the compile time.
 const MOST_LIFTED: usize = 250_000;
@@ -188,17 +188,25 @@ impl Selector<'_> {
         let (mut gain, mut looks_inside) = (None, true);
         if let Some(Outcome::Planned(_, network)) = &outcome {
             let plan = &network.plan;
+            // Lifting can find a count that LLVM has not.
+            let is_counted =
+                network.region.exits.values().any(|exit| exit.kind == ExitKind::Counted);
+            let trips = if is_counted && analyses.most_backedges(of).is_none() {
+                TYPICAL_SIZE
+            } else {
+                trips
+            };
             // The first unit and the last overlap with nothing.
             let own = (iteration * (trips - 1.0) * (1.0 - 1.0 / plan.estimate.score())
                 - ENTRY_COST)
-                .max(1.0);
-            let is_good = plan.estimate.speed_up(2) >= GOOD_SPEED_UP && trips >= 16.0;
+                .max(0.0);
+            let is_good = plan.estimate.speed_up(4) >= GOOD_SPEED_UP && trips >= 16.0;
             // The guess at the trip count says that this is too short, so the gate had better pay.
             let is_long_shot =
                 iteration * trips < LEAST_LOOP && plan.estimate.speed_up(2) < LONG_SHOT_SPEED_UP;
             if is_long_shot && self.profit == Profit::Required {
                 outcome = Some(Outcome::LittleToGain);
-            } else if is_good || own >= 0.9 * self.gain_inside(Part::Loop(of)) {
+            } else if is_good || own >= 0.95 * self.gain_inside(Part::Loop(of)) {
                 let may_be_short =
                     cost::constant_trips(analyses, of).is_none() && iteration >= LONG_ITERATION;
                 let may_be_declined =

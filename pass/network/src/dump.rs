@@ -125,6 +125,9 @@ impl Display for Memory {
             };
             writeln!(out, "{id}: {}{} {storage}", cell.base, cell.range)?;
         }
+        if self.over_budget {
+            writeln!(out, "isl ran out of steps")?;
+        }
         self.entangled.iter().try_for_each(|(a, b)| writeln!(out, "{a} may overlap {b}"))?;
         self.snapshots.iter().try_for_each(|copy| {
             writeln!(out, "{} copies {} before {}", copy.statement, copy.span, copy.before)

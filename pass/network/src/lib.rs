@@ -21,7 +21,7 @@ pub use plan::{Channel, Estimate, ExitMode, Home, Payload, Plan, Task, TaskId};
 pub use poly::Poly;
 pub use refusal::Refusal;
 pub use region::*;
-pub use symbols::{Interval, Symbol, SymbolId, SymbolKind, Symbols};
+pub use symbols::{Interval, Symbol, SymbolId, SymbolKind, Symbols, TYPICAL_SIZE};
 
 /// A plan with everything that it was derived from.
 pub struct Network {

@@ -164,17 +164,22 @@ impl Memory {
             return Ok(());
         }
 
-        let mut assumed = Vec::new();
-        let footprints = subscripts::footprints(region, &cell.uses, &mut assumed);
-        let in_place = in_place(region, solver, &footprints);
-        let storage = match in_place {
-            Some(carried) if carried.is_empty() => Some(Storage::InPlace { carried }),
-            _ => {
-                (cell.movable.then(|| private::prove(region, solver, cell, &footprints)).flatten())
-                    .or(in_place.map(|carried| Storage::InPlace { carried }))
+        let mut best = None;
+        for (footprints, assumed) in subscripts::readings(region, &cell.uses) {
+            let storage = match in_place(region, solver, &footprints) {
+                Some(carried) if carried.is_empty() => Some(Storage::InPlace { carried }),
+                in_place => (cell
+                    .movable
+                    .then(|| private::prove(region, solver, cell, &footprints))
+                    .flatten())
+                .or(in_place.map(|carried| Storage::InPlace { carried })),
+            };
+            best = storage.map(|storage| (storage, assumed));
+            if best.is_some() {
+                break;
             }
-        };
-        if let Some(storage) = storage {
+        }
+        if let Some((storage, assumed)) = best {
             cell.storage = storage;
             self.guard.extend(checks(region, assumed));
         }
@@ -275,8 +280,15 @@ fn span(region: &mut Region, accesses: &[Access], assumed: &mut Vec<Poly>) -> Op
         }
     }
     let [starts, ends] = ends.map(|ends| ends.into_iter().map(|(poly, constant)| poly + constant));
-    let start = starts.reduce(|a, b| region.symbols.min(a, b))?;
-    let end = ends.reduce(|a, b| region.symbols.max(a, b))?;
+    let mut start = starts.reduce(|a, b| region.symbols.min(a, b))?;
+    let mut end = ends.reduce(|a, b| region.symbols.max(a, b))?;
+    let hull = accesses.iter().map(|access| access.range).reduce(Interval::hull)?;
+    if let Some(low) = hull.end(Side::Lower) {
+        start = region.symbols.max(start, low.into());
+    }
+    if let Some(high) = hull.end(Side::Upper) {
+        end = region.symbols.min(end, (high + 1).into());
+    }
     let end = region.symbols.max(end, start.clone());
     Some(Span { base, start, end })
 }
@@ -295,11 +307,7 @@ fn access_end(
     let edge = extent.offset.clone() + extent.size.clone() * past;
     let Some(end) = region.symbols.bound(&edge, side, &mut needed) else { return fixed };
     assumed.append(&mut needed);
-    Some(match (fixed, side) {
-        (None, _) => end,
-        (Some(fixed), Side::Lower) => region.symbols.max(end, fixed),
-        (Some(fixed), Side::Upper) => region.symbols.min(end, fixed),
-    })
+    Some(end)
 }
 
 /// A span that holds `accesses`, with the checks that make it safe to copy.

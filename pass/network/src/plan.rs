@@ -139,7 +139,7 @@ pub(crate) fn best(
     best.filter(|(_, plan)| {
         profit == Profit::Ignored || plan.estimate.speed_up(2) >= LEAST_SPEED_UP
     })
-    .ok_or_else(|| explain::refusal(region, memory, &dependences))
+    .ok_or_else(|| explain::refusal(region, memory, &slicer, &dependences))
 }
 
 /// Marks as late the exits that would otherwise pull real work into the first task.

@@ -6,6 +6,8 @@ use crate::Dependence;
 pub enum Refusal {
     /// One serial task would do `share` of the work, held together by `blocker` above all.
     Serial { blocker: Dependence, subject: Subject, share: f64, over_budget: bool },
+    /// Most of the work is in an inner loop that no cut can cross; this is its test.
+    Unbounded(crate::StmtId),
     /// The tasks would spend on passing values what they gain.
     Communication,
     /// A load that was moved in front of the loop may see the loop's writes. Lifting the region

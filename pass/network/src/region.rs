@@ -228,6 +228,8 @@ pub struct Exit {
     /// A branch of the outermost loop itself, not of an inner one.
     pub branch: StmtId,
     pub kind: ExitKind,
+    /// The rest of the unit runs after it, on what the unit has written so far.
+    pub finishes: bool,
     /// What the code after the exit uses.
     pub values: Vec<StmtId>,
 }

@@ -15,6 +15,9 @@ pub struct Interval {
     pub high: i128,
 }
 
+/// What estimates take a width, a height or a count to be when only a run can tell.
+pub const TYPICAL_SIZE: f64 = 256.0;
+
 const INFINITY: i128 = 1 << 100;
 /// A bound this far out says no more than the type of a 32-bit index does.
 const FAR: i128 = (1 << 31) - (1 << 16);
@@ -72,6 +75,11 @@ impl Interval {
     /// How many integers it holds, if both ends mean something.
     pub fn len(self) -> Option<i128> {
         Some((self.end(Side::Upper)? - self.end(Side::Lower)? + 1).max(0))
+    }
+
+    /// A guess at a size in this range. One with a modest limit usually reaches it, as blocks do.
+    pub fn typical(self) -> f64 {
+        if self.high <= 4096 { self.high as f64 } else { TYPICAL_SIZE.max(self.low as f64) }
     }
 
     pub fn is_empty(self) -> bool {
@@ -229,6 +237,31 @@ impl Symbols {
                 .fold(Interval::point(factor), |product, &s| product.times(self[s].range))
         };
         poly.terms().map(term).fold(Interval::point(0), Interval::plus)
+    }
+
+    /// The degree in the program's own values, looking through definitions.
+    pub(crate) fn degree(&self, poly: &Poly) -> usize {
+        let of_symbol = |&symbol: &SymbolId| {
+            self[symbol].kind.operands().map(|operand| self.degree(operand)).max().unwrap_or(1)
+        };
+        poly.terms().map(|(monomial, _)| monomial.iter().map(of_symbol).sum()).max().unwrap_or(0)
+    }
+
+    pub(crate) fn typical(&self, poly: &Poly) -> f64 {
+        let of_symbol = |&symbol: &SymbolId| match &self[symbol].kind {
+            SymbolKind::Min(a, b) => self.typical(a).min(self.typical(b)),
+            SymbolKind::Max(a, b) => self.typical(a).max(self.typical(b)),
+            SymbolKind::Quotient(value, divisor) => self.typical(value) / *divisor as f64,
+            SymbolKind::Wrapped { value, .. } => {
+                self.typical(value).clamp(0.0, self[symbol].range.high as f64)
+            }
+            _ => self[symbol].range.typical(),
+        };
+        poly.terms()
+            .map(|(monomial, factor)| {
+                factor as f64 * monomial.iter().map(of_symbol).product::<f64>()
+            })
+            .sum()
     }
 
     /// The least and greatest value of `poly` over the whole region, in terms of what is fixed at

@@ -1,14 +1,44 @@
-//! Makes loops countable that LLVM cannot count only because their index might wrap round, which
-//! it can do only if the bound is near the end of its type. The guard rules that out.
+//! Makes loops countable that LLVM cannot count as they stand.
 
 use super::{Obstacle, marker, region_loop};
-use crate::llvm::{Analyses, Builder, Function, Loop, Predicate, ScevKind, Value};
+use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Predicate, ScevKind, Value};
 use kpn_network::Interval;
 
 /// The largest step that this helps with.
 const MARGIN: i128 = 1 << 16;
 
 pub(super) fn expose(function: Function) -> Result<(), Obstacle> {
+    function.optimise("instsimplify");
+    merge_twins(function);
+    narrow_bounds(function)
+}
+
+/// LLVM may compute `i + 1` on each path and merge the results, which hides the induction.
+fn merge_twins(function: Function) {
+    for phi in
+        function.blocks().into_iter().flat_map(Block::phis).filter(|phi| !phi.ty().is_floating())
+    {
+        let (block, twins) = (phi.block().expect("an instruction"), phi.operands());
+        let first = twins[0];
+        let is_pure = twins.iter().all(|twin| twin.is_twin_of(first))
+            && !first.is(Opcode::LLVMPHI)
+            && !first.has_side_effects();
+        // What every path uses dominates the merge, unless it is the merge's own.
+        if is_pure
+            && twins.iter().any(|&twin| twin != first)
+            && !first.is(Opcode::LLVMFreeze)
+            && first.operands().iter().all(|operand| operand.block() != Some(block))
+        {
+            let merged = Builder::before(block.first_after_phis()).copy(first);
+            twins.into_iter().for_each(|twin| merged.intersect_flags(twin));
+            phi.replace_uses(merged);
+            phi.erase();
+        }
+    }
+}
+
+/// An index can wrap round only if its bound is near the end of the type. The guard rules that out.
+fn narrow_bounds(function: Function) -> Result<(), Obstacle> {
     let (analyses, region) = region_loop(function)?;
     let mut bounds = Vec::new();
     for of in region.blocks().into_iter().filter_map(|block| analyses.loop_at(block)) {

@@ -106,7 +106,7 @@ pub(super) fn add(
     match (region_loop(function), likeliest) {
         (Err(_), Some((_, why))) => Err(Obstacle::Opaque(why.clone())),
         (_, Some(_)) => Ok(HashSet::new()),
-        (_, None) => Ok(copied.into_iter().map(copy_of).collect()),
+        (_, None) => Ok(copied.into_iter().filter(|&block| block != header).map(copy_of).collect()),
     }
 }
 

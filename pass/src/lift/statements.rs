@@ -5,9 +5,9 @@ use super::bases::Bases;
 use super::control::Control;
 use super::{Boundary, Exit, Lifted, Obstacle, exits, marker, region_loop};
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Value};
-use crate::program::Program;
 use crate::program::cost::{self, Profile};
 use crate::program::libc::{self, Stream};
+use crate::program::{Program, flow};
 use cranelift_entity::PrimaryMap;
 use kpn_network::{BlockId, Effect, ExitKind, Kind, Region, Statement, StmtId, TICK};
 use std::collections::{HashMap, HashSet};
@@ -155,7 +155,10 @@ pub(super) fn describe(
             .iter()
             .filter_map(|phi| statements.get(&phi.operand(0)).copied())
             .collect();
+        let finishes =
+            flow::reachable([block], Block::successors).iter().any(|next| finishing.contains(next));
         region.exits.push(kpn_network::Exit {
+            finishes,
             branch,
             kind: if units_before.is_some() { ExitKind::Counted } else { exits::kind(block) },
             values,

@@ -10,6 +10,13 @@ use std::ffi::{c_char, c_void};
 pub type Opaque = *mut c_void;
 pub type Sink = extern "C" fn(Opaque, *const c_char, usize);
 
+#[repr(C)]
+pub struct Detail {
+    pub key: *const c_char,
+    pub text: *const c_char,
+    pub at: Metadata,
+}
+
 unsafe extern "C" {
     pub fn kpn_register(pass_builder: Opaque, run: extern "C" fn(Module, bool) -> bool);
     pub fn kpn_diagnose(
@@ -18,6 +25,8 @@ unsafe extern "C" {
         at: Metadata,
         name: *const c_char,
         text: *const c_char,
+        details: *const Detail,
+        count: usize,
     );
     pub fn kpn_drop_module_flags(module: Module);
     pub fn kpn_link(module: Module, library: Module) -> bool;
@@ -66,6 +75,8 @@ unsafe extern "C" {
     pub fn kpn_move_before(instruction: Value, before: Value);
     pub fn kpn_mark_unlikely(branch: Value);
     pub fn kpn_first_location(function: Value) -> Metadata;
+    pub fn kpn_is_twin(a: Value, b: Value) -> bool;
+    pub fn kpn_intersect_flags(instruction: Value, other: Value);
     pub fn kpn_drop_assumptions(instruction: Value);
     pub fn kpn_set_incoming_block(phi: Value, index: u32, block: Block);
     pub fn kpn_remove_incoming(phi: Value, index: u32);

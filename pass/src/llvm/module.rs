@@ -1,64 +1,17 @@
-//! The module that clang lends to the pass, and diagnostics about it.
+//! The module that clang lends to the pass.
 
-use super::{Function, Type, Value, c_string, ffi, list, non_null, text};
+use super::{Function, Type, Value, c_string, ffi, list, non_null};
 use inkwell::context::ContextRef;
 use inkwell::llvm_sys::comdat::{LLVMGetOrInsertComdat, LLVMSetComdat};
-use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMMetadataRef, LLVMModuleRef};
-use inkwell::llvm_sys::{LLVMLinkage, LLVMVisibility, core::*, debuginfo::*};
+use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
+use inkwell::llvm_sys::{LLVMLinkage, LLVMVisibility, core::*};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module as Owned;
 use std::ffi::CStr;
 use std::mem::ManuallyDrop;
-use std::path::PathBuf;
 
 #[derive(Clone, Copy)]
 pub struct Module(pub(super) LLVMModuleRef);
-
-/// The shim's `Severity`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub enum Severity {
-    Passed,
-    Missed,
-    Warning,
-    Error,
-}
-
-/// A place in the source. It lives as long as the module.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Location(pub(super) LLVMMetadataRef);
-
-impl Location {
-    pub fn line(self) -> u32 {
-        unsafe { LLVMDILocationGetLine(self.0) }
-    }
-
-    pub fn column(self) -> u32 {
-        unsafe { LLVMDILocationGetColumn(self.0) }
-    }
-
-    /// The call whose inlining brought this code here.
-    pub fn inlined_at(self) -> Option<Location> {
-        non_null(unsafe { LLVMDILocationGetInlinedAt(self.0) }).map(Location)
-    }
-
-    pub fn file(self) -> PathBuf {
-        let Some(file) = non_null(unsafe { LLVMDIScopeGetFile(LLVMDILocationGetScope(self.0)) })
-        else {
-            return PathBuf::new();
-        };
-        let part = |get: unsafe extern "C" fn(_, *mut u32) -> _| {
-            let mut length = 0;
-            text(unsafe { get(file, &mut length) }, length as usize)
-        };
-        PathBuf::from(part(LLVMDIFileGetDirectory)).join(part(LLVMDIFileGetFilename))
-    }
-
-    /// The function in whose text it lies, which inlining does not change.
-    pub fn subprogram_name(self) -> String {
-        super::collect_text(|sink, to| unsafe { ffi::kpn_subprogram_name(self.0, sink, to) }).1
-    }
-}
 
 impl Module {
     pub(super) fn context(self) -> LLVMContextRef {
@@ -127,21 +80,6 @@ impl Module {
             non_null(unsafe { LLVMGetNamedGlobal(self.0, name.as_ptr()) })
                 .unwrap_or_else(|| unsafe { LLVMAddGlobal(self.0, ty.0, name.as_ptr()) }),
         )
-    }
-
-    /// `function` must have a body.
-    pub fn diagnose(
-        self,
-        level: Severity,
-        function: Function,
-        at: Option<Location>,
-        name: &'static CStr,
-        message: &str,
-    ) {
-        let at = at.map_or(std::ptr::null_mut(), |location| location.0);
-        unsafe {
-            ffi::kpn_diagnose(level, function.0, at, name.as_ptr(), c_string(message).as_ptr())
-        }
     }
 
     /// Links in what this module uses of a library, such that a program ends up with one hidden

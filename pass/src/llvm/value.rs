@@ -226,6 +226,18 @@ impl Value {
         unsafe { ffi::kpn_has_side_effects(self.0) }
     }
 
+    /// Whether both compute the same from the same operands, whatever their flags promise.
+    pub fn is_twin_of(self, other: Value) -> bool {
+        self.is_instruction()
+            && other.is_instruction()
+            && unsafe { ffi::kpn_is_twin(self.0, other.0) }
+    }
+
+    /// Keeps only the flags that `other` has too.
+    pub fn intersect_flags(self, other: Value) {
+        unsafe { ffi::kpn_intersect_flags(self.0, other.0) }
+    }
+
     /// Forgets what was only known to hold where the instruction stood.
     pub fn drop_assumptions(self) {
         unsafe { ffi::kpn_drop_assumptions(self.0) }

@@ -3,11 +3,12 @@
 
 use super::{Program, flow, libc};
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, ScevKind, Value};
+use kpn_network::TYPICAL_SIZE;
 use std::collections::HashMap;
 
-/// Guesses for loops whose trip count is known only on entry, or only when they end.
-const COUNTED_TRIPS: f64 = 100.0;
+/// Guesses for loops whose trip count is known only when they end.
 const UNCOUNTED_TRIPS: f64 = 6.0;
+const STREAM_TRIPS: f64 = 2000.0;
 /// Arms of branches up to this cost are taken at their odds.
 const LIGHT_ARM: f64 = 200.0;
 const UNKNOWN_CALL: f64 = 50.0;
@@ -54,16 +55,51 @@ pub fn constant_trips(analyses: &Analyses, of: Loop) -> Option<f64> {
 
 pub fn trips(analyses: &Analyses, of: Loop) -> f64 {
     let most = analyses.constant_most_backedges(of) as f64 + 1.0;
-    constant_trips(analyses, of).unwrap_or(match analyses.most_backedges(of) {
-        Some(count) if !doubles(analyses, count) => {
-            if most <= 4096.0 {
-                most
-            } else {
-                COUNTED_TRIPS
+    constant_trips(analyses, of).unwrap_or_else(|| {
+        match analyses.most_backedges(of) {
+            Some(count) if !doubles(analyses, count) => {
+                (typical(analyses, count, 0) + 1.0).max(UNCOUNTED_TRIPS)
             }
+            None if reads_input(analyses, of) => STREAM_TRIPS,
+            _ => UNCOUNTED_TRIPS,
         }
-        _ => UNCOUNTED_TRIPS.min(most),
+        .min(most)
     })
+}
+
+/// The value of a count if each size in it is typical, as `Symbols::typical` has it.
+fn typical(analyses: &Analyses, count: Scev, depth: u32) -> f64 {
+    use ScevKind::*;
+    let range = analyses.range(count, true);
+    let operands: Vec<f64> = count
+        .operands()
+        .into_iter()
+        .filter(|_| depth < 5)
+        .map(|operand| typical(analyses, operand, depth + 1))
+        .collect();
+    match (count.kind(), &operands[..]) {
+        // A start is typically 0, so what is taken away counts for little.
+        (Multiply, [factor, ..]) if *factor < 0.0 => 0.0,
+        (Multiply, [_, ..]) => operands.iter().product(),
+        (Add, [_, ..]) => operands.iter().sum(),
+        (UnsignedDivide, [a, b]) => a / b.max(1.0),
+        (Recurrence, [start, step]) => start + step * TYPICAL_SIZE / 2.0,
+        (SignedMin | UnsignedMin, [_, ..]) => {
+            operands.iter().map(|value| value.abs()).fold(f64::MAX, f64::min)
+        }
+        (SignedMax | UnsignedMax, [_, ..]) => operands.into_iter().fold(f64::MIN, f64::max),
+        (Truncate | ZeroExtend | SignExtend, [value]) => *value,
+        _ => range.typical(),
+    }
+}
+
+fn reads_input(analyses: &Analyses, of: Loop) -> bool {
+    let own = of.blocks().into_iter().filter(|&block| analyses.loop_for(block) == Some(of));
+    of.parent().is_none()
+        && own
+            .flat_map(Block::instructions)
+            .filter_map(libc::lookup)
+            .any(|call| call.effect == kpn_network::Effect::Input)
 }
 
 /// Whether a count follows a variable that is shifted round an outer loop, as in an FFT.

@@ -1,5 +1,6 @@
 //! The reason for each kind of refusal, with a remedy where there is one.
 
+use super::Message;
 use super::source::{self, place};
 use crate::lift::{Lifted, Obstacle};
 use crate::llvm::{Location, Opcode, Value};
@@ -8,62 +9,112 @@ use crate::select::Outcome;
 use kpn_network::{BaseId, Cause, Dependence, Refusal, Region, StmtId};
 use std::ffi::CStr;
 
-/// A stable name for optimisation records, and the text. `of` is the loop's own place.
-pub fn reason(outcome: &Outcome, of: Option<Location>) -> (&'static CStr, String) {
-    match outcome {
-        Outcome::Planned(..) => unreachable!("a planned loop is not refused"),
-        Outcome::Unliftable(Obstacle::Opaque(why)) => (c"Opaque", opaque(why, of)),
-        Outcome::Unliftable(Obstacle::Unstructured) => (c"Unstructured", "a jump leads into the middle of a loop in it, or to a computed label; give each loop one entry".into()),
-        Outcome::Unliftable(Obstacle::ChangingStream(at)) => {
-            (c"ChangingStream", format!("the stream used at {} may change between iterations; keep it in a variable that the loop leaves alone", place(*at, of)))
-        }
-        Outcome::Unliftable(Obstacle::TooLarge) => (c"TooLarge", "its body is too large to analyse".into()),
-        Outcome::Unliftable(Obstacle::NotALoop) => (c"NotALoop", "it never runs a second iteration".into()),
-        Outcome::ErrnoOrder => (c"ErrnoOrder", "several stages may set errno inside deeply nested loops; compile with -fno-math-errno".into()),
-        Outcome::InnerLoopsWin => (c"InnerLoopsWin", "the loops inside it gain more".into()),
-        Outcome::LittleToGain => (c"LittleToGain", "it looks too short for the little that its network would gain; give it more iterations or more work".into()),
-        Outcome::OverBudget => (c"OverBudget", "the budget of analysis steps for this file is spent; split the file".into()),
-        Outcome::Refused(lifted, refused) => match &refused.refusal {
-            Refusal::Serial { blocker, subject, share, over_budget } => {
-                let mut text = Blame { lifted, region: &refused.region, of }.dependence(blocker, subject, *share);
-                if *over_budget {
-                    text += " (the dependence analysis ran out of steps, so this may not be real)";
-                }
-                (c"Dependence", text)
-            }
-            Refusal::Communication => (c"Communication", "passing values between its tasks would cost more than they gain; give each iteration more work".into()),
-            Refusal::NotInvariant => (c"NotInvariant", "a bound or a pointer that it loads may be overwritten in the loop; copy it to a local variable".into()),
-            Refusal::Rejected(faults) => (c"Rejected", format!("kpn's checker rejected its own plan, which is a bug in kpn: {}", faults.join("; "))),
-        },
+fn message(title: impl Into<String>, help: &str) -> Message {
+    Message {
+        title: title.into(),
+        help: (!help.is_empty()).then(|| help.into()),
+        ..Message::default()
     }
 }
 
-fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>) -> String {
+fn labelled(at: Option<Location>, label: &str, message: Message) -> Message {
+    Message { labels: vec![(at, label.into())], ..message }
+}
+
+/// A stable name for optimisation records, and the message. `of` is the loop's own place.
+pub(super) fn reason(outcome: &Outcome, of: Option<Location>) -> (&'static CStr, Message) {
+    match outcome {
+        Outcome::Planned(..) => unreachable!("a planned loop is not refused"),
+        Outcome::Unliftable(obstacle) => unliftable(obstacle, of),
+        Outcome::Refused(lifted, refused) => {
+            Blame { lifted, region: &refused.region, of }.refusal(&refused.refusal)
+        }
+        Outcome::ErrnoOrder => (
+            c"ErrnoOrder",
+            message(
+                "several stages may set errno inside deeply nested loops",
+                "compile with -fno-math-errno",
+            ),
+        ),
+        Outcome::InnerLoopsWin => (c"InnerLoopsWin", message("the loops inside it gain more", "")),
+        Outcome::LittleToGain => (
+            c"LittleToGain",
+            message(
+                "it looks too short for the little that it would gain",
+                "give it more iterations or more work",
+            ),
+        ),
+        Outcome::OverBudget => (
+            c"OverBudget",
+            message("the budget of analysis steps for this file is spent", "split the file"),
+        ),
+    }
+}
+
+fn unliftable(obstacle: &Obstacle, of: Option<Location>) -> (&'static CStr, Message) {
+    match obstacle {
+        Obstacle::Opaque(why) => {
+            (c"Opaque", labelled(why.at, "all earlier work must be complete here", opaque(why, of)))
+        }
+        Obstacle::Unstructured => (
+            c"Unstructured",
+            message(
+                "a jump leads into the middle of a loop in it, or to a computed label",
+                "give each loop one entry",
+            ),
+        ),
+        Obstacle::ChangingStream(at) => {
+            let title =
+                format!("the stream used at {} may change between iterations", place(*at, of));
+            (
+                c"ChangingStream",
+                labelled(
+                    *at,
+                    "used here",
+                    message(title, "keep it in a variable that the loop leaves alone"),
+                ),
+            )
+        }
+        Obstacle::TooLarge => (c"TooLarge", message("its body is too large to analyse", "")),
+        Obstacle::NotALoop => (c"NotALoop", message("it never runs a second iteration", "")),
+    }
+}
+
+fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>) -> Message {
     let at = place(*at, of);
     match kind {
-        OpaqueKind::Unseen(name) => format!(
-            "the call of '{name}' at {at} may do anything, as its body is not in this file; if it is your own, build with kpn cc -flto"
+        OpaqueKind::Unseen(name) => message(
+            format!("the call of '{name}' at {at} may do anything, as its body is not here"),
+            "if it is in another of your files, build with kpn cc and add -flto",
         ),
-        OpaqueKind::Buried => format!(
-            "the input, output, volatile or thread-local data at {at} is in a function that is recursive or too large to inline; move it up into the loop"
+        OpaqueKind::Buried => message(
+            format!(
+                "the outside effect or thread-local at {at} is in a function that cannot be inlined"
+            ),
+            "move it up into the loop",
         ),
-        OpaqueKind::Indirect => {
-            format!("the call through a pointer at {at} may do anything; call the function by name")
-        }
+        OpaqueKind::Indirect => message(
+            format!("the call through a pointer at {at} may do anything"),
+            "call the function by name",
+        ),
         OpaqueKind::Assembly => {
-            format!("the inline assembly at {at} may do anything; use a builtin")
+            message(format!("the inline assembly at {at} may do anything"), "use a builtin")
         }
-        OpaqueKind::Atomic => format!(
-            "the atomic operation at {at} keeps all work around it in order; do it once outside the loop"
+        OpaqueKind::Atomic => message(
+            format!("the atomic operation at {at} keeps all work around it in order"),
+            "do it once, outside the loop",
         ),
-        OpaqueKind::Errno => format!(
-            "errno is used at {at}, so all earlier calls must be complete; look at it only after a failure"
+        OpaqueKind::Errno => message(
+            format!("errno is used at {at}, so all earlier calls must be complete"),
+            "look at it only after a failure",
         ),
-        OpaqueKind::Stack => format!(
-            "the stack frame is used or grown at {at}; declare variable-length arrays outside the loop"
+        OpaqueKind::Stack => message(
+            format!("the stack frame is used or grown at {at}"),
+            "declare variable-length arrays outside the loop",
         ),
-        OpaqueKind::Exception => format!(
-            "the call at {at} may throw to a handler in this function; declare the callee noexcept"
+        OpaqueKind::Exception => message(
+            format!("the call at {at} may throw to a handler in this function"),
+            "declare the callee noexcept",
         ),
     }
 }
@@ -115,19 +166,72 @@ impl Blame<'_> {
             .map_or("a value".into(), |name| format!("'{name}'"))
     }
 
-    fn dependence(&self, blocker: &Dependence, subject: &[BaseId], share: f64) -> String {
+    fn refusal(&self, refusal: &Refusal) -> (&'static CStr, Message) {
+        match refusal {
+            Refusal::Serial { blocker, subject, share, over_budget } => {
+                let mut message = self.dependence(blocker, subject);
+                message
+                    .notes
+                    .push(format!("that keeps {:.0}% of the work in one task", 100.0 * share));
+                message.notes.extend(
+                    over_budget
+                        .then(|| "the analysis ran out of steps, so this may not be real".into()),
+                );
+                (c"Dependence", message)
+            }
+            Refusal::Unbounded(test) => {
+                let test = self.located(*test, Value::operands);
+                let title = format!(
+                    "its stages meet inside the loop at {}, which has no bound known on entry to size a buffer by",
+                    self.place(test)
+                );
+                (
+                    c"Unbounded",
+                    labelled(
+                        test.and_then(Value::location),
+                        "repeats any number of times",
+                        message(title, "give that loop a counted limit"),
+                    ),
+                )
+            }
+            Refusal::Communication => (
+                c"Communication",
+                message(
+                    "passing values between its tasks would cost more than they gain",
+                    "give each iteration more work",
+                ),
+            ),
+            Refusal::NotInvariant => (
+                c"NotInvariant",
+                message(
+                    "a bound or a pointer that it loads may be overwritten in the loop",
+                    "copy it to a local variable",
+                ),
+            ),
+            Refusal::Rejected(faults) => (
+                c"Rejected",
+                Message {
+                    notes: faults.clone(),
+                    ..message("kpn's checker rejected its own plan, which is a bug in kpn", "")
+                },
+            ),
+        }
+    }
+
+    fn dependence(&self, blocker: &Dependence, subject: &[BaseId]) -> Message {
         let (from, to) = match blocker.cause {
             Cause::Variable(phi) => (phi, phi),
             _ => (blocker.from, blocker.to),
         };
         let (from, to) = (self.located(from, Value::operands), self.located(to, Value::users));
         let (first, second) = (self.place(from), self.place(to));
-        let (what, remedy) = match blocker.cause {
+        let (title, labels, help) = match blocker.cause {
             Cause::Variable(_) | Cause::Flow => (
                 format!(
                     "{} is set at {first} and used by the next iteration at {second}",
-                    self.name(None, &[from])
+                    self.variable(blocker, from)
                 ),
+                ["set here", "used here by the next iteration"],
                 "let the heavy work depend on the loop's counter or its input alone",
             ),
             Cause::Memory(_) => (
@@ -135,6 +239,7 @@ impl Blame<'_> {
                     "{} is written at {first} and may be used by a later iteration at {second}",
                     self.name(subject.first(), &[from, to])
                 ),
+                ["written here", "may be used here by a later iteration"],
                 "if it is scratch, declare it inside the loop or fill it before reading it",
             ),
             Cause::Alias(..) => (
@@ -143,21 +248,44 @@ impl Blame<'_> {
                     self.name(subject.first(), &[from]),
                     self.name(subject.get(1), &[to])
                 ),
+                ["written here", "this may be the same memory"],
                 "if they never do, pass them as restrict pointers",
             ),
             Cause::Order => (
                 format!(
                     "the input, output or other outside effects at {first} and {second} keep their order"
                 ),
+                ["this comes first", "and this must follow"],
                 "read a block first, then compute, then write",
             ),
             Cause::Exit(_) | Cause::Commit(_) => (
                 format!(
                     "the exit at {first} must be decided before the next iteration runs {second}"
                 ),
+                ["the loop may be left here", "this cannot run ahead and be undone"],
                 "record the condition and test it after the loop",
             ),
         };
-        format!("{what}, which keeps {:.0}% of the work in one task; {remedy}", 100.0 * share)
+        let labels = [from, to]
+            .into_iter()
+            .zip(labels)
+            .map(|(at, label)| (at.and_then(Value::location), label.into()))
+            .collect();
+        Message { labels, ..message(title, help) }
+    }
+
+    /// The name of a carried variable, which debug information knows best.
+    fn variable(&self, blocker: &Dependence, setter: Option<Value>) -> String {
+        let mut carried = self
+            .lifted
+            .boundary
+            .carried
+            .iter()
+            .zip(self.lifted.instructions[kpn_network::TICK].arguments());
+        let in_host =
+            carried.find(|&(_, value)| Some(&value) == self.lifted.instructions.get(blocker.to));
+        in_host
+            .and_then(|(value, _)| value.variable_name())
+            .map_or_else(|| self.name(None, &[setter]), |name| format!("'{name}'"))
     }
 }

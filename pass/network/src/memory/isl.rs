@@ -69,6 +69,8 @@ impl Solver {
     /// `unit -> byte`: an over-approximation of what `footprint` touches in each unit.
     pub fn touched(&self, region: &Region, footprint: &Footprint) -> Option<Map> {
         let mut text = Text::new(region, |symbol| region.symbols[symbol].scope.is_none());
+        // How sizes relate to each other is dear to know, and seldom keeps two units apart.
+        text.defines_fixed = false;
         text.describe(footprint, false)?;
         let unit = text.affine(&region.loops[OUTER].counter.into());
         text.constraints.push(format!("unit = {unit}"));
@@ -137,6 +139,7 @@ fn tuple(footprint: &Footprint) -> String {
 struct Text<'a, Shared> {
     region: &'a Region,
     shared: Shared,
+    defines_fixed: bool,
     used: BTreeSet<SymbolId>,
     parameters: BTreeSet<String>,
     quantified: BTreeSet<String>,
@@ -146,7 +149,7 @@ struct Text<'a, Shared> {
 impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
     fn new(region: &'a Region, shared: Shared) -> Self {
         let (used, parameters, quantified, constraints) = Default::default();
-        Self { region, shared, used, parameters, quantified, constraints }
+        Self { region, shared, defines_fixed: true, used, parameters, quantified, constraints }
     }
 
     fn affine(&mut self, poly: &Poly) -> String {
@@ -236,12 +239,14 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
         let name = self.affine(&symbol.into());
         let Interval { low, high } = symbols[symbol].range;
         for (end, relation) in [(low, ">="), (high, "<=")] {
-            if end.abs() < 1 << 62 {
+            // The ends of a type say nothing, and their products need long arithmetic.
+            if end.abs() < 1 << 24 {
                 self.constraints.push(format!("{name} {relation} {end}"));
             }
         }
         let kind = &symbols[symbol].kind;
-        if !kind.operands().all(|poly| is_affine(symbols, poly)) {
+        let is_wanted = self.defines_fixed || symbols[symbol].scope.is_some();
+        if !is_wanted || !kind.operands().all(|poly| is_affine(symbols, poly)) {
             return false;
         }
         let operands: Vec<String> = kind.operands().map(|poly| self.affine(poly)).collect();

@@ -5,9 +5,6 @@ use super::{CellId, Check, Memory, Span, Storage, Use, copyable_span};
 use crate::{Access, Kind, OUTER, Region, Statement, StmtId};
 use std::collections::BTreeMap;
 
-/// What a copy of unknown length is taken to hold.
-pub(crate) const TYPICAL_BYTES: f64 = 4096.0;
-
 /// A copy that is made only if one of its readers ends up in a later task.
 #[derive(Clone)]
 pub struct Snapshot {
@@ -23,8 +20,7 @@ pub struct Snapshot {
 
 impl Span {
     pub(crate) fn estimated_bytes(&self, region: &Region) -> f64 {
-        let bytes = region.symbols.range(&(self.end.clone() - &self.start));
-        if bytes.high <= 1 << 26 { bytes.high as f64 } else { TYPICAL_BYTES }
+        region.symbols.typical(&(self.end.clone() - &self.start)).abs()
     }
 }
 

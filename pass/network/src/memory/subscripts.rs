@@ -39,22 +39,27 @@ pub(super) fn is_affine(table: &Symbols, poly: &Poly) -> bool {
     })
 }
 
-pub(super) fn footprints(
-    region: &mut Region,
-    uses: &[Use],
-    assumed: &mut Vec<Poly>,
-) -> Vec<Footprint> {
-    let mut row_checks = Vec::new();
-    let mut footprints = subscripts(region, uses, &strides(region, uses));
-    if rows_are_separate(region, &footprints, uses, &mut row_checks).is_some() {
-        assumed.append(&mut row_checks);
-    } else {
-        footprints = subscripts(region, uses, &[]);
+/// Ways to read the accesses, each with what it assumes: as rows if they have any, and as bytes.
+pub(super) fn readings(region: &mut Region, uses: &[Use]) -> Vec<(Vec<Footprint>, Vec<Poly>)> {
+    let extents = uses.iter().filter_map(|used| used.access(region).extent.as_ref());
+    let assumed: Vec<Poly> = extents.flat_map(|extent| extent.assumed.iter().cloned()).collect();
+    let mut readings = vec![(subscripts(region, uses, &[]), assumed.clone())];
+    let strides = strides(region, uses);
+    let Some(shortest) = strides.last() else { return readings };
+
+    let (mut footprints, mut assumed) = (subscripts(region, uses, &strides), assumed);
+    for footprint in &mut footprints {
+        // Such as a pass over all pixels with one index.
+        let end =
+            region.symbols.bounds(&(footprint.column.clone() + &footprint.size), &mut Vec::new());
+        if end.is_none_or(|(_, end)| region.symbols.degree(&end) > shortest.degree()) {
+            (footprint.rows, footprint.exact) = (None, false);
+        }
     }
-    for extent in uses.iter().filter_map(|used| used.access(region).extent.as_ref()) {
-        assumed.extend(extent.assumed.iter().cloned());
+    if rows_are_separate(region, &footprints, &strides, &mut assumed).is_some() {
+        readings.insert(0, (footprints, assumed));
     }
-    footprints
+    readings
 }
 
 /// The run-time strides in the offsets, the largest first.
@@ -110,16 +115,15 @@ fn subscripts(region: &Region, uses: &[Use], strides: &[Poly]) -> Vec<Footprint>
 fn rows_are_separate(
     region: &mut Region,
     footprints: &[Footprint],
-    uses: &[Use],
+    strides: &[Poly],
     assumed: &mut Vec<Poly>,
 ) -> Option<()> {
-    let strides = strides(region, uses);
     let placed: Vec<_> = footprints.iter().filter_map(|f| Some((f, f.rows.as_ref()?))).collect();
     for (dimension, stride) in strides.iter().enumerate() {
         let (mut starts, mut ends) = (BTreeSet::new(), BTreeSet::new());
         let mut step = 0;
         for &(footprint, rows) in &placed {
-            let inner = rows.iter().zip(&strides).skip(dimension + 1);
+            let inner = rows.iter().zip(strides).skip(dimension + 1);
             let start = inner
                 .fold(footprint.column.clone(), |sum, (row, stride)| sum + row.clone() * stride);
             starts.insert(region.symbols.bounds(&start, assumed)?.0);

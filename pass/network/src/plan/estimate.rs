@@ -10,13 +10,18 @@ pub(super) const TASK_COST: f64 = 0.6;
 /// Scheduling a firing, as a share of its batch.
 pub(super) const HAND_OVER: f64 = 0.002;
 
+const BYTE_COST: f64 = 0.04;
+/// A unit that sends more than a core's cache holds pays for memory as well.
+const CACHE_BYTES: f64 = 512_000.0;
+const UNCACHED_BYTE_COST: f64 = 0.25;
+
 /// For each side of a channel.
 pub(super) fn send_cost(region: &Region, value: StmtId) -> f64 {
-    0.4 + 0.04 * f64::from(region.statements[value].result_bytes)
+    0.4 + BYTE_COST * f64::from(region.statements[value].result_bytes)
 }
 
 pub(super) fn copy_cost(region: &Region, span: &Span) -> f64 {
-    2.0 + 0.04 * span.estimated_bytes(region)
+    2.0 + BYTE_COST * span.estimated_bytes(region)
 }
 
 #[derive(Clone)]
@@ -53,6 +58,8 @@ impl Estimate {
                     copy_cost(region, &snapshot.span) * region.frequency(snapshot.statement)
                 }
             };
+            let bytes = region.symbols.typical(&channel.unit_bytes).min(cost / BYTE_COST);
+            let cost = cost + UNCACHED_BYTE_COST * (bytes - CACHE_BYTES).max(0.0);
             channel.to.iter().chain([&channel.from]).for_each(|&task| costs[task] += cost);
         }
         let mut total: f64 = tasks.keys().map(|id| costs[id]).sum();

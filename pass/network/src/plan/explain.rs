@@ -1,7 +1,8 @@
 //! Finds the one dependence that does most to keep a region sequential.
 
 use super::groups::Groups;
-use crate::{Cause, Dependence, Dependences, Kind, Memory, Refusal, Region, TICK};
+use super::slices::Slicer;
+use crate::{Cause, Dependence, Dependences, Kind, Memory, OUTER, Refusal, Region, TICK};
 use std::collections::BTreeSet;
 
 /// With less serial work than this, the cost of the cuts is what stood in the way.
@@ -9,7 +10,12 @@ const SERIAL_SHARE: f64 = 0.7;
 const MOST_SUSPECTS: usize = 16;
 
 /// Exits and aliases are blamed only if the loop would have a network without them.
-pub(super) fn refusal(region: &Region, memory: &Memory, dependences: &Dependences) -> Refusal {
+pub(super) fn refusal(
+    region: &Region,
+    memory: &Memory,
+    slicer: &Slicer,
+    dependences: &Dependences,
+) -> Refusal {
     let doubt = |cause| match cause {
         Cause::Exit(_) | Cause::Commit(_) => 2,
         Cause::Alias(..) => 1,
@@ -23,7 +29,27 @@ pub(super) fn refusal(region: &Region, memory: &Memory, dependences: &Dependence
             .filter(|dependence| doubt(dependence.cause) <= level)
             .collect::<Vec<_>>()
     };
-    (0..=2).find_map(|level| blame(region, memory, &up_to(level))).unwrap_or(Refusal::Communication)
+    (0..=2)
+        .find_map(|level| blame(region, memory, &up_to(level)))
+        .or_else(|| unbounded(region, slicer))
+        .unwrap_or(Refusal::Communication)
+}
+
+fn unbounded(region: &Region, slicer: &Slicer) -> Option<Refusal> {
+    let weight_in = |of| {
+        region
+            .statements
+            .keys()
+            .filter(|&id| region.encloses(of, region.loop_of(id)))
+            .map(|id| region.weight(id))
+            .sum::<f64>()
+    };
+    let is_test =
+        |&id: &_| region.statements[id].kind == Kind::Branch && region.controls(id).contains(&id);
+    let mut tests = region.statements.keys().filter(is_test).filter(|&id| !slicer.is_bounded(id));
+    tests
+        .rfind(|&id| weight_in(region.loop_of(id)) >= SERIAL_SHARE * weight_in(OUTER))
+        .map(Refusal::Unbounded)
 }
 
 fn blame(region: &Region, memory: &Memory, dependences: &[Dependence]) -> Option<Refusal> {

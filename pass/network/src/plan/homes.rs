@@ -83,7 +83,11 @@ fn is_in_use_at_an_exit(
     cell: &Cell,
     exits: &SecondaryMap<ExitId, ExitMode>,
 ) -> bool {
-    let mut taken = region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::First);
+    let mut taken = region
+        .exits
+        .iter()
+        .filter(|&(id, _)| exits[id] == ExitMode::First)
+        .filter(|(_, exit)| exit.finishes || region.bases[cell.base].read_elsewhere);
     taken
         .any(|(_, exit)| cell.writers(region).any(|writer| region.may_precede(writer, exit.branch)))
 }
