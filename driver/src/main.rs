@@ -1,6 +1,9 @@
 //! The `kpn` command. Each subcommand is a module with its `Arguments` and a `run`.
 
 mod analyze;
+mod cc;
+mod clang;
+mod explain;
 mod graph_options;
 mod output;
 mod progress;
@@ -20,6 +23,11 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run clang with the plugin; takes clang's arguments and serves as CC
+    #[command(disable_help_flag = true)]
+    Cc(cc::Arguments),
+    /// Show what becomes of each loop that matters, and why
+    Explain(explain::Arguments),
     /// Check a dataflow graph for consistency and deadlock, and find its period and latency
     Analyze(analyze::Arguments),
     /// Find the smallest channel capacities of a dataflow graph
@@ -28,6 +36,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match CommandLine::parse().command {
+        Command::Cc(arguments) => cc::run(arguments),
+        Command::Explain(arguments) => explain::run(arguments),
         Command::Analyze(arguments) => analyze::run(&arguments),
         Command::Size(arguments) => size::run(&arguments),
     };
