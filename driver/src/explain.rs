@@ -70,8 +70,14 @@ pub fn run(Arguments { arguments }: Arguments) -> Result<ExitCode> {
 
 fn compile_each(invocation: &Invocation, folder: &Path) -> Result<()> {
     for (index, input) in invocation.inputs().enumerate() {
-        let flags = flags(&["-c"], &folder.join(index.to_string()));
-        build(&invocation.redirected(&flags, |other| other == input))?;
+        let object = folder.join(index.to_string());
+        build(&invocation.redirected(&flags(&["-c"], &object), |other| other == input))?;
+        if !object.exists() {
+            eprintln!(
+                "kpn: {} is not a source file; objects and libraries count only with -flto",
+                input.display()
+            );
+        }
     }
     Ok(())
 }

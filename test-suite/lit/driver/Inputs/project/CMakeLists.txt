@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.13)
+project(shade C)
+add_library(shade STATIC shade.c)
+add_executable(program main.c)
+target_link_libraries(program shade)

@@ -1,0 +1,2 @@
+project('shade', 'c')
+executable('program', 'main.c', link_with: static_library('shade', 'shade.c'))

@@ -1,0 +1,1 @@
+unsigned shade(unsigned seed);
