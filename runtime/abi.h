@@ -174,4 +174,13 @@ uint64_t kpn1_replay(struct kpn_network *network);
 /* True if the bytes can be read without a fault. Guards use it before they load early. */
 kpn_word kpn1_readable(const void *start, kpn_word bytes);
 
+/* `bytes` from `offset` past each of the pointers in a table. */
+struct kpn_rows {
+  void *const *table;
+  kpn_word count, offset, bytes;
+};
+
+/* True only if no row of `a` overlaps one of `b`. Quickest if the rows of `a` ascend. */
+kpn_word kpn1_rows_apart(const struct kpn_rows *a, const struct kpn_rows *b);
+
 #endif

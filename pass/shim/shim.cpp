@@ -264,7 +264,10 @@ bool kpn_is_broken(Function *F, Sink Append, void *To) {
 
 Function *kpn_clone_function(Function *F) {
   ValueToValueMapTy Map;
-  return CloneFunction(F, Map);
+  Function *Copy = CloneFunction(F, Map);
+  Copy->setLinkage(GlobalValue::InternalLinkage);
+  Copy->setComdat(nullptr);
+  return Copy;
 }
 void kpn_drop_unreachable(Function *F) { EliminateUnreachableBlocks(*F); }
 bool kpn_inline(CallBase *Call) {

@@ -54,6 +54,32 @@ pub fn copy_blocks(
     copies
 }
 
+/// Runs what `instead` emits in place of `instruction` whenever `condition` holds. Returns that.
+pub fn alternative(
+    instruction: Value,
+    condition: impl FnOnce(&Builder) -> Value,
+    instead: impl FnOnce(&Builder) -> Value,
+) -> Value {
+    let (before, usual) =
+        (instruction.block().expect("an instruction"), instruction.split_before());
+    let after = instruction.next().expect("not a terminator").split_before();
+    before.terminator().erase();
+    let builder = Builder::at_end(before);
+    let other = builder.add_block();
+    builder.locate(instruction.location());
+    builder.branch(condition(&builder), other, usual);
+    builder.go_to(other);
+    let replacement = instead(&builder);
+    builder.jump(after);
+    if !instruction.ty().is_void() {
+        let result = Builder::before(after.instructions()[0]).phi(instruction.ty());
+        instruction.replace_uses(result);
+        result.add_incoming(instruction, usual);
+        result.add_incoming(replacement, other);
+    }
+    replacement
+}
+
 /// What holds of a function until it starts threads and uses the runtime's state.
 pub const SEQUENTIAL_ATTRIBUTES: [&str; 5] =
     ["memory", "nosync", "nofree", "nocallback", "speculatable"];

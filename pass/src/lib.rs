@@ -3,6 +3,7 @@
 //! [`select`] lifts the loops that matter and plans a network for each, working on copies. Only
 //! when every plan is checked and emitted does anything of the program's own change.
 
+mod contexts;
 mod edit;
 mod emit;
 mod lift;
@@ -12,6 +13,7 @@ mod program;
 mod remarks;
 mod select;
 
+use contexts::Contexts;
 use llvm::{Diagnostic, Function, Module, Place, Severity};
 use options::Options;
 use program::Program;
@@ -77,6 +79,8 @@ fn run(module: Module, optimising: bool) -> bool {
 
 fn transform(module: Module, options: &Options) -> bool {
     let program = Program::new(module);
+    let contexts = Contexts::separate(&program);
+    let program = if contexts.is_empty() { program } else { Program::new(module) };
     let verdicts = select::verdicts(&program, options.profit());
     assert!(!options.inject_panic, "--inject-panic was given");
     let remarks: Vec<_> =
@@ -100,6 +104,7 @@ fn transform(module: Module, options: &Options) -> bool {
         emit::link_runtime(module)
             .unwrap_or_else(|cause| panic!("cannot link the runtime: {cause}"));
     }
+    contexts.keep_those_leading_to(gates.iter().map(|(lifted, _)| lifted.boundary.host));
     for &host in &program.functions {
         let own: Vec<_> =
             gates.iter().copied().filter(|(lifted, _)| lifted.boundary.host == host).collect();

@@ -66,6 +66,15 @@ impl Program {
         self.points_to.get_or_init(|| PointsTo::solve(self.module, &self.functions))
     }
 
+    pub fn main(&self) -> Option<Function> {
+        self.module.function("main").filter(|main| main.has_body())
+    }
+
+    /// Estimated nanoseconds.
+    pub fn call_cost(&self, function: Function) -> f64 {
+        self.call_costs.get(&function).copied().unwrap_or(cost::UNKNOWN_CALL)
+    }
+
     pub fn is_recursive(&self, function: Function) -> bool {
         self.cycles.contains_key(&function)
     }

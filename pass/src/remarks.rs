@@ -22,9 +22,7 @@ struct Message {
 
 /// In the order of the source, and once for all the places that a loop was inlined into.
 pub fn send(mut remarks: Vec<Diagnostic>) {
-    let key = |remark: &Diagnostic| {
-        (remark.at.map(|at| (at.file(), at.line(), at.column())), remark.text.clone())
-    };
+    let key = |remark: &Diagnostic| (remark.at.map(Location::point), remark.text.clone());
     remarks.sort_by_cached_key(key);
     remarks.dedup_by(|a, b| a.at.is_some() && key(a) == key(b));
     remarks.iter().for_each(Diagnostic::send);

@@ -5,7 +5,7 @@ use crate::lift::{self, Hoisting, Lifted, Obstacle};
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Place, Value};
 use crate::program::cost::{self, Profile};
 use crate::program::{Program, known_callee};
-use kpn_network::{Check, ExitKind, Network, Profit, Refusal, Refused, TYPICAL_SIZE};
+use kpn_network::{ExitKind, Network, Profit, Refusal, Refused, TYPICAL_SIZE};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -13,7 +13,7 @@ use std::rc::Rc;
 const LEAST_ITERATION: f64 = 6.0;
 const LEAST_LOOP: f64 = 60_000.0;
 const ENTRY_COST: f64 = 15_000.0;
-/// A loop with iterations this long may well have just one or two.
+/// With iterations this long, the loops inside are a fallback that costs next to nothing.
 const LONG_ITERATION: f64 = 1e6;
 /// With this estimate for four cores, nothing inside the loop can do much better.
 const GOOD_SPEED_UP: f64 = 3.0;
@@ -49,6 +49,7 @@ pub fn verdicts(program: &Program, profit: Profit) -> Vec<Verdict> {
         shapes: HashMap::new(),
         choices: HashMap::new(),
         gains: HashMap::new(),
+        seen: HashSet::new(),
         lifted: 0,
         depth: 0,
     };
@@ -56,30 +57,21 @@ pub fn verdicts(program: &Program, profit: Profit) -> Vec<Verdict> {
         !function.value().is_local()
             || function.value().users().iter().any(|user| user.callee() != Some(*function))
     };
-    let mut work: Vec<Part> =
-        program.functions.iter().copied().filter(is_called_unseen).map(Part::Function).collect();
     // If the budget runs out, it should have gone to what the program certainly uses.
-    work.sort_by_key(|part| matches!(part, Part::Function(function) if function.name() == "main"));
-    let (mut seen, mut verdicts) = (HashSet::new(), Vec::new());
-    while let Some(part) = work.pop() {
-        if !seen.insert(part) {
-            continue;
-        }
-        if let Part::Loop(of) = part {
-            selector.gain(part);
-            let Choice { outcome, looks_inside } =
-                selector.choices.remove(&of).expect("a choice for each loop");
-            verdicts.extend(outcome.map(|outcome| Verdict {
-                host: of.header().function(),
-                at: of.location(),
-                outcome,
-            }));
-            if !looks_inside {
-                continue;
-            }
-        }
-        work.extend(selector.inside(part).into_iter().rev().map(|(inner, _)| inner));
-    }
+    let mut verdicts = selector.visit(program.main().into_iter());
+    let told: HashSet<_> =
+        verdicts.iter().filter_map(|verdict| verdict.at.map(Location::point)).collect();
+    // What becomes of a loop under `main` matters more than why a copy for other files is refused.
+    let is_news = |verdict: &Verdict| {
+        matches!(verdict.outcome, Outcome::Planned(..))
+            || verdict.at.is_none_or(|at| !told.contains(&at.point()))
+    };
+    verdicts.extend(
+        selector
+            .visit(program.functions.iter().copied().filter(is_called_unseen))
+            .into_iter()
+            .filter(is_news),
+    );
     verdicts
 }
 
@@ -101,11 +93,37 @@ struct Selector<'a> {
     choices: HashMap<Loop, Choice>,
     /// The nanoseconds that the best choices save in one call, or one entry to a loop.
     gains: HashMap<Part, f64>,
+    seen: HashSet<Part>,
     lifted: usize,
     depth: usize,
 }
 
 impl Selector<'_> {
+    fn visit(&mut self, entries: impl Iterator<Item = Function>) -> Vec<Verdict> {
+        let (mut work, mut verdicts): (Vec<Part>, _) =
+            (entries.map(Part::Function).collect(), Vec::new());
+        while let Some(part) = work.pop() {
+            if !self.seen.insert(part) {
+                continue;
+            }
+            if let Part::Loop(of) = part {
+                self.gain(part);
+                let Choice { outcome, looks_inside } =
+                    self.choices.remove(&of).expect("a choice for each loop");
+                verdicts.extend(outcome.map(|outcome| Verdict {
+                    host: of.header().function(),
+                    at: of.location(),
+                    outcome,
+                }));
+                if !looks_inside {
+                    continue;
+                }
+            }
+            work.extend(self.inside(part).into_iter().rev().map(|(inner, _)| inner));
+        }
+        verdicts
+    }
+
     fn shape(&mut self, function: Function) -> Rc<(Analyses, Profile)> {
         let shape = self.shapes.entry(function).or_insert_with(|| {
             let analyses = Analyses::of(function);
@@ -207,12 +225,9 @@ impl Selector<'_> {
             if is_long_shot && self.profit == Profit::Required {
                 outcome = Some(Outcome::LittleToGain);
             } else if is_good || own >= 0.95 * self.gain_inside(Part::Loop(of)) {
-                let may_be_short =
-                    cost::constant_trips(analyses, of).is_none() && iteration >= LONG_ITERATION;
-                let may_be_declined =
-                    plan.guard.iter().any(|check| matches!(check, Check::Disjoint(..)))
-                        && iteration >= LEAST_LOOP;
-                (gain, looks_inside) = (Some(own), may_be_short || may_be_declined);
+                let may_not_run =
+                    cost::constant_trips(analyses, of).is_none() || !plan.guard.is_empty();
+                (gain, looks_inside) = (Some(own), may_not_run && iteration >= LONG_ITERATION);
             } else if self.profit == Profit::Required {
                 outcome = Some(Outcome::InnerLoopsWin);
             }

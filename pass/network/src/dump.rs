@@ -20,11 +20,19 @@ impl Display for Span {
     }
 }
 
+impl Display for Rows {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        write!(out, "{}", self.span)?;
+        self.table.iter().try_for_each(|table| write!(out, " for each of {table}"))
+    }
+}
+
 impl Display for Check {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         match self {
             Check::AtLeastZero(poly) => write!(out, "{poly} >= 0"),
             Check::Disjoint(a, b) => write!(out, "{a} apart from {b}"),
+            Check::RowsApart(a, b) => write!(out, "{a} apart from {b}"),
             Check::Readable(span) => write!(out, "{span} readable"),
         }
     }

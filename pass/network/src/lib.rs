@@ -16,7 +16,7 @@ mod symbols;
 
 pub use check::check;
 pub use dependence::{Cause, Dependence, Dependences};
-pub use memory::{Cell, CellId, Check, Memory, Snapshot, Span, Storage, Use};
+pub use memory::{Cell, CellId, Check, Memory, Rows, Snapshot, Span, Storage, Use};
 pub use plan::{Channel, Estimate, ExitMode, Home, Payload, Plan, Task, TaskId};
 pub use poly::Poly;
 pub use refusal::Refusal;

@@ -26,12 +26,21 @@ pub struct Span {
     pub end: Poly,
 }
 
+/// A span from each of the pointers in `table`, or from a fixed base if there is no table.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rows {
+    pub table: Option<Span>,
+    pub span: Span,
+}
+
 /// Part of the guard, which is tested at each entry.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Check {
     AtLeastZero(Poly),
     Disjoint(Span, Span),
     Readable(Span),
+    /// Tested last, as it reads the tables.
+    RowsApart(Rows, Rows),
 }
 
 /// One of a statement's accesses.
@@ -265,9 +274,6 @@ fn form_cells(region: &Region) -> PrimaryMap<CellId, Cell> {
 /// The bytes that `accesses`, which share a base, can touch while the region runs.
 fn span(region: &mut Region, accesses: &[Access], assumed: &mut Vec<Poly>) -> Option<Span> {
     let base = accesses.first()?.base;
-    if !matches!(region.bases[base].lifetime, Lifetime::Outside | Lifetime::Scoped) {
-        return None;
-    }
     // Only the extremes among ends that differ by a constant reach the guard.
     let mut ends = [BTreeMap::new(), BTreeMap::new()];
     for access in accesses {

@@ -210,6 +210,15 @@ pub struct Base {
     pub size: Option<u64>,
     /// Code outside the region's statements may read what they write.
     pub read_elsewhere: bool,
+    /// For a pointer that the loop takes from an array of pointers, that load.
+    pub loaded_from: Option<Access>,
+}
+
+impl Base {
+    /// Whether the pointer is known at the region's entry.
+    pub fn is_fixed(&self) -> bool {
+        matches!(self.lifetime, Lifetime::Outside | Lifetime::Scoped)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -56,6 +56,10 @@ pub mod network {
     pub const PENDING: usize = 10;
 }
 
+pub mod rows {
+    pub const COUNT: usize = 1;
+}
+
 pub const MOST_STAMP_WORDS: usize = 8;
 
 /// The address of a word of a structure.

@@ -6,6 +6,7 @@ use super::buffers::{self, Buffer, Contents};
 use super::frame::Frame;
 use super::guard::Guard;
 use super::task::{self, Shared};
+use crate::edit::alternative;
 use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
 use crate::llvm::{Block, Builder, Function, Value};
 use crate::program::libc::Stream;
@@ -205,22 +206,14 @@ fn go_on_sequentially(lifted: &Lifted, network: &Network, description: Value) {
         .iter()
         .filter(|&(id, _)| network.region.statements[id].effect == Effect::Output);
     for (_, &call) in outputs.filter(|_| network.plan.journal.is_some()) {
-        let (before, writing) = (call.block().expect("an instruction"), call.split_before());
-        let after = call.next().expect("a call is no terminator").split_before();
-        let replay = Builder::at_end(function.add_block());
-        let replayed = replay.cast(
-            replay.call_named("kpn1_replay", module.int(64), &[description]),
-            call.ty(),
-            true,
-        );
-        replay.jump(after);
-        before.terminator().erase();
-        let builder = Builder::at_end(before);
-        builder.branch(is_replaying(&builder), replay.block(), writing);
-        let result = Builder::before(after.instructions()[0]).phi(call.ty());
-        call.replace_uses(result);
-        result.add_incoming(call, writing);
-        result.add_incoming(replayed, replay.block());
+        let replay = |builder: &Builder| {
+            builder.cast(
+                builder.call_named("kpn1_replay", module.int(64), &[description]),
+                call.ty(),
+                true,
+            )
+        };
+        alternative(call, is_replaying, replay);
     }
 
     let state = marker::find(function, marker::STATE)[0];

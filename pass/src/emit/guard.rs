@@ -1,8 +1,9 @@
 //! Computes polynomials and checks at a region's entry. Any overflow fails the guard.
 
+use super::abi;
 use crate::lift::Lifted;
 use crate::llvm::{Builder, Opcode, Predicate::*, Value};
-use kpn_network::{Check, Poly, Span, SymbolId, SymbolKind, Symbols};
+use kpn_network::{Check, Poly, Rows, Span, SymbolId, SymbolKind, Symbols};
 use std::collections::HashMap;
 
 /// Emits straight-line code, so that every result can be used again.
@@ -39,6 +40,26 @@ impl<'a> Guard<'a> {
                     builder.compare(LLVMIntSLT, b_start, a_end),
                 )
             }
+            Check::RowsApart(a, b) => {
+                let arguments = [self.rows(a), self.rows(b)];
+                // Once the guard has failed, the tables may not be readable.
+                for rows in arguments {
+                    let count = abi::field(builder, rows, abi::rows::COUNT);
+                    builder.store(
+                        builder.select(
+                            self.failed,
+                            builder.word(0),
+                            builder.load(builder.module.word(), count),
+                        ),
+                        count,
+                    );
+                }
+                builder.is_zero(builder.call_named(
+                    "kpn1_rows_apart",
+                    builder.module.word(),
+                    &arguments,
+                ))
+            }
             Check::Readable(span) => {
                 let arguments = [self.start(span), self.length(span)];
                 builder.is_zero(builder.call_named(
@@ -62,6 +83,24 @@ impl<'a> Guard<'a> {
 
     pub fn word(&mut self, poly: &Poly) -> Value {
         self.builder.cast(self.poly(poly), self.builder.module.word(), true)
+    }
+
+    fn rows(&mut self, Rows { table, span }: &Rows) -> Value {
+        let builder = self.builder;
+        let width = builder.word(builder.module.size_of(builder.module.pointer()) as i64);
+        let (pointers, bytes) = match table {
+            Some(table) => (self.start(table), self.length(table)),
+            None => (builder.variable_holding(self.root(span)), width),
+        };
+        let words = [
+            pointers,
+            builder.binary(Opcode::LLVMUDiv, bytes, width),
+            self.word(&span.start),
+            self.length(span),
+        ];
+        let rows = abi::structure(builder, words.len());
+        abi::fill(builder, rows, &words);
+        rows
     }
 
     fn root(&self, span: &Span) -> Value {

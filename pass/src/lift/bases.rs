@@ -11,7 +11,7 @@ use crate::program::pointers::{has_rows, is_identified, object_size, trace};
 use crate::program::points_to::{Targets, extent};
 use crate::program::{Program, known_callee};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use kpn_network::{Access, Base, BaseId, Extent, Interval, Lifetime, Poly, Region};
+use kpn_network::{Access, Base, BaseId, Extent, Interval, Lifetime, Poly, Region, StmtId};
 use std::collections::{HashMap, HashSet};
 
 pub(super) struct Bases<'a> {
@@ -201,6 +201,7 @@ impl<'a> Bases<'a> {
         self,
         host_loop: Loop,
         finishing: &HashSet<Block>,
+        statements: &HashMap<Value, StmtId>,
         region: &mut Region,
     ) -> SecondaryMap<BaseId, Option<Value>> {
         for (a, (a_root, a_reach)) in self.list.iter() {
@@ -253,7 +254,21 @@ impl<'a> Bases<'a> {
             let is_read_after_exit = calls_unknown
                 || read.iter().any(|other| self.origins.may_alias((None, reach), (None, other)));
             let in_host = root.map(|root| self.origins.in_host(root));
+            let load = root
+                .filter(|root| root.is(Opcode::LLVMLoad))
+                .and_then(|load| statements.get(&load));
+            let width = i128::from(self.program.module.size_of(self.program.module.pointer()));
+            let loaded_from = load.and_then(|&load| match &region.statements[load].accesses[..] {
+                [entry]
+                    if entry.extent.as_ref()?.offset.content() % width == 0
+                        && entry.range.low.max(0) % width == 0 =>
+                {
+                    Some(entry.clone())
+                }
+                _ => None,
+            });
             region.bases.push(Base {
+                loaded_from,
                 name: in_host.and_then(|pointer| self.name(pointer, reach)).unwrap_or_default(),
                 lifetime: self.lifetime(*root),
                 identified,

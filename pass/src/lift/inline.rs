@@ -2,12 +2,14 @@
 //! can be told apart and moved.
 
 use super::origins::Origins;
-use super::{Boundary, Obstacle, marker};
-use crate::llvm::{Builder, Function, Opcode, Place, Value};
+use super::{Boundary, Obstacle};
+use crate::edit::alternative;
+use crate::llvm::{Builder, Function, Opcode, Place, Predicate, Value};
 use crate::program::{Program, known_callee, libc};
 use std::collections::HashMap;
 
 const MOST_INSTRUCTIONS: usize = 16_000;
+const MOST_TARGETS: usize = 6;
 const MOST_DEPTH: usize = 8;
 
 const TIDY: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
@@ -98,24 +100,34 @@ fn harden(callee: Function) -> Function {
     copy
 }
 
-/// Makes direct the calls through pointers that can only lead to one function.
+/// Replaces each call through a pointer that has few known targets by tests and direct calls.
 fn resolve_pointers(program: &Program, function: Function, boundary: &Boundary) {
+    const RESOLVED: &str = "kpn.resolved";
     let is_indirect = |call: &Value| {
         call.is_call()
             && !call.called().is_constant()
             && !call.is_inline_assembly()
-            && !marker::is_marker(*call)
+            && call.tag(RESOLVED).is_none()
     };
     let calls: Vec<Value> = function.instructions().filter(is_indirect).collect();
     if calls.is_empty() {
         return;
     }
     let origins = Origins::new(program, function, boundary);
-    for call in calls {
-        if let Some(callee) =
-            origins.only_function(call.called()).filter(|&callee| call.can_call(callee))
-        {
-            call.set_called(callee);
+    let targets: Vec<_> = calls.iter().map(|&call| origins.callees(call)).collect();
+    for (call, (mut callees, has_others)) in
+        calls.into_iter().zip(targets).filter(|(_, (callees, _))| callees.len() <= MOST_TARGETS)
+    {
+        let last = if has_others { None } else { callees.pop() };
+        for callee in callees {
+            let direct = alternative(
+                call,
+                |builder| builder.compare(Predicate::LLVMIntEQ, call.called(), callee.value()),
+                |builder| builder.copy(call),
+            );
+            direct.set_called(callee);
+            call.set_tag(RESOLVED, Some(1));
         }
+        last.inspect(|&callee| call.set_called(callee));
     }
 }

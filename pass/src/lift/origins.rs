@@ -126,14 +126,11 @@ impl<'a> Origins<'a> {
         self.boundary.argument(value).unwrap_or(value)
     }
 
-    pub fn only_function(&self, pointer: Value) -> Option<Function> {
-        let reach = self.reach(pointer);
-        let (&object, _) = reach
-            .targets
-            .0
-            .first_key_value()
-            .filter(|_| reach.is_known() && reach.targets.0.len() == 1)?;
-        self.program.points_to().site(object)?.as_function()
+    /// The functions here that `call` may run, and whether it may run others.
+    pub fn callees(&self, call: Value) -> (Vec<Function>, bool) {
+        let reach = self.reach(call.called());
+        let (known, others) = self.program.points_to().functions_in(&reach.targets, call);
+        (known, others || reach.anything)
     }
 
     /// Whether two different roots may lead into one object. `None` is a callee's own pointer.

@@ -138,7 +138,7 @@ pub(super) fn describe(
     {
         region.early_reads.extend(bases.accesses(&touch, of, &mut affine).0);
     }
-    let roots = bases.finish(host_loop, finishing, &mut region);
+    let roots = bases.finish(host_loop, finishing, &statements, &mut region);
 
     let mut exits = PrimaryMap::new();
     for (from, block) in of.exits() {

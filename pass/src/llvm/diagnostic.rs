@@ -79,6 +79,11 @@ impl Location {
         unsafe { LLVMDILocationGetColumn(self.0) }
     }
 
+    /// The file, line and column, which all copies of some code share.
+    pub fn point(self) -> (PathBuf, u32, u32) {
+        (self.file(), self.line(), self.column())
+    }
+
     /// The call whose inlining brought this code here.
     pub fn inlined_at(self) -> Option<Location> {
         non_null(unsafe { LLVMDILocationGetInlinedAt(self.0) }).map(Location)

@@ -148,6 +148,7 @@ impl Function {
         unsafe { ffi::kpn_is_inline_viable(self.0) }
     }
 
+    /// A copy that only this module sees.
     pub fn duplicate(self) -> Function {
         Function(unsafe { ffi::kpn_clone_function(self.0) })
     }

@@ -11,17 +11,14 @@ const UNCOUNTED_TRIPS: f64 = 6.0;
 const STREAM_TRIPS: f64 = 2000.0;
 /// Arms of branches up to this cost are taken at their odds.
 const LIGHT_ARM: f64 = 200.0;
-const UNKNOWN_CALL: f64 = 50.0;
+pub(super) const UNKNOWN_CALL: f64 = 50.0;
 
 pub fn of_instruction(program: &Program, instruction: Value) -> f64 {
     use Opcode::*;
     match instruction.opcode() {
         Some(LLVMCall | LLVMInvoke) => match libc::lookup(instruction) {
             Some(call) => call.cost(),
-            None => instruction
-                .callee()
-                .and_then(|callee| program.call_costs.get(&callee).copied())
-                .unwrap_or(UNKNOWN_CALL),
+            None => instruction.callee().map_or(UNKNOWN_CALL, |callee| program.call_cost(callee)),
         },
         Some(LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem)
             if !instruction.operand(1).is_constant() =>

@@ -174,7 +174,11 @@ impl PointsTo {
 
     /// The functions here that `call` may run, and whether it may run others.
     pub fn callees(&self, call: Value) -> (Vec<Function>, bool) {
-        let targets = self.targets(call.called());
+        self.functions_in(&self.targets(call.called()), call)
+    }
+
+    /// As [`Self::callees`], for a call of one of `targets`.
+    pub fn functions_in(&self, targets: &Targets, call: Value) -> (Vec<Function>, bool) {
         let function = |&object: &ObjectId| {
             self.site(object)?
                 .as_function()

@@ -12,10 +12,14 @@ pub fn callee_within(instruction: Value, of: Option<Location>) -> Option<String>
     let inlined =
         of.and_then(|of| frames.iter().rev().nth(depth(of))).map(|frame| frame.subprogram_name());
     inlined.or_else(|| {
+        // Copies of a function have a suffix.
         instruction
-            .callee()
-            .map(|callee| callee.name())
-            .filter(|name| !name.starts_with("llvm.") && !name.starts_with("kpn."))
+            .callee()?
+            .name()
+            .split('.')
+            .next()
+            .filter(|stem| !["llvm", "kpn"].contains(stem))
+            .map(String::from)
     })
 }
 

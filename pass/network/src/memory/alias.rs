@@ -1,34 +1,88 @@
 //! Keeps cells of different bases apart by run-time checks, where that is possible.
 
-use super::{Cell, Check, Memory, Span, checks, span};
-use crate::{Lifetime, Refusal, Region};
+use super::{Cell, CellId, Check, Memory, Rows, Span, checks, copyable_span, span};
+use crate::{Refusal, Region};
+use cranelift_entity::SecondaryMap;
 
 /// Past this many checks the guard would cost more than a short run gains.
 const MOST_CHECKS: usize = 512;
 
+/// Where a cell lies, if the checks hold.
+type Whereabouts = Option<(Rows, Vec<Check>)>;
+
 pub(super) fn separate(region: &mut Region, memory: &mut Memory) -> Result<(), Refusal> {
-    let mut spans = Vec::new();
-    for cell in memory.cells.values() {
-        let mut assumed = Vec::new();
-        let span = span(region, &cell.accesses(region), &mut assumed);
-        spans.push((span.map(|span| (span, checks(region, assumed))), cell.is_written(region)));
+    let mut places: SecondaryMap<CellId, Whereabouts> = SecondaryMap::new();
+    for (id, cell) in memory.cells.iter() {
+        places[id] = whereabouts(region, cell);
     }
-    let cells: Vec<_> = memory.cells.iter().zip(&spans).collect();
-    for (index, &((first, a), (a_span, a_written))) in cells.iter().enumerate() {
-        for &((second, b), (b_span, b_written)) in &cells[index + 1..] {
-            if !(*a_written || *b_written) || !region.may_alias.contains(&(a.base, b.base)) {
+    loop {
+        (memory.guard, memory.entangled) = Default::default();
+        separate_pairs(region, memory, &places)?;
+        // The guard reads a table of rows once, which is no use if the loop may change it.
+        let may_change = |table: &Span| {
+            memory.cells.iter().any(|(id, cell)| {
+                cell.base == table.base && (cell.is_written(region) || memory.is_entangled(id))
+            })
+        };
+        let stale: Vec<CellId> = (places.iter())
+            .filter(|(_, place)| {
+                place.as_ref().is_some_and(|(rows, _)| rows.table.as_ref().is_some_and(may_change))
+            })
+            .map(|(id, _)| id)
+            .collect();
+        if stale.is_empty() {
+            return Ok(());
+        }
+        stale.into_iter().for_each(|id| places[id] = None);
+    }
+}
+
+fn whereabouts(region: &mut Region, cell: &Cell) -> Whereabouts {
+    let (table, mut needed) = match &region.bases[cell.base] {
+        base if base.is_fixed() => (None, Vec::new()),
+        base => {
+            let entry =
+                base.loaded_from.clone().filter(|entry| region.bases[entry.base].is_fixed())?;
+            let (table, needed) = copyable_span(region, &[entry])?;
+            (Some(table), needed)
+        }
+    };
+    let mut assumed = Vec::new();
+    let span = span(region, &cell.accesses(region), &mut assumed)?;
+    needed.extend(checks(region, assumed));
+    Some((Rows { table, span }, needed))
+}
+
+fn separate_pairs(
+    region: &Region,
+    memory: &mut Memory,
+    places: &SecondaryMap<CellId, Whereabouts>,
+) -> Result<(), Refusal> {
+    let cells: Vec<_> =
+        memory.cells.iter().map(|(id, cell)| (id, cell, cell.is_written(region))).collect();
+    for (index, &(first, a, a_written)) in cells.iter().enumerate() {
+        for &(second, b, b_written) in &cells[index + 1..] {
+            if !(a_written || b_written) || !region.may_alias.contains(&(a.base, b.base)) {
                 continue;
             }
-            let by_range =
-                a_span.as_ref().zip(b_span.as_ref()).map(|((x, x_needs), (y, y_needs))| {
-                    [&x_needs[..], y_needs, &[Check::Disjoint(x.clone(), y.clone())]].concat()
-                });
+            let by_range = places[first].as_ref().zip(places[second].as_ref()).and_then(
+                |((x, x_needs), (y, y_needs))| {
+                    let check = match (&x.table, &y.table) {
+                        (None, None) => Check::Disjoint(x.span.clone(), y.span.clone()),
+                        // They are the same rows, more likely than not.
+                        (Some(one), Some(other)) if one.base == other.base => return None,
+                        _ if a_written => Check::RowsApart(x.clone(), y.clone()),
+                        _ => Check::RowsApart(y.clone(), x.clone()),
+                    };
+                    Some([&x_needs[..], y_needs, &[check]].concat())
+                },
+            );
             let by_object =
                 || points_outside(region, a, b).or_else(|| points_outside(region, b, a));
             match by_range.or_else(|| by_object().map(|check| vec![check])) {
                 Some(checks) if memory.guard.len() < MOST_CHECKS => memory.guard.extend(checks),
-                _ if *b_written && !a.read_early.is_empty() => return Err(Refusal::NotInvariant),
-                _ if *a_written && !b.read_early.is_empty() => return Err(Refusal::NotInvariant),
+                _ if b_written && !a.read_early.is_empty() => return Err(Refusal::NotInvariant),
+                _ if a_written && !b.read_early.is_empty() => return Err(Refusal::NotInvariant),
                 _ => memory.entangled.push((first, second)),
             }
         }
@@ -38,10 +92,9 @@ pub(super) fn separate(region: &mut Region, memory: &mut Memory) -> Result<(), R
 
 /// However far its accesses reach, a pointer that starts outside an object stays outside it.
 fn points_outside(region: &Region, pointer: &Cell, object: &Cell) -> Option<Check> {
-    let fixed = |cell: &Cell| {
-        matches!(region.bases[cell.base].lifetime, Lifetime::Outside | Lifetime::Scoped)
-    };
-    let size = region.bases[object.base].size.filter(|_| fixed(pointer) && fixed(object))?;
+    let size = region.bases[object.base]
+        .size
+        .filter(|_| [pointer, object].iter().all(|cell| region.bases[cell.base].is_fixed()))?;
     Some(Check::Disjoint(
         Span { base: pointer.base, start: 0.into(), end: 1.into() },
         // The address just past an object still belongs to it.

@@ -19,6 +19,7 @@ pub(super) fn refusal(
     let doubt = |cause| match cause {
         Cause::Exit(_) | Cause::Commit(_) => 2,
         Cause::Alias(..) => 1,
+        Cause::Memory(cell) if memory.is_entangled(cell) => 1,
         _ => 0,
     };
     let up_to = |level| {
@@ -77,7 +78,13 @@ fn blame(region: &Region, memory: &Memory, dependences: &[Dependence]) -> Option
     // Later causes first, so that ties go to the kind of cause that was added last.
     let weighed =
         suspects.into_iter().rev().take(MOST_SUSPECTS).map(|cause| (serial_without(cause), cause));
-    let (_, cause) = weighed.min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (_, mut cause) = weighed.min_by(|a, b| a.0.total_cmp(&b.0))?;
+    // A cell that may overlap another is taken for state without a look.
+    if let Cause::Memory(cell) = cause {
+        let overlaps =
+            |other: &Cause| matches!(*other, Cause::Alias(a, b) if a == cell || b == cell);
+        cause = inside.iter().map(|d| d.cause).find(overlaps).unwrap_or(cause);
+    }
 
     // Best of all is a write that a read in the next iteration sees.
     let writes = |id| region.statements[id].accesses.iter().any(|access| access.writes);

@@ -5,7 +5,7 @@ use crate::emit::abi::{self, field};
 use crate::emit::buffers::{Buffer, Contents};
 use crate::llvm::{Opcode, Type, Value};
 use crate::program::pointers::trace;
-use kpn_network::{BaseId, CellId, Interval, Lifetime, OUTER, StmtId, Task, TaskId, Use};
+use kpn_network::{BaseId, CellId, Interval, OUTER, StmtId, Task, TaskId, Use};
 use std::collections::BTreeSet;
 
 /// A fixed base pointer that a task accesses memory through.
@@ -38,9 +38,8 @@ pub(super) fn roots(shared: &Shared, task: &Task) -> Vec<Root> {
         .collect();
     let root = |base: BaseId| {
         let data = &region.bases[base];
-        let pointer = lifted.roots[base].filter(|pointer| {
-            !pointer.is_constant() && matches!(data.lifetime, Lifetime::Outside | Lifetime::Scoped)
-        })?;
+        let pointer =
+            lifted.roots[base].filter(|pointer| !pointer.is_constant() && data.is_fixed())?;
         let is_entangled =
             memory.cells.iter().any(|(id, cell)| cell.base == base && memory.is_entangled(id));
         // An allocation may have failed.

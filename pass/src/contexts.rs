@@ -1,0 +1,95 @@
+//! Gives calls that matter a copy of their callee, so that what is learnt about pointers in one
+//! calling context is not blurred by the others, or by callers in other files.
+//!
+//! The copies are exact, and a call goes back to its original unless one of the two got a gate.
+
+use crate::llvm::{Function, Value};
+use crate::program::{Program, known_callee, libc};
+use std::collections::{HashSet, VecDeque};
+
+/// A call that takes fewer nanoseconds holds no loop that is worth a network.
+const HEAVY_CALL: f64 = 30_000.0;
+/// Functions that allocate are copied up to this size, which keeps their objects apart.
+const MOST_ALLOCATOR_INSTRUCTIONS: usize = 400;
+const MOST_COPIED: usize = 20_000;
+
+/// The calls that lead to copies, with their original callees. Dropping it restores them.
+pub struct Contexts(Vec<(Value, Function)>);
+
+impl Contexts {
+    pub fn separate(program: &Program) -> Self {
+        let mut allocates = HashSet::new();
+        for &function in &program.functions {
+            let does = |call: Value| {
+                libc::lookup(call).is_some_and(|call| call.allocates())
+                    || call.callee().is_some_and(|callee| allocates.contains(&callee))
+            };
+            if function.instructions().any(does) {
+                allocates.insert(function);
+            }
+        }
+        let matters = |callee: Function, call: Value, size: usize| {
+            let passes_pointers =
+                call.arguments().iter().chain([&call]).any(|value| value.ty().holds_pointers());
+            let is_allocator = allocates.contains(&callee) && size <= MOST_ALLOCATOR_INSTRUCTIONS;
+            passes_pointers
+                && (is_allocator || program.call_cost(callee) >= HEAVY_CALL)
+                && !program.is_recursive(callee)
+                && callee.is_inline_viable()
+        };
+
+        let entries =
+            program.functions.iter().copied().filter(|function| !function.value().is_local());
+        let mut work: VecDeque<Function> =
+            program.main().map_or_else(|| entries.collect(), |main| [main].into());
+        let (mut contexts, mut seen, mut copied) = (Self(Vec::new()), HashSet::new(), 0);
+        while let Some(caller) = work.pop_front() {
+            for (call, mut callee) in
+                caller.instructions().filter_map(|call| Some((call, known_callee(call)?)))
+            {
+                let is_shared = !callee.value().is_local() || callee.value().users().len() > 1;
+                let size = callee.instructions().count();
+                if is_shared && copied + size <= MOST_COPIED && matters(callee, call, size) {
+                    contexts.0.push((call, callee));
+                    (callee, copied) = (callee.duplicate(), copied + size);
+                    call.set_called(callee);
+                }
+                work.extend(seen.insert(callee).then_some(callee));
+            }
+        }
+        contexts
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A gate holds only for the calls that its function had when it was planned.
+    pub fn keep_those_leading_to(mut self, hosts: impl IntoIterator<Item = Function>) {
+        let mut work: Vec<Function> = hosts.into_iter().collect();
+        let mut leading = HashSet::new();
+        while let Some(function) = work.pop() {
+            if leading.insert(function) {
+                work.extend(
+                    function
+                        .value()
+                        .users()
+                        .into_iter()
+                        .filter_map(|call| Some(call.block()?.function())),
+                );
+            }
+        }
+        self.0.retain(|(call, original)| {
+            ![call.callee(), Some(*original)]
+                .iter()
+                .flatten()
+                .any(|callee| leading.contains(callee))
+        });
+    }
+}
+
+impl Drop for Contexts {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|(call, original)| call.set_called(*original));
+    }
+}
