@@ -1,0 +1,109 @@
+#!/usr/bin/env python3
+"""Compare random C programs, built with --force, with their plain builds.
+
+A seed fixes the program, its input and its flags. Programs that fail are kept.
+"""
+
+import argparse
+import random
+import shlex
+import shutil
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import fuzz_programs
+from harness import (
+    REMARK_FLAGS,
+    Failure,
+    Job,
+    build,
+    build_with_plugin,
+    labelled,
+    require_plugin,
+    require_same,
+    run,
+    scratch_folder,
+)
+from same import check_compilation
+
+WORKER_COUNTS = (1, 2, 5)
+RUN_LIMIT_S = 20
+LEVELS = ("-O1", "-O2", "-O2", "-O3", "-Os")
+OPTIONAL_FLAGS = ("-g", "-fPIC", "-fno-strict-aliasing", "-fno-unroll-loops", "-fwrapv")
+SANITIZER_FLAGS = ("-O0", "-fsanitize=address,undefined", "-Werror=uninitialized")
+
+
+def seed_range(text: str) -> range:
+    first, _, last = text.partition("..")
+    return range(int(first), int(last or first) + 1)
+
+
+def write_job(seed: int, folder: Path) -> Job:
+    source, stdin = folder / f"seed{seed}.c", folder / f"seed{seed}.in"
+    source.write_text(fuzz_programs.program(seed))
+    stdin.write_bytes(fuzz_programs.standard_input(seed))
+    rng = random.Random(seed)
+    flags = (rng.choice(LEVELS), *(flag for flag in OPTIONAL_FLAGS if rng.random() < 0.2))
+    return Job(source, flags, stdin=stdin)
+
+
+def check_defined(job: Job, folder: Path) -> None:
+    """Tests the generator: the sanitizers must find nothing in its program."""
+    with labelled("sanitizers"):
+        binary = build(replace(job, flags=SANITIZER_FLAGS), folder / "sanitized")
+        if report := run(binary, job).behaviour.stderr:
+            raise Failure(report.decode(errors="replace"))
+
+
+def check(job: Job, folder: Path) -> bool:
+    """Returns whether a network ran."""
+    with labelled("plain build"):
+        plain = build(job, folder / "plain", REMARK_FLAGS)
+        expected = run(plain, job, limit_s=RUN_LIMIT_S).behaviour
+        if expected.status:
+            raise Failure(f"ended with status {expected.status}")
+    with labelled("forced"):
+        forced = build_with_plugin(job, folder / "forced", REMARK_FLAGS, force=True)
+        check_compilation(plain, forced)
+    units = 0
+    for workers in WORKER_COUNTS:
+        with labelled(f"KPN_WORKERS={workers}"):
+            env = {"KPN_WORKERS": str(workers)}
+            outcome = run(forced, job, env, count_units=True, limit_s=RUN_LIMIT_S)
+            require_same(expected, outcome.behaviour)
+        units += outcome.network_units
+    return units > 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=seed_range, default="1..50", metavar="A..B")
+    parser.add_argument("--sanitize", action="store_true", help="also look for undefined behaviour")
+    options = parser.parse_args()
+    require_plugin()
+
+    kept: Path | None = None
+    failures = networks = 0
+    for seed in options.seeds:
+        with scratch_folder() as folder:
+            job = write_job(seed, folder)
+            try:
+                if options.sanitize:
+                    check_defined(job, folder)
+                networks += check(job, folder)
+            except Failure as failure:
+                failures += 1
+                kept = kept or Path(tempfile.mkdtemp(prefix="kpn-fuzz-"))
+                source, stdin = (shutil.copy(path, kept) for path in (job.source, job.stdin))
+                flags = shlex.quote(" ".join(job.flags))
+                print(f"seed {seed}: {failure}")
+                print(f"  scripts/same.py {source} --stdin={stdin} --flags={flags}", flush=True)
+    passes = len(options.seeds) - failures
+    print(f"{failures} failed, {passes} passed, and a network ran in {networks} of those")
+    sys.exit(failures > 0)
+
+
+if __name__ == "__main__":
+    main()
