@@ -10,7 +10,7 @@ BUILD_PACKAGES := autoconf automake clang-19 g++ libpolly-19-dev libtool libzstd
                   zlib1g-dev
 DEMO_PACKAGES  := $(BUILD_PACKAGES) python3
 BENCH_PACKAGES := $(DEMO_PACKAGES) fonts-dejavu-core libqoi-dev libstb-dev libxxhash-dev time
-TEST_PACKAGES  := $(BENCH_PACKAGES) clang-format-19 libclang-rt-19-dev lld-19 llvm-19-tools \
+TEST_PACKAGES  := cmake meson ninja-build $(BENCH_PACKAGES) clang-format-19 libclang-rt-19-dev lld-19 llvm-19-tools \
                   python3-venv
 
 PYTHON := python3

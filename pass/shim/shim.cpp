@@ -77,7 +77,8 @@ struct Silence {
       : Context(Context), Previous(Context.getDiagnosticHandler()) {
     Context.setDiagnosticHandler(std::make_unique<Handler>());
   }
-  ~Silence() { Context.setDiagnosticHandler(std::move(Previous)); }
+  // lld relies on the context to filter remarks, and clang does not mind.
+  ~Silence() { Context.setDiagnosticHandler(std::move(Previous), true); }
 };
 
 using Sink = void (*)(void *, const char *, size_t);

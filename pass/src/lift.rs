@@ -19,6 +19,7 @@ mod exits;
 mod hoist;
 mod inline;
 pub mod marker;
+mod members;
 mod origins;
 mod outline;
 mod side_exits;

@@ -10,6 +10,7 @@ mod builder;
 mod diagnostic;
 mod ffi;
 mod function;
+mod metadata;
 mod module;
 mod types;
 mod value;

@@ -2,6 +2,7 @@
 
 use super::Boundary;
 use super::affine::{Affine, Context, Trust};
+use super::members::Members;
 use super::origins::{Origins, Reach};
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Value};
 use crate::program::effects::{Touch, Whereabouts};
@@ -20,6 +21,7 @@ pub(super) struct Bases<'a> {
     of: Loop,
     boundary: &'a Boundary,
     origins: Origins<'a>,
+    members: Members,
     list: PrimaryMap<BaseId, (Option<Value>, Reach)>,
     ids: HashMap<Value, BaseId>,
 }
@@ -38,6 +40,7 @@ impl<'a> Bases<'a> {
             of,
             boundary,
             origins,
+            members: Members::new(program.module, of),
             list: PrimaryMap::new(),
             ids: HashMap::new(),
         }
@@ -46,6 +49,7 @@ impl<'a> Bases<'a> {
     /// Also says whether the accesses stay inside their objects whatever the data.
     pub fn accesses(
         &mut self,
+        instruction: Value,
         touch: &Touch,
         within: Loop,
         affine: &mut Affine,
@@ -100,6 +104,8 @@ impl<'a> Bases<'a> {
                 .into_iter()
                 .flatten()
                 .fold(Interval::ALL, narrower);
+            let member = self.members.bound(self.program.module, instruction, pointer, root, range);
+            let range = member.map_or(range, |member| narrower(range, member));
             let extent = assumed.map(|extent| Extent { exact: touch.exact, ..extent });
             accesses.push(Access {
                 base: self.base(root),

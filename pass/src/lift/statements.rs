@@ -117,7 +117,8 @@ pub(super) fn describe(
             || matches!(statement.kind, Kind::Branch | Kind::Merge { .. })
             || instruction.is_terminator();
         for touch in &effects.touches {
-            let (accesses, is_safe) = bases.accesses(touch, loop_for(block), &mut affine);
+            let (accesses, is_safe) =
+                bases.accesses(instruction, touch, loop_for(block), &mut affine);
             statement.accesses.extend(accesses);
             statement.total &= is_safe;
         }
@@ -131,12 +132,10 @@ pub(super) fn describe(
         }
         region.statements.push(statement);
     }
-    for touch in early_reads
-        .iter()
-        .filter_map(|&load| program.effects(load).ok())
-        .flat_map(|effects| effects.touches)
-    {
-        region.early_reads.extend(bases.accesses(&touch, of, &mut affine).0);
+    for &load in early_reads {
+        for touch in program.effects(load).map_err(Obstacle::Opaque)?.touches {
+            region.early_reads.extend(bases.accesses(load, &touch, of, &mut affine).0);
+        }
     }
     let roots = bases.finish(host_loop, finishing, &statements, &mut region);
 

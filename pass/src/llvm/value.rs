@@ -268,6 +268,11 @@ impl Value {
             .then(|| unsafe { LLVMGetICmpPredicate(self.0) })
     }
 
+    /// Of a `getelementptr`.
+    pub fn is_inbounds(self) -> bool {
+        unsafe { LLVMIsInBounds(self.0) != 0 }
+    }
+
     /// The type that a `getelementptr` steps through.
     pub fn indexed_type(self) -> Type {
         Type(unsafe { LLVMGetGEPSourceElementType(self.0) })
@@ -307,35 +312,6 @@ impl Value {
         let tests =
             self.is(Opcode::LLVMSwitch) || (self.is(Opcode::LLVMBr) && self.operands().len() == 3);
         tests.then(|| self.operand(0))
-    }
-
-    fn metadata_kind(self, name: &str) -> u32 {
-        unsafe {
-            LLVMGetMDKindIDInContext(
-                LLVMGetTypeContext(self.ty().0),
-                name.as_ptr().cast(),
-                name.len() as u32,
-            )
-        }
-    }
-
-    /// A number that stays with the instruction when it is cloned or inlined.
-    pub fn tag(self, name: &str) -> Option<i64> {
-        let node = self
-            .block()
-            .and_then(|_| non_null(unsafe { LLVMGetMetadata(self.0, self.metadata_kind(name)) }))?;
-        Value(unsafe { LLVMGetOperand(node, 0) }).as_int()
-    }
-
-    /// `None` removes the metadata of that name, whatever it is.
-    pub fn set_tag(self, name: &str, number: Option<i64>) {
-        let node = number.map_or(std::ptr::null_mut(), |number| unsafe {
-            let context = LLVMGetTypeContext(self.ty().0);
-            let mut item =
-                LLVMValueAsMetadata(Type(LLVMInt64TypeInContext(context)).constant(number).0);
-            LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &mut item, 1))
-        });
-        unsafe { LLVMSetMetadata(self.0, self.metadata_kind(name), node) }
     }
 }
 

@@ -68,6 +68,7 @@ fn blame(region: &Region, memory: &Memory, dependences: &[Dependence]) -> Option
     let is_counter = |cause| matches!(cause, Cause::Variable(id) if region.statements[id].kind == Kind::Merge { induction: true });
     let suspects: BTreeSet<Cause> = inside
         .iter()
+        .filter(|d| d.carried)
         .map(|d| d.cause)
         .filter(|&cause| cause != Cause::Flow && !is_counter(cause))
         .collect();

@@ -1,0 +1,77 @@
+//! Metadata on instructions.
+
+use super::{Type, Value, non_null, text};
+use inkwell::llvm_sys::core::*;
+
+/// What type-based alias analysis is told of a load or a store.
+pub struct AliasTag {
+    /// The access is of a character type.
+    pub is_bytes: bool,
+    /// Of the access within the structure that it names.
+    pub offset: i64,
+    /// That structure's members: the offset, and whether it counts as bytes, as arrays do.
+    pub members: Vec<(i64, bool)>,
+}
+
+fn items(node: Value) -> Vec<Value> {
+    let mut items =
+        vec![std::ptr::null_mut(); unsafe { LLVMGetMDNodeNumOperands(node.0) } as usize];
+    unsafe { LLVMGetMDNodeOperands(node.0, items.as_mut_ptr()) };
+    items.into_iter().filter_map(non_null).map(Value).collect()
+}
+
+/// A type's node starts with its name, unless it is in the format of `-new-struct-path-tbaa`.
+fn type_name(node: Value) -> Option<String> {
+    let mut length = 0;
+    let start = unsafe { LLVMGetMDString(items(node).first()?.0, &mut length) };
+    (!start.is_null()).then(|| text(start, length as usize))
+}
+
+impl Value {
+    fn metadata_kind(self, name: &str) -> u32 {
+        unsafe {
+            LLVMGetMDKindIDInContext(
+                LLVMGetTypeContext(self.ty().0),
+                name.as_ptr().cast(),
+                name.len() as u32,
+            )
+        }
+    }
+
+    fn metadata(self, name: &str) -> Option<Vec<Value>> {
+        self.block()
+            .and_then(|_| non_null(unsafe { LLVMGetMetadata(self.0, self.metadata_kind(name)) }))
+            .map(|node| items(Value(node)))
+    }
+
+    /// A number that stays with the instruction when it is cloned or inlined.
+    pub fn tag(self, name: &str) -> Option<i64> {
+        self.metadata(name)?.first()?.as_int()
+    }
+
+    /// `None` removes the metadata of that name, whatever it is.
+    pub fn set_tag(self, name: &str, number: Option<i64>) {
+        let node = number.map_or(std::ptr::null_mut(), |number| unsafe {
+            let context = LLVMGetTypeContext(self.ty().0);
+            let mut item =
+                LLVMValueAsMetadata(Type(LLVMInt64TypeInContext(context)).constant(number).0);
+            LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &mut item, 1))
+        });
+        unsafe { LLVMSetMetadata(self.0, self.metadata_kind(name), node) }
+    }
+
+    pub fn alias_tag(self) -> Option<AliasTag> {
+        let [structure, accessed, offset, ..] = self.metadata("tbaa")?[..] else { return None };
+        let is_bytes = |node| Some(type_name(node)? == "omnipotent char");
+        let fields = if structure == accessed {
+            Vec::new()
+        } else {
+            type_name(structure).map(|_| items(structure).split_off(1))?
+        };
+        let members = fields
+            .chunks_exact(2)
+            .map(|field| Some((field[1].as_int()?, is_bytes(field[0])?)))
+            .collect::<Option<_>>()?;
+        Some(AliasTag { is_bytes: is_bytes(accessed)?, offset: offset.as_int()?, members })
+    }
+}
