@@ -40,7 +40,8 @@ struct kpn_site {
   _Atomic kpn_word fuel; /* iterations to run before the first ask; the runtime may change it */
   kpn_word iteration_ns; /* the compiler's estimate, which can be out by 100 times */
   kpn_word flags;
-  kpn_word history[61]; /* the runtime's; starts as zeros */
+  kpn_word line;        /* in the source, or 0; for KPN_STATS */
+  kpn_word history[60]; /* the runtime's; starts as zeros */
 };
 
 /* One per entry to the loop, on its stack. */

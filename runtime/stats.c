@@ -10,11 +10,12 @@ void kpn1_write_stats(const struct run *run, uint64_t now) {
   if (!path || run->ring.tail == 0)
     return;
   char line[2048];
-  size_t length = snprintf(line, sizeof line,
-                           "run tasks=%" PRIuPTR " workers=%u batches=%" PRIu64 " units=%" PRIu64
-                           " end=%s ns=%" PRIu64 " busy_ns=",
-                           run->ring.task_count, kpn1_workers_helpers() + 1, run->ring.tail,
-                           run->units, ends[run->end], now - run->started_at);
+  size_t length =
+      snprintf(line, sizeof line,
+               "run tasks=%" PRIuPTR " workers=%u batches=%" PRIu64 " units=%" PRIu64
+               " end=%s line=%" PRIuPTR " ns=%" PRIu64 " busy_ns=",
+               run->ring.task_count, kpn1_workers_helpers() + 1, run->ring.tail, run->units,
+               ends[run->end], run->network->site->line, now - run->started_at);
   for (kpn_word task = 0; task < run->ring.task_count && length + 32 < sizeof line; task++)
     length += snprintf(line + length, 32, "%" PRIu64 ",", run->loads[task].busy_ns);
   line[length - 1] = '\n';

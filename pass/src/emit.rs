@@ -24,7 +24,7 @@ const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.bc"));
 
 /// Returns the loop's `kpn_site`.
 pub fn network(lifted: &Lifted, network: &Network, profit: Profit, line: u32) -> Value {
-    let site = abi::site(lifted, network, profit);
+    let site = abi::site(lifted, network, profit, line);
     for function in entry::complete(lifted, network, site) {
         function.adopt_locations(lifted.boundary.host, line);
         function.optimise(TIDY);

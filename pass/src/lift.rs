@@ -18,6 +18,7 @@ mod counts;
 mod exits;
 mod hoist;
 mod inline;
+mod lifetimes;
 pub mod marker;
 mod members;
 mod origins;
@@ -46,6 +47,8 @@ pub enum Obstacle {
     /// The stream of this call is not the same in every iteration.
     ChangingStream(Option<Location>),
     TooLarge,
+    /// Its large variables could no longer share stack space.
+    LargeVariables,
     /// Once its callees are inlined, it never repeats.
     NotALoop,
 }
@@ -90,10 +93,10 @@ pub fn lift(
     hoisting: Hoisting,
     spent: &mut usize,
 ) -> Result<(Lifted, Region), Obstacle> {
-    let (function, boundary) = outline::outline(analyses, of)?;
+    let (function, mut boundary) = outline::outline(analyses, of)?;
     inline::flatten(program, function, &boundary)?;
     *spent += function.instructions().count();
-    let finishing = side_exits::add(program, function, &boundary)?;
+    let finishing = side_exits::add(program, function, &mut boundary)?;
     exits::normalise(function)?;
     let early_reads = hoist::invariants(program, function, &boundary, hoisting)?;
     counts::expose(function)?;

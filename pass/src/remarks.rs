@@ -84,14 +84,14 @@ fn network(lifted: &Lifted, network: &Network, at: Option<Location>) -> Message 
         title: format!("parallelised this loop into {} tasks", plan.tasks.len()),
         ..Message::default()
     };
-    let mut chain = Vec::new();
+    let (mut chain, depth) = (Vec::new(), naming_depth(lifted, network, at));
     for (number, (id, task)) in (1..).zip(plan.tasks.iter()) {
         let traits = format!(
             "{}, {:.0}%",
             if task.serial { "serial" } else { "replicable" },
             100.0 * estimate.share(id)
         );
-        chain.push(format!("{} ({traits})", work(lifted, network, id, at)));
+        chain.push(format!("{} ({traits})", work(lifted, network, id, depth)));
         let own = lifted.instructions.iter().filter(|&(statement, instruction)| {
             plan.owner[statement] == id && instruction.location().is_some_and(|at| at.line() > 0)
         });
@@ -120,15 +120,37 @@ fn network(lifted: &Lifted, network: &Network, at: Option<Location>) -> Message 
     message
 }
 
+/// How far down the chain of calls the work divides, so that the tasks get different names.
+fn naming_depth(lifted: &Lifted, network: &Network, at: Option<Location>) -> usize {
+    let first = std::iter::successors(at, |inner| inner.inlined_at()).count();
+    let is_divided = |&depth: &usize| {
+        let mut weights: BTreeMap<Option<String>, f64> = BTreeMap::new();
+        for (id, &instruction) in lifted.instructions.iter() {
+            *weights.entry(source::inlined_function(instruction, depth)).or_default() +=
+                network.region.weight(id);
+        }
+        let total: f64 = weights.values().sum();
+        let heavy_tasks = network
+            .plan
+            .tasks
+            .keys()
+            .filter(|&task| network.plan.estimate.share(task) > 0.1)
+            .count();
+        heavy_tasks < 2
+            || weights.iter().all(|(name, &weight)| name.is_none() || weight < 0.9 * total)
+    };
+    (first..first + 6).find(is_divided).unwrap_or(first)
+}
+
 /// Names the heaviest callees or lines of a task.
-fn work(lifted: &Lifted, network: &Network, task: TaskId, at: Option<Location>) -> String {
+fn work(lifted: &Lifted, network: &Network, task: TaskId, depth: usize) -> String {
     let mut weights: BTreeMap<String, f64> = BTreeMap::new();
     let mut lines = Vec::new();
     for (id, &instruction) in
         lifted.instructions.iter().filter(|&(id, _)| network.plan.owner[id] == task)
     {
         let weight = network.region.weight(id);
-        match source::callee_within(instruction, at) {
+        match source::callee_at(instruction, depth) {
             Some(callee) => *weights.entry(callee).or_default() += weight,
             None => lines.extend(
                 instruction
@@ -155,5 +177,5 @@ fn work(lifted: &Lifted, network: &Network, task: TaskId, at: Option<Location>) 
         .filter(|(_, weight)| *weight >= 0.1 * total)
         .map(|(name, _)| name)
         .collect();
-    if names.is_empty() { "loop control".into() } else { names.join(" + ") }
+    if names.is_empty() { "other work".into() } else { names.join(" + ") }
 }

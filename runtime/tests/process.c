@@ -272,7 +272,7 @@ static void stats_report_each_run(void) {
   int length = 0;
   CHECK(fgets(line, sizeof line, file));
   sscanf(line,
-         "run tasks=3 workers=%*u batches=%*u units=99 end=limit ns=%*u busy_ns=%*u,%*u,%*u%n",
+         "run tasks=3 workers=%*u batches=%*u units=99 end=limit line=0 ns=%*u busy_ns=%*u,%*u,%*u%n",
          &length);
   CHECK(length && line[length] == '\n' && getc(file) == EOF);
 }

@@ -194,12 +194,13 @@ impl Dependences {
             if exit.kind == ExitKind::Other && (!statement.total || may_hang) {
                 self.add(exit.branch, other, true, Cause::Exit(id));
             }
-            // The bounds on later loops of the unit, and so on buffers, may rest on the exit's test.
+            // The rest of the unit may rest on the exit's test, even if that is an `assert`: its
+            // addresses, and the bounds on its loops and so on buffers.
             let is_later = statement.position > region.statements[exit.branch].position;
             if is_later
                 && exit.kind != ExitKind::OutputFailure
-                && statement.kind == Kind::Branch
-                && !is_fixed_count(region, other)
+                && (!statement.total
+                    || (statement.kind == Kind::Branch && !is_fixed_count(region, other)))
             {
                 self.add(exit.branch, other, false, Cause::Exit(id));
             }

@@ -108,6 +108,8 @@ pub struct Memory {
     pub cells: PrimaryMap<CellId, Cell>,
     /// Pairs of cells, one of them written, that may overlap for all that is known.
     pub entangled: Vec<(CellId, CellId)>,
+    /// Cells that another's bytes may lie between, so that they must not be copied whole.
+    pinned: BTreeSet<CellId>,
     pub snapshots: Vec<Snapshot>,
     /// What the dependences rest on.
     pub guard: BTreeSet<Check>,
@@ -161,7 +163,9 @@ impl Memory {
         }
 
         let accesses = cell.accesses(region);
-        if let Some((span, checks)) = copyable_span(region, &accesses) {
+        if let Some((span, checks)) =
+            copyable_span(region, &accesses).filter(|_| !self.pinned.contains(&id))
+        {
             (cell.span, cell.copy_checks) = (Some(span), checks);
         }
         cell.movable =

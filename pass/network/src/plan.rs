@@ -153,7 +153,11 @@ fn speculate(
     region.exits.keys().for_each(|id| unbound[id] = ExitMode::Limit);
     let groups = Groups::new(region, &Dependences::new(region, memory, &unbound).list);
     let mut any = false;
-    for (id, exit) in region.exits.iter().filter(|(_, exit)| exit.kind != ExitKind::Counted) {
+    for (id, exit) in region
+        .exits
+        .iter()
+        .filter(|(_, exit)| !matches!(exit.kind, ExitKind::Counted | ExitKind::Bounding))
+    {
         let needed = groups.ancestors(exit.branch);
         let prints = needed.iter().any(|&s| region.statements[s].effect == Effect::Output);
         let checks_input =
@@ -210,6 +214,16 @@ fn build(
     }
     for (_, exit) in region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::Late) {
         tasks[owner[exit.branch]].may_fail = true;
+    }
+
+    // Only the first task's input can be put back.
+    let reads_later = |id| {
+        region.statements[id].effect == Effect::Input
+            && owner[id] != TaskId::FIRST
+            && tasks.iter().any(|(task, data)| data.may_fail && task >= owner[id])
+    };
+    if region.statements.keys().any(reads_later) {
+        return None;
     }
 
     let mut guard = memory.guard.clone();

@@ -37,6 +37,8 @@ pub struct Region {
     pub symbols: Symbols,
     /// Pairs of bases, the smaller id first, that may point into one object.
     pub may_alias: BTreeSet<(BaseId, BaseId)>,
+    /// Those of the pairs that never touch the same byte, though their bytes may be interleaved.
+    pub restricted: BTreeSet<(BaseId, BaseId)>,
     /// Loads that were moved in front of the loop in the hope that it never writes their bytes.
     pub early_reads: Vec<Access>,
 }
@@ -225,6 +227,8 @@ impl Base {
 pub enum ExitKind {
     /// Taken in the unit whose number is known at the entry.
     Counted,
+    /// The loop's count rests on it, though that cannot be computed at the entry.
+    Bounding,
     /// Leads to `abort`.
     Abort,
     /// Taken only when an output call fails. Going on is what the program does when it succeeds.

@@ -87,13 +87,14 @@ pub fn flags<const N: usize>(flags: [(bool, i64); N]) -> i64 {
     flags.into_iter().filter(|&(set, _)| set).map(|(_, flag)| flag).sum()
 }
 
-pub fn site(lifted: &Lifted, network: &Network, profit: Profit) -> Value {
+pub fn site(lifted: &Lifted, network: &Network, profit: Profit, line: u32) -> Value {
     let module = lifted.function.module();
     let flags = flags([
         (profit == Profit::Ignored, site::FORCED),
         (lifted.boundary.asks_once, site::ASKS_ONCE),
     ]);
-    let mut words = vec![0, network.plan.estimate.sequential.clamp(1.0, 1e9) as i64, flags];
+    let mut words =
+        vec![0, network.plan.estimate.sequential.clamp(1.0, 1e9) as i64, flags, line.into()];
     words.resize(site::WORDS, 0);
     let words: Vec<Value> = words.into_iter().map(|word| module.word().constant(word)).collect();
     module

@@ -3,7 +3,7 @@
 
 use crate::edit::{SEQUENTIAL_ATTRIBUTES, demote};
 use crate::lift::{Boundary, Lifted, RESUME};
-use crate::llvm::{Analyses, Block, Builder, Function, Opcode, Place, Value};
+use crate::llvm::{Analyses, Block, Builder, Function, Place, Value};
 use std::collections::{HashMap, HashSet};
 
 /// `loops` are all the transformed loops of one function, each with its site. They may nest and
@@ -39,16 +39,12 @@ pub fn add_gates(loops: &[(&Lifted, Value)]) {
             );
         }
     }
-    // The region function uses these variables outside their lifetimes in the host.
-    for variable in loops
-        .iter()
-        .flat_map(|(lifted, _)| &lifted.boundary.inputs)
-        .filter(|input| input.is(Opcode::LLVMAlloca))
-    {
-        let is_lifetime = |user: &Value| {
-            user.callee().is_some_and(|callee| callee.name().starts_with("llvm.lifetime."))
-        };
-        variable.users().into_iter().filter(is_lifetime).for_each(Value::erase);
+    for variable in loops.iter().flat_map(|(lifted, _)| &lifted.boundary.straddling) {
+        variable
+            .users()
+            .into_iter()
+            .filter(|call| call.is_lifetime_marker())
+            .for_each(Value::erase);
     }
     host.optimise("mem2reg");
     withdraw_promises(host);
@@ -136,24 +132,40 @@ impl<'a> Gate<'a> {
             spending
                 .store(spending.subtract(spending.read(self.fuel), spending.word(1)), self.fuel);
         }
+        // The region function uses the loop's own variables; they end unless an exit needs them.
+        let mark_scoped =
+            |builder: &Builder, marker: &str, left_from: Option<Block>| {
+                for scoped in boundary.scoped.iter().filter(|scoped| {
+                    !left_from.is_some_and(|from| scoped.alive_after.contains(&from))
+                }) {
+                    let marker = builder.module.intrinsic(marker, &[scoped.variable.ty()]);
+                    builder.call(marker, &[builder.module.int(64).constant(-1), scoped.variable]);
+                }
+            };
+        mark_scoped(&builder, "llvm.lifetime.start", None);
         let outcome = builder.call(self.lifted.function, &arguments);
         builder.store(
             builder.load(builder.module.word(), builder.at(self.exchange, Boundary::FUEL)),
             self.fuel,
         );
 
-        let resuming = self.front.is_none().then_some((RESUME, body, &boundary.carried));
-        let leaving = (1..)
-            .zip(&boundary.exits)
-            .map(|(code, (from, to, results))| (code, edges[&(*from, *to)], results));
+        let way_to = |to: Block, left_from: Option<Block>| {
+            let way = Builder::at_end(builder.add_block());
+            mark_scoped(&way, "llvm.lifetime.end", left_from);
+            way.jump(to);
+            way.block()
+        };
+        let resuming =
+            self.front.is_none().then(|| (RESUME, way_to(body, None), &boundary.carried));
+        let leaving = (1..).zip(&boundary.exits).map(|(code, (from, to, results))| {
+            (code, way_to(edges[&(*from, *to)], Some(*from)), results)
+        });
         let (mut cases, mut arrivals) = (Vec::new(), Vec::new());
-        for (code, to, results) in resuming.into_iter().chain(leaving) {
-            let block = builder.add_block();
-            Builder::at_end(block).jump(to);
+        for (code, block, results) in resuming.into_iter().chain(leaving) {
             cases.push((code, block));
             arrivals.push(Arrival { gate: self, block, results });
         }
-        builder.switch(outcome, body, &cases);
+        builder.switch(outcome, way_to(body, None), &cases);
         arrivals
     }
 }

@@ -213,7 +213,7 @@ impl<'a> Affine<'a> {
         match libc::lookup(value).map(|call| call.returns) {
             Some(Returns::Items(asked)) => match self.of(
                 value.operand(asked),
-                true,
+                false,
                 Context { trust: Trust::Nothing, ..context },
             ) {
                 Some(most) => self.symbols.min(symbol, most),

@@ -8,7 +8,7 @@ use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Value};
 use crate::program::effects::{Touch, Whereabouts};
 use crate::program::libc::{self, Bytes};
 use crate::program::liveness::{LaterReads, pointers_read};
-use crate::program::pointers::{has_rows, is_identified, object_size, trace};
+use crate::program::pointers::{has_rows, is_identified, object_size, trace, trace_from};
 use crate::program::points_to::{Targets, extent};
 use crate::program::{Program, known_callee};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -73,7 +73,7 @@ impl<'a> Bases<'a> {
                 );
             }
         };
-        let roots = self.roots(pointer);
+        let roots = self.roots(pointer, start);
         let (mut accesses, mut is_safe) = (Vec::new(), roots.len() == 1);
         for &(root, offsets) in &roots {
             let in_host = self.origins.in_host(root);
@@ -96,7 +96,7 @@ impl<'a> Bases<'a> {
             let length = proved.as_ref().map_or(extent(bytes), |proved| {
                 Interval::new(0, affine.symbols.range(&proved.size).high.max(1) - 1)
             });
-            let traced = (!has_rows(in_host)).then(|| offsets.plus(start).plus(length));
+            let traced = (!has_rows(in_host)).then(|| offsets.plus(length));
             let narrower = |range: Interval, other: Interval| {
                 Some(range.meet(other)).filter(|met| !met.is_empty()).unwrap_or(range)
             };
@@ -119,7 +119,7 @@ impl<'a> Bases<'a> {
     }
 
     /// A pointer that is carried to the next unit keeps its root only if that is fixed.
-    fn roots(&self, pointer: Value) -> Vec<(Value, Interval)> {
+    fn roots(&self, pointer: Value, start: Interval) -> Vec<(Value, Interval)> {
         let (module, index_range) = (self.program.module, |index| self.analyses.value_range(index));
         let outlives_root = |value: Value| {
             value.is(Opcode::LLVMPHI)
@@ -130,7 +130,7 @@ impl<'a> Bases<'a> {
         };
         let is_fixed_choice =
             |value: Value| value.is(Opcode::LLVMSelect) && !self.of.defines(value);
-        trace(module, pointer, &index_range, &|value| {
+        trace_from(module, pointer, start, &index_range, &|value| {
             outlives_root(value) || is_fixed_choice(value)
         })
     }
@@ -150,9 +150,16 @@ impl<'a> Bases<'a> {
         affine.assumed.clear();
         let size = match bytes {
             Bytes::Fixed(bytes) => Poly::from(i128::from(*bytes)),
+            // Sizes are unsigned, but `read` returns -1 when it stores nothing.
             Bytes::Product(factors) => {
                 factors.iter().try_fold(Poly::from(1), |size, &factor| {
-                    Some(size * affine.of(factor, true, context)?)
+                    Some(
+                        size * affine.of(
+                            factor,
+                            libc::lookup(factor).is_some_and(|call| call.stream.is_some()),
+                            context,
+                        )?,
+                    )
                 })?
             }
             Bytes::Unbounded => return None,
@@ -190,7 +197,11 @@ impl<'a> Bases<'a> {
         match root {
             Some(root)
                 if root.is(Opcode::LLVMAlloca)
-                    || self.boundary.scoped.contains(&self.origins.in_host(root)) =>
+                    || self
+                        .boundary
+                        .scoped
+                        .iter()
+                        .any(|scoped| scoped.variable == self.origins.in_host(root)) =>
             {
                 Lifetime::Scoped
             }
@@ -218,6 +229,9 @@ impl<'a> Bases<'a> {
                     self.origins.may_alias((*a_root, a_reach), (*b_root, b_reach))
                 };
                 region.may_alias.extend(aliases.then_some((a, b)));
+                let is_restricted =
+                    a_root.zip(*b_root).is_some_and(|(a, b)| self.origins.are_restricted(a, b));
+                region.restricted.extend((aliases && is_restricted).then_some((a, b)));
             }
         }
 

@@ -166,15 +166,18 @@ fn follows_failed_output(from: Block, to: Block) -> bool {
                 || (other.as_int().is_some() && wanted.as_int() == other.as_int())
         };
         let is_count = matches!(call.returns, Returns::Items(count) if same(result.operand(count)));
+        // `fwrite` also returns 0 when it is given nothing to write.
+        let is_set = |index: u32| result.operand(index).as_int().is_some_and(|size| size > 0);
+        let has_size = call.returns != Returns::Number && (result.calls("write") || is_set(1));
         match (predicate, other.as_int()) {
-            (LLVMIntNE | LLVMIntULT | LLVMIntSLT, _) if is_count => Some(true),
-            (LLVMIntEQ, _) if is_count => Some(false),
-            (LLVMIntEQ, Some(-1)) | (LLVMIntSLT, Some(0 | 1)) => Some(true),
+            (LLVMIntNE | LLVMIntULT | LLVMIntSLT, _) if is_count && has_size => Some(true),
+            (LLVMIntEQ, _) if is_count && has_size => Some(false),
+            (LLVMIntEQ, Some(-1)) | (LLVMIntSLT, Some(0)) => Some(true),
             (LLVMIntNE | LLVMIntSGT, Some(-1)) => Some(false),
             (LLVMIntEQ | LLVMIntNE, Some(0)) if result.calls("fflush") => {
                 Some(predicate == LLVMIntNE)
             }
-            (LLVMIntEQ | LLVMIntNE, Some(0)) if call.returns != Returns::Number => {
+            (LLVMIntEQ | LLVMIntNE, Some(0)) if has_size && is_set(2) => {
                 Some(predicate == LLVMIntEQ)
             }
             _ => None,

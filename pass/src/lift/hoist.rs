@@ -6,7 +6,7 @@ use super::{Boundary, Obstacle, marker, region_loop};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Predicate, Value};
 use crate::program::effects::Whereabouts;
 use crate::program::libc::{self, Returns};
-use crate::program::pointers::{has_rows, object_size, trace};
+use crate::program::pointers::{has_rows, object_size, trace, trace_from};
 use crate::program::points_to::extent;
 use crate::program::{Program, flow};
 use kpn_network::Interval;
@@ -93,6 +93,7 @@ pub(super) fn invariants(
                 Some(written) if written == root => {
                     write.bytes.overlaps(range) || has_rows(origins.in_host(root))
                 }
+                Some(written) if origins.are_restricted(root, written) => false,
                 _ if libc::is_standard_stream(root) => false,
                 _ => {
                     (hoisting == Hoisting::Proved || write.root.is_none())
@@ -187,13 +188,17 @@ fn writes(program: &Program, analyses: &Analyses, of: Loop, origins: &Origins) -
                 bytes: Interval::ALL,
             }),
             Whereabouts::At { pointer, start, bytes, .. } => {
-                for (root, offsets) in
-                    trace(program.module, pointer, &|index| analyses.value_range(index), &|_| false)
-                {
+                for (root, offsets) in trace_from(
+                    program.module,
+                    pointer,
+                    start,
+                    &|index| analyses.value_range(index),
+                    &|_| false,
+                ) {
                     writes.push(Write {
                         root: Some(root),
                         reach: origins.reach(root),
-                        bytes: offsets.plus(start).plus(extent(&bytes)),
+                        bytes: offsets.plus(extent(&bytes)),
                     });
                 }
             }

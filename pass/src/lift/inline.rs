@@ -1,6 +1,7 @@
 //! Inlines callees into a region function, so that cuts can fall inside them and their accesses
 //! can be told apart and moved.
 
+use super::lifetimes::shares_little_stack;
 use super::origins::Origins;
 use super::{Boundary, Obstacle};
 use crate::edit::alternative;
@@ -38,7 +39,12 @@ pub(super) fn flatten(
         {
             let callee_size = callee.instructions().count();
             if size + callee_size <= MOST_INSTRUCTIONS && should_inline(program, function, callee) {
-                call.set_called(*hardened.entry(callee).or_insert_with(|| harden(callee)));
+                if hardened.is_empty() {
+                    harden(function);
+                }
+                call.set_called(
+                    *hardened.entry(callee).or_insert_with(|| harden(callee.duplicate())),
+                );
                 if call.inline() { size += callee_size } else { call.set_called(callee) }
             }
         }
@@ -48,10 +54,7 @@ pub(super) fn flatten(
         function.optimise(&format!("{TIDY},{THREAD}"));
     }
     // Tasks keep these variables elsewhere.
-    let is_lifetime = |call: &Value| {
-        call.callee().is_some_and(|callee| callee.name().starts_with("llvm.lifetime."))
-    };
-    function.instructions().filter(is_lifetime).for_each(Value::erase);
+    function.instructions().filter(|call| call.is_lifetime_marker()).for_each(Value::erase);
     Ok(())
 }
 
@@ -69,16 +72,18 @@ fn should_inline(program: &Program, function: Function, callee: Function) -> boo
             .iter()
             .all(|key| callee.setting(key) == function.setting(key))
         && has_fixed_frame
+        && shares_little_stack(
+            [function, callee].into_iter().flat_map(|owner| owner.entry().instructions()),
+        )
         && callee.is_inline_viable()
         && !program.summary(callee).is_ok_and(|summary| summary.is_pure())
 }
 
-/// A copy in which constant arguments cannot change a floating-point result. LLVM folds libm calls
+/// Keeps the constants that inlining reveals from changing a floating-point result. LLVM folds libm calls
 /// and `fmuladd` with other rounding than the program has when it runs them.
-fn harden(callee: Function) -> Function {
-    let copy = callee.duplicate();
-    let features = callee.setting("target-features");
-    let fuses = !callee.module().triple().starts_with("x86")
+fn harden(copy: Function) -> Function {
+    let features = copy.setting("target-features");
+    let fuses = !copy.module().triple().starts_with("x86")
         || features.split(',').any(|feature| matches!(feature, "+fma" | "+fma4" | "+avx512f"));
     for instruction in copy.instructions() {
         if libc::lookup(instruction).is_some_and(|call| call.is_inexact) {

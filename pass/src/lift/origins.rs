@@ -133,6 +133,15 @@ impl<'a> Origins<'a> {
         (known, others || reach.anything)
     }
 
+    /// Whether `restrict` keeps the bytes of two roots apart, though they may be in one object.
+    pub fn are_restricted(&self, a: Value, b: Value) -> bool {
+        let excludes = |a: Value, b: Value| {
+            a != b && has_attribute(a, "noalias") && (b.is_argument() || is_identified(b))
+        };
+        let (a, b) = (self.in_host(a), self.in_host(b));
+        excludes(a, b) || excludes(b, a)
+    }
+
     /// Whether two different roots may lead into one object. `None` is a callee's own pointer.
     pub fn may_alias(&self, a: (Option<Value>, &Reach), b: (Option<Value>, &Reach)) -> bool {
         if let Some((a, b)) = a.0.zip(b.0).map(|(a, b)| (self.in_host(a), self.in_host(b)))
@@ -153,11 +162,14 @@ impl<'a> Origins<'a> {
     }
 }
 
-/// What C says of two pointers of the host, whoever calls it.
+/// An object that the host makes is not one that it was given, whoever calls it.
 fn are_apart(a: Value, b: Value) -> bool {
-    let is_restricted = a.as_parameter().is_some_and(|(host, index)| {
-        ["noalias", "byval"].iter().any(|name| host.has(Place::Parameter(index), name))
-    });
-    let is_new = is_identified(a) && !a.is_global();
-    a != b && (is_restricted || is_new) && (b.is_argument() || is_identified(b))
+    let is_copy = has_attribute(a, "byval");
+    a != b
+        && (is_copy || (is_identified(a) && !a.is_global()))
+        && (b.is_argument() || is_identified(b))
+}
+
+fn has_attribute(value: Value, name: &str) -> bool {
+    value.as_parameter().is_some_and(|(host, index)| host.has(Place::Parameter(index), name))
 }

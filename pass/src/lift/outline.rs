@@ -1,12 +1,13 @@
 //! Copies a loop into a function that can take it over at the start of any iteration.
 
+use super::lifetimes::{LiveRange, Scoped, shares_little_stack};
 use super::{Obstacle, exits, marker};
 use crate::edit::{Layout, copy_blocks, demote, function_like};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Place, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
 use crate::program::{flow, libc};
 use kpn_network::Effect;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 /// What a region function returns, besides the host's exits, which count from 1.
 pub const RESUME: i64 = 0;
@@ -32,7 +33,9 @@ pub struct Boundary {
     pub results: Vec<(Value, u64)>,
     pub exchange: Layout,
     /// The inputs that are variables declared inside the loop.
-    pub scoped: Vec<Value>,
+    pub scoped: Vec<Scoped>,
+    /// The other inputs whose lifetime starts or ends in it.
+    pub straddling: Vec<Value>,
     /// The blocks that enter the loop.
     pub entries: Vec<Block>,
     /// A test in each iteration would keep the loop from being vectorised.
@@ -66,6 +69,9 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
     check_movable(of)?;
     let (boundary, sunk) = boundary(analyses, of);
     let module = boundary.host.module();
+    if !shares_little_stack(boundary.scoped.iter().map(|scoped| scoped.variable)) {
+        return Err(Obstacle::LargeVariables);
+    }
     let passed: Vec<Value> = [&boundary.inputs[..], &boundary.carried].concat();
     let types: Vec<_> = passed.iter().map(|value| value.ty()).chain([module.pointer()]).collect();
     let function = function_like(
@@ -122,9 +128,8 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
 }
 
 fn is_dropped(instruction: Value) -> bool {
-    instruction.callee().is_some_and(|callee| {
-        ["llvm.lifetime.", "llvm.dbg."].iter().any(|name| callee.name().starts_with(name))
-    })
+    instruction.is_lifetime_marker()
+        || instruction.callee().is_some_and(|callee| callee.name().starts_with("llvm.dbg."))
 }
 
 /// Refuses what belongs to the host's own frame.
@@ -212,7 +217,15 @@ fn boundary(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
         results.extend(is_result.then(|| (value, exchange.add(host.module(), value.ty()))));
     }
 
-    let scoped = inputs.iter().copied().filter(|&input| is_scoped(of, input)).collect();
+    let (mut scoped, mut straddling) = (Vec::new(), Vec::new());
+    for &input in inputs.iter().filter(|input| {
+        input.users().into_iter().any(|user| user.is_lifetime_marker() && of.defines(user))
+    }) {
+        match Scoped::find(of, (start != first_statement(of)).then_some(start_block), input) {
+            Some(variable) => scoped.push(variable),
+            None => straddling.push(input),
+        }
+    }
     let is_plain = |instruction: Value| match libc::lookup(instruction) {
         Some(call) => call.effect == Effect::None && !call.sets_errno,
         None => {
@@ -239,6 +252,7 @@ fn boundary(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
             results,
             exchange,
             scoped,
+            straddling,
             entries,
             asks_once,
         },
@@ -297,89 +311,19 @@ fn unit_start(analyses: &Analyses, of: Loop) -> Value {
         let in_front = std::iter::successors(analyses.immediate_dominator(of.header()), |&block| {
             analyses.immediate_dominator(block)
         });
+        let is_output = libc::lookup(tested).is_some_and(|call| call.effect == Effect::Output);
         let has_twin = in_front
             .take(3)
             .flat_map(Block::instructions)
             .any(|twin| twin.is_call() && twin.called() == tested.called());
-        (has_twin && tested.block() == Some(latch) && tested.has_side_effects()).then_some(tested)
+        (has_twin && tested.block() == Some(latch) && tested.has_side_effects() && !is_output)
+            .then_some(tested)
     };
-    let first = of
-        .header()
-        .instructions()
-        .into_iter()
-        .find(|&instruction| !instruction.is(Opcode::LLVMPHI) && !is_dropped(instruction));
-    rotated_call().or(first).expect("a block has a terminator")
+    rotated_call().unwrap_or_else(|| first_statement(of))
 }
 
-/// Where a value is still needed.
-struct LiveRange {
-    entering: HashSet<Block>,
-    /// Edges on which a phi takes it.
-    merging: Vec<(Block, Block)>,
-}
-
-impl LiveRange {
-    fn of(value: Value) -> Self {
-        let (mut uses, mut merging) = (Vec::new(), Vec::new());
-        for (user, block) in
-            value.users().into_iter().filter_map(|user| Some((user, user.block()?)))
-        {
-            if user.is(Opcode::LLVMPHI) {
-                merging.extend(
-                    user.incoming()
-                        .into_iter()
-                        .filter(|&(incoming, _)| incoming == value)
-                        .map(|(_, from)| (from, block)),
-                );
-            } else {
-                uses.push(block);
-            }
-        }
-        let elsewhere = |block: &Block| value.block() != Some(*block);
-        let starts =
-            uses.into_iter().chain(merging.iter().map(|&(from, _)| from)).filter(elsewhere);
-        Self {
-            entering: flow::reachable(starts, |block| {
-                block.predecessors().into_iter().filter(elsewhere)
-            }),
-            merging,
-        }
-    }
-
-    fn crosses(&self, from: Block, to: Block) -> bool {
-        self.entering.contains(&to) || self.merging.contains(&(from, to))
-    }
-}
-
-/// Whether the lifetime of `variable` both starts and ends within each iteration that uses it.
-fn is_scoped(of: Loop, variable: Value) -> bool {
-    let markers = |name: &str| -> HashMap<Block, Value> {
-        variable
-            .users()
-            .into_iter()
-            .filter(|user| user.calls(name))
-            .filter_map(|user| Some((user.block()?, user)))
-            .collect()
-    };
-    let (starts, ends) = (markers("llvm.lifetime.start.p0"), markers("llvm.lifetime.end.p0"));
-    let last_marker = |block: Block| {
-        block.instructions().into_iter().rev().find(|instruction| {
-            is_dropped(*instruction) && instruction.operands().contains(&variable)
-        })
-    };
-    let ends_in = |block: Block| {
-        ends.contains_key(&block)
-            && last_marker(block).is_some_and(|last| last.calls("llvm.lifetime.end.p0"))
-    };
-    let alive_after =
-        flow::reachable(starts.keys().copied().filter(|&block| !ends_in(block)), |block| {
-            block
-                .successors()
-                .into_iter()
-                .filter(|&to| of.contains(to) && to != of.header() && !ends_in(to))
-        });
-    variable.is(Opcode::LLVMAlloca)
-        && !starts.is_empty()
-        && starts.keys().all(|&block| of.contains(block))
-        && !flow::latches(of).iter().any(|latch| alive_after.contains(latch))
+fn first_statement(of: Loop) -> Value {
+    let is_statement =
+        |&instruction: &Value| !instruction.is(Opcode::LLVMPHI) && !is_dropped(instruction);
+    of.header().instructions().into_iter().find(is_statement).expect("a block has a terminator")
 }

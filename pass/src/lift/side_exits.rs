@@ -19,7 +19,7 @@ const USUAL: f64 = 0.7;
 pub(super) fn add(
     program: &Program,
     function: Function,
-    boundary: &Boundary,
+    boundary: &mut Boundary,
 ) -> Result<HashSet<Block>, Obstacle> {
     let (analyses, of) = region_loop(function)?;
     let opaque = find_opaque(program, function, boundary, of);
@@ -39,6 +39,9 @@ pub(super) fn add(
     if opaque.is_empty() && inputs.is_empty() {
         return Ok(HashSet::new());
     }
+
+    // The host has to be able to go on from any iteration now.
+    boundary.asks_once = false;
 
     let state = marker::find(function, marker::STATE)[0];
     let (header, mut rest) = (

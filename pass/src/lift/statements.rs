@@ -159,7 +159,11 @@ pub(super) fn describe(
         region.exits.push(kpn_network::Exit {
             finishes,
             branch,
-            kind: if units_before.is_some() { ExitKind::Counted } else { exits::kind(block) },
+            kind: match (units_before, count) {
+                (Some(_), _) => ExitKind::Counted,
+                (None, Some(_)) => ExitKind::Bounding,
+                (None, None) => exits::kind(block),
+            },
             values,
         });
         exits.push(Exit { block, units_before });

@@ -352,6 +352,10 @@ impl Value {
         })
     }
 
+    pub fn is_lifetime_marker(self) -> bool {
+        self.calls("llvm.lifetime.start.p0") || self.calls("llvm.lifetime.end.p0")
+    }
+
     pub fn is_inline_assembly(self) -> bool {
         self.is_call() && !unsafe { LLVMIsAInlineAsm(self.called().0) }.is_null()
     }

@@ -1,7 +1,7 @@
 //! What the functions of libc and LLVM's intrinsics do. One that is not here may do anything.
 
 use super::format::{self, Conversion};
-use crate::llvm::{Place, Value};
+use crate::llvm::{Opcode, Place, Value};
 use kpn_network::Effect;
 
 /// The bytes that a call touches from one of its pointers on.
@@ -120,9 +120,13 @@ pub fn aborts(instruction: Value) -> bool {
     ["abort", "__assert_fail", "llvm.trap"].iter().any(|name| instruction.calls(name))
 }
 
-/// `stdin`, `stdout` or `stderr`, which a program assigns to by name if at all.
+/// `stdin`, `stdout` or `stderr`, if this file assigns to it by name or not at all.
 pub fn is_standard_stream(variable: Value) -> bool {
+    let names_it = |user: Value| {
+        user.is(Opcode::LLVMLoad) || (user.is(Opcode::LLVMStore) && user.operand(0) != variable)
+    };
     variable.is_variable()
+        && variable.users().into_iter().all(names_it)
         && !variable.is_definitive()
         && ["stdin", "stdout", "stderr"].contains(&variable.name().as_str())
 }

@@ -2,7 +2,7 @@
 
 use super::points_to::{ObjectId, Targets};
 use super::{Program, flow, libc};
-use crate::llvm::{Block, Function, Loop, Opcode, Value};
+use crate::llvm::{Block, Function, Loop, Opcode, Place, Value};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// The same for every loop of the module.
@@ -11,6 +11,8 @@ pub(super) struct Readers {
     /// What each block calls and reads.
     blocks: HashMap<Block, (Vec<Function>, BTreeSet<ObjectId>)>,
     call_sites: HashMap<Function, Vec<Block>>,
+    /// Where `longjmp` or an exception may lead from anywhere.
+    jump_targets: Vec<Block>,
 }
 
 impl Readers {
@@ -30,6 +32,16 @@ impl Readers {
                 .into_iter()
                 .flat_map(pointers_read)
                 .flat_map(|pointer| points_to.targets(pointer).0.into_keys());
+            let is_target = |call: Value| {
+                call.is(Opcode::LLVMLandingPad)
+                    || call.callee().is_some_and(|callee| {
+                        callee.has(Place::Whole, "returns_twice")
+                            || callee.name().contains("setjmp")
+                    })
+            };
+            readers
+                .jump_targets
+                .extend(block.instructions().into_iter().any(is_target).then_some(block));
             readers.blocks.insert(block, (callees, read.collect()));
         }
         readers
@@ -48,7 +60,8 @@ impl<'a> LaterReads<'a> {
     /// Leaves out the loop's own reads, apart from those in `also`, functions that it calls.
     pub fn after(program: &'a Program, of: Loop, also: &[Function]) -> Self {
         let (points_to, host) = (program.points_to(), of.header().function());
-        let Readers { blocks, call_sites } = program.readers.get_or_init(|| Readers::new(program));
+        let readers = program.readers.get_or_init(|| Readers::new(program));
+        let Readers { blocks, call_sites, .. } = readers;
         let onwards = |block: Block| {
             let entered = if of.contains(block) { &[] } else { &blocks[&block].0[..] };
             entered.iter().map(|callee| callee.entry()).chain(block.successors())
@@ -60,11 +73,16 @@ impl<'a> LaterReads<'a> {
         });
         let mut starts: Vec<Block> =
             entries.chain(also).map(|function| function.entry()).chain([of.header()]).collect();
+        starts.extend(&readers.jump_targets);
         let near: Vec<Block> =
             starts.iter().copied().filter(|&start| start != host.entry()).collect();
 
         let (mut returning, mut seen) = (vec![host], HashSet::from([host]));
         while let Some(function) = returning.pop() {
+            // A constructor, a thread or a callback may return to any part of the program.
+            if points_to.is_entry(function) && Some(function) != program.main() {
+                starts.extend(program.main().map(Function::entry));
+            }
             for &site in call_sites.get(&function).into_iter().flatten() {
                 starts.push(site);
                 returning.extend(seen.insert(site.function()).then(|| site.function()));

@@ -76,9 +76,20 @@ pub fn trace(
     index_range: &dyn Fn(Value) -> Interval,
     is_root: &dyn Fn(Value) -> bool,
 ) -> Vec<(Value, Interval)> {
+    trace_from(module, pointer, Interval::point(0), index_range, is_root)
+}
+
+/// As [`trace`], for the address at `start` from `pointer`.
+pub fn trace_from(
+    module: Module,
+    pointer: Value,
+    start: Interval,
+    index_range: &dyn Fn(Value) -> Interval,
+    is_root: &dyn Fn(Value) -> bool,
+) -> Vec<(Value, Interval)> {
     let mut seen: HashMap<Value, (Interval, u32)> = HashMap::new();
     let mut roots = Vec::new();
-    let mut work = vec![(pointer, Interval::point(0))];
+    let mut work = vec![(pointer, start)];
     while let Some((value, mut offsets)) = work.pop() {
         let (known, growths) = seen.entry(value).or_insert((offsets, 0));
         if *growths > 0 && known.contains(offsets) {

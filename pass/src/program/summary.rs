@@ -2,7 +2,7 @@
 
 use super::effects::{Effects, Opaque, OpaqueKind, Touch, Whereabouts};
 use super::libc::{self, Bytes, Returns};
-use super::pointers::{has_rows, trace, widen};
+use super::pointers::{has_rows, trace_from, widen};
 use super::points_to::{Targets, extent};
 use super::{Program, known_callee};
 use crate::llvm::{Analyses, Function, Opcode, Place, Value};
@@ -154,12 +154,13 @@ impl Program {
                         return opaque(OpaqueKind::Errno);
                     }
                     Whereabouts::At { pointer, start, bytes, .. } => {
-                        for (root, offsets) in trace(self.module, pointer, &index_range, &|_| false)
+                        for (root, offsets) in
+                            trace_from(self.module, pointer, start, &index_range, &|_| false)
                         {
                             let range = if has_rows(root) {
                                 Interval::ALL
                             } else {
-                                offsets.plus(start).plus(extent(&bytes))
+                                offsets.plus(extent(&bytes))
                             };
                             let is_own = root.is(Opcode::LLVMAlloca)
                                 || is_copy(root)

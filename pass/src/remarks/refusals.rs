@@ -76,6 +76,13 @@ fn unliftable(obstacle: &Obstacle, of: Option<Location>) -> (&'static CStr, Mess
             )
         }
         Obstacle::TooLarge => (c"TooLarge", message("its body is too large to analyse", "")),
+        Obstacle::LargeVariables => (
+            c"LargeVariables",
+            message(
+                "its large local arrays would need more stack than they do now",
+                "make them static",
+            ),
+        ),
         Obstacle::NotALoop => (c"NotALoop", message("it never runs a second iteration", "")),
     }
 }

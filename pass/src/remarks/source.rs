@@ -2,16 +2,16 @@
 
 use crate::llvm::{Location, Opcode, Value};
 
-/// The function, called from the loop at `of`, that `instruction` calls or was inlined from.
-pub fn callee_within(instruction: Value, of: Option<Location>) -> Option<String> {
-    let depth = |location: Location| {
-        std::iter::successors(Some(location), |inner| inner.inlined_at()).count()
-    };
+/// The function that `instruction` was inlined from, `depth` calls below the one that holds it.
+pub fn inlined_function(instruction: Value, depth: usize) -> Option<String> {
     let frames: Vec<Location> =
         std::iter::successors(instruction.location(), |inner| inner.inlined_at()).collect();
-    let inlined =
-        of.and_then(|of| frames.iter().rev().nth(depth(of))).map(|frame| frame.subprogram_name());
-    inlined.or_else(|| {
+    frames.iter().rev().nth(depth).map(|frame| frame.subprogram_name())
+}
+
+/// That function, or else the one that it calls.
+pub fn callee_at(instruction: Value, depth: usize) -> Option<String> {
+    inlined_function(instruction, depth).or_else(|| {
         // Copies of a function have a suffix.
         instruction
             .callee()?

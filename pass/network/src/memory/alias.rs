@@ -16,7 +16,7 @@ pub(super) fn separate(region: &mut Region, memory: &mut Memory) -> Result<(), R
         places[id] = whereabouts(region, cell);
     }
     loop {
-        (memory.guard, memory.entangled) = Default::default();
+        (memory.guard, memory.entangled, memory.pinned) = Default::default();
         separate_pairs(region, memory, &places)?;
         // The guard reads a table of rows once, which is no use if the loop may change it.
         let may_change = |table: &Span| {
@@ -81,6 +81,9 @@ fn separate_pairs(
                 || points_outside(region, a, b).or_else(|| points_outside(region, b, a));
             match by_range.or_else(|| by_object().map(|check| vec![check])) {
                 Some(checks) if memory.guard.len() < MOST_CHECKS => memory.guard.extend(checks),
+                _ if region.restricted.contains(&(a.base, b.base)) => {
+                    memory.pinned.extend([first, second])
+                }
                 _ if b_written && !a.read_early.is_empty() => return Err(Refusal::NotInvariant),
                 _ if a_written && !b.read_early.is_empty() => return Err(Refusal::NotInvariant),
                 _ => memory.entangled.push((first, second)),

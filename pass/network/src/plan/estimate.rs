@@ -80,7 +80,8 @@ impl Estimate {
             .filter(|(_, task)| task.serial)
             .map(|(id, _)| costs[id])
             .fold(on_caller, f64::max);
-        let sequential = region.statements.keys().map(|id| region.weight(id)).sum();
+        let is_run = |id: &StmtId| tasks.values().any(|task| task.runs.contains(id));
+        let sequential = region.statements.keys().filter(is_run).map(|id| region.weight(id)).sum();
         Self { sequential, tasks: costs, total, bottleneck, count: tasks.len() }
     }
 

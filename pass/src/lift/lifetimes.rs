@@ -1,0 +1,92 @@
+//! Where the host's values and variables are alive, around a loop.
+
+use crate::llvm::{Block, Loop, Opcode, Value};
+use crate::program::flow;
+use crate::program::pointers::object_size;
+use std::collections::HashSet;
+
+/// Where a value is still needed.
+pub(super) struct LiveRange {
+    entering: HashSet<Block>,
+    /// Edges on which a phi takes it.
+    merging: Vec<(Block, Block)>,
+}
+
+impl LiveRange {
+    pub fn of(value: Value) -> Self {
+        let (mut uses, mut merging) = (Vec::new(), Vec::new());
+        for (user, block) in
+            value.users().into_iter().filter_map(|user| Some((user, user.block()?)))
+        {
+            if user.is(Opcode::LLVMPHI) {
+                merging.extend(
+                    user.incoming()
+                        .into_iter()
+                        .filter(|&(incoming, _)| incoming == value)
+                        .map(|(_, from)| (from, block)),
+                );
+            } else {
+                uses.push(block);
+            }
+        }
+        let elsewhere = |block: &Block| value.block() != Some(*block);
+        let starts =
+            uses.into_iter().chain(merging.iter().map(|&(from, _)| from)).filter(elsewhere);
+        Self {
+            entering: flow::reachable(starts, |block| {
+                block.predecessors().into_iter().filter(elsewhere)
+            }),
+            merging,
+        }
+    }
+
+    pub fn crosses(&self, from: Block, to: Block) -> bool {
+        self.entering.contains(&to) || self.merging.contains(&(from, to))
+    }
+}
+
+/// A variable whose lifetime starts and ends within each unit that uses it.
+pub struct Scoped {
+    pub variable: Value,
+    /// The blocks of the loop at whose end it is alive.
+    pub alive_after: HashSet<Block>,
+}
+
+impl Scoped {
+    /// `late_start` is the block in which units start, unless they start with the iteration.
+    pub(super) fn find(of: Loop, late_start: Option<Block>, variable: Value) -> Option<Self> {
+        let last_marker = |block: Block| {
+            block
+                .instructions()
+                .into_iter()
+                .rfind(|&call| call.is_lifetime_marker() && call.operand(1) == variable)
+        };
+        let ends_in = |block: Block| {
+            last_marker(block).is_some_and(|last| last.calls("llvm.lifetime.end.p0"))
+        };
+        let starts =
+            variable.users().into_iter().filter(|user| user.calls("llvm.lifetime.start.p0"));
+        let starts: Vec<Block> = starts.filter_map(Value::block).collect();
+        let alive_after =
+            flow::reachable(starts.iter().copied().filter(|&block| !ends_in(block)), |block| {
+                block
+                    .successors()
+                    .into_iter()
+                    .filter(|&to| of.contains(to) && to != of.header() && !ends_in(to))
+            });
+        let is_scoped = !starts.is_empty()
+            && starts.iter().all(|&block| of.contains(block))
+            && late_start.and_then(last_marker).is_none()
+            && !flow::latches(of).iter().any(|latch| alive_after.contains(latch));
+        is_scoped.then_some(Self { variable, alive_after })
+    }
+}
+
+/// Variables of different scopes share stack space, but all are alive while a region runs.
+pub(super) fn shares_little_stack(variables: impl Iterator<Item = Value>) -> bool {
+    const MOST_EXTRA_BYTES: u64 = 256 << 10;
+    let size = |variable: Value| object_size(variable.block()?.function().module(), variable);
+    let sizes: Vec<u64> =
+        variables.filter(|variable| variable.is(Opcode::LLVMAlloca)).filter_map(size).collect();
+    sizes.iter().sum::<u64>() - sizes.iter().max().unwrap_or(&0) <= MOST_EXTRA_BYTES
+}
