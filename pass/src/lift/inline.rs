@@ -23,7 +23,6 @@ pub(super) fn flatten(
     function: Function,
     boundary: &Boundary,
 ) -> Result<(), Obstacle> {
-    function.optimise("mem2reg,simplifycfg");
     let mut hardened: HashMap<Function, Function> = HashMap::new();
     for _ in 0..MOST_DEPTH {
         let mut size = function.instructions().count();
@@ -87,7 +86,7 @@ fn harden(copy: Function) -> Function {
         || features.split(',').any(|feature| matches!(feature, "+fma" | "+fma4" | "+avx512f"));
     for instruction in copy.instructions() {
         if libc::lookup(instruction).is_some_and(|call| call.is_inexact) {
-            instruction.add_to_call("nobuiltin");
+            instruction.add_to_call(Place::Whole, "nobuiltin");
         } else if !fuses
             && instruction.callee().is_some_and(|callee| callee.name().starts_with("llvm.fmuladd."))
         {

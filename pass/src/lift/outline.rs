@@ -36,6 +36,8 @@ pub struct Boundary {
     pub scoped: Vec<Scoped>,
     /// The other inputs whose lifetime starts or ends in it.
     pub straddling: Vec<Value>,
+    /// The pointer parameters that the loop keeps no copy of.
+    pub borrowed: Vec<u32>,
     /// The blocks that enter the loop.
     pub entries: Vec<Block>,
     /// A test in each iteration would keep the loop from being vectorised.
@@ -67,7 +69,7 @@ impl Boundary {
 
 pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Boundary), Obstacle> {
     check_movable(of)?;
-    let (boundary, sunk) = boundary(analyses, of);
+    let (mut boundary, sunk) = boundary(analyses, of);
     let module = boundary.host.module();
     if !shares_little_stack(boundary.scoped.iter().map(|scoped| scoped.variable)) {
         return Err(Obstacle::LargeVariables);
@@ -124,6 +126,9 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
     for (&value, &initial) in carried.iter().zip(&parameters[boundary.inputs.len()..]) {
         entry.store(initial, demote(value));
     }
+    function.optimise("mem2reg,simplifycfg");
+    let is_borrowed = |&(_, parameter): &(u32, &Value)| parameter.ty().is_pointer() && !parameter.may_be_captured();
+    boundary.borrowed = (0..).zip(&parameters).filter(is_borrowed).map(|(index, _)| index).collect();
     Ok((function, boundary))
 }
 
@@ -252,8 +257,7 @@ fn boundary(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
             results,
             exchange,
             scoped,
-            straddling,
-            entries,
+            straddling, borrowed: Vec::new(), entries,
             asks_once,
         },
         sunk,

@@ -196,11 +196,11 @@ impl Function {
 
 /// Attributes of calls.
 impl Value {
-    pub fn add_to_call(self, name: &str) {
+    pub fn add_to_call(self, place: Place, name: &str) {
         unsafe {
             LLVMAddCallSiteAttribute(
                 self.0,
-                Place::Whole.index(),
+                place.index(),
                 attribute(LLVMGetTypeContext(self.ty().0), name, 0),
             )
         }

@@ -3,7 +3,7 @@
 use super::Emitter;
 use crate::emit::abi::{self, field};
 use crate::emit::errno::Word;
-use crate::llvm::{Predicate, Value};
+use crate::llvm::{Place, Predicate, Value};
 use kpn_network::{Effect, StmtId};
 
 impl Emitter<'_> {
@@ -64,7 +64,7 @@ impl Emitter<'_> {
         // The same on every call, so that LLVM keeps only one.
         ["nounwind", "willreturn", "memory"]
             .iter()
-            .for_each(|attribute| errno.add_to_call(attribute));
+            .for_each(|attribute| errno.add_to_call(Place::Whole, attribute));
         builder.rarely(builder.is_not_zero(builder.load(module.int(32), errno)), || {
             let word = |word: Word| match word {
                 Word::Position(position) => builder.word(position.into()),
