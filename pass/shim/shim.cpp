@@ -2,6 +2,7 @@
 // One file, because each would take ten seconds to parse the same headers.
 
 #include "llvm/Analysis/CaptureTracking.h"
+#include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/GlobalsModRef.h"
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -231,6 +232,18 @@ Value *kpn_scev_expand(ScalarEvolution *SE, const SCEV *S, Instruction *Before) 
   SCEVExpander Expander(*SE, Before->getModule()->getDataLayout(), "kpn", false);
   return Expander.isSafeToExpandAt(S, Before) ? Expander.expandCodeFor(S, nullptr, Before)
                                               : nullptr;
+}
+
+Constant *kpn_fold(Instruction *I, Constant *const *Operands) {
+  return ConstantFoldInstOperands(I, {Operands, I->getNumOperands()}, I->getDataLayout());
+}
+Constant *kpn_constant_at(Constant *Pointer, int64_t Offset, Type *Ty) {
+  auto *Table = dyn_cast<GlobalVariable>(getUnderlyingObject(Pointer));
+  if (!Table)
+    return nullptr;
+  const DataLayout &Layout = Table->getParent()->getDataLayout();
+  APInt Bytes(Layout.getIndexTypeSizeInBits(Pointer->getType()), Offset, true);
+  return ConstantFoldLoadFromConstPtr(Pointer, Ty, Bytes, Layout);
 }
 
 bool kpn_is_speculatable(Instruction *I) { return isSafeToSpeculativelyExecute(I); }

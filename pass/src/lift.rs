@@ -11,10 +11,12 @@
 //! exits:   may finish the iteration, store the results, and return the host's exit number
 //! ```
 
+mod accesses;
 mod affine;
 mod bases;
 mod control;
 mod counts;
+mod evaluate;
 mod exits;
 mod hoist;
 mod inline;
@@ -26,7 +28,6 @@ mod outline;
 mod side_exits;
 mod statements;
 
-pub use hoist::Hoisting;
 pub use outline::{Boundary, DECLINED, RESUME};
 
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};
@@ -36,6 +37,13 @@ use crate::program::libc::Stream;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use kpn_network::{BaseId, BlockId, ExitId, Region, StmtId, SymbolId};
 use std::collections::HashMap;
+
+/// Whether lifting may count on a guard to show that loads and function pointers never change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hope {
+    Guarded,
+    None,
+}
 
 /// Why a loop cannot be described.
 #[derive(Clone)]
@@ -47,6 +55,8 @@ pub enum Obstacle {
     /// The stream of this call is not the same in every iteration.
     ChangingStream(Option<Location>),
     TooLarge,
+    /// No guard can test a function pointer. Lifting with [`Hope::None`] never gives this.
+    VainHope,
     /// Its large variables could no longer share stack space.
     LargeVariables,
     /// Once its callees are inlined, it never repeats.
@@ -90,15 +100,15 @@ pub fn lift(
     program: &Program,
     analyses: &Analyses,
     of: Loop,
-    hoisting: Hoisting,
+    hope: Hope,
     spent: &mut usize,
 ) -> Result<(Lifted, Region), Obstacle> {
     let (function, mut boundary) = outline::outline(analyses, of)?;
-    inline::flatten(program, function, &boundary)?;
+    inline::flatten(program, function, &boundary, hope)?;
     *spent += function.instructions().count();
     let finishing = side_exits::add(program, function, &mut boundary)?;
     exits::normalise(function)?;
-    let early_reads = hoist::invariants(program, function, &boundary, hoisting)?;
+    let early_reads = hoist::invariants(program, function, &boundary, &finishing, hope)?;
     counts::expose(function)?;
     function.optimise("lcssa");
     statements::describe(program, of, function, boundary, &early_reads, &finishing)

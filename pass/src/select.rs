@@ -1,7 +1,7 @@
 //! Chooses, in each nest and chain of calls, the loops whose networks save the most time.
 
 use crate::edit::GENERATED;
-use crate::lift::{self, Hoisting, Lifted, Obstacle};
+use crate::lift::{self, Hope, Lifted, Obstacle};
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Place, Value};
 use crate::program::cost::{self, Profile};
 use crate::program::{Program, known_callee};
@@ -238,23 +238,24 @@ impl Selector<'_> {
     }
 
     fn attempt(&mut self, analyses: &Analyses, of: Loop) -> Outcome {
-        match self.derive(analyses, of, Hoisting::Hopeful) {
+        match self.derive(analyses, of, Hope::Guarded) {
             Outcome::Refused(_, refused) if matches!(refused.refusal, Refusal::NotInvariant) => {
-                self.derive(analyses, of, Hoisting::Proved)
+                self.derive(analyses, of, Hope::None)
             }
+            Outcome::Unliftable(Obstacle::VainHope) => self.derive(analyses, of, Hope::None),
             outcome => outcome,
         }
     }
 
-    fn derive(&mut self, analyses: &Analyses, of: Loop, hoisting: Hoisting) -> Outcome {
+    fn derive(&mut self, analyses: &Analyses, of: Loop, hope: Hope) -> Outcome {
         if self.lifted > MOST_LIFTED {
             return Outcome::OverBudget;
         }
-        let (lifted, region) =
-            match lift::lift(self.program, analyses, of, hoisting, &mut self.lifted) {
-                Ok(lifted) => lifted,
-                Err(obstacle) => return Outcome::Unliftable(obstacle),
-            };
+        let (lifted, region) = match lift::lift(self.program, analyses, of, hope, &mut self.lifted)
+        {
+            Ok(lifted) => lifted,
+            Err(obstacle) => return Outcome::Unliftable(obstacle),
+        };
         match kpn_network::derive(region, self.profit) {
             Ok(network) if !crate::emit::errno_can_be_ordered(&network) => Outcome::ErrnoOrder,
             Ok(network) => Outcome::Planned(Box::new(lifted), Box::new(network)),

@@ -186,6 +186,8 @@ pub struct Extent {
     pub size: Poly,
     /// All of them are touched, and not just some.
     pub exact: bool,
+    /// All of them have been touched once this loop, around the statement, has ended.
+    pub filled_by: Option<LoopId>,
     /// Valid if these are at least 0 at the region's entry: no index wraps round.
     pub assumed: Vec<Poly>,
 }

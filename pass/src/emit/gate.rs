@@ -145,7 +145,10 @@ impl<'a> Gate<'a> {
         mark_scoped(&builder, "llvm.lifetime.start", None);
         let outcome = builder.call(self.lifted.function, &arguments);
         // Otherwise the host's variables would escape, and its own loop would be optimised worse.
-        boundary.borrowed.iter().for_each(|&index| outcome.add_to_call(Place::Parameter(index), "nocapture"));
+        boundary
+            .borrowed
+            .iter()
+            .for_each(|&index| outcome.add_to_call(Place::Parameter(index), "nocapture"));
         builder.store(
             builder.load(builder.module.word(), builder.at(self.exchange, Boundary::FUEL)),
             self.fuel,

@@ -1,18 +1,15 @@
-//! Describes the memory that a region touches: its base pointers, and byte ranges from them.
+//! Describes a region's base pointers: how long each lives, what it may alias, who reads it later.
 
 use super::Boundary;
-use super::affine::{Affine, Context, Trust};
-use super::members::Members;
 use super::origins::{Origins, Reach};
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Value};
-use crate::program::effects::{Touch, Whereabouts};
-use crate::program::libc::{self, Bytes};
+use crate::program::libc;
 use crate::program::liveness::{LaterReads, pointers_read};
-use crate::program::pointers::{has_rows, is_identified, object_size, trace, trace_from};
-use crate::program::points_to::{Targets, extent};
+use crate::program::pointers::{is_identified, object_size};
+use crate::program::points_to::Targets;
 use crate::program::{Program, known_callee};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use kpn_network::{Access, Base, BaseId, Extent, Interval, Lifetime, Poly, Region, StmtId};
+use kpn_network::{Base, BaseId, Lifetime, Region, StmtId};
 use std::collections::{HashMap, HashSet};
 
 pub(super) struct Bases<'a> {
@@ -21,7 +18,6 @@ pub(super) struct Bases<'a> {
     of: Loop,
     boundary: &'a Boundary,
     origins: Origins<'a>,
-    members: Members,
     list: PrimaryMap<BaseId, (Option<Value>, Reach)>,
     ids: HashMap<Value, BaseId>,
 }
@@ -40,154 +36,27 @@ impl<'a> Bases<'a> {
             of,
             boundary,
             origins,
-            members: Members::new(program.module, of),
             list: PrimaryMap::new(),
             ids: HashMap::new(),
         }
     }
 
-    /// Also says whether the accesses stay inside their objects whatever the data.
-    pub fn accesses(
-        &mut self,
-        instruction: Value,
-        touch: &Touch,
-        within: Loop,
-        affine: &mut Affine,
-    ) -> (Vec<Access>, bool) {
-        let writes = touch.writes;
-        let (pointer, operand, start, bytes) = match &touch.place {
-            Whereabouts::At { pointer, operand, start, bytes } => {
-                (*pointer, *operand, *start, bytes)
-            }
-            Whereabouts::Somewhere(targets) => {
-                let base = self.somewhere(targets);
-                return (
-                    vec![Access {
-                        base,
-                        writes,
-                        range: Interval::ALL,
-                        extent: None,
-                        operand: None,
-                    }],
-                    false,
-                );
-            }
-        };
-        let roots = self.roots(pointer, start);
-        let (mut accesses, mut is_safe) = (Vec::new(), roots.len() == 1);
-        for &(root, offsets) in &roots {
-            let in_host = self.origins.in_host(root);
-            let object = self.size(root).map(|size| Interval::new(0, i128::from(size) - 1));
-            let mut measure = |trust| {
-                self.extent(pointer, root, start, bytes, Context { within, trust }, affine)
-                    .filter(|_| roots.len() == 1)
-            };
-            let [unguided, proved, assumed] =
-                [Trust::Nothing, Trust::Path, Trust::Guard].map(&mut measure);
-            let span = |extent: &Extent| {
-                let most = affine.symbols.range(&extent.size).high.max(1);
-                affine.symbols.range(&extent.offset).plus(Interval::new(0, most - 1))
-            };
-            is_safe &=
-                object.zip(unguided).is_some_and(|(object, extent)| object.contains(span(&extent)));
-            if root.is_read_only() {
-                continue;
-            }
-            let length = proved.as_ref().map_or(extent(bytes), |proved| {
-                Interval::new(0, affine.symbols.range(&proved.size).high.max(1) - 1)
-            });
-            let traced = (!has_rows(in_host)).then(|| offsets.plus(length));
-            let narrower = |range: Interval, other: Interval| {
-                Some(range.meet(other)).filter(|met| !met.is_empty()).unwrap_or(range)
-            };
-            let range = [object, proved.as_ref().map(span), traced]
-                .into_iter()
-                .flatten()
-                .fold(Interval::ALL, narrower);
-            let member = self.members.bound(self.program.module, instruction, pointer, root, range);
-            let range = member.map_or(range, |member| narrower(range, member));
-            let extent = assumed.map(|extent| Extent { exact: touch.exact, ..extent });
-            accesses.push(Access {
-                base: self.base(root),
-                writes,
-                range,
-                extent,
-                operand: operand.filter(|_| roots.len() == 1),
-            });
-        }
-        (accesses, is_safe)
+    pub fn in_host(&self, root: Value) -> Value {
+        self.origins.in_host(root)
     }
 
-    /// A pointer that is carried to the next unit keeps its root only if that is fixed.
-    fn roots(&self, pointer: Value, start: Interval) -> Vec<(Value, Interval)> {
-        let (module, index_range) = (self.program.module, |index| self.analyses.value_range(index));
-        let outlives_root = |value: Value| {
-            value.is(Opcode::LLVMPHI)
-                && value.block() == Some(self.of.header())
-                && trace(module, value, &index_range, &|_| false)
-                    .iter()
-                    .any(|&(root, _)| self.of.defines(root))
-        };
-        let is_fixed_choice =
-            |value: Value| value.is(Opcode::LLVMSelect) && !self.of.defines(value);
-        trace_from(module, pointer, start, &index_range, &|value| {
-            outlives_root(value) || is_fixed_choice(value)
-        })
-    }
-
-    fn extent(
-        &self,
-        pointer: Value,
-        root: Value,
-        start: Interval,
-        bytes: &Bytes,
-        context: Context,
-        affine: &mut Affine,
-    ) -> Option<Extent> {
-        let scev = |value| self.analyses.scev(value, Some(context.within));
-        let offset =
-            self.analyses.minus(scev(pointer)?, scev(root)?).filter(|_| start.low == start.high)?;
-        affine.assumed.clear();
-        let size = match bytes {
-            Bytes::Fixed(bytes) => Poly::from(i128::from(*bytes)),
-            // Sizes are unsigned, but `read` returns -1 when it stores nothing.
-            Bytes::Product(factors) => {
-                factors.iter().try_fold(Poly::from(1), |size, &factor| {
-                    Some(
-                        size * affine.of(
-                            factor,
-                            libc::lookup(factor).is_some_and(|call| call.stream.is_some()),
-                            context,
-                        )?,
-                    )
-                })?
-            }
-            Bytes::Unbounded => return None,
-        };
-        // An offset within an object is far from wrapping round.
-        let offset = if self.analyses.bits(offset) == 64 {
-            affine.ring(offset, context)
-        } else {
-            affine.exact(offset, true, context)
-        } + start.low;
-        let mut assumed = std::mem::take(&mut affine.assumed);
-        assumed.sort();
-        assumed.dedup();
-        size.is_tame().then_some(Extent { offset, size, exact: false, assumed })
-    }
-
-    fn size(&self, root: Value) -> Option<u64> {
+    pub fn size(&self, root: Value) -> Option<u64> {
         object_size(self.program.module, self.origins.in_host(root))
     }
 
-    fn base(&mut self, root: Value) -> BaseId {
+    pub fn base(&mut self, root: Value) -> BaseId {
         *self
             .ids
             .entry(root)
             .or_insert_with(|| self.list.push((Some(root), self.origins.reach(root))))
     }
 
-    fn somewhere(&mut self, targets: &Targets) -> BaseId {
+    pub fn somewhere(&mut self, targets: &Targets) -> BaseId {
         let entry = (None, Reach::stored(targets.clone()));
         let known = self.list.iter().find(|(_, known)| **known == entry).map(|(id, _)| id);
         known.unwrap_or_else(|| self.list.push(entry))

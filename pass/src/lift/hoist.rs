@@ -2,7 +2,7 @@
 //! keeps in structures. LLVM leaves such loads inside for fear of aliases, which a guard rules out.
 
 use super::origins::{Origins, Reach};
-use super::{Boundary, Obstacle, marker, region_loop};
+use super::{Boundary, Hope, Obstacle, marker, region_loop};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Predicate, Value};
 use crate::program::effects::Whereabouts;
 use crate::program::libc::{self, Returns};
@@ -16,13 +16,6 @@ use std::collections::HashSet;
 const MOST_ROUNDS: usize = 5;
 const MOST_LOADS: usize = 96;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Hoisting {
-    /// Also the loads that only a guard can keep apart from the loop's writes.
-    Hopeful,
-    Proved,
-}
-
 struct Write {
     root: Option<Value>,
     reach: Reach,
@@ -34,7 +27,8 @@ pub(super) fn invariants(
     program: &Program,
     function: Function,
     boundary: &Boundary,
-    hoisting: Hoisting,
+    finishing: &HashSet<Block>,
+    hope: Hope,
 ) -> Result<Vec<Value>, Obstacle> {
     let header = region_loop(function)?.1.header();
     let entry = function.entry();
@@ -96,7 +90,7 @@ pub(super) fn invariants(
                 Some(written) if origins.are_restricted(root, written) => false,
                 _ if libc::is_standard_stream(root) => false,
                 _ => {
-                    (hoisting == Hoisting::Proved || write.root.is_none())
+                    (hope == Hope::None || write.root.is_none())
                         && origins.may_alias((Some(root), &reach), (write.root, &write.reach))
                 }
             };
@@ -140,7 +134,30 @@ pub(super) fn invariants(
             break;
         }
     }
+    require_expected(function, early, finishing)?;
     Ok(moved.into_iter().filter(|load| !libc::is_standard_stream(load.operand(0))).collect())
+}
+
+/// After an exit a function pointer may have changed, unless the code there only redoes the loop's.
+fn require_expected(
+    function: Function,
+    early: Block,
+    finishing: &HashSet<Block>,
+) -> Result<(), Obstacle> {
+    let (_analyses, of) = region_loop(function)?;
+    for expectation in marker::find(function, marker::EXPECT) {
+        if of.defines(expectation) {
+            let (pointer, builder) = (expectation.operand(0), Builder::before(early.terminator()));
+            (!of.defines(pointer)).then_some(()).ok_or(Obstacle::VainHope)?;
+            let is_expected =
+                builder.compare(Predicate::LLVMIntEQ, pointer, expectation.operand(1));
+            marker::call(&builder, marker::REQUIRE, &[builder.freeze(is_expected)]);
+        } else if !expectation.block().is_some_and(|block| finishing.contains(&block)) {
+            return Err(Obstacle::VainHope);
+        }
+        expectation.erase();
+    }
+    Ok(())
 }
 
 fn is_arithmetic(instruction: Value) -> bool {

@@ -3,7 +3,7 @@
 
 use super::lifetimes::shares_little_stack;
 use super::origins::Origins;
-use super::{Boundary, Obstacle};
+use super::{Boundary, Hope, Obstacle, marker};
 use crate::edit::alternative;
 use crate::llvm::{Builder, Function, Opcode, Place, Predicate, Value};
 use crate::program::{Program, known_callee, libc};
@@ -22,6 +22,7 @@ pub(super) fn flatten(
     program: &Program,
     function: Function,
     boundary: &Boundary,
+    hope: Hope,
 ) -> Result<(), Obstacle> {
     let mut hardened: HashMap<Function, Function> = HashMap::new();
     for _ in 0..MOST_DEPTH {
@@ -29,7 +30,7 @@ pub(super) fn flatten(
         if size > 2 * MOST_INSTRUCTIONS {
             return Err(Obstacle::TooLarge);
         }
-        resolve_pointers(program, function, boundary);
+        resolve_pointers(program, function, boundary, hope);
         let before = size;
         for (call, callee) in function
             .instructions()
@@ -105,7 +106,7 @@ fn harden(copy: Function) -> Function {
 }
 
 /// Replaces each call through a pointer that has few known targets by tests and direct calls.
-fn resolve_pointers(program: &Program, function: Function, boundary: &Boundary) {
+fn resolve_pointers(program: &Program, function: Function, boundary: &Boundary, hope: Hope) {
     const RESOLVED: &str = "kpn.resolved";
     let is_indirect = |call: &Value| {
         call.is_call()
@@ -122,6 +123,11 @@ fn resolve_pointers(program: &Program, function: Function, boundary: &Boundary) 
     for (call, (mut callees, has_others)) in
         calls.into_iter().zip(targets).filter(|(_, (callees, _))| callees.len() <= MOST_TARGETS)
     {
+        if let (&[callee], true, Hope::Guarded) = (&callees[..], has_others, hope) {
+            marker::call(&Builder::before(call), marker::EXPECT, &[call.called(), callee.value()]);
+            call.set_called(callee);
+            continue;
+        }
         let last = if has_others { None } else { callees.pop() };
         for callee in callees {
             let direct = alternative(

@@ -9,6 +9,8 @@ pub const STATE: &str = "kpn.state";
 pub const REQUIRE: &str = "kpn.require";
 /// Whether the input call that follows may run ahead. Takes the most bytes that it reads.
 pub const MAY_READ: &str = "kpn.may_read";
+/// The call that follows was made direct in the hope that the first argument is always the second.
+pub const EXPECT: &str = "kpn.expect";
 /// The host calls `abort` as soon as the function returns.
 pub const ABORT: &str = "kpn.abort";
 
@@ -22,11 +24,15 @@ pub fn call(builder: &Builder, name: &str, arguments: &[Value]) -> Value {
         &["nounwind"]
     };
     attributes.iter().for_each(|attribute| function.add(Place::Whole, attribute, 0));
+    if name == EXPECT {
+        const OWN_MEMORY_ONLY: u64 = 0b1100;
+        function.add(Place::Whole, "memory", OWN_MEMORY_ONLY);
+    }
     builder.call(function, arguments)
 }
 
 pub fn is_marker(instruction: Value) -> bool {
-    [STATE, REQUIRE, MAY_READ, ABORT].iter().any(|name| instruction.calls(name))
+    [STATE, EXPECT, REQUIRE, MAY_READ, ABORT].iter().any(|name| instruction.calls(name))
 }
 
 pub fn find(function: Function, name: &str) -> Vec<Value> {

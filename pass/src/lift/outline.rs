@@ -127,8 +127,11 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
         entry.store(initial, demote(value));
     }
     function.optimise("mem2reg,simplifycfg");
-    let is_borrowed = |&(_, parameter): &(u32, &Value)| parameter.ty().is_pointer() && !parameter.may_be_captured();
-    boundary.borrowed = (0..).zip(&parameters).filter(is_borrowed).map(|(index, _)| index).collect();
+    let is_borrowed = |&(_, parameter): &(u32, &Value)| {
+        parameter.ty().is_pointer() && !parameter.may_be_captured()
+    };
+    boundary.borrowed =
+        (0..).zip(&parameters).filter(is_borrowed).map(|(index, _)| index).collect();
     Ok((function, boundary))
 }
 
@@ -257,7 +260,9 @@ fn boundary(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
             results,
             exchange,
             scoped,
-            straddling, borrowed: Vec::new(), entries,
+            straddling,
+            borrowed: Vec::new(),
+            entries,
             asks_once,
         },
         sunk,

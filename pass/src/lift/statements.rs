@@ -1,5 +1,6 @@
 //! Describes a region function in normal form as a [`Region`], instruction by instruction.
 
+use super::accesses::Accesses;
 use super::affine::Affine;
 use super::bases::Bases;
 use super::control::Control;
@@ -72,7 +73,8 @@ pub(super) fn describe(
         });
     }
 
-    let mut bases = Bases::new(program, &analyses, of, &boundary);
+    let bases = Bases::new(program, &analyses, of, &boundary);
+    let mut memory = Accesses::new(&analyses, of, &control, bases, affine);
     let mut streams = Vec::new();
     for (id, &instruction) in instructions.iter() {
         let block = instruction.block().expect("an instruction");
@@ -117,8 +119,7 @@ pub(super) fn describe(
             || matches!(statement.kind, Kind::Branch | Kind::Merge { .. })
             || instruction.is_terminator();
         for touch in &effects.touches {
-            let (accesses, is_safe) =
-                bases.accesses(instruction, touch, loop_for(block), &mut affine);
+            let (accesses, is_safe) = memory.of(instruction, touch, loop_for(block));
             statement.accesses.extend(accesses);
             statement.total &= is_safe;
         }
@@ -134,9 +135,10 @@ pub(super) fn describe(
     }
     for &load in early_reads {
         for touch in program.effects(load).map_err(Obstacle::Opaque)?.touches {
-            region.early_reads.extend(bases.accesses(load, &touch, of, &mut affine).0);
+            region.early_reads.extend(memory.of(load, &touch, of).0);
         }
     }
+    let Accesses { bases, affine: Affine { symbols, fixed, .. }, .. } = memory;
     let roots = bases.finish(host_loop, finishing, &statements, &mut region);
 
     let mut exits = PrimaryMap::new();
@@ -168,7 +170,7 @@ pub(super) fn describe(
         });
         exits.push(Exit { block, units_before });
     }
-    region.symbols = affine.symbols;
+    region.symbols = symbols;
     Ok((
         Lifted {
             function,
@@ -178,7 +180,7 @@ pub(super) fn describe(
             instructions,
             statements,
             roots,
-            symbols: affine.fixed,
+            symbols: fixed,
             exits,
             streams,
         },

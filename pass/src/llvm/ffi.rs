@@ -3,7 +3,7 @@
 use super::Severity;
 use inkwell::llvm_sys::prelude::{
     LLVMBasicBlockRef as Block, LLVMMetadataRef as Metadata, LLVMModuleRef as Module,
-    LLVMValueRef as Value,
+    LLVMTypeRef as Type, LLVMValueRef as Value,
 };
 use std::ffi::{c_char, c_void};
 
@@ -59,6 +59,8 @@ unsafe extern "C" {
     pub fn kpn_scev_no_wrap(scev: Opaque, signed: bool) -> bool;
     pub fn kpn_scev_expand(evolution: Opaque, scev: Opaque, before: Value) -> Value;
 
+    pub fn kpn_fold(instruction: Value, operands: *const Value) -> Value;
+    pub fn kpn_constant_at(pointer: Value, offset: i64, ty: Type) -> Value;
     pub fn kpn_is_speculatable(instruction: Value) -> bool;
     pub fn kpn_has_side_effects(instruction: Value) -> bool;
     pub fn kpn_may_be_captured(pointer: Value) -> bool;

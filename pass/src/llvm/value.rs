@@ -80,6 +80,14 @@ impl Value {
         ))
     }
 
+    /// What lies at an offset from a constant pointer, if that is in a constant.
+    pub fn constant_at(self, offset: i64, ty: Type) -> Option<Value> {
+        self.is_constant()
+            .then(|| non_null(unsafe { ffi::kpn_constant_at(self.0, offset, ty.0) }))
+            .flatten()
+            .map(Value)
+    }
+
     /// The text that a pointer to a constant C string leads to.
     pub fn as_string(self) -> Option<String> {
         let (found, string) =
@@ -215,6 +223,16 @@ impl Value {
                 location.map_or(std::ptr::null_mut(), |location| location.0),
             )
         }
+    }
+
+    /// Its result if these constants were its operands.
+    pub fn fold(self, operands: &[Value]) -> Option<Value> {
+        assert!(
+            operands.len() == self.operands().len()
+                && operands.iter().all(|operand| operand.is_constant())
+        );
+        let operands: Vec<_> = operands.iter().map(|operand| operand.0).collect();
+        non_null(unsafe { ffi::kpn_fold(self.0, operands.as_ptr()) }).map(Value)
     }
 
     pub fn is_speculatable(self) -> bool {

@@ -83,6 +83,7 @@ fn unliftable(obstacle: &Obstacle, of: Option<Location>) -> (&'static CStr, Mess
                 "make them static",
             ),
         ),
+        Obstacle::VainHope => unreachable!("such a loop is lifted again"),
         Obstacle::NotALoop => (c"NotALoop", message("it never runs a second iteration", "")),
     }
 }

@@ -106,12 +106,19 @@ fn last_copy_is_complete(cover: &mut Cover, writes: &[Footprint]) -> Option<()> 
 /// a condition counted as unconditional. Each is credited to the later of its statements.
 fn sure_writes(region: &Region, writes: &[Footprint]) -> Vec<Footprint> {
     let mut sure: Vec<Footprint> = writes.iter().filter(|write| write.exact).cloned().collect();
+    // What a loop fills counts as written on the way in, though not for readers inside the loop.
+    sure.extend(writes.iter().filter_map(|write| {
+        let statement = region.loops[write.filled_by?].entry;
+        let conditions = region.blocks[region.statements[statement].block].conditions.clone();
+        Some(Footprint { statement, conditions, exact: true, ..write.clone() })
+    }));
     let mut next = 0;
     while let Some(write) = sure.get(next).filter(|_| sure.len() < 4 * writes.len()) {
         let both_ways = sure[..next].iter().find_map(|other| {
             let ((last, rest), (other_last, other_rest)) =
                 (write.conditions.split_last()?, other.conditions.split_last()?);
             let same = write.polys().eq(other.polys())
+                && write.filled_by.or(other.filled_by).is_none()
                 && region.loop_of(write.statement) == region.loop_of(other.statement);
             (same && rest == other_rest && *last == other_last.negated()).then(|| Footprint {
                 statement: write.statement.max(other.statement),
@@ -141,7 +148,14 @@ impl Cover<'_> {
         let mut earlier_iterations = Vec::new();
         for write in &self.sure {
             let common = reader.map_or(OUTER, |reader| region.common_loop(write.statement, reader));
-            if reader.is_none_or(|reader| position(write.statement) < position(reader)) {
+            let is_inside = |reader| {
+                write
+                    .filled_by
+                    .is_some_and(|filling| region.encloses(filling, region.loop_of(reader)))
+            };
+            if reader.is_none_or(|reader| {
+                position(write.statement) < position(reader) && !is_inside(reader)
+            }) {
                 earlier.push((write.clone(), common, None));
             }
             for child in region.enclosing(common) {

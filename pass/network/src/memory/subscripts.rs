@@ -2,7 +2,7 @@
 //! as long as `x` spans no more than `w`, which the guard then checks.
 
 use super::Use;
-use crate::{Condition, OUTER, Poly, Region, StmtId, Symbols};
+use crate::{Condition, LoopId, OUTER, Poly, Region, StmtId, Symbols};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The bytes that one execution of a statement touches: `size` of them from `column`, in `rows`.
@@ -12,6 +12,7 @@ pub(super) struct Footprint {
     pub writes: bool,
     /// Whenever `conditions` hold, all of the bytes are touched.
     pub exact: bool,
+    pub filled_by: Option<LoopId>,
     /// `None` if the access may be in any row and column.
     pub rows: Option<Vec<Poly>>,
     pub column: Poly,
@@ -53,7 +54,7 @@ pub(super) fn readings(region: &mut Region, uses: &[Use]) -> Vec<(Vec<Footprint>
         let end =
             region.symbols.bounds(&(footprint.column.clone() + &footprint.size), &mut Vec::new());
         if end.is_none_or(|(_, end)| region.symbols.degree(&end) > shortest.degree()) {
-            (footprint.rows, footprint.exact) = (None, false);
+            (footprint.rows, footprint.exact, footprint.filled_by) = (None, false, None);
         }
     }
     if rows_are_separate(region, &footprints, &strides, &mut assumed).is_some() {
@@ -88,6 +89,7 @@ fn subscripts(region: &Region, uses: &[Use], strides: &[Poly]) -> Vec<Footprint>
             statement: used.statement,
             writes: access.writes,
             exact: false,
+            filled_by: None,
             rows: strides.is_empty().then(Vec::new),
             column: access.range.low.into(),
             size: (access.range.high - access.range.low + 1).into(),
@@ -103,8 +105,14 @@ fn subscripts(region: &Region, uses: &[Use], strides: &[Poly]) -> Vec<Footprint>
             column = rest;
         }
         let size = extent.size.clone();
-        let precise =
-            Footprint { exact: extent.exact, rows: Some(rows), column, size, ..anywhere.clone() };
+        let precise = Footprint {
+            exact: extent.exact,
+            filled_by: extent.filled_by,
+            rows: Some(rows),
+            column,
+            size,
+            ..anywhere.clone()
+        };
         let affine = precise.polys().all(|poly| is_affine(&region.symbols, poly));
         if affine { precise } else { anywhere }
     };
