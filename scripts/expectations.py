@@ -2,7 +2,7 @@
 
 Equal output proves nothing if the loop was silently left alone, so every program lists its
 remarks, as `PLACE: parallelised` or `PLACE: refused: TEXT`. A place is a line of the program, or
-`FILE:LINE` in a header.
+`FILE:LINE` in a header. It also lists the lines of the loops whose networks must run.
 """
 
 import json
@@ -24,7 +24,7 @@ HEADER = """\
 class Expectation:
     default: list[str] = field(default_factory=list)
     forced: list[str] = field(default_factory=list)
-    runs: bool = False
+    runs: list[int] = field(default_factory=list)
 
 
 def summarise(remarks: Sequence[Remark], source: Path) -> list[str]:
@@ -43,7 +43,7 @@ def observed(observation: Observation, source: Path) -> Expectation:
     return Expectation(
         summarise(observation.default, source),
         summarise(observation.forced, source),
-        observation.runs,
+        sorted(observation.runs),
     )
 
 
@@ -71,8 +71,9 @@ def mismatches(wanted: Expectation | None, found: Expectation) -> Iterator[str]:
     yield from remark_mismatches("forced", wanted.forced, found.forced)
     if not found.forced:
         yield "no remark under --force says that a loop was transformed, or why not"
-    if wanted.runs and not found.runs:
-        yield "no network ran under --force"
+    for line in wanted.runs:
+        if line not in found.runs:
+            yield f"the network of line {line} did not run under --force"
 
 
 def updated(old: Expectation | None, found: Expectation) -> Expectation:

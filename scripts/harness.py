@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -25,6 +26,7 @@ REMARK = re.compile(
     r"^(?P<file>[^\n:]+):(?P<line>\d+):\d+: remark: (?P<text>.*?) \[-Rpass(?P<missed>-missed)?=kpn\]$",
     re.MULTILINE | re.DOTALL,
 )
+STATS = re.compile(r"^run .*\bunits=(?P<units>\d+) .*\bline=(?P<line>\d+)", re.MULTILINE)
 
 Stream = IO[bytes] | int
 
@@ -85,6 +87,7 @@ class Outcome:
     behaviour: Behaviour
     seconds: float
     network_units: int  # iterations that ran in a process network; 0 unless they were counted
+    network_lines: frozenset[int]  # the lines of those loops, if the build kept any
 
 
 def parse_remarks(diagnostics: str) -> list[Remark]:
@@ -92,6 +95,14 @@ def parse_remarks(diagnostics: str) -> list[Remark]:
         Remark(Path(match["file"]).name, int(match["line"]), not match["missed"], match["text"])
         for match in REMARK.finditer(diagnostics)
     ]
+
+
+def parse_stats(stats: str) -> Counter[int]:
+    """The units that ran in a network, for the line of each loop that ran any."""
+    units: Counter[int] = Counter()
+    for match in STATS.finditer(stats):
+        units[int(match["line"])] += int(match["units"])
+    return +units
 
 
 def require_plugin() -> None:
@@ -221,9 +232,9 @@ def run(
                 seconds = time.perf_counter() - start
         written = (path for path in cwd.rglob("*") if path != link and path.is_file())
         files = {str(path.relative_to(cwd)): path.read_bytes() for path in written}
-        units = re.findall(r"^run .*\bunits=(\d+)", stats.read_text(), re.MULTILINE)
+        networks = parse_stats(stats.read_text())
         behaviour = Behaviour(status, out.read_bytes(), err.read_bytes(), files)
-        return Outcome(behaviour, seconds, sum(map(int, units)))
+        return Outcome(behaviour, seconds, networks.total(), frozenset(networks))
 
 
 def describe_difference(expected: object, got: object) -> str:

@@ -3,12 +3,20 @@
 
 It is built with and without --force, and each build runs at 1, 2, 3 and 8 workers. A build in
 which nothing was transformed must be the plain build's object code.
+
+A comment at the end of a loop's first line says what --force must do with that loop:
+
+  // RUNS             it is transformed, and its network runs at 2, 3 and 8 workers
+  // IDLE             it is transformed, and its network never runs, as when the guard fails
+  // REFUSED: TEXT    it is left alone, with TEXT in the remark
 """
 
 import argparse
 import os
+import re
 import shlex
 import sys
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +38,7 @@ from harness import (
 WORKER_COUNTS = (1, 2, 3, 8)
 SANITIZER_ENV = {"KPN_WORKERS": "3", "TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0"}
 SANITIZER_LIMIT_S = 240
+MARKER = re.compile(r"\S\s+// (?P<kind>RUNS|IDLE|REFUSED)(?:: (?P<text>.*\S))?\s*$")
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,38 @@ class Observation:
 
     default: list[Remark]
     forced: list[Remark]
-    runs: bool  # under --force, a network ran at every worker count above 1
+    runs: frozenset[int]  # lines whose forced network ran at every worker count above 1
+    ever_runs: frozenset[int]  # and those whose network ran at any
+
+
+@dataclass(frozen=True)
+class Marker:
+    line: int
+    kind: str
+    text: str = ""
+
+
+def parse_markers(source: str) -> list[Marker]:
+    return [
+        Marker(number, match["kind"], match["text"] or "")
+        for number, line in enumerate(source.split("\n"), 1)
+        if (match := MARKER.search(line))
+    ]
+
+
+def unmet(markers: Collection[Marker], observation: Observation, file: str) -> Iterator[str]:
+    for marker in markers:
+        remarks = [r for r in observation.forced if (r.file, r.line) == (file, marker.line)]
+        transformed = any(remark.transformed for remark in remarks)
+        if marker.kind == "REFUSED":
+            if transformed or not any(marker.text in remark.text for remark in remarks):
+                yield f"line {marker.line} was not refused with `{marker.text}`"
+        elif not transformed:
+            yield f"line {marker.line} was not transformed"
+        elif marker.kind == "RUNS" and marker.line not in observation.runs:
+            yield f"the network of line {marker.line} did not run"
+        elif marker.kind == "IDLE" and marker.line in observation.ever_runs:
+            yield f"the network of line {marker.line} ran"
 
 
 def transforms(binary: Binary) -> bool:
@@ -61,26 +101,29 @@ def check_same(job: Job) -> Observation:
             if expected.status < 0:
                 raise Failure(f"ended by signal {-expected.status}, so its output is unspecified")
 
-        def check_build(label: str, *, force: bool) -> tuple[list[Remark], bool]:
+        def check_build(label: str, *, force: bool) -> tuple[list[Remark], list[frozenset[int]]]:
+            """Returns the remarks, and the lines that ran at each worker count."""
             with labelled(label):
                 binary = build_with_plugin(job, folder / label, REMARK_FLAGS, force=force)
                 check_compilation(plain, binary)
             if not transforms(binary):
-                return binary.remarks, False
-            runs = True
+                return binary.remarks, [frozenset() for _ in WORKER_COUNTS]
+            lines = []
             for workers in WORKER_COUNTS:
                 with labelled(f"{label}, KPN_WORKERS={workers}"):
                     outcome = run(binary, job, {"KPN_WORKERS": str(workers)}, count_units=True)
                     require_same(expected, outcome.behaviour)
-                runs &= workers == 1 or outcome.network_units > 0
-            return binary.remarks, runs
+                lines.append(outcome.network_lines)
+            return binary.remarks, lines
 
         default, _ = check_build("default", force=False)
-        forced, runs = check_build("forced", force=True)
-        return Observation(default, forced, runs)
+        forced, (alone, *parallel) = check_build("forced", force=True)
+        return Observation(
+            default, forced, frozenset.intersection(*parallel), alone.union(*parallel)
+        )
 
 
-def check_races(job: Job, *, expect_run: bool) -> None:
+def check_races(job: Job, *, expect_run: bool, lines: Collection[int] = ()) -> None:
     """Runs the forced build under ThreadSanitizer, whose report changes stderr and the status."""
     with scratch_folder() as folder, labelled("ThreadSanitizer"):
         expected = run(build(job, folder / "plain"), job).behaviour
@@ -90,27 +133,44 @@ def check_races(job: Job, *, expect_run: bool) -> None:
         require_same(expected, outcome.behaviour)
         if expect_run and not outcome.network_units:
             raise Failure("no network ran")
+        if idle := set(lines) - outcome.network_lines:
+            raise Failure(f"the network of line {min(idle)} did not run")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("file", type=Path)
     parser.add_argument("--flags", type=shlex.split, default=[], help="for every build")
     parser.add_argument("--args", type=shlex.split, default=[], help="for every run")
     parser.add_argument("--stdin", type=Path, default=Path(os.devnull), help="for every run")
-    parser.add_argument("--expect-run", action="store_true", help="a forced network must run")
+    parser.add_argument(
+        "--expect-run",
+        nargs="*",
+        type=int,
+        metavar="LINE",
+        help="as if these lines were marked RUNS; with none, some forced network must run",
+    )
     parser.add_argument("--tsan", action="store_true", help="also run under ThreadSanitizer")
     options = parser.parse_args()
     require_plugin()
 
     job = Job(options.file, tuple(options.flags), tuple(options.args), options.stdin)
     try:
+        markers = parse_markers(options.file.read_text(errors="replace"))
+        markers += [Marker(line, "RUNS") for line in options.expect_run or ()]
+        expect_run = options.expect_run is not None
         observation = check_same(job)
-        if options.expect_run and not observation.runs:
+        problems = list(unmet(markers, observation, options.file.name))
+        if expect_run and not observation.runs:
+            problems.append("no network ran")
+        if problems:
             remarks = (f"\n  line {remark.line}: {remark.text}" for remark in observation.forced)
-            raise Failure("no network ran under --force" + "".join(remarks))
+            raise Failure("; ".join(problems) + " under --force" + "".join(remarks))
         if options.tsan:
-            check_races(job, expect_run=options.expect_run)
+            lines = [marker.line for marker in markers if marker.kind == "RUNS"]
+            check_races(job, expect_run=expect_run, lines=lines)
     except (Failure, OSError) as failure:
         sys.exit(f"{options.file}: {failure}")
 

@@ -12,11 +12,12 @@ from harness import (
     Job,
     build,
     parse_remarks,
+    parse_stats,
     require_same,
     run,
     scratch_folder,
 )
-from same import check_compilation
+from same import Marker, Observation, check_compilation, parse_markers, unmet
 
 DIAGNOSTICS = """\
 dir/a.c:30:3: remark: parallelised this loop into 2 tasks
@@ -43,7 +44,7 @@ int main(int argc, char **argv) {
 
 
 class Expectations(unittest.TestCase):
-    found = Expectation([], ENTRIES, runs=True)
+    found = Expectation([], ENTRIES, runs=[30])
 
     def mismatches(self, wanted, found=found):
         return list(expectations.mismatches(wanted, found))
@@ -56,24 +57,55 @@ class Expectations(unittest.TestCase):
         self.assertEqual(expectations.parse(expectations.render(table)), table)
 
     def test_a_shortened_reason_matches_and_survives_an_update(self):
-        wanted = Expectation([], ["30: parallelised", "lib.h:7: refused: carried"], runs=True)
+        wanted = Expectation([], ["30: parallelised", "lib.h:7: refused: carried"], runs=[30])
         self.assertEqual(self.mismatches(wanted), [])
         self.assertEqual(expectations.updated(wanted, self.found), wanted)
 
     def test_a_loop_that_is_no_longer_transformed(self):
-        found = Expectation([], ["30: refused: too big", ENTRIES[1]], runs=False)
+        found = Expectation([], ["30: refused: too big", ENTRIES[1]], runs=[7])
         self.assertEqual(
             self.mismatches(self.found, found),
             [
                 "forced: missing `30: parallelised`",
                 "forced: unexpected `30: refused: too big`",
-                "no network ran under --force",
+                "the network of line 30 did not run under --force",
             ],
         )
 
     def test_no_expectation_or_no_remark(self):
         self.assertTrue(self.mismatches(None))
         self.assertTrue(self.mismatches(Expectation(), Expectation()))
+
+
+class Markers(unittest.TestCase):
+    def unmet(self, marker, runs=(), ever_runs=(), file="a.c"):
+        seen = Observation([], parse_remarks(DIAGNOSTICS), frozenset(runs), frozenset(ever_runs))
+        return list(unmet([marker], seen, file))
+
+    def test_only_a_comment_after_code_is_a_marker(self):
+        source = "// RUNS\nfor (;;) // RUNS\r\ndo { // REFUSED: no bound\nx; // RUNS twice\n"
+        self.assertEqual(
+            parse_markers(source), [Marker(2, "RUNS"), Marker(3, "REFUSED", "no bound")]
+        )
+
+    def test_the_network_of_another_loop_does_not_count(self):
+        self.assertFalse(self.unmet(Marker(30, "RUNS"), runs=[30]))
+        self.assertTrue(self.unmet(Marker(30, "RUNS"), runs=[31], ever_runs=[30, 31]))
+
+    def test_an_idle_loop_is_transformed_and_never_runs(self):
+        self.assertFalse(self.unmet(Marker(30, "IDLE")))
+        self.assertTrue(self.unmet(Marker(30, "IDLE"), ever_runs=[30]))
+        self.assertTrue(self.unmet(Marker(31, "IDLE")))
+
+    def test_a_refusal_needs_its_reason(self):
+        self.assertFalse(self.unmet(Marker(7, "REFUSED", "carried"), file="lib.h"))
+        self.assertTrue(self.unmet(Marker(7, "REFUSED", "too big"), file="lib.h"))
+        self.assertTrue(self.unmet(Marker(30, "REFUSED")))
+
+    def test_units_are_summed_for_each_line(self):
+        runs = [(5, 30), (0, 40), (2, 30)]
+        stats = "".join(f"run tasks=2 units={n} end=exit line={at} ns=9\n" for n, at in runs)
+        self.assertEqual(dict(parse_stats(stats)), {30: 7})
 
 
 class Compilation(unittest.TestCase):
