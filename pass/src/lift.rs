@@ -13,6 +13,7 @@
 
 mod accesses;
 mod affine;
+mod arrays;
 mod bases;
 mod control;
 mod counts;
@@ -32,13 +33,13 @@ pub use outline::{Boundary, DECLINED, RESUME};
 
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};
 use crate::program::Program;
-use crate::program::effects::Opaque;
+use crate::program::effects::{Opaque, OpaqueKind};
 use crate::program::libc::Stream;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use kpn_network::{BaseId, BlockId, ExitId, Region, StmtId, SymbolId};
 use std::collections::HashMap;
 
-/// Whether lifting may count on a guard to show that loads and function pointers never change.
+/// Whether lifting may count on a guard for loads, function pointers and array lengths.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Hope {
     Guarded,
@@ -55,12 +56,18 @@ pub enum Obstacle {
     /// The stream of this call is not the same in every iteration.
     ChangingStream(Option<Location>),
     TooLarge,
-    /// No guard can test a function pointer. Lifting with [`Hope::None`] never gives this.
+    /// No guard can test a function pointer or a length. Lifting with [`Hope::None`] never gives this.
     VainHope,
     /// Its large variables could no longer share stack space.
     LargeVariables,
     /// Once its callees are inlined, it never repeats.
     NotALoop,
+}
+
+impl Obstacle {
+    fn of_the_stack(instruction: Value) -> Self {
+        Self::Opaque(Opaque { kind: OpaqueKind::Stack, at: instruction.location() })
+    }
 }
 
 /// An exit of the region function's loop.
@@ -106,6 +113,7 @@ pub fn lift(
     let (function, mut boundary) = outline::outline(analyses, of)?;
     inline::flatten(program, function, &boundary, hope)?;
     *spent += function.instructions().count();
+    arrays::hoist(function, hope)?;
     let finishing = side_exits::add(program, function, &mut boundary)?;
     exits::normalise(function)?;
     let early_reads = hoist::invariants(program, function, &boundary, &finishing, hope)?;

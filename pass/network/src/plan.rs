@@ -21,6 +21,10 @@ pub use estimate::Estimate;
 
 /// A smaller estimated gain on two cores is not worth the code.
 const LEAST_SPEED_UP: f64 = 1.12;
+/// Units this long make the network's own costs negligible, so the runtime may try a weaker plan,
+/// in case the estimate is wrong.
+const LONG_UNIT: f64 = 4_000.0;
+const LEAST_SPEED_UP_OF_LONG_UNITS: f64 = 1.05;
 /// Below this many nanoseconds a unit is not worth a test for the end of the loop.
 const SHORT_UNIT: f64 = 2_000.0;
 
@@ -136,10 +140,9 @@ pub(crate) fn best(
             best = Some((dependences, plan));
         }
     }
-    best.filter(|(_, plan)| {
-        profit == Profit::Ignored || plan.estimate.speed_up(2) >= LEAST_SPEED_UP
-    })
-    .ok_or_else(|| explain::refusal(region, memory, &slicer, &dependences))
+    let least = if unit_cost < LONG_UNIT { LEAST_SPEED_UP } else { LEAST_SPEED_UP_OF_LONG_UNITS };
+    best.filter(|(_, plan)| profit == Profit::Ignored || plan.estimate.speed_up(2) >= least)
+        .ok_or_else(|| explain::refusal(region, memory, &slicer, &dependences))
 }
 
 /// Marks as late the exits that would otherwise pull real work into the first task.

@@ -38,7 +38,9 @@ pub(super) fn flatten(
             .collect::<Vec<_>>()
         {
             let callee_size = callee.instructions().count();
-            if size + callee_size <= MOST_INSTRUCTIONS && should_inline(program, function, callee) {
+            if size + callee_size <= MOST_INSTRUCTIONS
+                && should_inline(program, function, callee, hope)
+            {
                 if hardened.is_empty() {
                     harden(function);
                 }
@@ -58,10 +60,12 @@ pub(super) fn flatten(
     Ok(())
 }
 
-fn should_inline(program: &Program, function: Function, callee: Function) -> bool {
-    let has_fixed_frame = callee.instructions().all(|instruction| match instruction.opcode() {
+fn should_inline(program: &Program, function: Function, callee: Function, hope: Hope) -> bool {
+    let has_simple_frame = callee.instructions().all(|instruction| match instruction.opcode() {
         Some(Opcode::LLVMAlloca) => {
-            instruction.block() == Some(callee.entry()) && instruction.operand(0).is_constant()
+            hope == Hope::Guarded
+                || (instruction.block() == Some(callee.entry())
+                    && instruction.operand(0).is_constant())
         }
         opcode => opcode != Some(Opcode::LLVMLandingPad),
     });
@@ -71,7 +75,7 @@ fn should_inline(program: &Program, function: Function, callee: Function) -> boo
         && ["target-features", "target-cpu", "denormal-fp-math"]
             .iter()
             .all(|key| callee.setting(key) == function.setting(key))
-        && has_fixed_frame
+        && has_simple_frame
         && shares_little_stack(
             [function, callee].into_iter().flat_map(|owner| owner.entry().instructions()),
         )

@@ -9,7 +9,7 @@ pub const STATE: &str = "kpn.state";
 pub const REQUIRE: &str = "kpn.require";
 /// Whether the input call that follows may run ahead. Takes the most bytes that it reads.
 pub const MAY_READ: &str = "kpn.may_read";
-/// The call that follows was made direct in the hope that the first argument is always the second.
+/// The code that follows hopes that the first argument is always the second, which is fixed.
 pub const EXPECT: &str = "kpn.expect";
 /// The host calls `abort` as soon as the function returns.
 pub const ABORT: &str = "kpn.abort";

@@ -1,7 +1,7 @@
 //! Copies a loop into a function that can take it over at the start of any iteration.
 
 use super::lifetimes::{LiveRange, Scoped, shares_little_stack};
-use super::{Obstacle, exits, marker};
+use super::{Obstacle, arrays, exits, marker};
 use crate::edit::{Layout, copy_blocks, demote, function_like};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Place, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
@@ -68,7 +68,7 @@ impl Boundary {
 }
 
 pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Boundary), Obstacle> {
-    check_movable(of)?;
+    check_movable(analyses, of)?;
     let (mut boundary, sunk) = boundary(analyses, of);
     let module = boundary.host.module();
     if !shares_little_stack(boundary.scoped.iter().map(|scoped| scoped.variable)) {
@@ -141,7 +141,7 @@ fn is_dropped(instruction: Value) -> bool {
 }
 
 /// Refuses what belongs to the host's own frame.
-fn check_movable(of: Loop) -> Result<(), Obstacle> {
+fn check_movable(analyses: &Analyses, of: Loop) -> Result<(), Obstacle> {
     use Opcode::*;
     const OF_THE_FRAME: [&str; 6] = [
         "llvm.stack",
@@ -159,7 +159,22 @@ fn check_movable(of: Loop) -> Result<(), Obstacle> {
         let kind = match instruction.opcode() {
             Some(LLVMIndirectBr | LLVMCallBr) => return Err(Obstacle::Unstructured),
             Some(LLVMInvoke | LLVMLandingPad) => OpaqueKind::Exception,
-            Some(LLVMAlloca) => OpaqueKind::Stack,
+            Some(LLVMAlloca) if !arrays::is_released(analyses, instruction) => OpaqueKind::Stack,
+            // A scope has to start and end within the loop's iteration.
+            _ if arrays::is_scope_marker(instruction) => {
+                let save =
+                    if instruction.ty().is_void() { instruction.operand(0) } else { instruction };
+                if of.defines(save)
+                    && save
+                        .users()
+                        .into_iter()
+                        .all(|user| of.defines(user) && arrays::is_scope_marker(user))
+                    && !is_open_at_an_exit(of, save)
+                {
+                    continue;
+                }
+                OpaqueKind::Stack
+            }
             _ if instruction.callee().is_some_and(uses_frame) => OpaqueKind::Stack,
             _ if !instruction.ty().is_void() && !instruction.ty().is_storable() => {
                 OpaqueKind::Stack
@@ -173,6 +188,14 @@ fn check_movable(of: Loop) -> Result<(), Obstacle> {
     } else {
         Ok(())
     }
+}
+
+fn is_open_at_an_exit(of: Loop, save: Value) -> bool {
+    let closes = |block: Block| save.users().iter().any(|restore| restore.block() == Some(block));
+    let open = flow::reachable(save.block(), |block| {
+        block.successors().into_iter().filter(move |_| of.contains(block) && !closes(block))
+    });
+    open.into_iter().any(|block| !of.contains(block))
 }
 
 /// Also returns the instructions in front of the loop that are to be copied, operands first.
@@ -325,7 +348,12 @@ fn unit_start(analyses: &Analyses, of: Loop) -> Value {
             .take(3)
             .flat_map(Block::instructions)
             .any(|twin| twin.is_call() && twin.called() == tested.called());
-        (has_twin && tested.block() == Some(latch) && tested.has_side_effects() && !is_output)
+        let has_arrays = of.instructions().any(arrays::is_scope_marker);
+        (has_twin
+            && !has_arrays
+            && tested.block() == Some(latch)
+            && tested.has_side_effects()
+            && !is_output)
             .then_some(tested)
     };
     rotated_call().unwrap_or_else(|| first_statement(of))

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 
 /// Guesses for loops whose trip count is known only when they end.
 const UNCOUNTED_TRIPS: f64 = 6.0;
+const UNCOUNTED_NEST_TRIPS: f64 = 32.0;
 const STREAM_TRIPS: f64 = 2000.0;
 /// Arms of branches up to this cost are taken at their odds.
 const LIGHT_ARM: f64 = 200.0;
@@ -58,6 +59,10 @@ pub fn trips(analyses: &Analyses, of: Loop) -> f64 {
                 (typical(analyses, count, 0) + 1.0).max(UNCOUNTED_TRIPS)
             }
             None if reads_input(analyses, of) => STREAM_TRIPS,
+            None if steps_to_a_bound(analyses, of) => TYPICAL_SIZE / 4.0,
+            None if of.blocks().into_iter().any(|block| analyses.loop_for(block) != Some(of)) => {
+                UNCOUNTED_NEST_TRIPS
+            }
             _ => UNCOUNTED_TRIPS,
         }
         .min(most)
@@ -88,6 +93,20 @@ fn typical(analyses: &Analyses, count: Scev, depth: u32) -> f64 {
         (Truncate | ZeroExtend | SignExtend, [value]) => *value,
         _ => range.typical(),
     }
+}
+
+/// Whether the loop's only exit compares an index or a pointer that steps evenly.
+fn steps_to_a_bound(analyses: &Analyses, of: Loop) -> bool {
+    let [(from, _)] = of.exits()[..] else { return false };
+    let sides = from
+        .terminator()
+        .condition()
+        .filter(|test| test.predicate().is_some())
+        .map(Value::operands);
+    sides
+        .into_iter()
+        .flatten()
+        .any(|side| analyses.scev(side, Some(of)).and_then(Scev::recurs_in) == Some(of))
 }
 
 fn reads_input(analyses: &Analyses, of: Loop) -> bool {
@@ -261,10 +280,21 @@ fn odds(analyses: &Analyses, from: Block, to: Block) -> f64 {
     }) {
         // The test in front of a rotated loop.
         9.0
+    } else if is_bail_out(from, to) {
+        0.1
     } else {
         test.and_then(|test| period(test.operand(0)))
             .map_or(1.0, |period| 1.0 / (period - 1.0).max(1.0))
     }
+}
+
+/// Whether the edge goes where many other failed tests go, while the other edge goes on.
+fn is_bail_out(from: Block, to: Block) -> bool {
+    let ways_in = |block: Block| match block.successors()[..] {
+        [next] if block.instructions().len() == 1 => next.predecessors().len(),
+        _ => block.predecessors().len(),
+    };
+    ways_in(to) >= 4 && from.successors().into_iter().any(|other| ways_in(other) == 1)
 }
 
 /// How many values `x % n` or `x & mask` takes.

@@ -113,6 +113,7 @@ fn of_libc(instruction: Value, call: &libc::Call) -> Effects {
             && user.operand(1).is_zero()
     };
     let reveals_address = call.effect == Effect::Heap
+        || call.stores_end
         || (call.returns == Returns::IntoFirst && !instruction.users().iter().all(tests_for_null));
     let touch = |buffer: &libc::Buffer| Touch {
         place: Whereabouts::At {

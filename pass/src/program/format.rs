@@ -54,7 +54,7 @@ pub fn of_scanf(format: &str) -> Option<Vec<Conversion>> {
                 text.find(|&letter| letter == ']')?;
                 None
             }
-            letter if "diouxXeEfFgGaA".contains(letter) => {
+            letter if "ndiouxXeEfFgGaA".contains(letter) => {
                 Some(match modifiers.trim_start_matches(char::is_numeric) {
                     "hh" => 1,
                     "h" => 2,
@@ -92,7 +92,7 @@ mod tests {
             of_scanf("%*d %3hd %lf %[^]%] %c%%"),
             Some([Some(2), Some(8), None, Some(1)].map(Stores).to_vec())
         );
-        for refused in ["%n", "%ms", "%p", "%[a"] {
+        for refused in ["%ms", "%p", "%[a"] {
             assert_eq!(of_scanf(refused), None, "{refused}");
         }
     }

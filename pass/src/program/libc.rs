@@ -60,6 +60,8 @@ pub struct Call {
     pub returns: Returns,
     /// The second buffer is copied to the first, with any pointers in it.
     pub copies: bool,
+    /// It stores a pointer into the first buffer in the second.
+    pub stores_end: bool,
     /// LLVM would fold it with other rounding than libm's.
     pub is_inexact: bool,
 }
@@ -144,6 +146,7 @@ pub fn lookup(instruction: Value) -> Option<Call> {
         consumes: Bytes::Unbounded,
         returns: Returns::Number,
         copies: false,
+        stores_end: false,
         is_inexact: false,
     };
     let name = callee.name();
@@ -278,6 +281,7 @@ impl Call {
             nanoseconds: 25.0,
             ..self.clone()
         };
+        let parsing = Self { sets_errno: true, nanoseconds: 60.0, ..self.clone() };
         let finding = Self { returns: Returns::IntoFirst, ..self.clone() };
         match name {
             "memcpy" | "memmove" => Self { copies: true, ..self }.filling(2)?.reading(1, &[2]),
@@ -292,6 +296,18 @@ impl Call {
             "strcpy" | "stpcpy" => finding.changing(0)?.reading(1, &[]),
             "strncpy" => self.filling(2)?.reading(1, &[2]),
             "strcat" => finding.changing(0)?.reading(0, &[])?.reading(1, &[]),
+            "atoi" | "atol" | "atoll" | "atof" => parsing.reading(0, &[]),
+            "strtol" | "strtoll" | "strtoul" | "strtoull" | "strtof" | "strtod" => {
+                let pointer = Bytes::Fixed(
+                    self.call.block()?.function().module().size_of(self.argument(1)?.ty()),
+                );
+                Self { stores_end: !self.argument(1)?.is_zero(), ..parsing }
+                    .reading(0, &[])?
+                    .touching(1, true, pointer, false)
+            }
+            "sscanf" => Self { nanoseconds: 150.0, ..parsing }
+                .reading(0, &[])?
+                .formatted(1, format::of_scanf),
             "malloc" | "calloc" => Some(heap(Returns::Allocation)),
             "realloc" => heap(Returns::Reallocation).changing(0)?.reading(0, &[]),
             "free" => Self { sets_errno: false, ..heap(Returns::Number) }.changing(0),

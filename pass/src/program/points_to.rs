@@ -464,7 +464,9 @@ impl PointsTo {
             self.targets(arguments[buffer.argument as usize]).shifted(extent(&buffer.bytes))
         };
         let buffers: Vec<Targets> = known.buffers.iter().map(bytes).collect();
-        if known.copies {
+        if known.stores_end {
+            self.store(&buffers[1], &buffers[0]);
+        } else if known.copies {
             self.copy(&buffers[0], &buffers[1], extent(&known.buffers[0].bytes));
         } else if known.effect != kpn_network::Effect::Heap
             && !call.callee().is_some_and(|callee| callee.name().contains("memset"))

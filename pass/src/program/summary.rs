@@ -132,7 +132,10 @@ impl Program {
                 ["sret", "byval"].iter().any(|name| function.has(Place::Parameter(index), name))
             })
         };
-        for instruction in function.instructions() {
+        let is_own_scope = |call: &Value| {
+            call.callee().is_some_and(|callee| callee.name().starts_with("llvm.stack"))
+        };
+        for instruction in function.instructions().filter(|call| !is_own_scope(call)) {
             let effects = self.effects(instruction)?;
             let opaque = |kind| Err(Opaque { kind, at: instruction.location() });
             let is_per_thread = instruction.calls("llvm.threadlocal.address.p0")

@@ -118,7 +118,7 @@ fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>) -> Message {
         ),
         OpaqueKind::Stack => message(
             format!("the stack frame is used or grown at {at}"),
-            "declare variable-length arrays outside the loop",
+            "declare variable-length arrays outside the loop, with their greatest length",
         ),
         OpaqueKind::Exception => message(
             format!("the call at {at} may throw to a handler in this function"),
