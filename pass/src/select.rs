@@ -251,14 +251,19 @@ impl Selector<'_> {
         if self.lifted > MOST_LIFTED {
             return Outcome::OverBudget;
         }
-        let (lifted, region) = match lift::lift(self.program, analyses, of, hope, &mut self.lifted)
-        {
-            Ok(lifted) => lifted,
-            Err(obstacle) => return Outcome::Unliftable(obstacle),
-        };
+        let (mut lifted, region) =
+            match lift::lift(self.program, analyses, of, hope, &mut self.lifted) {
+                Ok(lifted) => lifted,
+                Err(obstacle) => return Outcome::Unliftable(obstacle),
+            };
         match kpn_network::derive(region, self.profit) {
             Ok(network) if !crate::emit::errno_can_be_ordered(&network) => Outcome::ErrnoOrder,
-            Ok(network) => Outcome::Planned(Box::new(lifted), Box::new(network)),
+            Ok(network) => {
+                // A loop that asks once cannot be timed against its network. One with a heavy
+                // recurrence needs that test, and has no vectorisation to lose by it.
+                lifted.boundary.asks_once &= network.plan.estimate.serial_share() <= 0.25;
+                Outcome::Planned(Box::new(lifted), Box::new(network))
+            }
             Err(refused) => Outcome::Refused(Box::new(lifted), refused),
         }
     }

@@ -60,9 +60,7 @@ pub fn trips(analyses: &Analyses, of: Loop) -> f64 {
             }
             None if reads_input(analyses, of) => STREAM_TRIPS,
             None if steps_to_a_bound(analyses, of) => TYPICAL_SIZE / 4.0,
-            None if of.blocks().into_iter().any(|block| analyses.loop_for(block) != Some(of)) => {
-                UNCOUNTED_NEST_TRIPS
-            }
+            None if has_long_body(analyses, of) => UNCOUNTED_NEST_TRIPS,
             _ => UNCOUNTED_TRIPS,
         }
         .min(most)
@@ -109,9 +107,14 @@ fn steps_to_a_bound(analyses: &Analyses, of: Loop) -> bool {
         .any(|side| analyses.scev(side, Some(of)).and_then(Scev::recurs_in) == Some(of))
 }
 
+fn has_long_body(analyses: &Analyses, of: Loop) -> bool {
+    let inner = of.blocks().into_iter().skip(1).filter_map(|block| analyses.loop_at(block));
+    inner.filter_map(|inner| constant_trips(analyses, inner)).any(|trips| trips >= 16.0)
+}
+
 fn reads_input(analyses: &Analyses, of: Loop) -> bool {
     let own = of.blocks().into_iter().filter(|&block| analyses.loop_for(block) == Some(of));
-    of.parent().is_none()
+    (of.parent().is_none() || has_long_body(analyses, of))
         && own
             .flat_map(Block::instructions)
             .filter_map(libc::lookup)

@@ -166,7 +166,7 @@ impl Blame<'_> {
     fn name(&self, base: Option<&BaseId>, users: &[Option<Value>]) -> String {
         let declared =
             base.map(|&base| self.region.bases[base].name.clone()).filter(|name| !name.is_empty());
-        let accesses = users.iter().flatten().filter(|user| !user.is_call() || declared.is_none());
+        let accesses = users.iter().flatten().filter(|user| !user.is_call());
         accesses
             .copied()
             .find_map(source::variable)

@@ -63,7 +63,11 @@ fn line_up(region: &Region, slicer: &Slicer, groups: &Groups, serial_last: bool)
     let graph = &groups.graph;
     let priority = |node: NodeIndex| {
         let owned = graph[node].members.iter().filter(|&&member| !slicer.is_recomputed(member));
-        let position = owned.map(|&member| region.statements[member].position).min();
+        let position_of = |&member: &StmtId| region.statements[member].position;
+        // No cut can come between an unbounded loop's parts, so none of them should come early.
+        let unbounded =
+            owned.clone().filter(|&&member| !slicer.is_bounded(member)).map(position_of).min();
+        let position = unbounded.or(owned.map(position_of).min());
         Reverse((position.is_some() && serial_last && graph[node].serial, position, node))
     };
     let mut waiting: Vec<usize> =

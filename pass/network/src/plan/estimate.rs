@@ -31,6 +31,7 @@ pub struct Estimate {
     total: f64,
     /// The heaviest serial task, or all those on the calling thread together.
     bottleneck: f64,
+    serial: f64,
     count: usize,
 }
 
@@ -80,9 +81,10 @@ impl Estimate {
             .filter(|(_, task)| task.serial)
             .map(|(id, _)| costs[id])
             .fold(on_caller, f64::max);
+        let serial = tasks.iter().filter(|(_, task)| task.serial).map(|(id, _)| costs[id]).sum();
         let is_run = |id: &StmtId| tasks.values().any(|task| task.runs.contains(id));
         let sequential = region.statements.keys().filter(is_run).map(|id| region.weight(id)).sum();
-        Self { sequential, tasks: costs, total, bottleneck, count: tasks.len() }
+        Self { sequential, tasks: costs, total, bottleneck, serial, count: tasks.len() }
     }
 
     pub fn speed_up(&self, cores: u32) -> f64 {
@@ -93,9 +95,14 @@ impl Estimate {
         self.tasks[task] / self.total
     }
 
+    pub fn serial_share(&self) -> f64 {
+        self.serial / self.total
+    }
+
     /// One figure for a binary that may meet any machine. Each task costs a hand-over per batch.
     pub fn score(&self) -> f64 {
         let time = 0.6 / self.speed_up(2) + 0.4 / self.speed_up(16);
-        1.0 / (time + HAND_OVER * self.count as f64)
+        // The estimates may be wrong about which task is heaviest, and a replicable one never is.
+        1.0 / (time + HAND_OVER * self.count as f64 + 0.05 * self.serial_share())
     }
 }
