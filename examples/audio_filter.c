@@ -156,8 +156,15 @@ int main(void) {
 
     for (int i = 0; i < n; i++)
       pcm[i] = to_pcm(block[i]);
+#ifdef CHECK_WRITES /* stop at the first write that fails */
+    if (fwrite(pcm, sizeof *pcm, n, stdout) != (size_t)n || fflush(stdout)) {
+      perror("audio_filter");
+      return 1;
+    }
+#else
     fwrite(pcm, sizeof *pcm, n, stdout);
     fflush(stdout);
+#endif
   }
   return ferror(stdin) || ferror(stdout);
 }

@@ -121,6 +121,9 @@ enum {
   KPN_STREAM_INPUT = 1,      /* otherwise output */
   KPN_STREAM_DESCRIPTOR = 2, /* `handle` is a file descriptor; otherwise a FILE *, maybe null */
   KPN_STREAM_AHEAD = 4,      /* task 0 reads it ahead of later tasks, after kpn1_may_read */
+  /* --read-ahead: task 0 reports what it takes from this AHEAD FILE with kpn1_log and its kin, so
+   * that a rollback can put it back. Entries for the same FILE agree on this flag. */
+  KPN_STREAM_LOGGED = 8,
 };
 
 /* Every stream that the tasks use. Two entries may name the same one. */
@@ -129,7 +132,7 @@ struct kpn_stream {
   kpn_word flags;
   kpn_word task;
   kpn_word credit;   /* AHEAD: bytes that may be read without asking; starts at 0 */
-  kpn_word state[4]; /* the runtime's; uninitialised */
+  kpn_word state[6]; /* the runtime's; uninitialised */
 };
 
 struct kpn_network {
@@ -161,6 +164,12 @@ kpn_word kpn1_run(struct kpn_network *network);
  * True if the read cannot block, cannot see the network's output and, where a task may fail, can
  * be undone. Sets the credit that is left after this read. */
 kpn_word kpn1_may_read(struct kpn_network *network, struct kpn_stream *stream, kpn_word bytes);
+
+/* Task 0 calls one of these after each read of a LOGGED stream, unless that read asked for
+ * KPN_UNKNOWN bytes: with what fread stored, what getc returned, or fgets's result and size. */
+void kpn1_log(struct kpn_stream *stream, const void *start, kpn_word bytes);
+void kpn1_log_byte(struct kpn_stream *stream, kpn_word result);
+void kpn1_log_line(struct kpn_stream *stream, const char *result, kpn_word size);
 
 /* A task calls this when it finds errno set after a call. Clears errno. Of the stamps in one
  * batch, the lexicographically greatest is the latest in program order; `length` is at most 8. */

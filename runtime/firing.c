@@ -9,7 +9,7 @@ static bool begin_batch(const struct run *run, struct slot *slot) {
   slot->firing.rounds = slot->firing.units_begun = 0;
   slot->tasks_fired = slot->busy_ns = slot->fp_flags = slot->error = 0;
   slot->journal_next = slot->journal;
-  return !run->may_fail || kpn1_streams_mark(run->network, slot->marks);
+  return !run->may_fail || kpn1_streams_mark(run->network, slot->marks, slot->oldest->marks);
 }
 
 /* Every thread's floating-point flags are clear between firings. */

@@ -83,14 +83,18 @@ struct port_file kpn1_port_identify(const struct kpn_stream *);
 
 /* Bytes that a pipe or socket can deliver now. */
 size_t kpn1_port_available(const struct kpn_stream *);
-/* Gives the writer up to `ns` to make `bytes` available. */
-void kpn1_port_await(const struct kpn_stream *, size_t bytes, uint64_t ns);
 /* Tries to let a pipe hold `bytes`. */
 void kpn1_port_widen(const struct kpn_stream *, size_t bytes);
 
 /* False if the stream is in a state that kpn1_port_rewind could not bring back. */
 bool kpn1_port_mark(const struct kpn_stream *, struct port_mark *);
 void kpn1_port_rewind(const struct kpn_stream *, const struct port_mark *);
+
+/* For a FILE that cannot seek: its end-of-file and error indicators, and a return to them with
+ * `bytes` to be read before anything else. */
+int kpn1_port_indicators(const struct kpn_stream *);
+void kpn1_port_put_back(const struct kpn_stream *, const unsigned char *start, size_t bytes,
+                        int indicators);
 
 bool kpn1_port_try_lock(const struct kpn_stream *);
 void kpn1_port_unlock(const struct kpn_stream *);

@@ -2,8 +2,8 @@
 #include "port_linux.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -99,20 +99,6 @@ size_t kpn1_port_available(const struct kpn_stream *stream) {
   return bytes_in_stdio(stream) + bytes_in_kernel(stream);
 }
 
-void kpn1_port_await(const struct kpn_stream *stream, size_t bytes, uint64_t ns) {
-  uint64_t now = kpn1_port_now(), deadline = now + ns;
-  for (; now < deadline && kpn1_port_available(stream) < bytes; now = kpn1_port_now()) {
-    /* A pipe that holds too little still polls as readable, so only a nap can wait for more. */
-    bool empty = bytes_in_kernel(stream) == 0;
-    struct pollfd watch = {descriptor_of(stream), empty ? POLLIN : 0, 0};
-    struct kernel_timeout timeout = kernel_timeout(empty ? deadline - now : MICROSECONDS(10));
-    if (syscall(SYS_ppoll, &watch, 1L, &timeout, NULL, 0L) < 0 || watch.revents & ~POLLIN)
-      return;
-    if (watch.revents && bytes_in_kernel(stream) == 0)
-      return; /* the end of a socket's input */
-  }
-}
-
 void kpn1_port_widen(const struct kpn_stream *stream, size_t bytes) {
 #ifdef SYS_fcntl64
   const long call = SYS_fcntl64;
@@ -146,6 +132,26 @@ void kpn1_port_rewind(const struct kpn_stream *stream, const struct port_mark *m
   flockfile(file);
   fseeko(file, mark->offset, SEEK_SET);
   file->_flags = (file->_flags & ~FILE_INDICATORS) | mark->flags;
+  funlockfile(file);
+}
+
+int kpn1_port_indicators(const struct kpn_stream *stream) {
+  FILE *file = file_of(stream);
+  flockfile(file);
+  int indicators = file->_flags & FILE_INDICATORS;
+  funlockfile(file);
+  return indicators;
+}
+
+/* glibc's ungetc doubles its area as needed, and fails only when malloc does. */
+void kpn1_port_put_back(const struct kpn_stream *stream, const unsigned char *start, size_t bytes,
+                        int indicators) {
+  FILE *file = file_of(stream);
+  flockfile(file);
+  while (bytes > 0)
+    if (ungetc(start[--bytes], file) == EOF)
+      abort(); /* rather than go on with a hole in the input */
+  file->_flags = (file->_flags & ~FILE_INDICATORS) | indicators;
   funlockfile(file);
 }
 

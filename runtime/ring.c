@@ -12,6 +12,7 @@ struct slot *kpn1_ring_acquire_space(struct ring *ring) {
   slot->tasks_done = 0;
   slot->pins = 1;
   ring->order[slot->batch & ring->order_mask] = slot;
+  slot->oldest = ring_slot(ring, ring->tail);
   return slot;
 }
 

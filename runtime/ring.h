@@ -23,6 +23,7 @@ struct journal_entry {
 struct slot {
   struct kpn_firing firing; /* first, so that a firing leads to its slot */
   uint64_t batch;
+  const struct slot *oldest; /* in flight when this batch began; for task 0, which reuses slots */
   kpn_word tasks_fired, tasks_done;
   kpn_word pins; /* its batch holds one */
   uint64_t busy_ns;

@@ -89,6 +89,7 @@ static void on_unwind(void *argument) {
   struct run *run = argument;
   kpn1_abandon(run);
   kpn1_buffers_close(run);
+  kpn1_streams_close(run->network);
   fp_raise_flags(run->fp_flags);
   errno = run->error;
   kpn1_token_return();
@@ -105,6 +106,7 @@ kpn_word kpn1_run(struct kpn_network *network) {
     if (run.failed)
       roll_back(&run);
     kpn1_buffers_close(&run);
+    kpn1_streams_close(network);
     remember(&run);
     fp_raise_flags(run.fp_flags);
   }

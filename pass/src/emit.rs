@@ -18,14 +18,15 @@ pub use gate::add_gates;
 use crate::edit::GENERATED;
 use crate::lift::Lifted;
 use crate::llvm::{Module, Place, Value};
-use kpn_network::{Network, Profit};
+use crate::options::Options;
+use kpn_network::Network;
 
 const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.bc"));
 
 /// Returns the loop's `kpn_site`.
-pub fn network(lifted: &Lifted, network: &Network, profit: Profit, line: u32) -> Value {
-    let site = abi::site(lifted, network, profit, line);
-    for function in entry::complete(lifted, network, site) {
+pub fn network(lifted: &Lifted, network: &Network, options: &Options, line: u32) -> Value {
+    let site = abi::site(lifted, network, options.profit(), line);
+    for function in entry::complete(lifted, network, site, options.read_ahead) {
         function.adopt_locations(lifted.boundary.host, line);
         function.optimise(TIDY);
         function.verify();

@@ -91,12 +91,7 @@ fn transform(module: Module, options: &Options) -> bool {
         if let Outcome::Planned(lifted, network) = &verdict.outcome {
             gates.push((
                 &**lifted,
-                emit::network(
-                    lifted,
-                    network,
-                    options.profit(),
-                    verdict.at.map_or(0, |at| at.line()),
-                ),
+                emit::network(lifted, network, options, verdict.at.map_or(0, |at| at.line())),
             ));
         }
     }

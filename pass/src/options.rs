@@ -14,6 +14,9 @@ pub struct Options {
     /// Ignore profit, at compile time and at run time, but never safety.
     #[arg(long)]
     force: bool,
+    /// Let a loop consume what a pipe or socket holds past an exit that is not yet decided.
+    #[arg(long)]
+    pub read_ahead: bool,
     /// Print each region, its memory, its dependences and its plan.
     #[arg(long)]
     pub dump: bool,

@@ -6,8 +6,9 @@ mod source;
 use crate::lift::Lifted;
 use crate::llvm::{Diagnostic, Location, Severity};
 use crate::options::Options;
+use crate::program::libc::{self, Bytes};
 use crate::select::{Outcome, Verdict};
-use kpn_network::{ExitMode, Network, Refusal, TaskId};
+use kpn_network::{Effect, ExitMode, Network, Refusal, TaskId};
 use std::collections::BTreeMap;
 
 /// What there is to say of a loop. The one-line remark is made of it, and `kpn explain` gets the
@@ -50,7 +51,7 @@ pub fn compose(verdict: &Verdict, options: &Options) -> Diagnostic {
     }
     let (severity, name, Message { title, labels, notes, help }) = match outcome {
         Outcome::Planned(lifted, planned) => {
-            (Severity::Passed, c"Parallelised", network(lifted, planned, at))
+            (Severity::Passed, c"Parallelised", network(lifted, planned, at, options))
         }
         _ => {
             let (name, reason) = refusals::reason(outcome, at);
@@ -78,7 +79,7 @@ pub fn compose(verdict: &Verdict, options: &Options) -> Diagnostic {
     Diagnostic { severity, function: host, at, name, text, details }
 }
 
-fn network(lifted: &Lifted, network: &Network, at: Option<Location>) -> Message {
+fn network(lifted: &Lifted, network: &Network, at: Option<Location>, options: &Options) -> Message {
     let (plan, estimate) = (&network.plan, &network.plan.estimate);
     let mut message = Message {
         title: format!("parallelised this loop into {} tasks", plan.tasks.len()),
@@ -117,6 +118,20 @@ fn network(lifted: &Lifted, network: &Network, at: Option<Location>) -> Message 
             .any(|&mode| mode == ExitMode::Late)
             .then(|| "work past an exit is undone".into()),
     );
+    if plan.reads_ahead(&network.region) && plan.tasks.values().any(|task| task.may_fail) {
+        let mut inputs = lifted
+            .instructions
+            .values()
+            .filter_map(|&instruction| libc::lookup(instruction))
+            .filter(|call| call.effect == Effect::Input);
+        let can_be_put_back =
+            inputs.all(|call| call.delivery.is_some() || matches!(call.consumes, Bytes::Fixed(0)));
+        message.notes.extend(match (can_be_put_back, options.read_ahead) {
+            (true, true) => None,
+            (true, false) => Some("on a pipe it runs sequentially, and `--read-ahead` allows reading ahead there".into()),
+            (false, _) => Some("on a pipe it runs sequentially, as only what fread, fgets and getc take can be put back".into()),
+        });
+    }
     message
 }
 

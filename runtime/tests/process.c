@@ -271,9 +271,10 @@ static void stats_report_each_run(void) {
   unlink(path);
   int length = 0;
   CHECK(fgets(line, sizeof line, file));
-  sscanf(line,
-         "run tasks=3 workers=%*u batches=%*u units=99 end=limit line=0 ns=%*u busy_ns=%*u,%*u,%*u%n",
-         &length);
+  sscanf(
+      line,
+      "run tasks=3 workers=%*u batches=%*u units=99 end=limit line=0 ns=%*u busy_ns=%*u,%*u,%*u%n",
+      &length);
   CHECK(length && line[length] == '\n' && getc(file) == EOF);
 }
 

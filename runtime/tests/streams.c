@@ -3,6 +3,8 @@
  *     while ((c = get()) != EOF) { sum += c; if (put(scramble(c)) < 0) break; }
  */
 #include "harness.h"
+
+#include "../input_log.h"
 #include <pthread.h>
 #include <sys/socket.h>
 
@@ -13,7 +15,7 @@ struct filter {
   int fd;
   FILE *other;  /* an output that the network declares */
   int reply_fd; /* if not 0, each byte is also sent here */
-  bool may_fail;
+  bool may_fail, logged;
   size_t room; /* the put after this many fails */
 
   struct kpn_network network;
@@ -51,7 +53,10 @@ static kpn_word read_task(void *frame, struct kpn_firing *firing) {
       stream->credit--;
     else if (!kpn1_may_read(&filter->network, stream, 1))
       return DRAINED;
-    if ((values[i] = get(filter)) == EOF)
+    values[i] = get(filter);
+    if (filter->logged)
+      kpn1_log_byte(stream, values[i]);
+    if (values[i] == EOF)
       return AT_END;
     filter->read_ahead++;
     *(uint64_t *)firing->views[1].base += values[i];
@@ -98,7 +103,8 @@ static int run_filter(struct filter *filter) {
       {KPN_BUFFER_JOURNAL, 2, 16, NULL}};
   struct kpn_stream streams[] = {
       {.handle = filter->file ? (kpn_word)filter->file : (kpn_word)filter->fd,
-       .flags = KPN_STREAM_INPUT | KPN_STREAM_AHEAD | (filter->file ? 0 : KPN_STREAM_DESCRIPTOR)},
+       .flags = KPN_STREAM_INPUT | KPN_STREAM_AHEAD | (filter->file ? 0 : KPN_STREAM_DESCRIPTOR) |
+                (filter->logged ? KPN_STREAM_LOGGED : 0)},
       {.handle = (kpn_word)filter->other, .task = 2}};
   struct kpn_gate gate;
   gate.state[0] = 0;
@@ -218,6 +224,46 @@ static void only_safe_streams_are_read_ahead(void) {
   CHECK(read_ahead_of(filled(ends), NULL, false) == BYTES);
 }
 
+static void a_failure_puts_back_what_a_pipe_gave(void) {
+  const size_t rooms[] = {0, 1, 2, 7, 30, 95, 4095, 4096, BYTES - 2, BYTES - 1};
+  for (size_t i = 0; i < 4 * COUNT(rooms); i++) {
+    int ends[2];
+    CHECK(!(i % 4 == 1 ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends)));
+    FILE *file = filled(ends);
+    if (i % 4 == 2) {
+      getc(file);
+      ungetc(input[0] ^= 1, file);
+    }
+    if (i % 4 == 3)
+      setvbuf(file, NULL, _IONBF, 0);
+    struct filter filter = {.file = file, .may_fail = true, .logged = true, .room = rooms[i / 4]};
+    errno = 0;
+    CHECK(run_filter(&filter) == OUTPUT_FAILED && errno == ENOSPC);
+    check_filtered(&filter, filter.room + 1);
+    CHECK(filter.read_ahead > filter.room && !feof(file) && !ferror(file));
+    for (size_t next = filter.room + 1; next < BYTES; next++)
+      CHECK(getc(file) == input[next]);
+    CHECK(getc(file) == EOF);
+    fclose(file);
+  }
+}
+
+static void a_log_keeps_only_what_is_needed(void) {
+  enum { IN_FLIGHT = 20 * BYTES, MOST_MEMORY = 1 << 20 };
+  struct input_log *log = NULL;
+  for (size_t block = 0; block < 1000; block++) {
+    CHECK(log = kpn1_input_log_reserve(log, BYTES, MOST_MEMORY));
+    CHECK(log->end == block * BYTES);
+    memcpy(input_log_at(log, log->end), input, BYTES);
+    log->end += BYTES;
+    if (log->end > IN_FLIGHT)
+      log->needed = log->end - IN_FLIGHT;
+    CHECK(!memcmp(input_log_at(log, log->needed), input, BYTES));
+  }
+  CHECK(!kpn1_input_log_reserve(log, MOST_MEMORY, MOST_MEMORY));
+  kpn1_input_log_free(log);
+}
+
 enum { QUESTIONS = 300 };
 
 /* Sends the next few bytes only once the last few have been answered. */
@@ -234,15 +280,19 @@ static void *examine(void *argument) {
 }
 
 static void a_live_pipe_gets_each_answer_in_time(void) {
-  for (int buffered = 0; buffered < 2; buffered++) {
+  for (int variant = 0; variant < 3; variant++) {
     int down[2], up[2];
     CHECK(!pipe(down) && !pipe(up));
     pthread_t examiner;
     int examiners_fds[] = {down[1], up[0]};
     CHECK(!pthread_create(&examiner, NULL, examine, examiners_fds));
     FILE *file = fdopen(down[0], "r");
-    struct filter filter = {
-        .file = buffered ? file : NULL, .fd = down[0], .reply_fd = up[1], .room = SIZE_MAX};
+    struct filter filter = {.file = variant > 0 ? file : NULL,
+                            .may_fail = variant == 2,
+                            .logged = variant == 2,
+                            .fd = down[0],
+                            .reply_fd = up[1],
+                            .room = SIZE_MAX};
     CHECK(run_filter(&filter) == AT_END);
     check_filtered(&filter, QUESTIONS);
     pthread_join(examiner, NULL);
@@ -290,6 +340,8 @@ int main(void) {
     input[i] = mix(i + 1);
   a_failure_leaves_the_input_where_the_loop_would();
   pushback_survives_a_failure();
+  a_failure_puts_back_what_a_pipe_gave();
+  a_log_keeps_only_what_is_needed();
   only_safe_streams_are_read_ahead();
   a_live_pipe_gets_each_answer_in_time();
   the_earliest_failure_wins();

@@ -44,11 +44,12 @@ pub mod task {
 }
 
 pub mod stream {
-    pub const WORDS: usize = 8;
+    pub const WORDS: usize = 10;
     pub const CREDIT: usize = 3;
     pub const INPUT: i64 = 1;
     pub const DESCRIPTOR: i64 = 2;
     pub const AHEAD: i64 = 4;
+    pub const LOGGED: i64 = 8;
 }
 
 pub mod network {

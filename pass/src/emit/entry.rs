@@ -14,8 +14,13 @@ use cranelift_entity::EntityRef;
 use kpn_network::{Effect, ExitMode, Network, StmtId};
 use std::collections::HashMap;
 
-/// Returns the region function and the functions of its tasks.
-pub fn complete(lifted: &Lifted, network: &Network, site: Value) -> Vec<Function> {
+/// Returns the region function and the functions of its tasks. `may_consume` is `--read-ahead`.
+pub fn complete(
+    lifted: &Lifted,
+    network: &Network,
+    site: Value,
+    may_consume: bool,
+) -> Vec<Function> {
     let (function, header, plan) = (lifted.function, lifted.header(), &network.plan);
     let module = function.module();
     let exchange = *function.parameters().last().expect("the exchange");
@@ -36,9 +41,13 @@ pub fn complete(lifted: &Lifted, network: &Network, site: Value) -> Vec<Function
     builder.go_to(running);
 
     let description = abi::structure(&builder, abi::network::WORDS);
-    let (streams, stream_count, stream_of) = describe_streams(&builder, lifted, network);
+    let logs_input = may_consume
+        && plan.reads_ahead(&network.region)
+        && plan.tasks.values().any(|task| task.may_fail);
+    let (streams, stream_count, stream_of) =
+        describe_streams(&builder, lifted, network, logs_input);
     let mut frame = Frame::new(module);
-    let shared = Shared { lifted, network, buffers: &buffers, description, stream_of };
+    let shared = Shared { lifted, network, buffers: &buffers, description, stream_of, logs_input };
     let (mut functions, mut tasks) = (vec![function], Vec::new());
     for (id, data) in plan.tasks.iter() {
         let [fire, body] = task::emit(&shared, &mut frame, id);
@@ -127,6 +136,7 @@ fn describe_streams(
     builder: &Builder,
     lifted: &Lifted,
     network: &Network,
+    logs_input: bool,
 ) -> (Value, usize, HashMap<StmtId, Value>) {
     use abi::stream::*;
     let (module, reads_ahead) = (builder.module, network.plan.reads_ahead(&network.region));
@@ -146,10 +156,12 @@ fn describe_streams(
                 builder.load(module.pointer(), module.declare_variable(name, module.pointer()))
             }
         };
+        let is_descriptor = matches!(stream, Stream::Descriptor(_));
         let flags = abi::flags([
             (is_input, INPUT),
-            (matches!(stream, Stream::Descriptor(_)), DESCRIPTOR),
+            (is_descriptor, DESCRIPTOR),
             (is_input && reads_ahead, AHEAD),
+            (is_input && logs_input && !is_descriptor, LOGGED),
         ]);
         let entry = field(builder, table, WORDS * index);
         abi::fill(

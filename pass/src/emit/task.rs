@@ -26,6 +26,8 @@ pub struct Shared<'a> {
     pub description: Value,
     /// The `kpn_stream` of each input and output call.
     pub stream_of: HashMap<StmtId, Value>,
+    /// What is read from a `FILE` is reported to the runtime, which may have to put it back.
+    pub logs_input: bool,
 }
 
 struct Emitter<'a> {

@@ -47,6 +47,17 @@ pub enum Returns {
     Items(u32),
 }
 
+/// Where the bytes are that a call took from a `FILE`.
+#[derive(Clone, Copy)]
+pub enum Delivery {
+    /// In the result, as for `getc`.
+    Byte,
+    /// As for `fread`.
+    Items,
+    /// As for `fgets`.
+    Line,
+}
+
 #[derive(Clone)]
 pub struct Call {
     call: Value,
@@ -57,6 +68,8 @@ pub struct Call {
     pub stream: Option<Stream>,
     /// The most that an input call takes from its stream.
     pub consumes: Bytes,
+    /// Every call that takes a bounded number of bytes from a `FILE` needs one.
+    pub delivery: Option<Delivery>,
     pub returns: Returns,
     /// The second buffer is copied to the first, with any pointers in it.
     pub copies: bool,
@@ -144,6 +157,7 @@ pub fn lookup(instruction: Value) -> Option<Call> {
         buffers: Vec::new(),
         stream: None,
         consumes: Bytes::Unbounded,
+        delivery: None,
         returns: Returns::Number,
         copies: false,
         stores_end: false,
@@ -345,6 +359,9 @@ impl Call {
         let input = |stream, nanoseconds, consumes| {
             Some(Self { consumes, ..on(Effect::Input, stream, nanoseconds)? })
         };
+        let taking = |delivery, stream, nanoseconds, consumes| {
+            Some(Self { delivery: Some(delivery), ..input(stream, nanoseconds, consumes)? })
+        };
         match name {
             "putchar" => output(stdout, 4.0),
             "putc" | "fputc" => output(file(1), 4.0),
@@ -361,14 +378,16 @@ impl Call {
             "fprintf" => output(file(0), 100.0)?.formatted(1, format::of_printf),
             "__printf_chk" => output(stdout, 100.0)?.formatted(1, format::of_printf),
             "__fprintf_chk" => output(file(0), 100.0)?.formatted(2, format::of_printf),
-            "getchar" => input(stdin, 4.0, Bytes::Fixed(1)),
-            "getc" | "fgetc" => input(file(0), 4.0, Bytes::Fixed(1)),
+            "getchar" => taking(Delivery::Byte, stdin, 4.0, Bytes::Fixed(1)),
+            "getc" | "fgetc" => taking(Delivery::Byte, file(0), 4.0, Bytes::Fixed(1)),
             "feof" => input(file(0), 3.0, Bytes::Fixed(0)),
             "fread" => {
                 let (most, stored) =
                     (self.product(&[1, 2])?, Bytes::Product(vec![self.argument(1)?, self.call]));
-                let call =
-                    Self { returns: Returns::Items(2), ..input(file(3), 30.0, most.clone())? };
+                let call = Self {
+                    returns: Returns::Items(2),
+                    ..taking(Delivery::Items, file(3), 30.0, most.clone())?
+                };
                 call.touching(0, true, most, false)?.touching(0, true, stored, true)
             }
             "read" => {
@@ -379,8 +398,11 @@ impl Call {
             }
             "fgets" => {
                 let most = self.product(&[1])?;
-                Self { returns: Returns::IntoFirst, ..input(file(2), 30.0, most.clone())? }
-                    .touching(0, true, most, false)
+                Self {
+                    returns: Returns::IntoFirst,
+                    ..taking(Delivery::Line, file(2), 30.0, most.clone())?
+                }
+                .touching(0, true, most, false)
             }
             "scanf" => input(stdin, 100.0, Bytes::Unbounded)?.formatted(0, format::of_scanf),
             "fscanf" => input(file(0), 100.0, Bytes::Unbounded)?.formatted(1, format::of_scanf),

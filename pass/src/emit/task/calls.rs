@@ -3,7 +3,8 @@
 use super::Emitter;
 use crate::emit::abi::{self, field};
 use crate::emit::errno::Word;
-use crate::llvm::{Place, Predicate, Value};
+use crate::llvm::{Opcode, Place, Predicate, Value};
+use crate::program::libc::{self, Delivery};
 use kpn_network::{Effect, StmtId};
 
 impl Emitter<'_> {
@@ -23,6 +24,9 @@ impl Emitter<'_> {
                 module.void(),
                 &[self.firing, self.builder.cast(copy, module.int(64), true)],
             );
+        }
+        if statement.effect == Effect::Input && self.shared.logs_input {
+            self.log_input(id, instruction, copy);
         }
         if statement.sets_errno && self.stamps.are_needed() {
             self.stamp_errno(id);
@@ -56,6 +60,22 @@ impl Emitter<'_> {
             );
         });
         builder.is_not_zero(builder.read(answer))
+    }
+
+    fn log_input(&mut self, id: StmtId, original: Value, call: Value) {
+        let Some(delivery) = libc::lookup(original).and_then(|call| call.delivery) else { return };
+        let stream = self.value(self.shared.stream_of[&id]);
+        let builder = &self.builder;
+        let size = || builder.to_word(call.operand(1));
+        let (name, arguments) = match delivery {
+            Delivery::Byte => ("kpn1_log_byte", vec![stream, builder.to_word(call)]),
+            Delivery::Line => ("kpn1_log_line", vec![stream, call, size()]),
+            Delivery::Items => {
+                let bytes = builder.binary(Opcode::LLVMMul, size(), builder.to_word(call));
+                ("kpn1_log", vec![stream, call.operand(0), bytes])
+            }
+        };
+        builder.call_named(name, builder.module.void(), &arguments);
     }
 
     fn stamp_errno(&mut self, setter: StmtId) {
