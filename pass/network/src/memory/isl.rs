@@ -10,8 +10,10 @@ use std::collections::BTreeSet;
 /// isl's own operations: for one question, and questions for one region.
 const STEPS_PER_QUESTION: u64 = 60_000;
 const QUESTIONS: u32 = 1_500;
+/// isl counts a step the same however many variables it has.
+const MOST_QUANTIFIED: usize = 10;
 /// A question that runs out of steps counts as this many.
-const PRICE_OF_FAILURE: u32 = 150;
+const PRICE_OF_FAILURE: u32 = 300;
 
 pub(super) struct Solver {
     context: Context,
@@ -222,6 +224,9 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
             if sure && own && !pinned {
                 return None;
             }
+        }
+        if self.quantified.len() > MOST_QUANTIFIED {
+            return None;
         }
         let list = |names: &BTreeSet<String>| names.iter().cloned().collect::<Vec<_>>().join(", ");
         let mut body = self.constraints.join(" and ");
