@@ -15,6 +15,7 @@ mod accesses;
 mod affine;
 mod arrays;
 mod bases;
+mod boundary;
 mod control;
 mod counts;
 mod evaluate;
@@ -29,7 +30,7 @@ mod outline;
 mod side_exits;
 mod statements;
 
-pub use outline::{Boundary, DECLINED, RESUME};
+pub use boundary::{Boundary, DECLINED, RESUME};
 
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};
 use crate::program::Program;

@@ -4,7 +4,6 @@
 pub mod cost;
 pub mod effects;
 pub mod flow;
-mod format;
 pub mod libc;
 pub mod liveness;
 pub mod pointers;

@@ -67,7 +67,7 @@ pub fn compose(verdict: &Verdict, options: &Options) -> Diagnostic {
     details.extend(
         labels
             .into_iter()
-            .filter(|(at, _)| at.is_some_and(|at| at.line() > 0))
+            .filter(|(at, label)| !label.is_empty() && at.is_some_and(|at| at.line() > 0))
             .map(|(at, label)| (c"Label", label, at)),
     );
     details.extend(

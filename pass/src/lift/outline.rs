@@ -1,75 +1,15 @@
 //! Copies a loop into a function that can take it over at the start of any iteration.
 
-use super::lifetimes::{LiveRange, Scoped, shares_little_stack};
-use super::{Obstacle, arrays, exits, marker};
-use crate::edit::{Layout, copy_blocks, demote, function_like};
+use super::lifetimes::shares_little_stack;
+use super::{Boundary, Obstacle, arrays, boundary, exits, marker};
+use crate::edit::{copy_blocks, demote, function_like};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Place, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
-use crate::program::{flow, libc};
-use kpn_network::Effect;
-use std::collections::HashSet;
-
-/// What a region function returns, besides the host's exits, which count from 1.
-pub const RESUME: i64 = 0;
-pub const DECLINED: i64 = -1;
-
-/// Expressions in front of the loop are copied to this depth, so that their terms stay visible.
-const MOST_SUNK_DEPTH: u32 = 8;
-
-/// How the host and the region function meet. All values and blocks are the host's.
-///
-/// The function takes `inputs`, then `carried`, then a pointer to the *exchange*: the gate, the
-/// fuel, and a place for each of the `results`.
-pub struct Boundary {
-    pub host: Function,
-    pub header: Block,
-    /// A unit starts just before this instruction.
-    pub start: Value,
-    pub inputs: Vec<Value>,
-    /// What the loop has computed and still needs at `start`.
-    pub carried: Vec<Value>,
-    /// Each edge out of the loop, with the values that are needed after it.
-    pub exits: Vec<(Block, Block, Vec<Value>)>,
-    pub results: Vec<(Value, u64)>,
-    pub exchange: Layout,
-    /// The inputs that are variables declared inside the loop.
-    pub scoped: Vec<Scoped>,
-    /// The other inputs whose lifetime starts or ends in it.
-    pub straddling: Vec<Value>,
-    /// The pointer parameters that the loop keeps no copy of.
-    pub borrowed: Vec<u32>,
-    /// The blocks that enter the loop.
-    pub entries: Vec<Block>,
-    /// A test in each iteration would keep the loop from being vectorised.
-    pub asks_once: bool,
-}
-
-impl Boundary {
-    pub const GATE: u64 = 0;
-    pub const FUEL: u64 = 128;
-
-    pub fn offset_of(&self, result: Value) -> u64 {
-        self.results.iter().find(|(value, _)| *value == result).expect("a result").1
-    }
-
-    /// The host's value for a parameter of the region function.
-    pub fn argument(&self, parameter: Value) -> Option<Value> {
-        self.inputs.iter().chain(&self.carried).nth(parameter.as_parameter()?.1 as usize).copied()
-    }
-
-    /// Hands `values` to the host as its `results`, and returns `code`.
-    pub fn leave(&self, builder: &Builder, results: &[Value], values: &[Value], code: i64) {
-        let exchange = *builder.block().function().parameters().last().expect("the exchange");
-        for (&result, &value) in results.iter().zip(values) {
-            builder.store(value, builder.at(exchange, self.offset_of(result)));
-        }
-        builder.ret(builder.module.int(32).constant(code));
-    }
-}
+use crate::program::flow;
 
 pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Boundary), Obstacle> {
     check_movable(analyses, of)?;
-    let (mut boundary, sunk) = boundary(analyses, of);
+    let (mut boundary, sunk) = boundary::find(analyses, of);
     let module = boundary.host.module();
     if !shares_little_stack(boundary.scoped.iter().map(|scoped| scoped.variable)) {
         return Err(Obstacle::LargeVariables);
@@ -135,7 +75,7 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
     Ok((function, boundary))
 }
 
-fn is_dropped(instruction: Value) -> bool {
+pub(super) fn is_dropped(instruction: Value) -> bool {
     instruction.is_lifetime_marker()
         || instruction.callee().is_some_and(|callee| callee.name().starts_with("llvm.dbg."))
 }
@@ -196,171 +136,4 @@ fn is_open_at_an_exit(of: Loop, save: Value) -> bool {
         block.successors().into_iter().filter(move |_| of.contains(block) && !closes(block))
     });
     open.into_iter().any(|block| !of.contains(block))
-}
-
-/// Also returns the instructions in front of the loop that are to be copied, operands first.
-fn boundary(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
-    let (header, start) = (of.header(), unit_start(analyses, of));
-    let host = header.function();
-    let mut live_ins =
-        LiveIns { analyses, header, inputs: Vec::new(), sunk: Vec::new(), seen: HashSet::new() };
-    for instruction in of.instructions().filter(|&instruction| !is_dropped(instruction)) {
-        let used = match instruction.is(Opcode::LLVMPHI) {
-            true => instruction
-                .incoming()
-                .into_iter()
-                .filter(|&(_, from)| of.contains(from))
-                .map(|(value, _)| value)
-                .collect(),
-            false => instruction.operands(),
-        };
-        used.into_iter()
-            .filter(|&value| !of.defines(value))
-            .for_each(|value| live_ins.add(value, 0));
-    }
-    let LiveIns { inputs, sunk, .. } = live_ins;
-
-    let start_block = start.block().expect("an instruction");
-    let before_start: HashSet<Value> = start_block
-        .instructions()
-        .into_iter()
-        .take_while(|&instruction| instruction != start)
-        .collect();
-    let mut exits: Vec<_> =
-        of.exits().into_iter().map(|(from, to)| (from, to, Vec::new())).collect();
-    let (mut carried, mut results, mut exchange) =
-        (Vec::new(), Vec::new(), Layout { bytes: Boundary::FUEL + 8 });
-    for value in of.instructions() {
-        let live = LiveRange::of(value);
-        let is_used_after_start = value
-            .users()
-            .iter()
-            .any(|user| user.block() == Some(start_block) && !before_start.contains(user));
-        let is_carried = (value.block() != Some(start_block) || before_start.contains(&value))
-            && (is_used_after_start
-                || start_block.successors().into_iter().any(|to| live.crosses(start_block, to)));
-        carried.extend(is_carried.then_some(value));
-        let mut is_result = is_carried;
-        for (.., needed) in exits.iter_mut().filter(|(from, to, _)| live.crosses(*from, *to)) {
-            needed.push(value);
-            is_result = true;
-        }
-        results.extend(is_result.then(|| (value, exchange.add(host.module(), value.ty()))));
-    }
-
-    let (mut scoped, mut straddling) = (Vec::new(), Vec::new());
-    for &input in inputs.iter().filter(|input| {
-        input.users().into_iter().any(|user| user.is_lifetime_marker() && of.defines(user))
-    }) {
-        match Scoped::find(of, (start != first_statement(of)).then_some(start_block), input) {
-            Some(variable) => scoped.push(variable),
-            None => straddling.push(input),
-        }
-    }
-    let is_plain = |instruction: Value| match libc::lookup(instruction) {
-        Some(call) => call.effect == Effect::None && !call.sets_errno,
-        None => {
-            !instruction.has_side_effects() || (instruction.is_access() && !instruction.is_atomic())
-        }
-    };
-    let may_vectorise = of.blocks().into_iter().all(|block| analyses.loop_for(block) == Some(of))
-        && exits.len() == 1
-        && analyses.most_backedges(of).is_some()
-        && of.instructions().all(is_plain);
-    let entries: Vec<Block> =
-        header.predecessors().into_iter().filter(|&block| !of.contains(block)).collect();
-    let asks_once = may_vectorise
-        && entries.len() == 1
-        && carried.iter().all(|value| value.is(Opcode::LLVMPHI));
-    (
-        Boundary {
-            host,
-            header,
-            start,
-            inputs,
-            carried,
-            exits,
-            results,
-            exchange,
-            scoped,
-            straddling,
-            borrowed: Vec::new(),
-            entries,
-            asks_once,
-        },
-        sunk,
-    )
-}
-
-struct LiveIns<'a> {
-    analyses: &'a Analyses,
-    header: Block,
-    inputs: Vec<Value>,
-    sunk: Vec<Value>,
-    seen: HashSet<Value>,
-}
-
-impl LiveIns<'_> {
-    fn add(&mut self, value: Value, depth: u32) {
-        if !(value.is_instruction() || value.is_argument()) || !self.seen.insert(value) {
-            return;
-        }
-        // An earlier loop may be transformed too, and hands back only the results that it has now.
-        let is_in_sight = |block: Block| {
-            self.analyses.loop_for(block).is_none_or(|around| around.contains(self.header))
-        };
-        let is_arithmetic = value.block().is_some_and(is_in_sight)
-            && !value.is(Opcode::LLVMPHI)
-            && !value.has_side_effects()
-            && value.is_speculatable()
-            && (value.is(Opcode::LLVMGetElementPtr)
-                || (value.ty().int_bits().is_some() && !value.is(Opcode::LLVMFreeze)))
-            && value
-                .operands()
-                .iter()
-                .all(|operand| operand.ty().is_pointer() || operand.ty().int_bits().is_some());
-        if is_arithmetic && depth < MOST_SUNK_DEPTH {
-            value.operands().into_iter().for_each(|operand| self.add(operand, depth + 1));
-            self.sunk.push(value);
-        } else {
-            self.inputs.push(value);
-        }
-    }
-}
-
-/// LLVM rotates `while (read(buffer)) use(buffer);` so that each iteration reads for the next,
-/// which makes the buffer state. Starting the unit at that call undoes this.
-fn unit_start(analyses: &Analyses, of: Loop) -> Value {
-    let rotated_call = || {
-        let [latch] = flow::latches(of)[..] else { return None };
-        let mut tested = latch.terminator().condition()?;
-        while !tested.is_call() {
-            tested = tested
-                .operands()
-                .into_iter()
-                .find(|operand| operand.block() == Some(latch) && !tested.is(Opcode::LLVMPHI))?;
-        }
-        let in_front = std::iter::successors(analyses.immediate_dominator(of.header()), |&block| {
-            analyses.immediate_dominator(block)
-        });
-        let is_output = libc::lookup(tested).is_some_and(|call| call.effect == Effect::Output);
-        let has_twin = in_front
-            .take(3)
-            .flat_map(Block::instructions)
-            .any(|twin| twin.is_call() && twin.called() == tested.called());
-        let has_arrays = of.instructions().any(arrays::is_scope_marker);
-        (has_twin
-            && !has_arrays
-            && tested.block() == Some(latch)
-            && tested.has_side_effects()
-            && !is_output)
-            .then_some(tested)
-    };
-    rotated_call().unwrap_or_else(|| first_statement(of))
-}
-
-fn first_statement(of: Loop) -> Value {
-    let is_statement =
-        |&instruction: &Value| !instruction.is(Opcode::LLVMPHI) && !is_dropped(instruction);
-    of.header().instructions().into_iter().find(is_statement).expect("a block has a terminator")
 }

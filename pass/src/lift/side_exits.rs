@@ -54,7 +54,7 @@ pub(super) fn add(
     );
     let first_effect = rest.find(|instruction| {
         instruction.has_side_effects()
-            && !(instruction.is(Opcode::LLVMLoad) && !instruction.is_volatile())
+            && (!instruction.is(Opcode::LLVMLoad) || instruction.is_volatile())
     });
     state.next().expect("a call is no terminator").split_before();
     let drains: Vec<Block> =

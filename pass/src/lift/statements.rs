@@ -3,14 +3,15 @@
 use super::accesses::Accesses;
 use super::affine::Affine;
 use super::bases::Bases;
-use super::control::Control;
+use super::control::{Control, LoopFacts};
 use super::{Boundary, Exit, Lifted, Obstacle, exits, marker, region_loop};
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Value};
 use crate::program::cost::{self, Profile};
+use crate::program::effects::Effects;
 use crate::program::libc::{self, Stream};
 use crate::program::{Program, flow};
 use cranelift_entity::PrimaryMap;
-use kpn_network::{BlockId, Effect, ExitKind, Kind, Region, Statement, StmtId, TICK};
+use kpn_network::{BlockId, Effect, ExitId, ExitKind, Kind, Region, Statement, StmtId, TICK};
 use std::collections::{HashMap, HashSet};
 
 pub(super) fn describe(
@@ -24,114 +25,14 @@ pub(super) fn describe(
     let (analyses, of) = region_loop(function)?;
     let mut affine = Affine::new(&analyses);
     let control = Control::new(&analyses, of, &mut affine)?;
-    let blocks: PrimaryMap<BlockId, Block> = control.blocks.iter().copied().collect();
-    let block_ids: HashMap<Block, BlockId> =
-        blocks.iter().map(|(id, &block)| (block, id)).collect();
-
-    let state = marker::find(function, marker::STATE)[0];
-    let is_statement = |&instruction: &Value| match instruction.is_terminator() {
-        true => {
-            instruction.condition().is_some()
-                || control.loops.iter().any(|inner| Some(inner.preheader) == instruction.block())
-        }
-        false => instruction != state && !libc::is_hint(instruction),
-    };
-    let instructions: PrimaryMap<StmtId, Value> = [state]
-        .into_iter()
-        .chain(blocks.values().flat_map(|block| block.instructions()).filter(is_statement))
-        .collect();
-    let statements: HashMap<Value, StmtId> =
-        instructions.iter().map(|(id, &instruction)| (instruction, id)).collect();
-    let branch_of = |block: &Block| statements.get(&block.terminator()).copied();
-
+    let describer = Describer::new(program, &analyses, of, &control);
     let mut region = Region::default();
-    for facts in &control.loops {
-        let (parent, counter) =
-            (facts.of.parent().map(|parent| affine.loops[&parent].0), affine.loops[&facts.of].1);
-        let entry = branch_of(&facts.preheader).unwrap_or(TICK);
-        region.loops.push(kpn_network::Loop {
-            parent,
-            counter,
-            exact: facts.exact,
-            leaves: facts.leaves,
-            entry,
-        });
-    }
-    let profile = Profile::of(program, function, &analyses);
-    let loop_for = |block: Block| analyses.loop_for(block).expect("a block of the loop");
-    for &block in blocks.values() {
-        let mut controls: Vec<StmtId> =
-            control.deciders.get(&block).into_iter().flatten().filter_map(branch_of).collect();
-        controls.dedup();
-        let (within, conditions) =
-            (affine.loops[&loop_for(block)].0, control.conditions[&block].clone());
-        region.blocks.push(kpn_network::Block {
-            within,
-            frequency: profile.per_iteration(block, of),
-            controls,
-            conditions,
-        });
-    }
+    describer.add_loops_and_blocks(&affine, &mut region);
 
     let bases = Bases::new(program, &analyses, of, &boundary);
     let mut memory = Accesses::new(&analyses, of, &control, bases, affine);
-    let mut streams = Vec::new();
-    for (id, &instruction) in instructions.iter() {
-        let block = instruction.block().expect("an instruction");
-        let mut statement =
-            Statement::new(kind(&analyses, instruction), block_ids[&block], 2 * id.as_u32() + 1);
-        if id == TICK {
-            region.statements.push(statement);
-            continue;
-        }
-        statement.operands = instruction
-            .operands()
-            .iter()
-            .filter_map(|operand| statements.get(operand).copied())
-            .collect();
-        if instruction.is(Opcode::LLVMPHI) {
-            let sources: Vec<Block> =
-                block.predecessors().into_iter().filter(|&from| of.contains(from)).collect();
-            statement.carried = block == of.header();
-            if !statement.carried {
-                statement.operands.extend(
-                    sources
-                        .iter()
-                        .filter(|from| from.terminator().condition().is_some())
-                        .filter_map(branch_of),
-                );
-            }
-            statement.sources = sources.iter().map(|from| block_ids[from]).collect();
-        }
-        if instruction.ty().is_storable() {
-            statement.result_bytes = program.module.stored_size_of(instruction.ty()) as u32;
-        }
-        if instruction.calls(marker::MAY_READ) {
-            (statement.effect, statement.cost) = (Effect::InputCheck, 0.5);
-            region.statements.push(statement);
-            continue;
-        }
-        let effects = program.effects(instruction).map_err(Obstacle::Opaque)?;
-        let known = libc::lookup(instruction);
-        statement.total = known.is_some()
-            || instruction.is_access()
-            || instruction.is_speculatable()
-            || matches!(statement.kind, Kind::Branch | Kind::Merge { .. })
-            || instruction.is_terminator();
-        for touch in &effects.touches {
-            let (accesses, is_safe) = memory.of(instruction, touch, loop_for(block));
-            statement.accesses.extend(accesses);
-            statement.total &= is_safe;
-        }
-        (statement.effect, statement.sets_errno, statement.cost) =
-            (effects.effect, effects.sets_errno, cost::of_instruction(program, instruction));
-        match known.and_then(|call| call.stream) {
-            Some(Stream::File(handle) | Stream::Descriptor(handle)) if of.defines(handle) => {
-                return Err(Obstacle::ChangingStream(instruction.location()));
-            }
-            stream => streams.extend(stream.map(|stream| (id, stream))),
-        }
-        region.statements.push(statement);
+    for id in describer.instructions.keys() {
+        region.statements.push(describer.statement(id, &mut memory)?);
     }
     for &load in early_reads {
         for touch in program.effects(load).map_err(Obstacle::Opaque)?.touches {
@@ -139,53 +40,166 @@ pub(super) fn describe(
         }
     }
     let Accesses { bases, affine: Affine { symbols, fixed, .. }, .. } = memory;
-    let roots = bases.finish(host_loop, finishing, &statements, &mut region);
+    region.symbols = symbols;
+    let roots = bases.finish(host_loop, finishing, &describer.statements, &mut region);
+    let streams = describer.streams()?;
+    let exits = describer.add_exits(finishing, &mut region)?;
 
-    let mut exits = PrimaryMap::new();
-    for (from, block) in of.exits() {
-        let branch = branch_of(&from)
-            .filter(|_| loop_for(from) == of && block.predecessors() == [from])
-            .ok_or(Obstacle::Unstructured)?;
-        let count = analyses.exit_count(of, from).filter(|&count| analyses.bits(count) <= 64);
-        let places = [function.entry(), control.loops[0].preheader];
-        let units_before = count.and_then(|count| {
-            places.iter().find_map(|place| analyses.expand(count, place.terminator()))
-        });
-        let values = block
-            .phis()
-            .iter()
-            .filter_map(|phi| statements.get(&phi.operand(0)).copied())
-            .collect();
-        let finishes =
-            flow::reachable([block], Block::successors).iter().any(|next| finishing.contains(next));
-        region.exits.push(kpn_network::Exit {
-            finishes,
-            branch,
-            kind: match (units_before, count) {
+    let Describer { instructions, statements, .. } = describer;
+    let (blocks, joins) = (control.blocks.into_iter().collect(), control.joins);
+    let lifted = Lifted {
+        function,
+        boundary,
+        blocks,
+        joins,
+        instructions,
+        statements,
+        roots,
+        symbols: fixed,
+        exits,
+        streams,
+    };
+    Ok((lifted, region))
+}
+
+struct Describer<'a> {
+    program: &'a Program,
+    analyses: &'a Analyses,
+    of: Loop,
+    control: &'a Control,
+    blocks: HashMap<Block, BlockId>,
+    instructions: PrimaryMap<StmtId, Value>,
+    statements: HashMap<Value, StmtId>,
+}
+
+impl<'a> Describer<'a> {
+    fn new(program: &'a Program, analyses: &'a Analyses, of: Loop, control: &'a Control) -> Self {
+        let state = marker::find(of.header().function(), marker::STATE)[0];
+        let enters_loop =
+            |jump: Value| control.loops.iter().any(|inner| Some(inner.preheader) == jump.block());
+        let is_statement = |&instruction: &Value| match instruction.is_terminator() {
+            true => instruction.condition().is_some() || enters_loop(instruction),
+            false => instruction != state && !libc::is_hint(instruction),
+        };
+        let body =
+            control.blocks.iter().flat_map(|block| block.instructions()).filter(is_statement);
+        let instructions: PrimaryMap<StmtId, Value> = [state].into_iter().chain(body).collect();
+        let statements = instructions.iter().map(|(id, &instruction)| (instruction, id)).collect();
+        let blocks = control.blocks.iter().copied().zip((0..).map(BlockId::from_u32)).collect();
+        Self { program, analyses, of, control, blocks, instructions, statements }
+    }
+
+    fn branch_of(&self, block: Block) -> Option<StmtId> {
+        self.statements.get(&block.terminator()).copied()
+    }
+
+    fn loop_for(&self, block: Block) -> Loop {
+        self.analyses.loop_for(block).expect("a block of the loop")
+    }
+
+    /// Those of `values` that the loop computes.
+    fn ids(&self, values: impl IntoIterator<Item = Value>) -> Vec<StmtId> {
+        values.into_iter().filter_map(|value| self.statements.get(&value).copied()).collect()
+    }
+
+    fn add_loops_and_blocks(&self, affine: &Affine, region: &mut Region) {
+        for &LoopFacts { of, preheader, exact, leaves } in &self.control.loops {
+            let parent = of.parent().map(|parent| affine.loops[&parent].0);
+            let (counter, entry) = (affine.loops[&of].1, self.branch_of(preheader).unwrap_or(TICK));
+            region.loops.push(kpn_network::Loop { parent, counter, exact, leaves, entry });
+        }
+        let profile = Profile::of(self.program, self.of.header().function(), self.analyses);
+        for &block in &self.control.blocks {
+            let deciders = self.control.deciders.get(&block).into_iter().flatten();
+            let mut controls = self.ids(deciders.map(|decider| decider.terminator()));
+            controls.dedup();
+            region.blocks.push(kpn_network::Block {
+                within: affine.loops[&self.loop_for(block)].0,
+                frequency: profile.per_iteration(block, self.of),
+                controls,
+                conditions: self.control.conditions[&block].clone(),
+            });
+        }
+    }
+
+    fn statement(&self, id: StmtId, memory: &mut Accesses) -> Result<Statement, Obstacle> {
+        let instruction = self.instructions[id];
+        let block = instruction.block().expect("an instruction");
+        // Odd positions leave room for snapshots.
+        let (kind, position) = (kind(self.analyses, instruction), 2 * id.as_u32() + 1);
+        let mut statement = Statement::new(kind, self.blocks[&block], position);
+        if id == TICK {
+            return Ok(statement);
+        }
+        statement.operands = self.ids(instruction.operands());
+        if instruction.ty().is_storable() {
+            statement.result_bytes = self.program.module.stored_size_of(instruction.ty()) as u32;
+        }
+        if instruction.is(Opcode::LLVMPHI) {
+            statement.carried = block == self.of.header();
+            for source in block.predecessors().into_iter().filter(|&from| self.of.contains(from)) {
+                statement.sources.push(self.blocks[&source]);
+                let tells_apart = !statement.carried && source.terminator().condition().is_some();
+                statement.operands.extend(self.branch_of(source).filter(|_| tells_apart));
+            }
+            return Ok(statement);
+        }
+        if instruction.calls(marker::MAY_READ) {
+            return Ok(Statement { effect: Effect::InputCheck, cost: 0.5, ..statement });
+        }
+
+        let Effects { touches, effect, sets_errno } =
+            self.program.effects(instruction).map_err(Obstacle::Opaque)?;
+        statement.total = instruction.is_access()
+            || instruction.is_speculatable()
+            || instruction.is_terminator()
+            || libc::lookup(instruction).is_some();
+        for touch in &touches {
+            let (accesses, is_safe) = memory.of(instruction, touch, self.loop_for(block));
+            statement.accesses.extend(accesses);
+            statement.total &= is_safe;
+        }
+        let cost = cost::of_instruction(self.program, instruction);
+        Ok(Statement { effect, sets_errno, cost, ..statement })
+    }
+
+    fn streams(&self) -> Result<Vec<(StmtId, Stream)>, Obstacle> {
+        let stream = |(id, &call): (StmtId, &Value)| match libc::lookup(call)?.stream? {
+            Stream::File(handle) | Stream::Descriptor(handle) if self.of.defines(handle) => {
+                Some(Err(Obstacle::ChangingStream(call.location())))
+            }
+            stream => Some(Ok((id, stream))),
+        };
+        self.instructions.iter().filter_map(stream).collect()
+    }
+
+    fn add_exits(
+        &self,
+        finishing: &HashSet<Block>,
+        region: &mut Region,
+    ) -> Result<PrimaryMap<ExitId, Exit>, Obstacle> {
+        let (analyses, mut exits) = (self.analyses, PrimaryMap::new());
+        let fronts = [self.of.header().function().entry(), self.control.loops[0].preheader];
+        for (from, block) in self.of.exits() {
+            let is_normal = self.loop_for(from) == self.of && block.predecessors() == [from];
+            let branch =
+                self.branch_of(from).filter(|_| is_normal).ok_or(Obstacle::Unstructured)?;
+            let count =
+                analyses.exit_count(self.of, from).filter(|&count| analyses.bits(count) <= 64);
+            let units_before =
+                fronts.iter().find_map(|front| analyses.expand(count?, front.terminator()));
+            let kind = match (units_before, count) {
                 (Some(_), _) => ExitKind::Counted,
                 (None, Some(_)) => ExitKind::Bounding,
                 (None, None) => exits::kind(block),
-            },
-            values,
-        });
-        exits.push(Exit { block, units_before });
+            };
+            let finishes = !flow::reachable([block], Block::successors).is_disjoint(finishing);
+            let values = self.ids(block.phis().into_iter().map(|phi| phi.operand(0)));
+            region.exits.push(kpn_network::Exit { branch, kind, finishes, values });
+            exits.push(Exit { block, units_before });
+        }
+        Ok(exits)
     }
-    region.symbols = symbols;
-    Ok((
-        Lifted {
-            function,
-            boundary,
-            blocks,
-            joins: control.joins,
-            instructions,
-            statements,
-            roots,
-            symbols: fixed,
-            exits,
-            streams,
-        },
-        region,
-    ))
 }
 
 fn kind(analyses: &Analyses, instruction: Value) -> Kind {

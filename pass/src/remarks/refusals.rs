@@ -259,6 +259,11 @@ impl Blame<'_> {
                 ["written here", "this may be the same memory"],
                 "if they never do, pass them as restrict pointers",
             ),
+            Cause::Order if first == second => (
+                format!("the input, output or other outside effects at {first} keep their order"),
+                ["each must follow the one before", ""],
+                "do more work for each of them",
+            ),
             Cause::Order => (
                 format!(
                     "the input, output or other outside effects at {first} and {second} keep their order"

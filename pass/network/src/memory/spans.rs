@@ -1,0 +1,82 @@
+//! Bounds accesses in terms of what the guard can compute.
+
+use super::{Check, Span};
+use crate::symbols::Side;
+use crate::{Access, Interval, Poly, Region};
+use std::collections::BTreeMap;
+
+/// The bytes that `accesses`, which share a base, can touch while the region runs.
+pub(super) fn span(
+    region: &mut Region,
+    accesses: &[Access],
+    assumed: &mut Vec<Poly>,
+) -> Option<Span> {
+    let base = accesses.first()?.base;
+    // Only the extremes among ends that differ by a constant reach the guard.
+    let mut ends = [BTreeMap::new(), BTreeMap::new()];
+    for access in accesses {
+        for (side, ends) in [Side::Lower, Side::Upper].into_iter().zip(&mut ends) {
+            let end = access_end(region, access, side, assumed)?;
+            let constant = end.constant_term();
+            let extreme = ends.entry(end - constant).or_insert(constant);
+            *extreme =
+                if side == Side::Lower { constant.min(*extreme) } else { constant.max(*extreme) };
+        }
+    }
+    let [starts, ends] = ends.map(|ends| ends.into_iter().map(|(poly, constant)| poly + constant));
+    let mut start = starts.reduce(|a, b| region.symbols.min(a, b))?;
+    let mut end = ends.reduce(|a, b| region.symbols.max(a, b))?;
+    let hull = accesses.iter().map(|access| access.range).reduce(Interval::hull)?;
+    if let Some(low) = hull.end(Side::Lower) {
+        start = region.symbols.max(start, low.into());
+    }
+    if let Some(high) = hull.end(Side::Upper) {
+        end = region.symbols.min(end, (high + 1).into());
+    }
+    let end = region.symbols.max(end, start.clone());
+    Some(Span { base, start, end })
+}
+
+fn access_end(
+    region: &mut Region,
+    access: &Access,
+    side: Side,
+    assumed: &mut Vec<Poly>,
+) -> Option<Poly> {
+    let past = i128::from(side == Side::Upper);
+    let fixed = access.range.end(side).map(|end| Poly::from(end + past));
+    let small = access.range.len().is_some_and(|bytes| bytes <= 1 << 16);
+    let Some(extent) = access.extent.as_ref().filter(|_| !small) else { return fixed };
+    let mut needed = extent.assumed.clone();
+    let edge = extent.offset.clone() + extent.size.clone() * past;
+    let Some(end) = region.symbols.bound(&edge, side, &mut needed) else { return fixed };
+    assumed.append(&mut needed);
+    Some(end)
+}
+
+/// A span that holds `accesses`, with the checks that make it safe to copy.
+pub(super) fn copyable_span(
+    region: &mut Region,
+    accesses: &[Access],
+) -> Option<(Span, Vec<Check>)> {
+    let mut assumed = Vec::new();
+    let span = span(region, accesses, &mut assumed)?;
+    let mut checks = checks(region, assumed);
+    let inside = |size: u64| {
+        let object = Interval::new(0, size.into());
+        [&span.start, &span.end].iter().all(|end| object.contains(region.symbols.range(end)))
+    };
+    if !region.bases[span.base].size.is_some_and(inside) {
+        checks.push(Check::Readable(span.clone()));
+    }
+    Some((span, checks))
+}
+
+/// The assumptions that are not true anyway.
+pub(crate) fn checks(region: &Region, assumed: Vec<Poly>) -> Vec<Check> {
+    assumed
+        .into_iter()
+        .filter(|poly| region.symbols.range(poly).low < 0)
+        .map(Check::AtLeastZero)
+        .collect()
+}

@@ -1,0 +1,281 @@
+//! The entries: each function fills in a [`Call`] for the names that it knows, and checks that the
+//! arguments are of the kind that libc's function takes.
+
+use super::format::{self, Conversion};
+use super::{Buffer, Bytes, Call, Delivery, Returns, Stream, is_hint};
+use crate::llvm::{Place, Value};
+use kpn_network::Effect;
+
+const EXACT_MATHS: &[&str] = &[
+    "sqrt",
+    "fabs",
+    "floor",
+    "ceil",
+    "trunc",
+    "round",
+    "roundeven",
+    "rint",
+    "nearbyint",
+    "lrint",
+    "llrint",
+    "lround",
+    "llround",
+    "fmod",
+    "remainder",
+    "fmin",
+    "fmax",
+    "fdim",
+    "fma",
+    "copysign",
+    "ldexp",
+    "scalbn",
+    "ilogb",
+    "logb",
+    "nextafter",
+];
+const INEXACT_MATHS: &[&str] = &[
+    "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh",
+    "atanh", "exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "pow", "cbrt",
+    "hypot", "erf", "erfc", "tgamma", "j0", "j1", "y0", "y1", "cabs", "carg", "cexp", "clog",
+    "cpow", "csqrt", "csin", "ccos",
+];
+
+impl Call {
+    fn argument(&self, index: u32) -> Option<Value> {
+        self.call.arguments().get(index as usize).copied()
+    }
+
+    fn product(&self, indices: &[u32]) -> Option<Bytes> {
+        let factor =
+            |&index: &u32| self.argument(index).filter(|factor| factor.ty().int_bits().is_some());
+        indices.iter().map(factor).collect::<Option<_>>().map(Bytes::Product)
+    }
+
+    fn touching(mut self, argument: u32, writes: bool, bytes: Bytes, exact: bool) -> Option<Self> {
+        self.argument(argument).filter(|pointer| pointer.ty().is_pointer())?;
+        self.buffers.push(Buffer { argument, writes, bytes, exact });
+        Some(self)
+    }
+
+    fn reading(self, argument: u32, sizes: &[u32]) -> Option<Self> {
+        let bytes = if sizes.is_empty() { Bytes::Unbounded } else { self.product(sizes)? };
+        self.touching(argument, false, bytes, false)
+    }
+
+    fn filling(self, size: u32) -> Option<Self> {
+        let bytes = self.product(&[size])?;
+        Self { returns: Returns::IntoFirst, nanoseconds: 2.0, ..self }
+            .touching(0, true, bytes, true)
+    }
+
+    fn changing(self, argument: u32) -> Option<Self> {
+        self.touching(argument, true, Bytes::Unbounded, false)
+    }
+
+    pub(super) fn intrinsic(self, name: &str) -> Option<Self> {
+        let family = name.split('.').next()?;
+        let is_volatile = self.argument(3).is_some_and(|flag| !flag.is_zero());
+        match family {
+            _ if is_hint(self.call) => Some(Self { nanoseconds: 0.0, ..self }),
+            "memcpy" | "memmove" | "memset" if !is_volatile && !name.contains("atomic") => {
+                self.memory(family)
+            }
+            "threadlocal" | "ptrmask" => {
+                Some(Self { returns: Returns::IntoFirst, nanoseconds: 0.2, ..self })
+            }
+            _ if self.call.has_side_effects() && !name.starts_with("experimental.constrained.") => {
+                None
+            }
+            _ if self.call.arguments().iter().any(|argument| argument.ty().holds_pointers()) => {
+                None
+            }
+            _ if INEXACT_MATHS.contains(&family) => Some(Self { nanoseconds: 12.0, ..self }),
+            _ => Some(Self { nanoseconds: if family == "sqrt" { 3.0 } else { 0.7 }, ..self }),
+        }
+    }
+
+    pub(super) fn maths(self, name: &str) -> Option<Self> {
+        let is_among = |names: &[&str]| {
+            names.iter().any(|stem| matches!(name.strip_prefix(stem), Some("" | "f" | "l")))
+        };
+        let arguments = self.call.arguments();
+        let takes_numbers = !arguments.iter().any(|argument| argument.ty().holds_pointers());
+        let call = Self { sets_errno: self.call.has_side_effects(), ..self };
+        let second_result = Bytes::Fixed(arguments.first()?.ty().float_bytes().unwrap_or(0));
+        match name {
+            "abs" | "labs" | "llabs" | "toupper" | "tolower" | "__mulsc3" | "__muldc3"
+            | "__divsc3" | "__divdc3"
+                if takes_numbers =>
+            {
+                Some(Self { sets_errno: false, ..call })
+            }
+            _ if !arguments[0].ty().is_floating() => None,
+            _ if is_among(&["frexp"]) => call.touching(1, true, Bytes::Fixed(4), true),
+            "modf" | "modff" => call.touching(1, true, second_result, true),
+            "sincos" | "sincosf" => Self { nanoseconds: 15.0, ..call }
+                .touching(1, true, second_result.clone(), true)?
+                .touching(2, true, second_result, true),
+            _ if takes_numbers && is_among(EXACT_MATHS) => Some(Self { nanoseconds: 3.0, ..call }),
+            _ if takes_numbers && is_among(INEXACT_MATHS) => {
+                Some(Self { nanoseconds: 12.0, is_inexact: true, ..call })
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn memory(self, name: &str) -> Option<Self> {
+        let heap = |returns| Self {
+            effect: Effect::Heap,
+            sets_errno: true,
+            returns,
+            nanoseconds: 25.0,
+            ..self.clone()
+        };
+        let parsing = Self { sets_errno: true, nanoseconds: 60.0, ..self.clone() };
+        let finding = Self { returns: Returns::IntoFirst, ..self.clone() };
+        match name {
+            "memcpy" | "memmove" => Self { copies: true, ..self }.filling(2)?.reading(1, &[2]),
+            "memset" => self.filling(2),
+            "memcmp" | "bcmp" | "strncmp" => self.reading(0, &[2])?.reading(1, &[2]),
+            "memchr" => finding.reading(0, &[2]),
+            "strlen" => self.reading(0, &[]),
+            "strnlen" => self.reading(0, &[1]),
+            "strcmp" | "strcasecmp" | "strspn" | "strcspn" => self.reading(0, &[])?.reading(1, &[]),
+            "strchr" | "strrchr" => finding.reading(0, &[]),
+            "strstr" | "strpbrk" => finding.reading(0, &[])?.reading(1, &[]),
+            "strcpy" | "stpcpy" => finding.changing(0)?.reading(1, &[]),
+            "strncpy" => self.filling(2)?.reading(1, &[2]),
+            "strcat" => finding.changing(0)?.reading(0, &[])?.reading(1, &[]),
+            "atoi" | "atol" | "atoll" | "atof" => parsing.reading(0, &[]),
+            "strtol" | "strtoll" | "strtoul" | "strtoull" | "strtof" | "strtod" => {
+                let pointer = Bytes::Fixed(
+                    self.call.block()?.function().module().size_of(self.argument(1)?.ty()),
+                );
+                Self { stores_end: !self.argument(1)?.is_zero(), ..parsing }
+                    .reading(0, &[])?
+                    .touching(1, true, pointer, false)
+            }
+            "sscanf" => Self { nanoseconds: 150.0, ..parsing }
+                .reading(0, &[])?
+                .formatted(1, format::of_scanf),
+            "malloc" | "calloc" => Some(heap(Returns::Allocation)),
+            "realloc" => heap(Returns::Reallocation).changing(0)?.reading(0, &[]),
+            "free" => Self { sets_errno: false, ..heap(Returns::Number) }.changing(0),
+            "rand" | "random" | "drand48" | "lrand48" | "mrand48"
+                if self.call.arguments().is_empty() =>
+            {
+                Some(Self { effect: Effect::Hidden, nanoseconds: 15.0, ..self })
+            }
+            "__errno_location" => Some(Self { returns: Returns::Errno, ..self }),
+            "__ctype_b_loc" | "__ctype_tolower_loc" | "__ctype_toupper_loc" => {
+                Some(Self { returns: Returns::Foreign, ..self })
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn input_or_output(self, name: &str) -> Option<Self> {
+        let file =
+            |index| self.argument(index).filter(|file| file.ty().is_pointer()).map(Stream::File);
+        let descriptor = self
+            .argument(0)
+            .filter(|number| number.ty().int_bits().is_some())
+            .map(Stream::Descriptor);
+        let (stdin, stdout) = (Some(Stream::Standard("stdin")), Some(Stream::Standard("stdout")));
+        let on = |effect, stream: Option<Stream>, nanoseconds| {
+            Some(Self {
+                effect,
+                stream: Some(stream?),
+                sets_errno: true,
+                nanoseconds,
+                ..self.clone()
+            })
+        };
+        let output = |stream, nanoseconds| on(Effect::Output, stream, nanoseconds);
+        let input = |stream, nanoseconds, consumes| {
+            Some(Self { consumes, ..on(Effect::Input, stream, nanoseconds)? })
+        };
+        let taking = |delivery, stream, nanoseconds, consumes| {
+            Some(Self { delivery: Some(delivery), ..input(stream, nanoseconds, consumes)? })
+        };
+        match name {
+            "putchar" => output(stdout, 4.0),
+            "putc" | "fputc" => output(file(1), 4.0),
+            "puts" => output(stdout, 20.0)?.reading(0, &[]),
+            "fputs" => output(file(1), 20.0)?.reading(0, &[]),
+            "fwrite" => {
+                Self { returns: Returns::Items(2), ..output(file(3), 30.0)? }.reading(0, &[1, 2])
+            }
+            "write" => {
+                Self { returns: Returns::Items(2), ..output(descriptor, 800.0)? }.reading(1, &[2])
+            }
+            "fflush" => output(file(0), 800.0),
+            "printf" => output(stdout, 100.0)?.formatted(0, format::of_printf),
+            "fprintf" => output(file(0), 100.0)?.formatted(1, format::of_printf),
+            "__printf_chk" => output(stdout, 100.0)?.formatted(1, format::of_printf),
+            "__fprintf_chk" => output(file(0), 100.0)?.formatted(2, format::of_printf),
+            "getchar" => taking(Delivery::Byte, stdin, 4.0, Bytes::Fixed(1)),
+            "getc" | "fgetc" => taking(Delivery::Byte, file(0), 4.0, Bytes::Fixed(1)),
+            "feof" => input(file(0), 3.0, Bytes::Fixed(0)),
+            "fread" => {
+                let (most, stored) =
+                    (self.product(&[1, 2])?, Bytes::Product(vec![self.argument(1)?, self.call]));
+                let call = Self {
+                    returns: Returns::Items(2),
+                    ..taking(Delivery::Items, file(3), 30.0, most.clone())?
+                };
+                call.touching(0, true, most, false)?.touching(0, true, stored, true)
+            }
+            "read" => {
+                let (most, stored) = (self.product(&[2])?, Bytes::Product(vec![self.call]));
+                let call =
+                    Self { returns: Returns::Items(2), ..input(descriptor, 800.0, most.clone())? };
+                call.touching(1, true, most, false)?.touching(1, true, stored, true)
+            }
+            "fgets" => {
+                let most = self.product(&[1])?;
+                Self {
+                    returns: Returns::IntoFirst,
+                    ..taking(Delivery::Line, file(2), 30.0, most.clone())?
+                }
+                .touching(0, true, most, false)
+            }
+            "scanf" => input(stdin, 100.0, Bytes::Unbounded)?.formatted(0, format::of_scanf),
+            "fscanf" => input(file(0), 100.0, Bytes::Unbounded)?.formatted(1, format::of_scanf),
+            "snprintf" => {
+                let most = self.product(&[1])?;
+                Self { sets_errno: true, nanoseconds: 100.0, ..self }
+                    .touching(0, true, most, false)?
+                    .formatted(2, format::of_printf)
+            }
+            "sprintf" => Self { sets_errno: true, nanoseconds: 100.0, ..self }
+                .changing(0)?
+                .formatted(1, format::of_printf),
+            _ => None,
+        }
+    }
+
+    fn formatted(
+        mut self,
+        format: u32,
+        parse: fn(&str) -> Option<Vec<Conversion>>,
+    ) -> Option<Self> {
+        for (argument, conversion) in
+            (format + 1..).zip(parse(&self.argument(format)?.as_string()?)?)
+        {
+            // `long double` and the like may be passed in memory.
+            (!self.call.call_has(Place::Parameter(argument), "byval")).then_some(())?;
+            self = match conversion {
+                Conversion::Value => self,
+                Conversion::ReadsString => self.reading(argument, &[])?,
+                Conversion::Stores(bytes) => self.touching(
+                    argument,
+                    true,
+                    bytes.map_or(Bytes::Unbounded, Bytes::Fixed),
+                    false,
+                )?,
+            };
+        }
+        Some(self)
+    }
+}
