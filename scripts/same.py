@@ -7,6 +7,7 @@ which nothing was transformed must be the plain build's object code.
 A comment at the end of a loop's first line says what --force must do with that loop:
 
   // RUNS             it is transformed, and its network runs at 2, 3 and 8 workers
+  // GAINS            as RUNS, and it is transformed without --force too
   // IDLE             it is transformed, and its network never runs, as when the guard fails
   // REFUSED: TEXT    it is left alone, with TEXT in the remark
 """
@@ -38,7 +39,7 @@ from harness import (
 WORKER_COUNTS = (1, 2, 3, 8)
 SANITIZER_ENV = {"KPN_WORKERS": "3", "TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0"}
 SANITIZER_LIMIT_S = 240
-MARKER = re.compile(r"\S\s+// (?P<kind>RUNS|IDLE|REFUSED)(?:: (?P<text>.*\S))?\s*$")
+MARKER = re.compile(r"\S\s+// (?P<kind>RUNS|GAINS|IDLE|REFUSED)(?:: (?P<text>.*\S))?\s*$")
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,10 @@ class Marker:
     kind: str
     text: str = ""
 
+    @property
+    def must_run(self) -> bool:
+        return self.kind in ("RUNS", "GAINS")
+
 
 def parse_markers(source: str) -> list[Marker]:
     return [
@@ -67,6 +72,7 @@ def parse_markers(source: str) -> list[Marker]:
 
 
 def unmet(markers: Collection[Marker], observation: Observation, file: str) -> Iterator[str]:
+    chosen = {(r.file, r.line) for r in observation.default if r.transformed}
     for marker in markers:
         remarks = [r for r in observation.forced if (r.file, r.line) == (file, marker.line)]
         transformed = any(remark.transformed for remark in remarks)
@@ -75,10 +81,12 @@ def unmet(markers: Collection[Marker], observation: Observation, file: str) -> I
                 yield f"line {marker.line} was not refused with `{marker.text}`"
         elif not transformed:
             yield f"line {marker.line} was not transformed"
-        elif marker.kind == "RUNS" and marker.line not in observation.runs:
+        elif marker.must_run and marker.line not in observation.runs:
             yield f"the network of line {marker.line} did not run"
         elif marker.kind == "IDLE" and marker.line in observation.ever_runs:
             yield f"the network of line {marker.line} ran"
+        elif marker.kind == "GAINS" and (file, marker.line) not in chosen:
+            yield f"line {marker.line} was transformed only"
 
 
 def transforms(binary: Binary) -> bool:
@@ -169,7 +177,7 @@ def main() -> None:
             remarks = (f"\n  line {remark.line}: {remark.text}" for remark in observation.forced)
             raise Failure("; ".join(problems) + " under --force" + "".join(remarks))
         if options.tsan:
-            lines = [marker.line for marker in markers if marker.kind == "RUNS"]
+            lines = [marker.line for marker in markers if marker.must_run]
             check_races(job, expect_run=expect_run, lines=lines)
     except (Failure, OSError) as failure:
         sys.exit(f"{options.file}: {failure}")

@@ -92,6 +92,12 @@ class Markers(unittest.TestCase):
         self.assertFalse(self.unmet(Marker(30, "RUNS"), runs=[30]))
         self.assertTrue(self.unmet(Marker(30, "RUNS"), runs=[31], ever_runs=[30, 31]))
 
+    def test_a_gain_needs_the_default_build(self):
+        self.assertTrue(self.unmet(Marker(30, "GAINS"), runs=[30]))
+        remarks, lines = parse_remarks(DIAGNOSTICS), frozenset([30])
+        seen = Observation(remarks, remarks, lines, lines)
+        self.assertFalse(list(unmet([Marker(30, "GAINS")], seen, "a.c")))
+
     def test_an_idle_loop_is_transformed_and_never_runs(self):
         self.assertFalse(self.unmet(Marker(30, "IDLE")))
         self.assertTrue(self.unmet(Marker(30, "IDLE"), ever_runs=[30]))
