@@ -1,0 +1,34 @@
+// One loop is too large in itself. Many small ones, each with a large callee, are too much for a
+// file.
+//
+// RUN: %cc -gline-tables-only -Xclang -disable-llvm-passes -c -emit-llvm %s -o %t.bc
+// RUN: %kpn-opt -passes='function(sroa),kpn' -pass-remarks-missed=kpn -disable-output %t.bc \
+// RUN:   -pass-remarks-output=%t.yaml 2>&1 | FileCheck %s
+// RUN: grep -q 'Name: *TooLarge$' %t.yaml
+// RUN: grep -q 'Name: *OverBudget$' %t.yaml
+
+#define FOUR(x) x x x x
+#define THOUSAND_STEPS FOUR(FOUR(FOUR(FOUR(FOUR(x = (x ^ x >> 15) * 5 + x / 3;)))))
+
+unsigned huge(unsigned x, int n) {
+  // CHECK: :[[@LINE+1]]:3: not parallelised: its body is too large to analyse
+  for (int i = 0; i < n; i++) {
+    FOUR(THOUSAND_STEPS THOUSAND_STEPS)
+  }
+  return x;
+}
+
+void elsewhere(void);
+
+static void large(unsigned *state) {
+  unsigned x = *state;
+  THOUSAND_STEPS THOUSAND_STEPS THOUSAND_STEPS
+  *state = x;
+}
+
+void many(unsigned *state, int n) {
+#define LOOP for (int i = 0; i < n; i++) large(state), elsewhere();
+  // CHECK:      :[[@LINE+2]]:3: not parallelised: the budget of analysis steps for this file is spent
+  // CHECK-SAME: split the file
+  FOUR(FOUR(LOOP) LOOP)
+}
