@@ -22,7 +22,8 @@ FORMATTED_C = $(shell find runtime pass/shim -name '*.[ch]' -o -name '*.cpp')
 C_WARNINGS := -std=c11 -O2 -Wall -Wextra -Werror -fsyntax-only
 
 LINTS := lint-rust lint-c lint-python
-TESTS := test-rust test-symbols test-runtime test-lit test-python test-differential test-tsan
+TESTS := test-rust test-symbols test-runtime test-lit test-python test-differential test-fuzz \
+         test-tsan
 
 .PHONY: build demo bench test lint $(LINTS) $(TESTS)
 .PHONY: build-packages demo-packages bench-packages test-packages
@@ -44,7 +45,7 @@ test: test-packages build lint $(TESTS)
 lint: $(LINTS)
 
 $(LINTS) $(TESTS): test-packages
-test-symbols test-lit test-python test-differential test-tsan: build
+test-symbols test-lit test-python test-differential test-fuzz test-tsan: build
 
 # Every Cargo command uses the release profile, so that isl is compiled only once.
 lint-rust:
@@ -79,6 +80,9 @@ test-python:
 
 test-differential:
 	$(PYTHON) scripts/differential.py
+
+test-fuzz:
+	$(PYTHON) scripts/fuzz.py --seeds 1..24
 
 test-tsan:
 	$(PYTHON) scripts/differential.py --tsan
