@@ -84,7 +84,7 @@ pub fn alternative(
 pub const SEQUENTIAL_ATTRIBUTES: [&str; 5] =
     ["memory", "nosync", "nofree", "nocallback", "speculatable"];
 
-/// Marks the functions that kpn adds, which it must leave alone when it meets them again in LTO.
+/// Marks the functions that kpn adds or gates, which it leaves alone if it meets them again in LTO.
 pub const GENERATED: &str = "kpn-generated";
 
 /// An empty function that is compiled as `host` is.

@@ -19,7 +19,7 @@ const LONG_ITERATION: f64 = 1e6;
 const GOOD_SPEED_UP: f64 = 3.0;
 const LONG_SHOT_SPEED_UP: f64 = 1.5;
 /// Instructions lifted in one module, which bounds the compile time.
-const MOST_LIFTED: usize = 250_000;
+const MOST_LIFTED: usize = 150_000;
 const MOST_CALL_DEPTH: usize = 64;
 
 pub enum Outcome {
@@ -200,7 +200,7 @@ impl Selector<'_> {
         let has_gate = of
             .instructions()
             .filter_map(Value::callee)
-            .any(|callee| !callee.setting(GENERATED).is_empty());
+            .any(|callee| callee.setting(GENERATED) == "yes");
         let mut outcome = (is_worth_a_look && !has_gate).then(|| self.attempt(analyses, of));
 
         let (mut gain, mut looks_inside) = (None, true);

@@ -1,7 +1,7 @@
 //! The only change to the program's own functions: a test at the start of each unit, which hands
 //! the loop to its region function when the fuel runs out.
 
-use crate::edit::{SEQUENTIAL_ATTRIBUTES, demote};
+use crate::edit::{GENERATED, SEQUENTIAL_ATTRIBUTES, demote};
 use crate::lift::{Boundary, Lifted, RESUME};
 use crate::llvm::{Analyses, Block, Builder, Function, Place, Value};
 use std::collections::{HashMap, HashSet};
@@ -47,6 +47,7 @@ pub fn add_gates(loops: &[(&Lifted, Value)]) {
             .for_each(Value::erase);
     }
     host.optimise("mem2reg");
+    host.set(GENERATED, "gates");
     withdraw_promises(host);
 }
 

@@ -137,7 +137,10 @@ impl Program {
         };
         for instruction in function.instructions().filter(|call| !is_own_scope(call)) {
             let effects = self.effects(instruction)?;
-            let opaque = |kind| Err(Opaque { kind, at: instruction.location() });
+            // In the function's own text, as `putchar` is inlined from a header.
+            let at =
+                std::iter::successors(instruction.location(), |inner| inner.inlined_at()).last();
+            let opaque = |kind| Err(Opaque { kind, at });
             let is_per_thread = instruction.calls("llvm.threadlocal.address.p0")
                 || libc::lookup(instruction).is_some_and(|call| call.returns == Returns::Foreign);
             match (effects.effect, summary.effect) {
