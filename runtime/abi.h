@@ -41,7 +41,9 @@ struct kpn_site {
   kpn_word iteration_ns; /* the compiler's estimate, which can be out by 100 times */
   kpn_word flags;
   kpn_word line;        /* in the source, or 0; for KPN_STATS */
-  kpn_word history[60]; /* the runtime's; starts as zeros */
+  kpn_word least_slots; /* from the model: what the ring needs for its full rate; or 0 */
+  kpn_word most_bytes;  /* --memory; or 0 */
+  kpn_word history[58]; /* the runtime's; starts as zeros */
 };
 
 /* One per entry to the loop, on its stack. */

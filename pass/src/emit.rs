@@ -10,6 +10,7 @@ mod errno;
 mod frame;
 mod gate;
 mod guard;
+mod site;
 mod task;
 
 pub use errno::can_be_ordered as errno_can_be_ordered;
@@ -25,7 +26,7 @@ const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.bc"));
 
 /// Returns the loop's `kpn_site`.
 pub fn network(lifted: &Lifted, network: &Network, options: &Options, line: u32) -> Value {
-    let site = abi::site(lifted, network, options.profit(), line);
+    let site = site::add(lifted, network, options.profit(), line);
     for function in entry::complete(lifted, network, site, options.read_ahead) {
         function.adopt_locations(lifted.boundary.host, line);
         function.optimise(TIDY);

@@ -17,6 +17,9 @@ pub struct Options {
     /// Let a loop consume what a pipe or socket holds past an exit that is not yet decided.
     #[arg(long)]
     pub read_ahead: bool,
+    /// Find the write that feeds each read, and report the channels that this gives.
+    #[arg(long)]
+    pub dataflow: bool,
     /// Print each region, its memory, its dependences and its plan.
     #[arg(long)]
     pub dump: bool,

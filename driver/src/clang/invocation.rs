@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use super::response_file;
 
 /// The plugin's compile options (`pass/src/options.rs`). One that ends in `=` takes a value.
-const KPN_OPTIONS: &[&str] = &["--force", "--read-ahead", "--dump", "--dump-ir"];
+const KPN_OPTIONS: &[&str] = &["--force", "--read-ahead", "--dataflow", "--dump", "--dump-ir"];
 
 /// Clang's options whose value is the next argument.
 const TAKE_A_VALUE: &str = "-o -x -A -B -D -F -G -I -L -T -U -e -l -u -z -MF -MJ -MQ -MT \

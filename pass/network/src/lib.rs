@@ -5,6 +5,7 @@
 //! [`Dependences`], the planner cuts them into a [`Plan`], and [`check`] accepts or rejects it.
 
 mod check;
+pub mod dataflow;
 mod dependence;
 mod dump;
 mod memory;

@@ -1,11 +1,11 @@
 //! Splits the memory that a region touches into cells, and finds the freest storage for each.
 
 mod alias;
-mod isl;
+pub(crate) mod isl;
 mod private;
 mod snapshot;
 mod spans;
-mod subscripts;
+pub(crate) mod subscripts;
 
 use crate::{Access, BaseId, Interval, Lifetime, Poly, Refusal, Region, StmtId};
 use cranelift_entity::{PrimaryMap, entity_impl};

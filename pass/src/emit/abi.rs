@@ -1,8 +1,6 @@
 //! Mirrors `runtime/abi.h`. Structures are arrays of words, and fields are indices into them.
 
-use crate::lift::Lifted;
 use crate::llvm::{Builder, Value};
-use kpn_network::{Network, Profit};
 
 pub const UNKNOWN: i64 = -1;
 pub const PAUSED: i64 = 0;
@@ -86,22 +84,4 @@ pub fn fill(builder: &Builder, structure: Value, values: &[Value]) {
 /// The sum of the flags that are set.
 pub fn flags<const N: usize>(flags: [(bool, i64); N]) -> i64 {
     flags.into_iter().filter(|&(set, _)| set).map(|(_, flag)| flag).sum()
-}
-
-pub fn site(lifted: &Lifted, network: &Network, profit: Profit, line: u32) -> Value {
-    let module = lifted.function.module();
-    let flags = flags([
-        (profit == Profit::Ignored, site::FORCED),
-        (lifted.boundary.asks_once, site::ASKS_ONCE),
-    ]);
-    let mut words =
-        vec![0, network.plan.estimate.sequential.clamp(1.0, 1e9) as i64, flags, line.into()];
-    words.resize(site::WORDS, 0);
-    let words: Vec<Value> = words.into_iter().map(|word| module.word().constant(word)).collect();
-    module
-        .add_variable(
-            &format!("{}.site", lifted.function.name()),
-            module.word().constant_array(&words),
-        )
-        .aligned(64)
 }

@@ -15,7 +15,7 @@ const MOST_QUANTIFIED: usize = 10;
 /// A question that runs out of steps counts as this many.
 const PRICE_OF_FAILURE: u32 = 300;
 
-pub(super) struct Solver {
+pub(crate) struct Solver {
     context: Context,
     questions_left: Cell<u32>,
     ran_out: Cell<bool>,
@@ -23,7 +23,7 @@ pub(super) struct Solver {
 
 /// Which executions of a statement a set describes.
 #[derive(Clone, Copy)]
-pub(super) enum Executions {
+pub(crate) enum Executions {
     /// Any single one. All its symbols are parameters.
     One,
     /// Those that are sure to have happened in the current iteration of this loop.
@@ -49,7 +49,11 @@ impl Solver {
         self.ran_out.get()
     }
 
-    fn ask<T>(&self, question: impl FnOnce() -> Result<T, LibISLError>) -> Option<T> {
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub fn ask<T>(&self, question: impl FnOnce() -> Result<T, LibISLError>) -> Option<T> {
         let answer = self.questions_left.get().checked_sub(1).and_then(|left| {
             self.context.reset_operations();
             let answer = question().ok();
@@ -77,6 +81,26 @@ impl Solver {
         let unit = text.affine(&region.loops[OUTER].counter.into());
         text.constraints.push(format!("unit = {unit}"));
         let text = text.finish(false, &format!("[unit] -> {}", tuple(footprint)))?;
+        self.ask(|| Map::read_from_str(&self.context, &text))
+    }
+
+    /// `coordinates -> byte`, over the executions of the footprint's statement. If `sure`, it is
+    /// exact or `None`; otherwise it may be too large.
+    pub fn relation(
+        &self,
+        region: &Region,
+        footprint: &Footprint,
+        coordinates: &[Poly],
+        sure: bool,
+    ) -> Option<Map> {
+        let mut text = Text::new(region, |symbol| region.symbols[symbol].scope.is_none());
+        text.describe(footprint, sure)?;
+        let names: Vec<String> = (0..coordinates.len()).map(|index| format!("i{index}")).collect();
+        for (name, coordinate) in names.iter().zip(coordinates) {
+            let coordinate = text.affine(coordinate);
+            text.constraints.push(format!("{name} = {coordinate}"));
+        }
+        let text = text.finish(sure, &format!("[{}] -> {}", names.join(", "), tuple(footprint)))?;
         self.ask(|| Map::read_from_str(&self.context, &text))
     }
 

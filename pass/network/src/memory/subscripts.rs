@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// The bytes that one execution of a statement touches: `size` of them from `column`, in `rows`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Footprint {
+pub(crate) struct Footprint {
     pub statement: StmtId,
     pub writes: bool,
     /// Whenever `conditions` hold, all of the bytes are touched.
@@ -34,14 +34,14 @@ impl Footprint {
 }
 
 /// Affine in what changes. A product of fixed symbols is just one more parameter.
-pub(super) fn is_affine(table: &Symbols, poly: &Poly) -> bool {
+pub(crate) fn is_affine(table: &Symbols, poly: &Poly) -> bool {
     poly.terms().all(|(monomial, _)| {
         monomial.len() < 2 || monomial.iter().all(|&s| table[s].scope.is_none())
     })
 }
 
 /// Ways to read the accesses, each with what it assumes: as rows if they have any, and as bytes.
-pub(super) fn readings(region: &mut Region, uses: &[Use]) -> Vec<(Vec<Footprint>, Vec<Poly>)> {
+pub(crate) fn readings(region: &mut Region, uses: &[Use]) -> Vec<(Vec<Footprint>, Vec<Poly>)> {
     let extents = uses.iter().filter_map(|used| used.access(region).extent.as_ref());
     let assumed: Vec<Poly> = extents.flat_map(|extent| extent.assumed.iter().cloned()).collect();
     let mut readings = vec![(subscripts(region, uses, &[]), assumed.clone())];
@@ -165,7 +165,7 @@ fn fixed_part(table: &Symbols, poly: &Poly) -> Poly {
 
 /// Joins footprints that differ only by a constant and touch, as those of unrolled code do. The
 /// result over-approximates, as it drops the conditions.
-pub(super) fn merge_neighbours(
+pub(crate) fn merge_neighbours(
     region: &Region,
     footprints: &[Footprint],
 ) -> Vec<(Footprint, Vec<StmtId>)> {

@@ -1,0 +1,1 @@
+//! Exact dataflow: for each read, the write that produced it.
