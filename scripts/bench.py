@@ -36,7 +36,7 @@ from harness import (
 )
 from timing import LIMIT, Contender, median_speed_ups
 
-DEFAULT_PROGRAMS = ("programs/", "styles/", "libraries/parallel/", "examples/")
+DEFAULT_PROGRAMS = ("programs/", "kernels/", "styles/", "libraries/parallel/", "examples/")
 SPINNER_LIMIT_S = 3600
 
 Row = dict[str, float]

@@ -102,6 +102,7 @@ def programs_in(pattern: str, work: Work) -> Iterator[Program]:
 def all_programs() -> list[Program]:
     return [
         *programs_in("libraries/*/*.c", Work.REPETITIONS),
+        *programs_in("kernels/*.c", Work.PERCENT),
         *programs_in("programs/*.c", Work.PERCENT),
         *programs_in("styles/*.c", Work.PERCENT),
         *programs_in("traps/*.c*", Work.FIXED),

@@ -289,6 +289,7 @@ bool kpn_inline(CallBase *Call) {
   return InlineFunction(*Call, Info).isSuccess();
 }
 BasicBlock *kpn_split_before(Instruction *I) { return I->getParent()->splitBasicBlock(I); }
+void kpn_merge_into_predecessor(BasicBlock *B) { MergeBlockIntoPredecessor(B); }
 void kpn_move_before(Instruction *I, Instruction *Before) { I->moveBefore(Before); }
 void kpn_mark_unlikely(Instruction *Branch) {
   Branch->setMetadata(LLVMContext::MD_prof,

@@ -12,12 +12,15 @@ mod options;
 mod program;
 mod remarks;
 mod select;
+mod sequences;
 
 use contexts::Contexts;
+use kpn_network::Profit;
 use llvm::{Diagnostic, Function, Module, Place, Severity};
 use options::Options;
 use program::Program;
 use select::Outcome;
+use sequences::{Nests, Sequences};
 use std::collections::HashSet;
 use std::panic::{self, AssertUnwindSafe};
 
@@ -81,7 +84,10 @@ fn transform(module: Module, options: &Options) -> bool {
     let program = Program::new(module);
     let contexts = Contexts::separate(&program);
     let program = if contexts.is_empty() { program } else { Program::new(module) };
-    let verdicts = select::verdicts(&program, options.profit());
+    let wants_all = options.dataflow || options.profit() == Profit::Ignored;
+    let sequences =
+        Sequences::set_off(&program, if wants_all { Nests::Any } else { Nests::Promising });
+    let verdicts = select::verdicts(&program, &sequences, options);
     assert!(!options.inject_panic, "--inject-panic was given");
     let remarks: Vec<_> =
         verdicts.iter().map(|verdict| remarks::compose(verdict, options)).collect();
@@ -99,6 +105,7 @@ fn transform(module: Module, options: &Options) -> bool {
         emit::link_runtime(module)
             .unwrap_or_else(|cause| panic!("cannot link the runtime: {cause}"));
     }
+    sequences.keep_those_in(gates.iter().map(|(lifted, _)| lifted.boundary.host));
     contexts.keep_those_leading_to(gates.iter().map(|(lifted, _)| lifted.boundary.host));
     for &host in &program.functions {
         let own: Vec<_> =

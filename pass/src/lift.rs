@@ -25,12 +25,14 @@ mod inline;
 mod lifetimes;
 pub mod marker;
 mod members;
+mod once;
 mod origins;
 mod outline;
 mod side_exits;
 mod statements;
 
 pub use boundary::{Boundary, DECLINED, RESUME};
+pub use once::lift_sequence;
 
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};
 use crate::program::Program;
@@ -120,6 +122,7 @@ pub fn lift(
     let early_reads = hoist::invariants(program, function, &boundary, &finishing, hope)?;
     counts::expose(function)?;
     function.optimise("lcssa");
+    once::reveal(function);
     statements::describe(program, of, function, boundary, &early_reads, &finishing)
 }
 

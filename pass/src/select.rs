@@ -1,11 +1,13 @@
-//! Chooses, in each nest and chain of calls, the loops whose networks save the most time.
+//! Chooses, in each nest and chain of calls, the loops and sequences whose networks save the most time.
 
 use crate::edit::GENERATED;
 use crate::lift::{self, Hope, Lifted, Obstacle};
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Place, Value};
+use crate::options::Options;
 use crate::program::cost::{self, Profile};
 use crate::program::{Program, known_callee};
-use kpn_network::{ExitKind, Network, Profit, Refusal, Refused, TYPICAL_SIZE};
+use crate::sequences::{Sequence, Sequences};
+use kpn_network::{ExitKind, Network, Profit, Refusal, Refused, Region, TYPICAL_SIZE};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -20,6 +22,10 @@ const GOOD_SPEED_UP: f64 = 3.0;
 const LONG_SHOT_SPEED_UP: f64 = 1.5;
 /// Instructions lifted in one module, which bounds the compile time.
 const MOST_LIFTED: usize = 150_000;
+/// Sequences have a budget of their own, so that looking at them costs no loop its network.
+const MOST_LIFTED_IN_SEQUENCES: usize = 30_000;
+/// The estimates leave out the traffic to memory that a sequence saves over its nests.
+const SEQUENCE_SHARE_TO_WIN: f64 = 0.75;
 const MOST_CALL_DEPTH: usize = 64;
 
 pub enum Outcome {
@@ -42,15 +48,18 @@ pub struct Verdict {
 }
 
 /// A verdict on each loop that is worth a look, unless a loop around it has made that needless.
-pub fn verdicts(program: &Program, profit: Profit) -> Vec<Verdict> {
+pub fn verdicts(program: &Program, sequences: &Sequences, options: &Options) -> Vec<Verdict> {
     let mut selector = Selector {
         program,
-        profit,
+        sequences,
+        profit: options.profit(),
+        explains_sequences: options.dataflow,
         shapes: HashMap::new(),
         choices: HashMap::new(),
         gains: HashMap::new(),
         seen: HashSet::new(),
         lifted: 0,
+        lifted_in_sequences: 0,
         depth: 0,
     };
     let is_called_unseen = |function: &Function| {
@@ -79,6 +88,8 @@ pub fn verdicts(program: &Program, profit: Profit) -> Vec<Verdict> {
 enum Part {
     Function(Function),
     Loop(Loop),
+    /// One of those in a function.
+    Sequence(Function, usize),
 }
 
 struct Choice {
@@ -88,13 +99,16 @@ struct Choice {
 
 struct Selector<'a> {
     program: &'a Program,
+    sequences: &'a Sequences,
     profit: Profit,
+    explains_sequences: bool,
     shapes: HashMap<Function, Rc<(Analyses, Profile)>>,
-    choices: HashMap<Loop, Choice>,
+    choices: HashMap<Part, Choice>,
     /// The nanoseconds that the best choices save in one call, or one entry to a loop.
     gains: HashMap<Part, f64>,
     seen: HashSet<Part>,
     lifted: usize,
+    lifted_in_sequences: usize,
     depth: usize,
 }
 
@@ -106,15 +120,16 @@ impl Selector<'_> {
             if !self.seen.insert(part) {
                 continue;
             }
-            if let Part::Loop(of) = part {
+            let place = match part {
+                Part::Function(_) => None,
+                Part::Loop(of) => Some((of.header().function(), of.location())),
+                Part::Sequence(host, index) => Some((host, self.sequences.of(host)[index].at)),
+            };
+            if let Some((host, at)) = place {
                 self.gain(part);
                 let Choice { outcome, looks_inside } =
-                    self.choices.remove(&of).expect("a choice for each loop");
-                verdicts.extend(outcome.map(|outcome| Verdict {
-                    host: of.header().function(),
-                    at: of.location(),
-                    outcome,
-                }));
+                    self.choices.remove(&part).expect("a choice for each loop");
+                verdicts.extend(outcome.map(|outcome| Verdict { host, at, outcome }));
                 if !looks_inside {
                     continue;
                 }
@@ -133,11 +148,11 @@ impl Selector<'_> {
         shape.clone()
     }
 
-    /// The loops and calls directly inside `part`, with how often each is entered from one entry.
+    /// The sequences, loops and calls directly inside `part`, with how often each is entered from one entry.
     fn inside(&mut self, part: Part) -> Vec<(Part, f64)> {
-        let (function, scope) = match part {
-            Part::Function(function) => (function, None),
-            Part::Loop(of) => (of.header().function(), Some(of)),
+        let function = match part {
+            Part::Function(function) | Part::Sequence(function, _) => function,
+            Part::Loop(of) => of.header().function(),
         };
         if function.is_borrowed()
             || function.has(Place::Whole, "optnone")
@@ -146,13 +161,28 @@ impl Selector<'_> {
             return Vec::new();
         }
         let (analyses, profile) = &*self.shape(function);
-        let frequency = |block: Block| {
-            scope.map_or(profile.frequency(block), |of| {
-                profile.per_iteration(block, of) * cost::trips(analyses, of)
-            })
+        let (sequences, mut blocks) = (self.sequences.of(function), function.blocks());
+        let (scope, entries) = match part {
+            Part::Function(_) => (None, 1.0),
+            Part::Loop(of) => {
+                (Some(of), profile.frequency(of.header()) / cost::trips(analyses, of))
+            }
+            Part::Sequence(_, index) => {
+                let (header, own) = (sequences[index].header, sequences[index].blocks());
+                blocks.retain(|&block| block != header && own.contains(&block));
+                (analyses.loop_for(header), profile.frequency(header))
+            }
         };
+        let frequency = |block: Block| profile.frequency(block) / entries.max(1e-300);
         let mut parts = Vec::new();
-        for block in function.blocks() {
+        for (index, sequence) in sequences.iter().enumerate() {
+            if analyses.loop_for(sequence.header) == scope && blocks.contains(&sequence.header) {
+                parts.push((Part::Sequence(function, index), frequency(sequence.header)));
+                let own = sequence.blocks();
+                blocks.retain(|block| !own.contains(block));
+            }
+        }
+        for block in blocks {
             if let Some(inner) = analyses.loop_at(block).filter(|inner| inner.parent() == scope) {
                 parts.push((Part::Loop(inner), frequency(block) / cost::trips(analyses, inner)));
             } else if analyses.loop_for(block) == scope {
@@ -179,6 +209,9 @@ impl Selector<'_> {
             Part::Function(_) if self.depth > MOST_CALL_DEPTH => 0.0,
             Part::Function(_) => self.gain_inside(part),
             Part::Loop(of) => self.choose(of),
+            Part::Sequence(host, index) => {
+                self.choose_sequence(part, &self.sequences.of(host)[index])
+            }
         };
         self.depth -= 1;
         self.gains.insert(part, gain);
@@ -201,7 +234,8 @@ impl Selector<'_> {
             .instructions()
             .filter_map(Value::callee)
             .any(|callee| callee.setting(GENERATED) == "yes");
-        let mut outcome = (is_worth_a_look && !has_gate).then(|| self.attempt(analyses, of));
+        let mut outcome =
+            (is_worth_a_look && !has_gate).then(|| attempt(|hope| self.derive(analyses, of, hope)));
 
         let (mut gain, mut looks_inside) = (None, true);
         if let Some(Outcome::Planned(_, network)) = &outcome {
@@ -233,38 +267,79 @@ impl Selector<'_> {
             }
             looks_inside |= self.profit == Profit::Ignored && !is_good;
         }
-        self.choices.insert(of, Choice { outcome, looks_inside });
+        self.choices.insert(Part::Loop(of), Choice { outcome, looks_inside });
         gain.unwrap_or_else(|| self.gain_inside(Part::Loop(of)))
     }
 
-    fn attempt(&mut self, analyses: &Analyses, of: Loop) -> Outcome {
-        match self.derive(analyses, of, Hope::Guarded) {
-            Outcome::Refused(_, refused) if matches!(refused.refusal, Refusal::NotInvariant) => {
-                self.derive(analyses, of, Hope::None)
+    fn choose_sequence(&mut self, part: Part, sequence: &Sequence) -> f64 {
+        let (analyses, profile) = &*self.shape(sequence.header.function());
+        let cost = profile.cost_from(sequence.header, &sequence.blocks());
+        let is_heavy = self.profit == Profit::Ignored || cost >= LEAST_LOOP;
+        let mut outcome = ((is_heavy || self.explains_sequences)
+            && sequence.is_connected(self.program, analyses))
+        .then(|| attempt(|hope| self.derive_sequence(sequence, hope)));
+
+        // The nests keep their own networks, for when the guard fails.
+        let mut gain = self.gain_inside(part);
+        if let Some(Outcome::Planned(_, network)) = &outcome {
+            let own = cost * (1.0 - 1.0 / network.plan.estimate.score()) - ENTRY_COST;
+            if is_heavy && own > SEQUENCE_SHARE_TO_WIN * gain {
+                gain = gain.max(own);
+            } else if self.profit == Profit::Required {
+                outcome =
+                    Some(if gain > 0.0 { Outcome::InnerLoopsWin } else { Outcome::LittleToGain });
             }
-            Outcome::Unliftable(Obstacle::VainHope) => self.derive(analyses, of, Hope::None),
-            outcome => outcome,
         }
+        let outcome = outcome
+            .filter(|outcome| self.explains_sequences || matches!(outcome, Outcome::Planned(..)));
+        self.choices.insert(part, Choice { outcome, looks_inside: true });
+        gain
     }
 
     fn derive(&mut self, analyses: &Analyses, of: Loop, hope: Hope) -> Outcome {
         if self.lifted > MOST_LIFTED {
             return Outcome::OverBudget;
         }
-        let (mut lifted, region) =
-            match lift::lift(self.program, analyses, of, hope, &mut self.lifted) {
-                Ok(lifted) => lifted,
-                Err(obstacle) => return Outcome::Unliftable(obstacle),
-            };
+        lift::lift(self.program, analyses, of, hope, &mut self.lifted)
+            .map_or_else(Outcome::Unliftable, |(lifted, region)| self.plan(lifted, region))
+    }
+
+    fn derive_sequence(&mut self, sequence: &Sequence, hope: Hope) -> Outcome {
+        if self.lifted_in_sequences > MOST_LIFTED_IN_SEQUENCES {
+            return Outcome::OverBudget;
+        }
+        lift::lift_sequence(self.program, sequence, hope, &mut self.lifted_in_sequences)
+            .map_or_else(Outcome::Unliftable, |(lifted, region)| self.plan(lifted, region))
+    }
+
+    fn plan(&self, mut lifted: Lifted, region: Region) -> Outcome {
+        let is_sequence = lifted.boundary.is_sequence;
         match kpn_network::derive(region, self.profit) {
+            // One unit overlaps with nothing.
+            Ok(Network { region, memory, .. }) if is_sequence => {
+                let refused = Refused { region, memory, refusal: Refusal::Communication };
+                Outcome::Refused(Box::new(lifted), Box::new(refused))
+            }
             Ok(network) if !crate::emit::errno_can_be_ordered(&network) => Outcome::ErrnoOrder,
             Ok(network) => {
                 // A loop that asks once cannot be timed against its network. One with a heavy
                 // recurrence needs that test, and has no vectorisation to lose by it.
-                lifted.boundary.asks_once &= network.plan.estimate.serial_share() <= 0.25;
+                lifted.boundary.asks_once &=
+                    is_sequence || network.plan.estimate.serial_share() <= 0.25;
                 Outcome::Planned(Box::new(lifted), Box::new(network))
             }
             Err(refused) => Outcome::Refused(Box::new(lifted), refused),
         }
+    }
+}
+
+/// Derives a network with the help of a guard, or without where no guard can show enough.
+fn attempt(mut derive: impl FnMut(Hope) -> Outcome) -> Outcome {
+    match derive(Hope::Guarded) {
+        Outcome::Refused(_, refused) if matches!(refused.refusal, Refusal::NotInvariant) => {
+            derive(Hope::None)
+        }
+        Outcome::Unliftable(Obstacle::VainHope) => derive(Hope::None),
+        outcome => outcome,
     }
 }

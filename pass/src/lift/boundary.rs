@@ -1,8 +1,8 @@
 //! Finds what passes between a loop and the function around it, its *host*.
 
-use super::arrays;
 use super::lifetimes::{LiveRange, Scoped};
 use super::outline::is_dropped;
+use super::{arrays, once};
 use crate::edit::Layout;
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Value};
 use crate::program::{flow, libc};
@@ -42,6 +42,8 @@ pub struct Boundary {
     pub entries: Vec<Block>,
     /// A test in each iteration would keep the loop from being vectorised.
     pub asks_once: bool,
+    /// The host has no loop here, but a sequence of nests. It asks once, at every entry.
+    pub is_sequence: bool,
 }
 
 impl Boundary {
@@ -141,24 +143,26 @@ pub(super) fn find(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
     let asks_once = may_vectorise
         && entries.len() == 1
         && carried.iter().all(|value| value.is(Opcode::LLVMPHI));
-    (
-        Boundary {
-            host,
-            header,
-            start,
-            inputs,
-            carried,
-            exits,
-            results,
-            exchange,
-            scoped,
-            straddling,
-            borrowed: Vec::new(),
-            entries,
-            asks_once,
-        },
-        sunk,
-    )
+    let mut boundary = Boundary {
+        host,
+        header,
+        start,
+        inputs,
+        carried,
+        exits,
+        results,
+        exchange,
+        scoped,
+        straddling,
+        borrowed: Vec::new(),
+        entries,
+        asks_once,
+        is_sequence: once::is_sequence(of),
+    };
+    if boundary.is_sequence {
+        once::hand_back_operands(of, &mut boundary);
+    }
+    (boundary, sunk)
 }
 
 struct LiveIns<'a> {
@@ -202,7 +206,7 @@ impl LiveIns<'_> {
 fn unit_start(analyses: &Analyses, of: Loop) -> Value {
     let rotated_call = || {
         let [latch] = flow::latches(of)[..] else { return None };
-        let mut tested = latch.terminator().condition()?;
+        let mut tested = latch.terminator().condition().filter(|_| !once::is_sequence(of))?;
         while !tested.is_call() {
             tested = tested
                 .operands()

@@ -13,12 +13,15 @@ pub const MAY_READ: &str = "kpn.may_read";
 pub const EXPECT: &str = "kpn.expect";
 /// The host calls `abort` as soon as the function returns.
 pub const ABORT: &str = "kpn.abort";
+/// Whether a sequence repeats. It never does, but passes would remove the loop if they knew.
+pub const AGAIN: &str = "kpn.again";
 
 pub fn call(builder: &Builder, name: &str, arguments: &[Value]) -> Value {
-    let result = if name == MAY_READ { builder.module.int(1) } else { builder.module.void() };
+    let is_test = [MAY_READ, AGAIN].contains(&name);
+    let result = if is_test { builder.module.int(1) } else { builder.module.void() };
     let function = builder.module.declare(name, result.variadic_function());
     // `convergent` keeps LLVM from splitting the loop in two at its header.
-    let attributes: &[&str] = if name == STATE {
+    let attributes: &[&str] = if [STATE, AGAIN].contains(&name) {
         &["nounwind", "willreturn", "noduplicate", "convergent"]
     } else {
         &["nounwind"]
@@ -32,7 +35,7 @@ pub fn call(builder: &Builder, name: &str, arguments: &[Value]) -> Value {
 }
 
 pub fn is_marker(instruction: Value) -> bool {
-    [STATE, EXPECT, REQUIRE, MAY_READ, ABORT].iter().any(|name| instruction.calls(name))
+    [STATE, EXPECT, REQUIRE, MAY_READ, ABORT, AGAIN].iter().any(|name| instruction.calls(name))
 }
 
 pub fn find(function: Function, name: &str) -> Vec<Value> {

@@ -267,6 +267,21 @@ impl Block {
         self.terminator().map_operands(|operand| (operand == old.value()).then(|| new.value()));
     }
 
+    /// Only in the function's list of blocks.
+    pub fn move_before(self, other: Block) {
+        unsafe { LLVMMoveBasicBlockBefore(self.0, other.0) }
+    }
+
+    /// Undoes [`Value::split_before`].
+    pub fn merge_into_predecessor(self) {
+        unsafe { ffi::kpn_merge_into_predecessor(self.0) }
+    }
+
+    /// Nothing may use it or its instructions.
+    pub fn erase(self) {
+        unsafe { LLVMDeleteBasicBlock(self.0) }
+    }
+
     /// Puts a new block on the edges to `to`.
     pub fn split_edge(self, to: Block) -> Block {
         let middle = self.function().add_block();

@@ -4,7 +4,7 @@
 use super::{Program, flow, libc};
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, ScevKind, Value};
 use kpn_network::TYPICAL_SIZE;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// Guesses for loops whose trip count is known only when they end.
 const UNCOUNTED_TRIPS: f64 = 6.0;
@@ -191,6 +191,13 @@ impl Profile {
     pub fn iteration_cost(&self, of: Loop) -> f64 {
         of.blocks().into_iter().map(|block| self.weight(block)).sum::<f64>()
             / self.frequency(of.header()).max(1e-300)
+    }
+
+    /// What `blocks` cost each time that `start` runs.
+    pub fn cost_from(&self, start: Block, blocks: &HashSet<Block>) -> f64 {
+        // In the function's order, as a sum of floating-point numbers depends on it.
+        let ordered = start.function().blocks().into_iter().filter(|block| blocks.contains(block));
+        ordered.map(|block| self.weight(block)).sum::<f64>() / self.frequency(start).max(1e-300)
     }
 
     fn spread(&mut self, analyses: &Analyses, order: &[Block]) {
