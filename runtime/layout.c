@@ -5,6 +5,7 @@
  *
  * Nothing in a slot is touched until a batch needs it. */
 #include "run.h"
+#include "settings.h"
 #include <string.h>
 
 struct {
@@ -12,8 +13,26 @@ struct {
   size_t bytes;
 } kpn1_arena;
 
-/* Room for any address modulo 64, and an empty line against false sharing by the prefetcher. */
-enum { PADDING = 3 * CACHE_LINE };
+/* What is charged for the runtime's own records. pass/src/emit/model/footprint.rs mirrors these and
+ * needs_of, so that the compiler can tell to the byte what fits. */
+enum {
+  /* Room for any address modulo 64, and an empty line against false sharing by the prefetcher. */
+  PADDING = 3 * CACHE_LINE,
+  RUN_BYTES = 4 * CACHE_LINE,
+  TASK_BYTES = 64,
+  PLACEMENT_BYTES = 64,
+  SLOT_BYTES = 8 * CACHE_LINE,
+  VIEW_BYTES = 16,
+  MARK_BYTES = 16,
+};
+
+_Static_assert(sizeof(struct cursor) + sizeof(struct task_load) <= TASK_BYTES, "too large");
+_Static_assert(sizeof(struct placement) <= PLACEMENT_BYTES, "too large");
+/* The views and the marks each end on a line, and the ring's order has under two entries a slot. */
+_Static_assert(sizeof(struct slot) + 2 * CACHE_LINE + 2 * sizeof(void *) <= SLOT_BYTES,
+               "too large");
+_Static_assert(sizeof(struct kpn_view) <= VIEW_BYTES, "too large");
+_Static_assert(sizeof(struct port_mark) <= MARK_BYTES, "too large");
 
 struct needs {
   uint64_t fixed, per_slot, per_unit;
@@ -42,9 +61,24 @@ static kpn_word power_of_two_from(uint64_t least) {
   return power;
 }
 
-/* Each worker can hold a batch and have another waiting. The scheduler widens this on stalls. */
-static uint64_t first_window(const struct run *run) { return 2 * run->workers + 2; }
-static uint64_t widest_window(const struct run *run) { return 4 * run->workers + 24; }
+/* Batches in flight. The scheduler widens the window on stalls, and only memory narrows it. */
+struct windows {
+  uint64_t narrowest, first, widest;
+};
+
+static struct windows windows_of(const struct run *run) {
+  const struct settings *settings = kpn1_settings();
+  const struct kpn_site *site = run->network->site;
+  if (settings->slots_requested)
+    return (struct windows){settings->slots, settings->slots, settings->slots};
+  /* The model assumes all the workers that its rate takes. Fewer cannot use more slots than these:
+   * one in the hands of each, and one waiting at each task. */
+  uint64_t floor = min(site->least_slots, run->workers + run->network->task_count);
+  /* Each worker can hold a batch and have another waiting. */
+  uint64_t first = max(2 * run->workers + 2, floor);
+  /* Nothing overlaps in one slot, so it is used only where the model was asked what fits. */
+  return (struct windows){site->most_bytes ? 1 : 2, first, max(4 * run->workers + 24, first)};
+}
 
 /* Each COPY_OUT buffer can pin one slot. */
 static uint64_t spare_slots(const struct run *run) { return run->may_fail ? run->copies_out : 0; }
@@ -52,10 +86,10 @@ static uint64_t spare_slots(const struct run *run) { return run->may_fail ? run-
 static struct needs needs_of(const struct run *run) {
   const struct kpn_network *network = run->network;
   struct needs needs = {
-      .fixed = network->buffer_count * sizeof(struct placement) +
-               network->task_count * (sizeof(struct cursor) + sizeof(struct task_load)) +
-               power_of_two_from(widest_window(run)) * sizeof(struct slot *) + 4 * CACHE_LINE,
-      .per_slot = run->data_offset,
+      .fixed =
+          RUN_BYTES + network->task_count * TASK_BYTES + network->buffer_count * PLACEMENT_BYTES,
+      .per_slot =
+          SLOT_BYTES + network->buffer_count * VIEW_BYTES + network->stream_count * MARK_BYTES,
   };
   for (kpn_word i = 0; i < network->buffer_count; i++) {
     const struct kpn_buffer *buffer = &network->buffers[i];
@@ -71,17 +105,19 @@ static uint64_t slot_bytes_for(struct needs needs, uint64_t capacity) {
   return plus(needs.per_slot, times(needs.per_unit, capacity));
 }
 
-/* Gives up room to widen the window first, then batch size, then all but a window of two. */
+/* Gives up room to widen the window first, then batch size, then all but the narrowest window. */
 static bool choose_shape(const struct run *run, struct needs needs, uint64_t budget,
                          struct shape *shape) {
   uint64_t spare = spare_slots(run);
-  if (plus(needs.fixed, times(slot_bytes_for(needs, 1), 2 + spare)) > budget)
+  struct windows windows = windows_of(run);
+  if (windows.narrowest == 0 ||
+      plus(needs.fixed, times(slot_bytes_for(needs, 1), windows.narrowest + spare)) > budget)
     return false;
   budget -= needs.fixed;
   /* A power of two, so that a site's runs tend to touch the same pages. */
   uint64_t ideal = power_of_two_from(kpn1_batching_ideal(&run->batching));
-  uint64_t slots = clamp(budget / slot_bytes_for(needs, ideal), first_window(run) + spare,
-                         widest_window(run) + spare);
+  uint64_t slots =
+      clamp(budget / slot_bytes_for(needs, ideal), windows.first + spare, windows.widest + spare);
   shape->slots = min(slots, budget / slot_bytes_for(needs, 1));
   uint64_t fits = (budget / shape->slots - needs.per_slot) / max(needs.per_unit, 1);
   /* Units may turn out to be much cheaper than they look now. */
@@ -134,7 +170,7 @@ static void place(struct run *run, struct shape shape) {
   kpn_word widest = shape.slots - spare_slots(run);
   *ring = (struct ring){
       .end = UINT64_MAX,
-      .window = min(first_window(run), widest),
+      .window = min(windows_of(run).first, widest),
       .task_count = network->task_count,
       .widest_window = widest,
       .order_mask = power_of_two_from(widest) - 1,
@@ -163,8 +199,16 @@ static void place(struct run *run, struct shape shape) {
   run->batching.capacity = shape.capacity;
 }
 
-bool kpn1_lay_out(struct run *run, uint64_t budget) {
+/* --memory replaces the default cap, but KPN_MEMORY can still lower it. */
+static uint64_t budget_for(const struct kpn_site *site, uint64_t cap) {
+  if (!site->most_bytes)
+    return cap;
+  return min(site->most_bytes, kpn1_settings()->memory_requested ? cap : SIZE_MAX / 4);
+}
+
+bool kpn1_lay_out(struct run *run, uint64_t memory_bytes) {
   const struct kpn_network *network = run->network;
+  uint64_t budget = budget_for(network->site, memory_bytes);
   run->marks_offset =
       whole_lines(sizeof(struct slot) + network->buffer_count * sizeof(struct kpn_view));
   run->data_offset =

@@ -32,7 +32,9 @@ const struct settings *kpn1_settings(void) {
   settings->workers_requested = read_number("KPN_WORKERS", &workers);
   settings->workers_final = settings->workers_requested || workers == 0;
   settings->workers = min(workers, MAX_WORKERS);
-  read_number("KPN_MEMORY", &memory);
+  settings->slots_requested = read_number("KPN_SLOTS", &settings->slots);
+  settings->slots = min(settings->slots, MAX_SLOTS);
+  settings->memory_requested = read_number("KPN_MEMORY", &memory);
   settings->memory_bytes = min(memory, SIZE_MAX / 4);
   const char *stats = kpn1_port_variable("KPN_STATS");
   settings->stats = stats && *stats;

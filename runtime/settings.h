@@ -5,14 +5,16 @@
 #include "abi.h"
 #include <stdbool.h>
 
-enum { MAX_WORKERS = 128 };
+enum { MAX_WORKERS = 128, MAX_SLOTS = 1 << 16 };
 
 struct settings {
   unsigned workers; /* counts the caller; 0 means the original loop */
   unsigned cores;
   uint64_t memory_bytes;
+  uint64_t slots; /* by KPN_SLOTS, if slots_requested */
   bool stats;
   bool workers_requested; /* by KPN_WORKERS, which overrides affinity and quota */
+  bool memory_requested, slots_requested;
   bool loaded, workers_final;
 };
 

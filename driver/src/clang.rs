@@ -2,6 +2,7 @@
 //! compiling, or under `-flto` while linking.
 
 mod invocation;
+mod model;
 mod response_file;
 
 use std::env;
@@ -34,11 +35,14 @@ pub fn command(invocation: &Invocation) -> Result<Command> {
     }
     let mut added = vec!["--start-no-unused-arguments".into()];
     added.extend(plugin_flags(invocation)?);
+    let kpn_options = model::resolve(invocation)?;
+    let inherited = env::var_os("KPN_OPTIONS").unwrap_or_default();
+    added.extend(model::flag_for_lines(invocation, &inherited));
     added.push("--end-no-unused-arguments".into());
     command.args(invocation.arguments(added));
-    if !invocation.kpn_options().is_empty() {
-        let mut options = env::var_os("KPN_OPTIONS").unwrap_or_default();
-        for option in invocation.kpn_options() {
+    if !kpn_options.is_empty() {
+        let mut options = inherited;
+        for option in &kpn_options {
             options.push(" ");
             options.push(&*shlex::try_quote(option)?);
         }

@@ -140,3 +140,18 @@ fn a_report_without_loops() {
     bench.write("records", "");
     assert!(text(&mut bench.kpn("explain a.c")).starts_with("no loop has enough work"));
 }
+
+#[test]
+fn models_go_beside_the_output() {
+    let bench = Bench::new(r#"echo "$KPN_OPTIONS""#);
+    for (line, options) in [
+        ("-c src/a.c -o out/a.o", "--model-dir=out --model-name=a.o"),
+        ("-c src/a.c", "--model-dir=. --model-name=a.o"),
+        ("a.o b.o -flto -obin/prog", "--model-dir=bin --model-name=prog"),
+        ("a.c b.c --output=bin/prog", "--model-dir=bin"),
+        ("-c a.c -o /dev/null", "--model-dir=."),
+    ] {
+        let seen = text(&mut bench.kpn(&format!("cc --model {line}")));
+        assert_eq!(shlex::split(&seen).unwrap().join(" "), options, "{line}");
+    }
+}

@@ -1,4 +1,4 @@
-//! From a checked plan to IR. Nothing is decided here.
+//! From a checked plan to IR. Nothing is decided here, but for the capacities that [`model`] finds.
 //!
 //! [`network`] fills in a region function and adds its tasks; the program does not call them yet.
 //! [`link_runtime`] and then [`add_gates`] make it do so.
@@ -10,6 +10,7 @@ mod errno;
 mod frame;
 mod gate;
 mod guard;
+mod model;
 mod site;
 mod task;
 
@@ -26,7 +27,8 @@ const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.bc"));
 
 /// Returns the loop's `kpn_site`.
 pub fn network(lifted: &Lifted, network: &Network, options: &Options, line: u32) -> Value {
-    let site = site::add(lifted, network, options.profit(), line);
+    let least_slots = model::size_ring(lifted, network, options, line);
+    let site = site::add(lifted, network, options, line, least_slots);
     for function in entry::complete(lifted, network, site, options.read_ahead) {
         function.adopt_locations(lifted.boundary.host, line);
         function.optimise(TIDY);

@@ -1,7 +1,9 @@
 //! The compile options, which come in `KPN_OPTIONS` because clang 19 rejects a plugin's own flags.
 
 use clap::Parser;
+use kpn_csdf::{Period, parse_period};
 use kpn_network::Profit;
+use std::path::PathBuf;
 
 #[derive(Parser, Default)]
 #[command(
@@ -20,6 +22,18 @@ pub struct Options {
     /// Find the write that feeds each read, and report the channels that this gives.
     #[arg(long)]
     pub dataflow: bool,
+    /// Write each network's CSDF model into this folder, as NAME.xml and NAME.json.
+    #[arg(long, value_name = "DIR")]
+    pub model_dir: Option<PathBuf>,
+    /// Start those names with this, in place of the source file's name and a digest.
+    #[arg(long, value_name = "PREFIX", requires = "model_dir", value_parser = read_file_name)]
+    pub model_name: Option<String>,
+    /// Keep the buffers of each network within this many bytes, such as 4096 or 256KiB.
+    #[arg(long, value_name = "BYTES", value_parser = read_bytes)]
+    pub memory: Option<u64>,
+    /// Size the buffers of each network for this many iterations a second. Held as nanoseconds.
+    #[arg(long = "rate", value_name = "RATE", value_parser = read_rate_as_period)]
+    pub period: Option<Period>,
     /// Print each region, its memory, its dependences and its plan.
     #[arg(long)]
     pub dump: bool,
@@ -56,6 +70,25 @@ impl Options {
     }
 }
 
+fn read_file_name(text: &str) -> Result<String, &'static str> {
+    if text.is_empty() || text.contains('/') {
+        return Err("write a file name, and give its folder to --model-dir");
+    }
+    Ok(text.into())
+}
+
+fn read_bytes(text: &str) -> Result<u64, &'static str> {
+    let bytes = parse_size::parse_size(text).ok().filter(|&bytes| bytes > 0);
+    bytes.ok_or("write a size above 0, such as 4096 or 256KiB")
+}
+
+fn read_rate_as_period(text: &str) -> Result<Period, &'static str> {
+    let period = parse_period(text).ok().filter(|rate| *rate.numer() > 0).and_then(|rate| {
+        Some(Period::new(rate.denom().checked_mul(1_000_000_000)?, *rate.numer()))
+    });
+    period.ok_or("write iterations a second, above 0, such as 48000, 29.97 or 1/60")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -64,6 +97,16 @@ mod tests {
     fn spacing_does_not_matter() {
         for text in ["--force", "  --force\r\n", "'--force' --force"] {
             assert!(Options::read(text).is_ok_and(|options| options.force), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn limits_are_read_exactly() {
+        let options = Options::read("--memory=256KiB --rate=29.97").unwrap();
+        assert_eq!(options.memory, Some(256 << 10));
+        assert_eq!(options.period, Some(Period::new(100_000_000_000, 2997)));
+        for text in ["--memory=0", "--memory=lots", "--rate=0", "--rate=1/0", "--rate=-1"] {
+            assert!(Options::read(text).is_err_and(|error| error.contains("write ")), "{text}");
         }
     }
 

@@ -109,6 +109,67 @@ static void impossible_runs_are_declined(void) {
   CHECK(run_forced(&network) == KPN_PAUSED && source.next == 10);
 }
 
+/* ---- The capacities that the compiler's model gives ---- */
+
+struct flight {
+  struct source source;
+  _Atomic kpn_word batches; /* between the first task and the last */
+  kpn_word most_batches, seen;
+};
+
+static kpn_word take_off(void *frame, struct kpn_firing *firing) {
+  struct flight *flight = frame;
+  kpn_word batches = ++flight->batches;
+  flight->most_batches = batches > flight->most_batches ? batches : flight->most_batches;
+  return number(frame, firing);
+}
+
+static kpn_word cruise(void *frame, struct kpn_firing *firing) {
+  (void)frame, (void)firing;
+  return KPN_PAUSED;
+}
+
+static kpn_word land(void *frame, struct kpn_firing *firing) {
+  struct flight *flight = frame;
+  for (kpn_word i = 0; i < firing->units; i++)
+    CHECK(number_of(firing, i) == flight->seen++);
+  flight->batches--;
+  return KPN_PAUSED;
+}
+
+enum { LONG_CHAIN = 40, UNIT_BYTES = 1 << 20 };
+
+/* Returns the most batches in flight, or 0 if the run was declined. The caller fires the first task
+ * whenever there is space, so it fills the window if it is alone. */
+static kpn_word fly(kpn_word least_slots, kpn_word most_bytes) {
+  struct kpn_task tasks[LONG_CHAIN] = {{take_off, KPN_TASK_CALLER}};
+  for (size_t i = 1; i < LONG_CHAIN; i++)
+    tasks[i] = (struct kpn_task){i + 1 < LONG_CHAIN ? cruise : land, KPN_TASK_SERIAL};
+  const struct kpn_buffer buffers[] = {NUMBERS, {KPN_BUFFER_PER_UNIT, 0, UNIT_BYTES, NULL}};
+  struct kpn_site site = {
+      .flags = KPN_SITE_FORCED, .least_slots = least_slots, .most_bytes = most_bytes};
+  struct kpn_gate gate = {{0}};
+  struct flight flight = {0};
+  struct kpn_network network = {.site = &site,
+                                .gate = &gate,
+                                .frame = &flight,
+                                .limit = UNITS,
+                                TASKS(tasks),
+                                BUFFERS(buffers)};
+  CHECK(kpn1_ask(&site, &gate, UNITS) == 0 && kpn1_run(&network) == KPN_PAUSED);
+  CHECK(flight.seen == (flight.most_batches ? UNITS : 0));
+  return flight.most_batches;
+}
+
+static void the_site_sets_the_floor_and_the_ceiling(void) {
+  for (kpn_word slots = 0; slots < 4; slots++) {
+    kpn_word most = fly(LONG_CHAIN, slots * UNIT_BYTES + UNIT_BYTES / 2);
+    CHECK(most <= slots && (most > 0) == (slots > 0) && (workers() > 1 || most == slots));
+  }
+  if (workers() == 1)
+    CHECK(fly(0, 0) == 4 && fly(35, 0) == 35 && fly(1000, 0) == LONG_CHAIN + 1);
+}
+
 /* ---- Copying in and out ---- */
 
 enum { SCRATCH = 100, STRIDE = 128, LAST_USER = 990 };
@@ -354,6 +415,7 @@ int main(void) {
   unforced_sites_give_it_too();
   an_exit_ends_every_task_at_the_same_unit();
   impossible_runs_are_declined();
+  the_site_sets_the_floor_and_the_ceiling();
   copies_come_from_the_origin_and_the_last_goes_back();
   failures_keep_committed_copies_and_are_passed();
   only_changed_state_is_written_back();

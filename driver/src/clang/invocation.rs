@@ -4,8 +4,20 @@ use std::ffi::{OsStr, OsString};
 
 use super::response_file;
 
-/// The plugin's compile options (`pass/src/options.rs`). One that ends in `=` takes a value.
-const KPN_OPTIONS: &[&str] = &["--force", "--read-ahead", "--dataflow", "--dump", "--dump-ir"];
+/// The plugin's compile options (`pass/src/options.rs`), and the driver's own `--model`. One that
+/// ends in `=` takes a value.
+const KPN_OPTIONS: &[&str] = &[
+    "--force",
+    "--read-ahead",
+    "--dataflow",
+    "--dump",
+    "--dump-ir",
+    "--model",
+    "--model-dir=",
+    "--model-name=",
+    "--memory=",
+    "--rate=",
+];
 
 /// Clang's options whose value is the next argument.
 const TAKE_A_VALUE: &str = "-o -x -A -B -D -F -G -I -L -T -U -e -l -u -z -MF -MJ -MQ -MT \
@@ -140,6 +152,22 @@ impl Invocation {
         linker.is_some_and(|linker| {
             linker == "lld" || linker.ends_with("lld-19") || linker.ends_with("19/bin/ld.lld")
         })
+    }
+
+    /// What the last `-o` names.
+    pub fn output(&self) -> Option<&OsStr> {
+        let values = self.words.iter().skip(1).map(|(_, word)| Some(&**word)).chain([None]);
+        let flags = self.words.iter().zip(values).filter(|((role, _), _)| *role == Role::Flag);
+        let outputs = flags.filter_map(|((_, flag), value)| match flag.to_str()? {
+            "-o" | "--output" => value,
+            flag if flag.starts_with("-obj") => None,
+            flag => flag.strip_prefix("--output=").or(flag.strip_prefix("-o")).map(OsStr::new),
+        });
+        outputs.last()
+    }
+
+    pub fn asks_for_remarks(&self) -> bool {
+        self.flags().any(|flag| flag.starts_with("-Rpass"))
     }
 
     pub fn stops_before_link(&self) -> bool {

@@ -2,23 +2,38 @@
 
 use super::abi::{flags, site};
 use crate::lift::Lifted;
-use crate::llvm::Value;
+use crate::llvm::{Module, Value};
+use crate::options::Options;
 use kpn_network::{Network, Profit};
 
-pub fn add(lifted: &Lifted, network: &Network, profit: Profit, line: u32) -> Value {
+const SUFFIX: &str = ".site";
+
+pub fn add(
+    lifted: &Lifted,
+    network: &Network,
+    options: &Options,
+    line: u32,
+    least_slots: u64,
+) -> Value {
     let module = lifted.function.module();
     let flags = flags([
-        (profit == Profit::Ignored, site::FORCED),
+        (options.profit() == Profit::Ignored, site::FORCED),
         (lifted.boundary.asks_once, site::ASKS_ONCE),
     ]);
-    let mut words =
-        vec![0, network.plan.estimate.sequential.clamp(1.0, 1e9) as i64, flags, line.into()];
+    let iteration_ns = network.plan.estimate.sequential.clamp(1.0, 1e9) as i64;
+    let most_bytes = options.memory.unwrap_or(0).try_into().unwrap_or(i64::MAX);
+    let mut words = vec![0, iteration_ns, flags, line.into(), least_slots as i64, most_bytes];
     words.resize(site::WORDS, 0);
     let words: Vec<Value> = words.into_iter().map(|word| module.word().constant(word)).collect();
     module
         .add_variable(
-            &format!("{}.site", lifted.function.name()),
+            &format!("{}{SUFFIX}", lifted.function.name()),
             module.word().constant_array(&words),
         )
         .aligned(64)
+}
+
+/// How many networks `module` has so far.
+pub fn count(module: Module) -> usize {
+    module.variables().iter().filter(|variable| variable.name().ends_with(SUFFIX)).count()
 }

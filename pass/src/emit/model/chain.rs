@@ -1,0 +1,156 @@
+//! What the model needs to know of a network: its tasks' times, and who holds which bytes.
+
+use super::bytes::Bytes;
+use super::footprint::Footprint;
+use super::times::{self, Control};
+use crate::edit::Layout;
+use crate::emit::abi::buffer::JOURNAL_ENTRY_BYTES;
+use crate::lift::Lifted;
+use cranelift_entity::EntityRef;
+use kpn_network::{CellId, Effect, Home, Network, Payload, Poly, Span, StmtId, Storage, TaskId};
+use std::collections::BTreeSet;
+
+pub struct Chain {
+    pub stages: Vec<Stage>,
+    pub buffers: Vec<Buffer>,
+    pub footprint: Footprint,
+}
+
+/// A task. The model fires it on one unit at a time; larger batches only scale everything.
+pub struct Stage {
+    pub serial: bool,
+    /// Nanoseconds, with every data-dependent branch taken, and with any wait for the caller.
+    pub time: u64,
+    pub control: Control,
+}
+
+pub struct Buffer {
+    pub holds: Holds,
+    pub kind: Kind,
+    /// For one unit, or for one batch if no other task sees it.
+    pub size: Poly,
+    pub bytes: Bytes,
+    pub writers: BTreeSet<usize>,
+    pub readers: BTreeSet<usize>,
+}
+
+pub enum Holds {
+    Values(Vec<StmtId>),
+    Cells(Vec<CellId>),
+    OutputResults,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Values in the order in which they are produced.
+    Fifo,
+    /// Copies of an array that its owner goes on to overwrite.
+    Snapshot,
+    /// An array that lives in the slot.
+    Private,
+    /// The program's own array, which takes no room and needs no space.
+    InPlace,
+    State {
+        relocated: bool,
+        saved: bool,
+    },
+    Journal,
+}
+
+impl Buffer {
+    /// The task that claims its space and the one that frees it, if it passes data between tasks.
+    pub fn ends(&self) -> Option<(usize, usize)> {
+        let mut users = self.writers.union(&self.readers);
+        users.next().copied().zip(users.last().copied())
+    }
+}
+
+impl Chain {
+    pub fn of(lifted: &Lifted, network: &Network) -> Self {
+        let Network { region, plan, .. } = network;
+        let mut streams = Vec::new();
+        for &(call, stream) in &lifted.streams {
+            let key = (stream, region.statements[call].effect == Effect::Input, plan.owner[call]);
+            streams.extend((!streams.contains(&key)).then_some(key));
+        }
+        let is_copied_out = |home: &&Home| matches!(home, Home::Slot { copy_out: true, .. });
+        let may_fail = plan.tasks.values().any(|task| task.may_fail);
+        let spares = if may_fail { plan.homes.iter().filter(is_copied_out).count() } else { 0 };
+
+        let (stages, buffers) = (times::stages(network), buffers(lifted, network));
+        let footprint = Footprint::of(&buffers, stages.len(), streams.len(), spares);
+        Self { stages, buffers, footprint }
+    }
+}
+
+/// Those that [`crate::emit::buffers`] describes to the runtime, and the arrays used in place.
+fn buffers(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
+    let Network { region, memory, plan, .. } = network;
+    let buffer = |holds, kind, size: Poly, writers: &[TaskId], readers: &[TaskId]| Buffer {
+        holds,
+        kind,
+        bytes: Bytes::of(&size, &region.symbols),
+        size,
+        writers: writers.iter().map(|task| task.index()).collect(),
+        readers: readers.iter().map(|task| task.index()).collect(),
+    };
+    let of_cell = |cell: CellId, kind, size| {
+        let tasks = |writes: bool| -> Vec<TaskId> {
+            let uses = memory.cells[cell].uses.iter();
+            uses.filter(|used| used.access(region).writes == writes)
+                .map(|used| plan.owner[used.statement])
+                .collect()
+        };
+        buffer(Holds::Cells(vec![cell]), kind, size, &tasks(true), &tasks(false))
+    };
+    let length = |span: &Span| span.end.clone() - &span.start;
+
+    let mut buffers = Vec::new();
+    for channel in &plan.channels {
+        let (holds, kind) = match &channel.payload {
+            Payload::Values(values) => (Holds::Values(values.clone()), Kind::Fifo),
+            Payload::Snapshot { index, .. } => {
+                (Holds::Cells(vec![memory.snapshots[*index].cell]), Kind::Snapshot)
+            }
+        };
+        buffers.push(buffer(holds, kind, channel.unit_bytes.clone(), &[channel.from], &channel.to));
+    }
+    for home in &plan.homes {
+        buffers.push(match *home {
+            Home::Slot { cell, ref span, ref per_unit, .. } => {
+                of_cell(cell, Kind::Private, per_unit.clone().unwrap_or_else(|| length(span)))
+            }
+            Home::Task { owner, ref cells, ref span, relocated, saved } => {
+                let kind = Kind::State { relocated, saved };
+                buffer(Holds::Cells(cells.clone()), kind, length(span), &[owner], &[owner])
+            }
+        });
+    }
+    for task in plan.tasks.keys() {
+        let is_own = |&id: &StmtId| region.statements[id].carried && plan.owner[id] == task;
+        let carried: Vec<StmtId> = region.statements.keys().filter(is_own).collect();
+        let mut layout = Layout::default();
+        for &id in &carried {
+            layout.add(lifted.function.module(), lifted.instructions[id].ty());
+        }
+        if !carried.is_empty() {
+            let (kind, size) = (Kind::State { relocated: true, saved: true }, layout.bytes);
+            buffers.push(buffer(
+                Holds::Values(carried),
+                kind,
+                i128::from(size).into(),
+                &[task],
+                &[task],
+            ));
+        }
+    }
+    if let Some((task, calls)) = &plan.journal {
+        let size = calls.clone() * JOURNAL_ENTRY_BYTES;
+        buffers.push(buffer(Holds::OutputResults, Kind::Journal, size, &[*task], &[]));
+    }
+    let in_place =
+        memory.cells.iter().filter(|(_, cell)| matches!(cell.storage, Storage::InPlace { .. }));
+    let in_place = in_place.map(|(id, _)| of_cell(id, Kind::InPlace, Poly::default()));
+    buffers.extend(in_place.filter(|buffer| buffer.ends().is_some()));
+    buffers
+}

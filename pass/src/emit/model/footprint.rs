@@ -1,0 +1,41 @@
+//! The memory that the runtime charges a network for. Mirrors `needs_of` in `runtime/layout.c`.
+
+use super::bytes::Bytes;
+use super::chain::{Buffer, Kind};
+
+const PADDING: u64 = 192;
+const RUN_BYTES: u64 = 256;
+const TASK_BYTES: u64 = 64;
+const PLACEMENT_BYTES: u64 = 64;
+const SLOT_BYTES: u64 = 512;
+const VIEW_BYTES: u64 = 16;
+const MARK_BYTES: u64 = 16;
+
+pub struct Footprint {
+    /// Records, relocated state and spare slots.
+    pub fixed: Bytes,
+    /// With room for one unit.
+    pub slot: Bytes,
+}
+
+impl Footprint {
+    pub fn of(buffers: &[Buffer], tasks: usize, streams: usize, spare_slots: usize) -> Self {
+        let mut fixed = Bytes::from(RUN_BYTES + tasks as u64 * TASK_BYTES);
+        let mut slot = Bytes::from(SLOT_BYTES + streams as u64 * MARK_BYTES);
+        for buffer in buffers {
+            let (relocated, in_slot) = match buffer.kind {
+                Kind::InPlace => continue,
+                Kind::State { relocated, saved } => (relocated, saved),
+                Kind::Fifo | Kind::Snapshot | Kind::Private | Kind::Journal => (false, true),
+            };
+            // Relocated state has a second copy, which tells what has changed.
+            fixed = fixed + PLACEMENT_BYTES + (buffer.bytes + PADDING) * (2 * u64::from(relocated));
+            slot = slot + VIEW_BYTES + PADDING + buffer.bytes * in_slot.into();
+        }
+        Self { fixed: fixed + slot * spare_slots as u64, slot }
+    }
+
+    pub fn with(&self, slots: u64) -> Bytes {
+        self.fixed + self.slot * slots
+    }
+}

@@ -1,0 +1,87 @@
+//! Sizes the ring for the highest rate, or for `--rate` and `--memory`.
+
+use super::chain::Chain;
+use super::graph::Model;
+use kpn_csdf::{Budget, Error, Goal, Period, Unit, size};
+
+/// A chain of a few dozen tasks takes some thousands.
+pub const STEPS: u64 = 5_000_000;
+
+#[derive(Clone)]
+pub struct Ring {
+    pub slots: u64,
+    /// Nanoseconds per unit with that many.
+    pub period: Period,
+    /// The fewest slots without deadlock.
+    pub live_slots: u64,
+    /// Nanoseconds per unit with any number.
+    pub shortest_period: Period,
+    /// Why a limit cannot be met, and what can. It follows the words "the loop".
+    pub shortfall: Option<String>,
+}
+
+pub fn size_ring(
+    chain: &Chain,
+    wanted: Option<Period>,
+    memory: Option<u64>,
+) -> Result<Ring, Error> {
+    let model = Model::of_ring(chain, "ring")?;
+    let solve = |goal| {
+        let sizing = size(&model.graph, goal, Unit::Tokens, &mut Budget::new(STEPS))?;
+        Ok::<_, Error>((sizing.total, sizing.period.ok_or(Error::OutOfSteps(STEPS))?))
+    };
+    let (live, fastest) = (solve(Goal::Live)?, solve(Goal::MaxThroughput)?);
+    let (mut chosen, mut shortfalls) = (fastest, Vec::new());
+    match wanted {
+        Some(wanted) if wanted < fastest.1 => shortfalls.push(format!(
+            "cannot reach --rate={}: by the estimate of its slowest task, the most is --rate={}",
+            rate(wanted),
+            rate(fastest.1)
+        )),
+        Some(wanted) if wanted >= live.1 => chosen = live,
+        Some(wanted) => chosen = solve(Goal::Period(wanted))?,
+        None => {}
+    }
+
+    let footprint = &chain.footprint;
+    if let Some(limit) = memory.filter(|&limit| limit < footprint.with(chosen.0).assumed) {
+        let unlimited = chosen;
+        let fitting = limit.saturating_sub(footprint.fixed.assumed) / footprint.slot.assumed;
+        chosen = solve(Goal::Memory(fitting.max(live.0)))?;
+        // Sizes that only a run knows may turn out to fit, and the runtime keeps to the limit.
+        let need = |slots| {
+            let bytes = footprint.with(slots);
+            let caveat = if bytes.least == bytes.assumed { "" } else { " or more, by its sizes" };
+            (limit < bytes.least).then(|| format!("--memory={}{caveat}", bytes.least))
+        };
+        if let Some(need) = need(live.0) {
+            shortfalls.push(format!(
+                "stays sequential within --memory={limit}: its network needs {need}"
+            ));
+        } else if let Some((wanted, need)) = wanted.zip(need(unlimited.0)) {
+            shortfalls.push(format!(
+                "reaches only --rate={} within --memory={limit}: --rate={} needs {need}",
+                rate(chosen.1),
+                rate(wanted.max(unlimited.1))
+            ));
+        }
+    }
+    Ok(Ring {
+        slots: chosen.0,
+        period: chosen.1,
+        live_slots: live.0,
+        shortest_period: fastest.1,
+        shortfall: (!shortfalls.is_empty()).then(|| shortfalls.join("; it also ")),
+    })
+}
+
+/// Units a second, rounded down so that the figure can be asked for.
+fn rate(period: Period) -> String {
+    const MILLION: u128 = 1_000_000;
+    let millionths =
+        MILLION * 1_000_000_000 * u128::from(*period.denom()) / u128::from(*period.numer());
+    match (millionths / MILLION, millionths % MILLION) {
+        (whole @ 1000.., _) | (whole, 0) => whole.to_string(),
+        (whole, part) => format!("{whole}.{part:06}").trim_end_matches('0').into(),
+    }
+}

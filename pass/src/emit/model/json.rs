@@ -1,0 +1,155 @@
+//! The JSON half of a sidecar, which ties the graph to the source. `docs/model.md` lists its fields.
+
+use super::chain::{Buffer, Chain, Kind};
+use super::goal::Ring;
+use super::graph::{Junction, Model};
+use super::naming::{Lines, Source};
+use super::times::Control;
+use crate::options::Options;
+use kpn_csdf::{Period, Sizing};
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+
+/// Goes up when a field changes its meaning or goes away.
+const FORMAT_VERSION: u32 = 1;
+
+pub struct Report<'a> {
+    pub source: &'a Source<'a>,
+    pub chain: &'a Chain,
+    pub ring: &'a Ring,
+    pub model: &'a Model,
+    /// Of the model's channels.
+    pub sizing: &'a Sizing,
+}
+
+impl Report<'_> {
+    pub fn json(&self, name: &str, options: &Options) -> Value {
+        let Self { source, chain, ring, model, .. } = *self;
+        let work: u64 = chain.stages.iter().map(|stage| stage.time).sum();
+        let period = self.sizing.period.unwrap_or(ring.period);
+        let buffers = || chain.buffers.iter().enumerate();
+        let storage = buffers().filter(|(index, _)| !model.channels.contains_key(index));
+        json!({
+            "format": "kpn-model",
+            "version": FORMAT_VERSION,
+            "name": name,
+            "function": source.function(),
+            "file": source.loop_location().map(|at| at.file().display().to_string()),
+            "line": (source.line > 0).then_some(source.line),
+            "control": control(chain.stages.iter().map(|stage| stage.control).max().unwrap_or_default()),
+            "goal": {
+                "rate": options.period.map(rate),
+                "memory": options.memory,
+                "met": ring.shortfall.is_none(),
+            },
+            "time_unit": "ns",
+            "period": period.to_string(),
+            "shortest_period": ring.shortest_period.to_string(),
+            "rate": rate(period),
+            "workers": (work as f64 * rate(period) / 1e9 - 1e-9).ceil().max(1.0) as u64,
+            "ring": {
+                "slots": ring.slots,
+                "period": ring.period.to_string(),
+                "bytes": chain.footprint.with(ring.slots).assumed,
+                "live_slots": ring.live_slots,
+                "live_bytes": chain.footprint.with(ring.live_slots).assumed,
+                "slot_bytes": chain.footprint.slot.assumed,
+                "fixed_bytes": chain.footprint.fixed.assumed,
+                "bytes_assumed": chain.buffers.iter().any(|buffer| buffer.size.degree() > 0),
+            },
+            "actors": self.tasks().chain(self.junctions()).collect::<Value>(),
+            "channels": buffers().filter_map(|(index, buffer)| self.channel(index, buffer)).collect::<Value>(),
+            "capacities_minimal": self.sizing.optimal,
+            "storage": storage.map(|(_, buffer)| self.buffer(json!({}), buffer)).collect::<Value>(),
+        })
+    }
+
+    fn tasks(&self) -> impl Iterator<Item = Value> {
+        let plan = &self.source.network.plan;
+        let tasks = plan.tasks.iter().zip(&self.chain.stages).zip(&self.model.tasks);
+        tasks.map(|(((id, task), stage), &actor)| {
+            let (lines, functions) = self.source.work_of(id);
+            json!({
+                "name": self.model.graph[actor].name,
+                "kind": if stage.serial { "serial" } else { "replicable" },
+                "on_caller": task.on_caller,
+                "control": control(stage.control),
+                "times": self.model.graph[actor].durations,
+                "usual_time": plan.estimate.tasks[id].ceil() as u64,
+                "functions": functions,
+                "source": places(lines),
+            })
+        })
+    }
+
+    fn junctions(&self) -> impl Iterator<Item = Value> {
+        let Model { graph, junctions, channels, .. } = self.model;
+        junctions.iter().map(|&(actor, junction, buffer)| {
+            json!({
+                "name": graph[actor].name,
+                "kind": match junction {
+                    Junction::Merging => "merging",
+                    Junction::Distributing => "distributing",
+                },
+                "times": graph[actor].durations,
+                "channel": graph[channels[&buffer]].name,
+            })
+        })
+    }
+
+    fn channel(&self, index: usize, buffer: &Buffer) -> Option<Value> {
+        let (graph, id) = (&self.model.graph, *self.model.channels.get(&index)?);
+        let start = json!({
+            "name": graph[id].name,
+            "from": graph[graph[id].source].name,
+            "to": graph[graph[id].target].name,
+            "capacity": self.sizing.capacities.get(&id),
+        });
+        Some(self.buffer(start, buffer))
+    }
+
+    /// Adds to `fields` what channels and storage have in common.
+    fn buffer(&self, mut fields: Value, buffer: &Buffer) -> Value {
+        let names = |tasks: &BTreeSet<usize>| -> Value {
+            tasks.iter().map(|&task| &*self.model.graph[self.model.tasks[task]].name).collect()
+        };
+        let (lines, variables) = self.source.contents_of(buffer);
+        fields["kind"] = json!(match buffer.kind {
+            Kind::Fifo => "fifo",
+            Kind::Snapshot => "snapshot",
+            Kind::Private => "private",
+            Kind::InPlace => "in_place",
+            Kind::State { .. } => "state",
+            Kind::Journal => "journal",
+        });
+        fields["writers"] = names(&buffer.writers);
+        fields["readers"] = names(&buffer.readers);
+        fields["bytes"] = json!(buffer.bytes.assumed);
+        if buffer.size.degree() > 0 {
+            fields["bytes_formula"] = json!(self.source.formula(&buffer.size));
+        }
+        fields["variables"] = json!(variables);
+        fields["source"] = places(lines);
+        fields
+    }
+}
+
+fn control(control: Control) -> &'static str {
+    match control {
+        Control::Static => "static",
+        Control::Conservative => "conservative",
+        Control::Unbounded => "unbounded",
+    }
+}
+
+/// Units a second.
+fn rate(period: Period) -> f64 {
+    1e9 * *period.denom() as f64 / *period.numer() as f64
+}
+
+fn places(lines: Lines) -> Value {
+    let files = lines.into_iter();
+    files
+        .map(|(file, lines)| json!({ "file": file.display().to_string(), "lines": lines }))
+        .collect()
+}

@@ -1,0 +1,78 @@
+//! Names and writes the two files of a network's model.
+
+use super::chain::Chain;
+use super::goal::{Ring, STEPS};
+use super::graph::Model;
+use super::json::Report;
+use super::naming::Source;
+use crate::emit::site;
+use crate::options::Options;
+use kpn_csdf::{Budget, Error, Goal, Unit, sdf3, size};
+use std::collections::BTreeSet;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+/// Characters of a file's or function's name that are kept, so that the whole fits any file system.
+const LONGEST_PART: usize = 80;
+
+/// Does nothing without `--model-dir`. An error is fit to show to the user.
+pub fn write(source: &Source, chain: &Chain, ring: &Ring, options: &Options) -> Result<(), String> {
+    let Some(folder) = &options.model_dir else { return Ok(()) };
+    let prefix = options.model_name.clone().unwrap_or_else(|| prefix(source, chain));
+    let number = site::count(source.lifted.function.module()) + 1;
+    let name = format!("{prefix}.{}.{number}", plain(&source.function()));
+    let files = compose(source, chain, ring, options, &name).map_err(|cause| {
+        format!("kpn cannot model the loop in '{}': {cause}", source.function())
+    })?;
+
+    fs::create_dir_all(folder)
+        .map_err(|cause| format!("--model-dir: cannot create {}: {cause}", folder.display()))?;
+    files.into_iter().try_for_each(|(extension, text)| {
+        let path = folder.join(format!("{name}.{extension}"));
+        fs::write(&path, text)
+            .map_err(|cause| format!("--model-dir: cannot write {}: {cause}", path.display()))
+    })
+}
+
+fn compose(
+    source: &Source,
+    chain: &Chain,
+    ring: &Ring,
+    options: &Options,
+    name: &str,
+) -> Result<[(&'static str, String); 2], Error> {
+    let model = Model::of_ring(chain, &plain(name))?.with_channels(chain, ring.slots)?;
+    let mut budget = Budget::new(STEPS);
+    // The ring comes in whole slots, so it may be faster than the channels have to be.
+    let period = ring.period.max(options.period.unwrap_or(ring.period));
+    let sizing = size(&model.graph, Goal::Period(period), Unit::Bytes, &mut budget)?;
+    let xml = sdf3::write(&model.graph.with_capacities(&sizing.capacities)?);
+    let json = Report { source, chain, ring, model: &model, sizing: &sizing }.json(name, options);
+    Ok([("xml", xml), ("json", format!("{json:#}\n"))])
+}
+
+/// The source file's name, and a digest that tells it from other files of that name.
+fn prefix(source: &Source, chain: &Chain) -> String {
+    let host = source.lifted.boundary.host;
+    let functions = host.module().functions().into_iter();
+    let exported: Vec<_> = functions.filter(|f| f.has_body() && !f.value().is_local()).collect();
+    let files: BTreeSet<_> =
+        exported.iter().filter_map(|f| Some(f.first_location()?.file())).collect();
+    let mut hasher = DefaultHasher::new();
+    files.hash(&mut hasher);
+    if files.is_empty() {
+        // Without locations a file is known only by what it holds.
+        exported.iter().for_each(|function| function.name().hash(&mut hasher));
+        chain.stages.iter().for_each(|stage| stage.time.hash(&mut hasher));
+        chain.buffers.iter().for_each(|buffer| buffer.size.hash(&mut hasher));
+    }
+    let file = host.first_location().map(|at| at.file()).unwrap_or_default();
+    let stem = file.file_stem().map_or("kpn".into(), |stem| plain(&stem.to_string_lossy()));
+    format!("{stem}-{:012x}", hasher.finish() >> 16)
+}
+
+/// Safe in a file's name, a shell and XML.
+fn plain(name: &str) -> String {
+    let keep = |c: char| if c.is_ascii_alphanumeric() || "-.".contains(c) { c } else { '_' };
+    name.chars().take(LONGEST_PART).map(keep).collect()
+}

@@ -1,0 +1,109 @@
+//! How long each task may take for one unit.
+//!
+//! The planner's estimate weighs each statement by how often it probably runs. A rate has to hold
+//! for any data, so here a statement that the data control runs as often as its loops allow.
+
+use super::bytes::assume;
+use super::chain::Stage;
+use cranelift_entity::SecondaryMap;
+use kpn_network::{Kind, LoopId, Network, Region, StmtId, SymbolKind};
+
+/// Nanoseconds; about three hours. It keeps the sums of a graph within the analysis's limits.
+const LONGEST: f64 = 1e13;
+
+/// What decides how much a task does in a unit.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Control {
+    /// Counters, and values that are fixed while the network runs.
+    #[default]
+    Static,
+    /// Data. The model takes both sides of each branch, and each loop to its bound.
+    Conservative,
+    /// Data, in a loop with no known bound. The model has only a guess at its count.
+    Unbounded,
+}
+
+pub fn stages(network: &Network) -> Vec<Stage> {
+    let Network { region, plan, .. } = network;
+    let from_data = from_data(region);
+    let iterations = most_iterations(region, &from_data);
+    let mut own = Vec::new();
+    for (id, task) in plan.tasks.iter() {
+        let (mut time, mut control) = (plan.estimate.tasks[id], Control::Static);
+        for &statement in task.runs.iter().chain(&task.receives) {
+            if !region.controls(statement).iter().any(|&branch| from_data[branch]) {
+                continue;
+            }
+            let (most, of_loop) = iterations[region.loop_of(statement)];
+            control = control.max(of_loop).max(Control::Conservative);
+            if task.runs.contains(&statement) {
+                let more = (most - region.frequency(statement)).max(0.0);
+                time += region.statements[statement].cost * more;
+            }
+        }
+        own.push((task, time, control));
+    }
+    // Tasks on the calling thread take turns, so each may have to wait for all the others.
+    let on_caller: f64 = own.iter().filter(|own| own.0.on_caller).map(|own| own.1).sum();
+    let stage = |(index, (task, time, control)): (usize, (&kpn_network::Task, f64, _))| Stage {
+        serial: index == 0 || task.serial || task.on_caller,
+        time: (if task.on_caller { on_caller } else { time }).min(LONGEST).ceil().max(1.0) as u64,
+        control,
+    };
+    own.into_iter().enumerate().map(stage).collect()
+}
+
+/// The statements whose result, or whether they run, depends on more than counters.
+fn from_data(region: &Region) -> SecondaryMap<StmtId, bool> {
+    let mut users: SecondaryMap<StmtId, Vec<StmtId>> = SecondaryMap::new();
+    let mut work = Vec::new();
+    for (id, statement) in region.statements.iter() {
+        region.inputs(id).for_each(|input| users[input].push(id));
+        let is_recurrence = statement.carried && statement.kind != Kind::Merge { induction: true };
+        let looks_outside = !statement.accesses.is_empty() || statement.effect.is_external();
+        work.extend((is_recurrence || looks_outside).then_some(id));
+    }
+    let mut found = SecondaryMap::new();
+    while let Some(id) = work.pop() {
+        if !std::mem::replace(&mut found[id], true) {
+            work.extend(&users[id]);
+        }
+    }
+    found
+}
+
+/// For each loop, the most iterations in one unit, and whether that is only a guess.
+fn most_iterations(
+    region: &Region,
+    from_data: &SecondaryMap<StmtId, bool>,
+) -> SecondaryMap<LoopId, (f64, Control)> {
+    let mut usual: SecondaryMap<LoopId, f64> = SecondaryMap::new();
+    for block in region.blocks.values() {
+        usual[block.within] = usual[block.within].max(block.frequency);
+    }
+    let mut most = SecondaryMap::with_default((1.0, Control::Static));
+    for (id, data) in region.loops.iter() {
+        let Some(parent) = data.parent else { continue };
+        let counter = &region.symbols[data.counter];
+        let guess = usual[id] / region.frequency(data.entry).max(f64::MIN_POSITIVE);
+        let (trips, control) = match (&counter.kind, counter.range.len()) {
+            (SymbolKind::Counter { last: Some(last) }, _)
+                if region.symbols.scope(last).is_none() =>
+            {
+                (assume(last, &region.symbols) + 1.0, Control::Static)
+            }
+            (_, Some(bound)) => (bound as f64, Control::Static),
+            _ if ends_by_data(region, id, from_data) => (guess, Control::Unbounded),
+            _ => (guess, Control::Static),
+        };
+        let (outer, of_outer) = most[parent];
+        most[id] = ((outer * trips.max(1.0)).min(LONGEST), control.max(of_outer));
+    }
+    most
+}
+
+fn ends_by_data(region: &Region, id: LoopId, from_data: &SecondaryMap<StmtId, bool>) -> bool {
+    let blocks = region.blocks.values().filter(|block| block.within == id);
+    let mut controls = blocks.flat_map(|block| &block.controls);
+    controls.any(|&branch| region.encloses(id, region.loop_of(branch)) && from_data[branch])
+}
