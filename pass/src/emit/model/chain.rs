@@ -124,6 +124,8 @@ fn buffers(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
                 let kind = Kind::State { relocated, saved };
                 buffer(Holds::Cells(cells.clone()), kind, length(span), &[owner], &[owner])
             }
+            #[allow(unreachable_patterns)]
+            _ => continue,
         });
     }
     for task in plan.tasks.keys() {

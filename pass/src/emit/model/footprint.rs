@@ -7,7 +7,7 @@ const PADDING: u64 = 192;
 const RUN_BYTES: u64 = 256;
 const TASK_BYTES: u64 = 64;
 const PLACEMENT_BYTES: u64 = 64;
-const SLOT_BYTES: u64 = 512;
+const SLOT_BYTES: u64 = 640;
 const VIEW_BYTES: u64 = 16;
 const MARK_BYTES: u64 = 16;
 
