@@ -119,7 +119,8 @@ static bool choose_shape(const struct run *run, struct needs needs, uint64_t bud
   uint64_t slots =
       clamp(budget / slot_bytes_for(needs, ideal), windows.first + spare, windows.widest + spare);
   shape->slots = min(slots, budget / slot_bytes_for(needs, 1));
-  uint64_t fits = (budget / shape->slots - needs.per_slot) / max(needs.per_unit, 1);
+  uint64_t room = budget / shape->slots - needs.per_slot;
+  uint64_t fits = needs.per_unit ? room / needs.per_unit : UINT64_MAX;
   /* Units may turn out to be much cheaper than they look now. */
   shape->capacity = clamp(fits, 1, min(64 * ideal, MAX_BATCH_UNITS));
   return true;

@@ -34,7 +34,8 @@ pub fn size_ring(lifted: &Lifted, network: &Network, options: &Options, line: u3
         let about_the_host = Diagnostic::general(severity, lifted.boundary.host, name, text);
         Diagnostic { at: source.loop_location(), ..about_the_host }.send();
     };
-    if let Some(shortfall) = &ring.shortfall {
+    let has_limits = options.period.is_some() || options.memory.is_some();
+    if let Some(shortfall) = ring.shortfall.as_ref().filter(|_| has_limits) {
         let host = source.function();
         report(Severity::Warning, c"Limit", format!("the loop in '{host}' {shortfall}"));
     }

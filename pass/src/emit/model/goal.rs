@@ -7,7 +7,9 @@ use kpn_csdf::{Budget, Error, Goal, Period, Unit, size};
 /// A chain of a few dozen tasks takes some thousands.
 pub const STEPS: u64 = 5_000_000;
 
-#[derive(Clone)]
+/// The cap in `runtime/settings.c`.
+const DEFAULT_MEMORY: u64 = 256 << 20;
+
 pub struct Ring {
     pub slots: u64,
     /// Nanoseconds per unit with that many.
@@ -44,7 +46,8 @@ pub fn size_ring(
     }
 
     let footprint = &chain.footprint;
-    if let Some(limit) = memory.filter(|&limit| limit < footprint.with(chosen.0).assumed) {
+    let limit = memory.unwrap_or(DEFAULT_MEMORY);
+    if limit < footprint.with(chosen.0).assumed {
         let unlimited = chosen;
         let fitting = limit.saturating_sub(footprint.fixed.assumed) / footprint.slot.assumed;
         chosen = solve(Goal::Memory(fitting.max(live.0)))?;
@@ -54,7 +57,8 @@ pub fn size_ring(
             let caveat = if bytes.least == bytes.assumed { "" } else { " or more, by its sizes" };
             (limit < bytes.least).then(|| format!("--memory={}{caveat}", bytes.least))
         };
-        if let Some(need) = need(live.0) {
+        // Without --memory the runtime takes no fewer than two.
+        if let Some(need) = need(live.0.max(if memory.is_some() { 1 } else { 2 })) {
             shortfalls.push(format!(
                 "stays sequential within --memory={limit}: its network needs {need}"
             ));

@@ -41,6 +41,7 @@ impl Report<'_> {
                 "rate": options.period.map(rate),
                 "memory": options.memory,
                 "met": ring.shortfall.is_none(),
+                "shortfall": ring.shortfall,
             },
             "time_unit": "ns",
             "period": period.to_string(),

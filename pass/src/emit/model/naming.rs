@@ -109,12 +109,20 @@ impl Source<'_> {
                 format!("{}int{bits}({})", if *signed { "" } else { "u" }, self.formula(value))
             }
             SymbolKind::Opaque | SymbolKind::Counter { .. } => {
-                let name = self.lifted.symbols.get(&id).and_then(|&value| {
-                    self.variable(self.lifted.boundary.argument(value).unwrap_or(value))
-                });
+                let name = self.lifted.symbols.get(&id).and_then(|&value| self.size(value));
                 name.unwrap_or_else(|| id.to_string())
             }
         }
+    }
+
+    /// The name of a value that is fixed while the network runs, perhaps before it was widened.
+    fn size(&self, value: Value) -> Option<String> {
+        let in_region = value.as_parameter().is_some_and(|(of, _)| of == self.lifted.function);
+        let value = self.lifted.boundary.argument(value).filter(|_| in_region).unwrap_or(value);
+        if value.is(Opcode::LLVMSExt) || value.is(Opcode::LLVMZExt) {
+            return value.variable_name().or_else(|| self.size(value.operand(0)));
+        }
+        self.variable(value)
     }
 
     fn array(&self, cell: CellId) -> Option<String> {

@@ -11,6 +11,9 @@ use kpn_network::{Kind, LoopId, Network, Region, StmtId, SymbolKind};
 /// Nanoseconds; about three hours. It keeps the sums of a graph within the analysis's limits.
 const LONGEST: f64 = 1e13;
 
+/// A larger bound on a changing count says little more than the type of its counter does.
+const MODEST_BOUND: i128 = 4096;
+
 /// What decides how much a task does in a unit.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Control {
@@ -92,7 +95,7 @@ fn most_iterations(
             {
                 (assume(last, &region.symbols) + 1.0, Control::Static)
             }
-            (_, Some(bound)) => (bound as f64, Control::Static),
+            (_, Some(bound @ ..=MODEST_BOUND)) => (bound as f64, Control::Static),
             _ if ends_by_data(region, id, from_data) => (guess, Control::Unbounded),
             _ => (guess, Control::Static),
         };
