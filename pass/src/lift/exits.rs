@@ -45,7 +45,10 @@ pub(super) fn normalise(function: Function) -> Result<(), Obstacle> {
     }
     if needs_hubs {
         function.optimise("lcssa");
-        while add_hubs(function)? {}
+        while add_hubs(function)? {
+            // A hub's own tests may leave the loop around it, and its values with them.
+            function.optimise("lcssa");
+        }
     }
     function.optimise("loop-simplify");
     Ok(())
