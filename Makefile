@@ -83,6 +83,7 @@ test-differential:
 
 test-fuzz:
 	$(PYTHON) scripts/fuzz.py --seeds 1..24
+	$(PYTHON) scripts/fuzz.py --seeds 1..24 --kind affine
 
 test-tsan:
 	$(PYTHON) scripts/differential.py --tsan

@@ -10,9 +10,11 @@ import shlex
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import fuzz_affine
 import fuzz_programs
 from harness import (
     REMARK_FLAGS,
@@ -28,6 +30,13 @@ from harness import (
 )
 from same import check_compilation
 
+GENERATORS = {"general": fuzz_programs.program, "affine": fuzz_affine.program}
+# Words that only the remark of such a plan has.
+PLANS = {
+    "a wavefront": "as a wavefront",
+    "strips": "strip by strip",
+    "a line buffer": "line buffer",
+}
 WORKER_COUNTS = (1, 2, 5)
 RUN_LIMIT_S = 20
 LEVELS = ("-O1", "-O2", "-O2", "-O3", "-Os")
@@ -40,9 +49,9 @@ def seed_range(text: str) -> range:
     return range(int(first), int(last or first) + 1)
 
 
-def write_job(seed: int, folder: Path) -> Job:
+def write_job(kind: str, seed: int, folder: Path) -> Job:
     source, stdin = folder / f"seed{seed}.c", folder / f"seed{seed}.in"
-    source.write_text(fuzz_programs.program(seed))
+    source.write_text(GENERATORS[kind](seed))
     stdin.write_bytes(fuzz_programs.standard_input(seed))
     rng = random.Random(seed)
     flags = (rng.choice(LEVELS), *(flag for flag in OPTIONAL_FLAGS if rng.random() < 0.2))
@@ -57,8 +66,8 @@ def check_defined(job: Job, folder: Path) -> None:
             raise Failure(report.decode(errors="replace"))
 
 
-def check(job: Job, folder: Path) -> bool:
-    """Returns whether a network ran."""
+def check(job: Job, folder: Path) -> set[str]:
+    """Returns the kinds of network that ran."""
     with labelled("plain build"):
         plain = build(job, folder / "plain", REMARK_FLAGS)
         expected = run(plain, job, limit_s=RUN_LIMIT_S).behaviour
@@ -67,32 +76,38 @@ def check(job: Job, folder: Path) -> bool:
     with labelled("forced"):
         forced = build_with_plugin(job, folder / "forced", REMARK_FLAGS, force=True)
         check_compilation(plain, forced)
-    units = 0
+    ran: set[str] = set()
     for workers in WORKER_COUNTS:
         with labelled(f"KPN_WORKERS={workers}"):
             env = {"KPN_WORKERS": str(workers)}
             outcome = run(forced, job, env, count_units=True, limit_s=RUN_LIMIT_S)
             require_same(expected, outcome.behaviour)
-        units += outcome.network_units
-    return units > 0
+        texts = [
+            r.text for r in forced.remarks if r.transformed and r.line in outcome.network_lines
+        ]
+        ran |= {plan for plan, words in PLANS.items() if any(words in text for text in texts)}
+        ran |= {"a network"} if outcome.network_units else set()
+    return ran
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=seed_range, default="1..50", metavar="A..B")
+    parser.add_argument("--kind", choices=GENERATORS, default="general", help="of program")
     parser.add_argument("--sanitize", action="store_true", help="also look for undefined behaviour")
     options = parser.parse_args()
     require_plugin()
 
     kept: Path | None = None
-    failures = networks = 0
+    failures = 0
+    networks: Counter[str] = Counter()
     for seed in options.seeds:
         with scratch_folder() as folder:
-            job = write_job(seed, folder)
+            job = write_job(options.kind, seed, folder)
             try:
                 if options.sanitize:
                     check_defined(job, folder)
-                networks += check(job, folder)
+                networks.update(check(job, folder))
             except Failure as failure:
                 failures += 1
                 kept = kept or Path(tempfile.mkdtemp(prefix="kpn-fuzz-"))
@@ -101,7 +116,8 @@ def main() -> None:
                 print(f"seed {seed}: {failure}")
                 print(f"  scripts/same.py {source} --stdin={stdin} --flags={flags}", flush=True)
     passes = len(options.seeds) - failures
-    print(f"{failures} failed, {passes} passed, and a network ran in {networks} of those")
+    counts = ", ".join(f"{plan} ran in {count}" for plan, count in networks.most_common())
+    print(f"{failures} failed, {passes} passed; of those, {counts or 'none ran a network'}")
     sys.exit(failures > 0)
 
 
