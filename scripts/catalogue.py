@@ -19,6 +19,14 @@ FULL_SIGNAL_SAMPLES = 210 * SAMPLE_RATE
 
 NEEDS_FETCHED_SOURCES = {"libraries/hard/gsm_enc.c"}
 ALSO_BUILT_WITH = {"traps/rounding_mode_between_calls.c": "-DPLAIN_FP"}
+# Part of the work takes smaller images, as --force starts a network for each pixel's tiny loops.
+# It also leaves out the formats and entry points that are never called, which take long to analyse.
+SMALL_STB = ("-DROWS=24", "-DSTB_IMAGE_STATIC", "-DSTB_IMAGE_WRITE_STATIC")
+FOR_PART_OF_THE_WORK = {
+    "libraries/hard/jpeg_dec.c": (*SMALL_STB, "-DSTBI_ONLY_JPEG"),
+    "libraries/sequential/png_dec.c": (*SMALL_STB, "-DSTBI_ONLY_PNG"),
+    "libraries/sequential/png_enc.c": SMALL_STB,
+}
 
 
 class Work(Enum):
@@ -46,7 +54,8 @@ class Program:
                 return Job(self.source, self.flags, (str(percent),))
             case Work.REPETITIONS:
                 repetitions = max(1, default_repetitions(self.source) * percent // 100)
-                return Job(self.source, self.flags, (str(repetitions),))
+                lighter = FOR_PART_OF_THE_WORK.get(self.name, ()) if percent < 100 else ()
+                return Job(self.source, self.flags + lighter, (str(repetitions),))
             case Work.SIGNAL:
                 signal = signal_file(FULL_SIGNAL_SAMPLES * percent // 100)
                 return Job(self.source, self.flags, stdin=signal)

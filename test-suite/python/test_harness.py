@@ -1,6 +1,7 @@
 """The checks must fail when they should: a harness that passes everything tests nothing."""
 
 import unittest
+from dataclasses import replace
 from pathlib import Path
 
 import expectations
@@ -27,7 +28,7 @@ In file included from dir/a.c:2:
 /usr/include/lib.h:7:5: remark: not parallelised: "sum" is carried
   remedy: none [-Rpass-missed=kpn]
 """
-ENTRIES = ["30: parallelised", 'lib.h:7: refused: "sum" is carried']
+REFUSAL = 'lib.h:7: "sum" is carried'
 
 MISBEHAVES_ON_REQUEST = r"""
 #include <stdio.h>
@@ -44,30 +45,41 @@ int main(int argc, char **argv) {
 
 
 class Expectations(unittest.TestCase):
-    found = Expectation([], ENTRIES, runs=[30])
+    found = Expectation([], [30, "lib.h:2"], [30], [REFUSAL])
 
     def mismatches(self, wanted, found=found):
         return list(expectations.mismatches(wanted, found))
 
     def test_remarks_of_several_lines(self):
-        self.assertEqual(expectations.summarise(parse_remarks(DIAGNOSTICS), Path("a.c")), ENTRIES)
+        summary = expectations.summarise(parse_remarks(DIAGNOSTICS), Path("a.c"))
+        self.assertEqual(summary, ([30], [REFUSAL]))
 
     def test_round_trip(self):
-        table = {"a.c -DX": self.found}
+        table = {
+            "a.c -DX": self.found,
+            "long.c": Expectation(list(range(99)), refused=[REFUSAL] * 9),
+        }
         self.assertEqual(expectations.parse(expectations.render(table)), table)
 
     def test_a_shortened_reason_matches_and_survives_an_update(self):
-        wanted = Expectation([], ["30: parallelised", "lib.h:7: refused: carried"], runs=[30])
+        wanted = replace(self.found, refused=["lib.h:7: carried"])
         self.assertEqual(self.mismatches(wanted), [])
         self.assertEqual(expectations.updated(wanted, self.found), wanted)
 
-    def test_a_loop_that_is_no_longer_transformed(self):
-        found = Expectation([], ["30: refused: too big", ENTRIES[1]], runs=[7])
+    def test_an_update_adds_the_gist_of_refusals_in_the_program(self):
+        found = Expectation(refused=["9: the exit at line 12 keeps 80% in one task", REFUSAL])
+        wanted = expectations.updated(None, found)
+        self.assertEqual(wanted.refused, ["9: the exit"])
+        self.assertEqual(self.mismatches(wanted, found), [])
+
+    def test_every_change_to_what_is_pinned(self):
+        found = Expectation([8], ["lib.h:2"], [7], ["30: too big", "lib.h:7: too big"])
         self.assertEqual(
             self.mismatches(self.found, found),
             [
-                "forced: missing `30: parallelised`",
-                "forced: unexpected `30: refused: too big`",
+                "default: 8 is newly parallelised",
+                "forced: 30 is not parallelised",
+                f"forced: no refusal `{REFUSAL}`",
                 "the network of line 30 did not run under --force",
             ],
         )
