@@ -79,6 +79,20 @@ enum {
   KPN_BUFFER_SAVED = 32,
   /* Written only by kpn1_journal; `bytes` is 16 times the most calls in a unit. */
   KPN_BUFFER_JOURNAL = 64,
+  /* Has no `bytes`, and `origin` is a kpn_lines. A batch's `base` stands for the frame's start. */
+  KPN_BUFFER_LINES = 128,
+  /* Has no `bytes`, and every task's `base` is `origin`. */
+  KPN_BUFFER_COMMON = 256,
+};
+
+/* A frame that is dead after the run. Position p touches bytes start..end past p * pitch. */
+struct kpn_lines {
+  char *origin;
+  kpn_word bytes, pitch;
+  intptr_t start, end;
+  kpn_word copies_in; /* some bytes are read but never written */
+  char *ring;         /* these two are the runtime's */
+  kpn_word ring_bytes;
 };
 
 struct kpn_buffer {
@@ -98,6 +112,9 @@ struct kpn_firing {
   kpn_word rounds;        /* task 0 sets it: iterations of the outermost loop that it began */
   kpn_word units_begun;   /* task 0 sets it */
   struct kpn_view *views; /* one per buffer */
+  kpn_word first;         /* the number of its first unit in the run */
+  intptr_t from, to;      /* in a tiled network, the positions to run */
+  intptr_t pending;       /* a wavefront sets it: the batch's lowest position from `to` on */
   /* The runtime may keep more after these fields. */
 };
 
@@ -105,7 +122,15 @@ enum {
   KPN_TASK_SERIAL = 1,   /* fires one batch at a time, in order; task 0 always does */
   KPN_TASK_CALLER = 2,   /* runs on the thread that called kpn1_run; implies SERIAL */
   KPN_TASK_MAY_FAIL = 4, /* decides an exit that earlier tasks run past */
+  /* Fired several times for a batch, once for each tile, after the batch before has passed it. */
+  KPN_TASK_WAVEFRONT = 8,
+  /* On task 0: the loop has one iteration, and what the batches divide is its positions. Every
+   * firing takes the loop's exit, which counts only in the last. A run cannot pause. */
+  KPN_TASK_STRIPS = 16,
 };
+
+#define KPN_FIRST_POSITION (INTPTR_MIN / 2)
+#define KPN_LAST_POSITION (INTPTR_MAX / 2)
 
 /* What a firing or a run returns. Exit numbers start at 1. */
 #define KPN_PAUSED ((kpn_word)0)
@@ -149,6 +174,7 @@ struct kpn_network {
   kpn_word stream_count;
   struct kpn_stream *streams;
   kpn_word pending;  /* set by kpn1_run: journal entries that kpn1_replay has yet to return */
+  kpn_word skew;     /* of a wavefront: the positions from one unit's start to the next's */
   kpn_word state[5]; /* the runtime's; uninitialised */
 };
 

@@ -5,6 +5,8 @@ enum {
   CACHE_BOUND_NS = MICROSECONDS(40), /* below this, scheduling costs more than cache misses */
   SHORTEST_NS = MICROSECONDS(12),    /* at either end of a run, where workers would stand idle */
   NS_PER_SAVED_BYTE = 4,             /* 3% at a copying speed of 8 GB/s */
+  TILED_NS = MILLISECONDS(1),        /* enough for many tiles */
+  TILED_UNITS = 16,                  /* a tile's data changes cores once for this many uses */
   UNMEASURED_UNITS = 1024,
   VARIED_BATCHES = 24,
 };
@@ -16,6 +18,8 @@ static uint64_t units_in(const struct batching *batching, uint64_t ns) {
 uint64_t kpn1_batching_ideal(const struct batching *batching) {
   if (!batching->unit_ps)
     return UNMEASURED_UNITS;
+  if (batching->in_tiles)
+    return clamp(units_in(batching, TILED_NS), TILED_UNITS, MAX_BATCH_UNITS);
   uint64_t units = units_in(batching, IDEAL_NS);
   if (batching->touched_bytes)
     units = clamp(BATCH_CACHE_BYTES / batching->touched_bytes, units_in(batching, CACHE_BOUND_NS),
@@ -31,6 +35,8 @@ static uint64_t adaptive_size(const struct batching *batching) {
     return 1;
   uint64_t shortest = units_in(batching, plus(SHORTEST_NS, batching->saved_bytes / 2));
   uint64_t units = min(kpn1_batching_ideal(batching), max(shortest, 2 * batching->previous));
+  if (batching->in_tiles)
+    units = min(units, batching->most_units);
   uint64_t end = batching->limit;
   if (end == UINT64_MAX && batching->issued < plus(batching->expected, batching->expected / 8))
     end = max(batching->expected, batching->issued);

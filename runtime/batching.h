@@ -17,10 +17,12 @@ struct batching {
   uint64_t limit;       /* UINT64_MAX if there is none */
   uint64_t expected;    /* a guess at the units in the run, or 0 */
   uint64_t saved_bytes; /* copied once per batch */
+  bool in_tiles;        /* of a wavefront, which reuses a tile's data for each unit in the batch */
   bool varied;          /* start with small odd sizes, to exercise the boundaries */
   uint64_t variation;   /* which ones */
 
   uint64_t unit_ps;       /* 0 until known */
+  uint64_t most_units;    /* in_tiles: what the wavefront allows now */
   uint64_t touched_bytes; /* per unit; 0 until known */
 
   uint64_t batches, issued;                         /* so far */

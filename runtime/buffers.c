@@ -13,6 +13,7 @@ static char *in_slot(const struct run *run, const struct slot *slot, kpn_word bu
 }
 
 void kpn1_buffers_open(struct run *run) {
+  kpn1_lines_open(run);
   for (kpn_word i = 0; i < run->network->buffer_count; i++) {
     const struct kpn_buffer *buffer = &run->network->buffers[i];
     const struct placement *placement = &run->placements[i];
@@ -31,6 +32,7 @@ static void set_up_slot(const struct run *run, struct slot *slot) {
   for (kpn_word i = 0; i < run->network->buffer_count; i++) {
     const struct kpn_buffer *buffer = &run->network->buffers[i];
     bool shared = is_state(buffer) && !(buffer->flags & KPN_BUFFER_SAVED);
+    shared |= (buffer->flags & KPN_BUFFER_COMMON) != 0;
     views[i] = (struct kpn_view){shared ? run->placements[i].state : in_slot(run, slot, i), NULL};
     if (buffer->flags & KPN_BUFFER_JOURNAL) {
       slot->journal = views[i].base;
@@ -146,6 +148,7 @@ static void write_back(char *origin, const char *state, const char *pristine, si
 }
 
 void kpn1_buffers_close(struct run *run) {
+  kpn1_lines_close(run);
   for (kpn_word i = 0; i < run->network->buffer_count; i++) {
     const struct kpn_buffer *buffer = &run->network->buffers[i];
     const struct placement *placement = &run->placements[i];

@@ -6,14 +6,34 @@
 
 static bool begin_batch(const struct run *run, struct slot *slot) {
   kpn1_buffers_begin_batch(run, slot);
+  if (run->in_strips) {
+    slot->firing.from = slot->firing.first;
+    slot->firing.to = slot->firing.first + slot->firing.units;
+    kpn1_lines_begin_batch(run, slot);
+  }
   slot->firing.rounds = slot->firing.units_begun = 0;
   slot->tasks_fired = slot->busy_ns = slot->fp_flags = slot->error = 0;
   slot->journal_next = slot->journal;
   return !run->may_fail || kpn1_streams_mark(run->network, slot->marks, slot->oldest->marks);
 }
 
+static kpn_word fire_task(struct run *run, struct slot *slot, kpn_word task) {
+  const struct kpn_network *network = run->network;
+  struct kpn_firing *firing = &slot->firing;
+  if (network->tasks[task].flags & KPN_TASK_WAVEFRONT) {
+    kpn1_wavefront_fire(run, slot, &network->tasks[task]);
+    return KPN_PAUSED;
+  }
+  kpn_word result = network->tasks[task].fire(network->frame, firing);
+  if (!(network->tasks[task].flags & KPN_TASK_STRIPS))
+    return result;
+  firing->units_begun = firing->units;
+  firing->rounds = firing->first + firing->units == network->limit;
+  return firing->rounds ? result : KPN_PAUSED;
+}
+
 /* Every thread's floating-point flags are clear between firings. */
-kpn_word kpn1_fire(const struct run *run, struct slot *slot, kpn_word task) {
+kpn_word kpn1_fire(struct run *run, struct slot *slot, kpn_word task) {
   struct kpn_network *network = run->network;
   /* A batch that could not be undone fails before it has done anything. */
   if (task == 0 && !begin_batch(run, slot))
@@ -24,7 +44,7 @@ kpn_word kpn1_fire(const struct run *run, struct slot *slot, kpn_word task) {
   if (serial)
     kpn1_streams_lock(network, task);
   errno = 0;
-  kpn_word result = network->tasks[task].fire(network->frame, &slot->firing);
+  kpn_word result = fire_task(run, slot, task);
   slot->fp_flags |= fp_take_flags();
   if (serial)
     kpn1_streams_unlock(network, task);

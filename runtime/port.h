@@ -30,6 +30,8 @@ static inline void port_relax(void) {
 
 /* Page-aligned memory that costs nothing until it is touched, or null. */
 void *kpn1_port_map(size_t bytes);
+/* Twice `bytes` of addresses, whose halves are the same memory, or null. */
+void *kpn1_port_map_ring(size_t bytes);
 void kpn1_port_unmap(void *start, size_t bytes);
 /* How much of a mapped range has ever been touched, in whole pages. */
 size_t kpn1_port_touched(const void *start, size_t bytes);

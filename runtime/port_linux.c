@@ -41,6 +41,18 @@ void *kpn1_port_map(size_t bytes) {
   return start;
 }
 
+void *kpn1_port_map_ring(size_t bytes) {
+  int kind = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE;
+  char *start = mmap(NULL, 2 * bytes, PROT_READ | PROT_WRITE, kind, -1, 0);
+  if (start == MAP_FAILED)
+    return NULL;
+  /* With an old size of 0, mremap makes a second mapping of the same shared pages. */
+  if (syscall(SYS_mremap, start, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, start + bytes) != -1)
+    return start;
+  munmap(start, 2 * bytes);
+  return NULL;
+}
+
 void kpn1_port_unmap(void *start, size_t bytes) { munmap(start, bytes); }
 
 size_t kpn1_port_touched(const void *start, size_t bytes) {

@@ -7,9 +7,15 @@ struct slot *kpn1_ring_acquire_space(struct ring *ring) {
   } else {
     slot = (struct slot *)(ring->slots + ring->slots_used++ * ring->slot_bytes);
     slot->units_prepared = 0;
+    atomic_init(&slot->moved.count, 0);
+    atomic_init(&slot->moved.sleepers, 0);
   }
   slot->batch = ring->cursors[0].next++;
+  slot->previous = ring_slot(ring, slot->batch - 1);
+  /* Releases what the slot's last batch did, for a reader that still takes this for that batch. */
+  atomic_store_explicit(&slot->reached, KPN_FIRST_POSITION, memory_order_release);
   slot->tasks_done = 0;
+  slot->waited_ns = 0;
   slot->pins = 1;
   ring->order[slot->batch & ring->order_mask] = slot;
   slot->oldest = ring_slot(ring, ring->tail);

@@ -11,6 +11,7 @@
 #define KPN_RING_H
 
 #include "port.h"
+#include "sync.h"
 
 enum { MAX_STAMP = 8 };
 
@@ -39,6 +40,12 @@ struct slot {
   struct slot *next_free;
 
   kpn_word stamp_length, stamp[MAX_STAMP]; /* of `error` */
+
+  /* In a wavefront. The next batch reads the last two at any time. */
+  struct slot *previous; /* when this batch began; meaningless for the first */
+  uint64_t waited_ns;    /* in the current firing */
+  _Alignas(CACHE_LINE) _Atomic intptr_t reached; /* all lower positions are done */
+  struct event moved;
 };
 
 /* One task's position. It has started the batches before `next` and finished those before `done`.

@@ -12,6 +12,8 @@ static void survey(struct run *run, unsigned workers) {
   for (kpn_word task = 0; task < network->task_count; task++) {
     kpn_word flags = network->tasks[task].flags;
     run->may_fail |= (flags & KPN_TASK_MAY_FAIL) != 0;
+    run->in_strips |= (flags & KPN_TASK_STRIPS) != 0;
+    run->batching.in_tiles |= (flags & KPN_TASK_WAVEFRONT) != 0;
     replicable |= task > 0 && !(flags & (KPN_TASK_SERIAL | KPN_TASK_CALLER));
   }
   run->workers = replicable ? workers : min(workers, network->task_count);

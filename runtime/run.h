@@ -22,6 +22,13 @@ struct placement {
   struct slot *pinned;   /* where a task may fail: the slot that holds `last` */
 };
 
+/* What the firings of a wavefront share, with no lock. */
+struct wavefront {
+  _Alignas(CACHE_LINE) _Atomic uint64_t batches_ended;
+  _Atomic uint64_t span, width; /* the positions in a recent unit, and in a recent tile; or 0 */
+  _Atomic bool abandoned;
+};
+
 struct run {
   /* Fixed while the network runs. */
   struct kpn_network *network;
@@ -29,7 +36,7 @@ struct run {
   size_t marks_offset, data_offset; /* from the start of a slot */
   uint64_t unit_bytes;              /* reserved in a slot */
   kpn_word copies_out;              /* COPY_OUT buffers */
-  bool may_fail, saves;
+  bool may_fail, saves, in_strips;
   bool judged; /* the policy may end the run */
   unsigned workers;
   kpn_word fp_control;
@@ -57,6 +64,8 @@ struct run {
   uint64_t units, rounds, busy_ns;
   kpn_word fp_flags;
   int error;
+
+  struct wavefront wavefront;
 };
 
 /* ---- layout.c ---- */
@@ -82,6 +91,19 @@ void kpn1_buffers_commit(struct run *, struct slot *);
 void kpn1_buffers_restore(struct run *, const struct slot *);
 void kpn1_buffers_close(struct run *);
 
+/* ---- lines.c ---- */
+
+/* Also limits the rows in flight to what the rings hold. */
+void kpn1_lines_open(struct run *);
+void kpn1_lines_begin_batch(const struct run *, struct slot *);
+void kpn1_lines_close(struct run *);
+
+/* ---- wavefront.c ---- */
+
+void kpn1_wavefront_fire(struct run *, struct slot *, const struct kpn_task *);
+/* In a batch, so that its skew leaves room for the other workers' batches. */
+uint64_t kpn1_wavefront_most_units(const struct run *);
+
 /* ---- streams.c ---- */
 
 /* False if the run has to be declined. */
@@ -99,7 +121,7 @@ void kpn1_streams_close(struct kpn_network *);
 /* ---- firing.c ---- */
 
 /* Runs one task on one batch, with no lock held, and returns what the task did. */
-kpn_word kpn1_fire(const struct run *, struct slot *, kpn_word task);
+kpn_word kpn1_fire(struct run *, struct slot *, kpn_word task);
 /* Hands a failed batch's journal to kpn1_replay. If true, the last replay returns the token. */
 bool kpn1_offer_journal(struct kpn_network *, const struct slot *);
 

@@ -122,6 +122,9 @@ static struct slot *claim(struct run *run, struct worker *worker) {
   struct slot *slot;
   if (task == 0) {
     slot = kpn1_ring_acquire_space(&run->ring);
+    if (run->batching.in_tiles)
+      run->batching.most_units = kpn1_wavefront_most_units(run);
+    slot->firing.first = run->batching.issued;
     slot->firing.units = kpn1_batching_next(&run->batching);
     if (run->batching.issued == run->batching.limit)
       stop_input(run, RUN_LIMIT);
@@ -174,7 +177,8 @@ static void report(struct run *run, uint64_t now) {
   /* Until there is work enough for a helper, the network cannot be expected to win. */
   if (run->judged && kpn1_policy_helpers(&run->site, &run->entry, now - run->started_at)) {
     kpn1_policy_account(&run->site, run->unreported);
-    if (!kpn1_policy_continue(&run->site, &run->entry, batching_typical_ns(&run->batching)))
+    if (!run->in_strips &&
+        !kpn1_policy_continue(&run->site, &run->entry, batching_typical_ns(&run->batching)))
       stop_input(run, RUN_PAUSED);
   }
   run->reported_at = now;
@@ -273,7 +277,7 @@ static void fire_unlocked(struct scheduler *scheduler, struct worker *worker, st
   uint64_t start = kpn1_port_now();
   struct fired fired = {.result = kpn1_fire(run, slot, worker->task)};
   fired.ended_at = kpn1_port_now();
-  fired.ns = fired.ended_at - start;
+  fired.ns = fired.ended_at - start - slot->waited_ns;
   if (slot->batch == FOOTPRINT_BATCH && worker->task + 1 == run->network->task_count &&
       run->unit_bytes * slot->units_prepared > BATCH_CACHE_BYTES)
     fired.touched_bytes = kpn1_buffers_touched(run, slot);
@@ -335,6 +339,7 @@ void kpn1_abandon(struct run *run) {
   kpn1_lock_recover(&scheduler->lock);
   scheduler->run = NULL;
   scheduler->caller_idle = false;
+  atomic_store_explicit(&run->wavefront.abandoned, true, memory_order_relaxed);
   while (scheduler->firing_helpers)
     wait_unlocked(scheduler, ROLE_CALLER, (struct patience){.sleep_ns = ABANDON_POLL_NS});
   kpn1_unlock(&scheduler->lock);

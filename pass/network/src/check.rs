@@ -12,6 +12,16 @@
 //! 4. Memory that units share has one serial owner, or a copy for each unit that is in flight.
 //! 5. Every task stops at the first task's exits, and all that runs past a late exit can be undone.
 
+macro_rules! require {
+    ($checker:ident, $condition:expr, $($message:tt)*) => {
+        if !$condition {
+            $checker.faults.push(format!($($message)*));
+        }
+    };
+}
+
+mod tiles;
+
 use crate::{
     Cause, Dependences, Effect, ExitMode, Home, Kind, Memory, Payload, Plan, Region, StmtId,
     Storage, TaskId,
@@ -25,10 +35,14 @@ pub fn check(
     plan: &Plan,
 ) -> Result<(), Vec<String>> {
     let mut checker = Checker { region, memory, plan, faults: Vec::new() };
-    checker.order(dependences);
-    checker.operands();
-    checker.effects();
-    checker.storage();
+    if let Some(tiling) = &plan.tiling {
+        checker.tiles(tiling);
+    } else {
+        checker.order(dependences);
+        checker.operands();
+        checker.effects();
+        checker.storage();
+    }
     checker.exits();
     if checker.faults.is_empty() { Ok(()) } else { Err(checker.faults) }
 }
@@ -38,14 +52,6 @@ struct Checker<'a> {
     memory: &'a Memory,
     plan: &'a Plan,
     faults: Vec<String>,
-}
-
-macro_rules! require {
-    ($checker:ident, $condition:expr, $($message:tt)*) => {
-        if !$condition {
-            $checker.faults.push(format!($($message)*));
-        }
-    };
 }
 
 impl Checker<'_> {
@@ -185,6 +191,7 @@ impl Checker<'_> {
             let home = plan.homes.iter().find(|home| match home {
                 Home::Slot { cell, .. } => *cell == id,
                 Home::Task { cells, .. } => cells.contains(&id),
+                Home::Lines { .. } => true,
             });
             let sound = match (&cell.storage, home) {
                 (Storage::ReadOnly, None) => !cell.is_written(region),

@@ -46,8 +46,7 @@ impl Dependences {
         memory: &Memory,
         exits: &SecondaryMap<ExitId, ExitMode>,
     ) -> Self {
-        let mut all = Self::default();
-        all.add_values(region);
+        let mut all = Self::of_values(region);
         all.add_memory(region, memory);
         all.add_effects(region);
         for (id, exit) in region.exits.iter() {
@@ -57,6 +56,12 @@ impl Dependences {
                 ExitMode::Limit => {}
             }
         }
+        all
+    }
+
+    pub(crate) fn of_values(region: &Region) -> Self {
+        let mut all = Self::default();
+        all.add_values(region);
         all
     }
 
@@ -95,7 +100,7 @@ impl Dependences {
             let users = cell.uses.iter().map(|used| used.statement);
             match (&cell.storage, cell.writers(region).next()) {
                 (Storage::ReadOnly, _) | (_, None) => continue,
-                (Storage::State, Some(owner)) => {
+                (Storage::State | Storage::Windowed, Some(owner)) => {
                     self.tie(owner, users, cause);
                     continue;
                 }
@@ -164,6 +169,7 @@ impl Dependences {
         for (_, cell) in memory.cells.iter() {
             let undoable = match cell.storage {
                 Storage::ReadOnly => true,
+                Storage::Windowed => false,
                 Storage::Private { live, .. } => !live,
                 Storage::State => cell
                     .span

@@ -129,9 +129,13 @@ impl Display for Memory {
                     format!("private (copy in: {copy_in}, live: {live})")
                 }
                 Storage::InPlace { carried } => format!("in place ({} carried)", carried.len()),
+                Storage::Windowed => "windowed".into(),
                 Storage::State => "state".into(),
             };
             writeln!(out, "{id}: {}{} {storage}", cell.base, cell.range)?;
+        }
+        if let Some(unit) = &self.split {
+            writeln!(out, "split at unit {unit}")?;
         }
         if self.over_budget {
             writeln!(out, "isl ran out of steps")?;
@@ -193,10 +197,37 @@ impl Display for Plan {
                 Home::Task { owner, span, relocated, saved, .. } => {
                     writeln!(out, "{span}: with {owner} (relocated: {relocated}, saved: {saved})")?
                 }
+                Home::Lines { span, pitch, start, end, copy_in, .. } => writeln!(
+                    out,
+                    "{span}: lines of {pitch}, from {start} to {end} (copy in: {copy_in})"
+                )?,
             }
         }
+        self.tiling.iter().try_for_each(|tiling| write!(out, "{tiling}"))?;
         self.exits.iter().try_for_each(|(id, mode)| writeln!(out, "{id}: {mode:?}"))?;
         self.guard.iter().try_for_each(|check| writeln!(out, "guard: {check}"))
+    }
+}
+
+impl Display for Tiling {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        match &self.form {
+            Form::Wavefront { skew } => writeln!(out, "wavefront with skew {skew}")?,
+            Form::Strips { rows } => writeln!(out, "strips of {rows} rows")?,
+        }
+        for (id, part) in self.parts.iter() {
+            write!(
+                out,
+                "{id}: {} at {}",
+                part.of.map_or("code".into(), |of| of.to_string()),
+                part.start
+            )?;
+            if let Some(Spread { last, step, per }) = &part.spread {
+                write!(out, " + {step}/{per} of 0..={last}")?;
+            }
+            writeln!(out)?;
+        }
+        writeln!(out, "kept: {}", list(&self.kept))
     }
 }
 

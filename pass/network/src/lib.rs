@@ -14,6 +14,7 @@ mod poly;
 mod refusal;
 mod region;
 mod symbols;
+mod tiling;
 
 pub use check::check;
 pub use dependence::{Cause, Dependence, Dependences};
@@ -23,6 +24,7 @@ pub use poly::Poly;
 pub use refusal::Refusal;
 pub use region::*;
 pub use symbols::{Interval, Symbol, SymbolId, SymbolKind, Symbols, TYPICAL_SIZE};
+pub use tiling::{Form, Part, PartId, Spread, Tiling};
 
 /// A plan with everything that it was derived from.
 pub struct Network {
@@ -46,15 +48,45 @@ pub struct Refused {
     pub refusal: Refusal,
 }
 
+/// With this estimate for four cores, a chain of tasks leaves nothing for tiles to gain.
+const GOOD_SPEED_UP: f64 = 3.0;
+
 /// Derives the best network for `region`.
 pub fn derive(mut region: Region, profit: Profit) -> Result<Network, Box<Refused>> {
     let mut memory = Memory::default();
-    let outcome = memory.analyse(&mut region).and_then(|()| {
-        let (dependences, plan) = plan::best(&mut region, &memory, profit)?;
-        check(&region, &memory, &dependences, &plan).map_err(Refusal::Rejected)?;
-        Ok((dependences, plan))
-    });
-    match outcome {
+    if let Err(refusal) = memory.analyse(&mut region) {
+        return Err(Box::new(Refused { region, memory, refusal }));
+    }
+    let untouched =
+        plan::tiles::is_possible(&region, &memory).then(|| (region.clone(), memory.clone()));
+    let chain = chain(region, memory, profit);
+    let estimate = chain.as_ref().ok().map(|network| &network.plan.estimate);
+    let tiled = untouched
+        .filter(|_| estimate.is_none_or(|estimate| estimate.speed_up(4) < GOOD_SPEED_UP))
+        .and_then(|(region, memory)| plan::tiles::network(region, memory))
+        .filter(|Network { plan, .. }| {
+            plan.pays(profit)
+                && estimate.is_none_or(|other| {
+                    profit == Profit::Ignored && other.speed_up(2) < 1.5
+                        || plan.estimate.score() > other.score()
+                })
+        });
+    let Network { region, memory, dependences, plan } = tiled.map_or(chain, Ok)?;
+    match check(&region, &memory, &dependences, &plan) {
+        Ok(()) => Ok(Network { region, memory, dependences, plan }),
+        Err(faults) => {
+            Err(Box::new(Refused { region, memory, refusal: Refusal::Rejected(faults) }))
+        }
+    }
+}
+
+fn chain(mut region: Region, mut memory: Memory, profit: Profit) -> Result<Network, Box<Refused>> {
+    // One unit overlaps with nothing.
+    if region.is_sequence() {
+        return Err(Box::new(Refused { region, memory, refusal: Refusal::Communication }));
+    }
+    memory.add_snapshots(&mut region);
+    match plan::best(&mut region, &memory, profit) {
         Ok((dependences, plan)) => Ok(Network { region, memory, dependences, plan }),
         Err(refusal) => Err(Box::new(Refused { region, memory, refusal })),
     }

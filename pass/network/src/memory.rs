@@ -5,6 +5,7 @@ pub(crate) mod isl;
 mod private;
 mod snapshot;
 mod spans;
+mod split;
 pub(crate) mod subscripts;
 
 use crate::{Access, BaseId, Interval, Lifetime, Poly, Refusal, Region, StmtId};
@@ -71,6 +72,8 @@ pub enum Storage {
     InPlace {
         carried: Vec<(StmtId, StmtId)>,
     },
+    /// In place, in a tiled plan, whose positions keep the accesses in order.
+    Windowed,
     /// One serial task must own it.
     State,
 }
@@ -115,6 +118,8 @@ pub struct Memory {
     pub snapshots: Vec<Snapshot>,
     /// What the dependences rest on.
     pub guard: BTreeSet<Check>,
+    /// The cells' classes hold only for the units before this one, or all if it is negative.
+    pub split: Option<Poly>,
     /// isl ran out of steps, so some cells count as state that need not be.
     pub over_budget: bool,
 }
@@ -130,8 +135,11 @@ impl Memory {
             }
         }
         self.over_budget = solver.ran_out();
-        snapshot::insert(region, self);
         Ok(())
+    }
+
+    pub(crate) fn add_snapshots(&mut self, region: &mut Region) {
+        snapshot::insert(region, self);
     }
 
     /// `None` for the readers of a snapshot.
@@ -180,12 +188,13 @@ impl Memory {
         }
 
         let mut best = None;
-        for (footprints, assumed) in subscripts::readings(region, &cell.uses) {
-            let storage = match in_place(region, solver, &footprints) {
+        let readings = subscripts::readings(region, &cell.uses);
+        for (footprints, assumed) in &readings {
+            let storage = match in_place(region, solver, footprints) {
                 Some(carried) if carried.is_empty() => Some(Storage::InPlace { carried }),
                 in_place => (cell
                     .movable
-                    .then(|| private::prove(region, solver, cell, &footprints))
+                    .then(|| private::prove(region, solver, cell, footprints))
                     .flatten())
                 .or(in_place.map(|carried| Storage::InPlace { carried })),
             };
@@ -194,9 +203,26 @@ impl Memory {
                 break;
             }
         }
+        for (footprints, assumed) in readings.iter().rev() {
+            if best.is_some() {
+                break;
+            }
+            let units = self
+                .split
+                .clone()
+                .map_or_else(|| split::candidates(region, footprints), |unit| vec![unit]);
+            let frees_the_rest = |unit: &Poly| {
+                in_place(region, solver, &split::without(region, footprints, unit))
+                    .is_some_and(|carried| carried.is_empty())
+            };
+            if let Some(unit) = units.into_iter().find(frees_the_rest) {
+                self.split = Some(unit);
+                best = Some((Storage::InPlace { carried: Vec::new() }, assumed));
+            }
+        }
         if let Some((storage, assumed)) = best {
             cell.storage = storage;
-            self.guard.extend(checks(region, assumed));
+            self.guard.extend(checks(region, assumed.clone()));
         }
         Ok(())
     }
@@ -209,7 +235,9 @@ fn in_place(
     footprints: &[Footprint],
 ) -> Option<Vec<(StmtId, StmtId)>> {
     const MOST_SHAPES: usize = 24;
-    if footprints.iter().any(|footprint| footprint.writes && !footprint.moves_with_unit(region)) {
+    if region.is_sequence()
+        || footprints.iter().any(|footprint| footprint.writes && !footprint.moves_with_unit(region))
+    {
         return None;
     }
     let shapes = subscripts::merge_neighbours(region, footprints);

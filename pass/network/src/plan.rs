@@ -6,11 +6,12 @@ mod explain;
 mod groups;
 mod homes;
 mod slices;
+pub(crate) mod tiles;
 
 use crate::memory::checks;
 use crate::{
     Cause, CellId, Check, Dependences, Effect, ExitId, ExitKind, Memory, Poly, Profit, Refusal,
-    Region, Span, StmtId,
+    Region, Span, StmtId, Tiling,
 };
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use groups::Groups;
@@ -84,6 +85,8 @@ pub enum Home {
     Slot { cell: CellId, span: Span, per_unit: Option<Poly>, copy_in: bool, copy_out: bool },
     /// With a serial task: `relocated` to cache lines of its own, `saved` before each firing.
     Task { owner: TaskId, cells: Vec<CellId>, span: Span, relocated: bool, saved: bool },
+    /// In a circular line buffer. Position `p` touches the bytes `start..end` past `p * pitch`.
+    Lines { cell: CellId, span: Span, pitch: Poly, start: Poly, end: Poly, copy_in: bool },
 }
 
 #[derive(Clone)]
@@ -98,9 +101,16 @@ pub struct Plan {
     pub journal: Option<(TaskId, Poly)>,
     pub guard: BTreeSet<Check>,
     pub estimate: Estimate,
+    pub tiling: Option<Tiling>,
 }
 
 impl Plan {
+    pub(crate) fn pays(&self, profit: Profit) -> bool {
+        let is_long = self.estimate.sequential >= LONG_UNIT;
+        let least = if is_long { LEAST_SPEED_UP_OF_LONG_UNITS } else { LEAST_SPEED_UP };
+        profit == Profit::Ignored || self.estimate.speed_up(2) >= least
+    }
+
     /// Whether input is read ahead of output, or of an undecided exit.
     pub fn reads_ahead(&self, region: &Region) -> bool {
         let later_output = |(id, statement): (StmtId, &crate::Statement)| {
@@ -140,8 +150,7 @@ pub(crate) fn best(
             best = Some((dependences, plan));
         }
     }
-    let least = if unit_cost < LONG_UNIT { LEAST_SPEED_UP } else { LEAST_SPEED_UP_OF_LONG_UNITS };
-    best.filter(|(_, plan)| profit == Profit::Ignored || plan.estimate.speed_up(2) >= least)
+    best.filter(|(_, plan)| plan.pays(profit))
         .ok_or_else(|| explain::refusal(region, memory, &slicer, &dependences))
 }
 
@@ -250,5 +259,15 @@ fn build(
         };
     guard.extend(checks(region, assumed));
     let estimate = Estimate::new(region, memory, &tasks, &channels, &homes);
-    Some(Plan { tasks, owner, exits: exits.clone(), channels, homes, journal, guard, estimate })
+    Some(Plan {
+        tasks,
+        owner,
+        exits: exits.clone(),
+        channels,
+        homes,
+        journal,
+        guard,
+        estimate,
+        tiling: None,
+    })
 }

@@ -250,6 +250,11 @@ pub struct Exit {
 }
 
 impl Region {
+    /// Whether it is a sequence of nests, which the lifter presents as a loop of one iteration.
+    pub fn is_sequence(&self) -> bool {
+        self.symbols[self.loops[OUTER].counter].range.high == 0
+    }
+
     pub fn loop_of(&self, statement: StmtId) -> LoopId {
         self.blocks[self.statements[statement].block].within
     }
@@ -281,6 +286,23 @@ impl Region {
     /// Estimated nanoseconds per unit.
     pub fn weight(&self, statement: StmtId) -> f64 {
         self.statements[statement].cost * self.frequency(statement)
+    }
+
+    /// Of a loop with all that is inside it.
+    pub fn weight_of(&self, of: LoopId) -> f64 {
+        let inside = self.statements.keys().filter(|&id| self.encloses(of, self.loop_of(id)));
+        inside.map(|id| self.weight(id)).sum()
+    }
+
+    /// Whether an inner loop is left only by the test at the end of its last block.
+    pub fn ends_at_latch(&self, of: LoopId) -> bool {
+        let mut own = self.blocks.iter().filter(|(_, block)| block.within == of);
+        let (header, latch) = (own.next(), own.next_back());
+        let Some(((_, header), (latch, _))) = header.zip(latch.or(header)) else { return false };
+        let mut tests =
+            header.controls.iter().filter(|&&branch| self.encloses(of, self.loop_of(branch)));
+        let is_last = |&branch: &StmtId| self.statements[branch].block == latch;
+        !self.loops[of].leaves && tests.next().is_some_and(is_last) && tests.next().is_none()
     }
 
     /// The branches that a task must follow to be there whenever `statement` runs.

@@ -231,6 +231,48 @@ impl Symbols {
     }
 
     pub fn range(&self, poly: &Poly) -> Interval {
+        let (plain, mut latest) = (self.plain_range(poly), None);
+        for (monomial, factor) in poly.terms() {
+            if let [symbol] = *monomial
+                && let SymbolKind::Counter { last: Some(last) } = &self[symbol].kind
+                && last.degree() > 0
+            {
+                latest = latest.max(Some((symbol, factor, last)));
+            }
+        }
+        // In a triangular nest, a counter's limit cancels against other terms.
+        let Some((counter, factor, last)) = latest else { return plain };
+        let first = poly.clone() - Poly::from(counter) * factor;
+        let last = last.clone() * factor + &first;
+        let (low, high) = if factor > 0 { (first, last) } else { (last, first) };
+        let tight = plain.meet(Interval::new(self.range(&low).low, self.range(&high).high));
+        if tight.is_empty() { plain } else { tight }
+    }
+
+    /// `poly` as it would be if nothing in it wrapped round.
+    pub(crate) fn unwrapped(&mut self, poly: &Poly) -> Poly {
+        let mut sum = Poly::default();
+        for (monomial, factor) in poly.terms() {
+            let mut product = Poly::from(factor);
+            for &symbol in monomial {
+                let kind = self[symbol].kind.clone();
+                let operands: Vec<Poly> =
+                    kind.operands().map(|poly| self.unwrapped(poly)).collect();
+                product = product
+                    * match (kind, &operands[..]) {
+                        (SymbolKind::Wrapped { .. }, [value]) => value.clone(),
+                        (SymbolKind::Min(..), [a, b]) => self.min(a.clone(), b.clone()),
+                        (SymbolKind::Max(..), [a, b]) => self.max(a.clone(), b.clone()),
+                        (SymbolKind::Quotient(_, by), [value]) => self.quotient(value.clone(), by),
+                        _ => symbol.into(),
+                    };
+            }
+            sum = sum + product;
+        }
+        sum
+    }
+
+    fn plain_range(&self, poly: &Poly) -> Interval {
         let term = |(monomial, factor): (&[SymbolId], i128)| {
             monomial
                 .iter()

@@ -5,6 +5,7 @@ use crate::llvm::{Builder, Value};
 pub const UNKNOWN: i64 = -1;
 pub const PAUSED: i64 = 0;
 pub const FAILED: i64 = -1;
+pub const LAST_POSITION: i64 = i64::MAX / 2;
 
 pub mod site {
     pub const WORDS: usize = 64;
@@ -20,6 +21,8 @@ pub mod buffer {
     pub const RELOCATED: i64 = 16;
     pub const SAVED: i64 = 32;
     pub const JOURNAL: i64 = 64;
+    pub const LINES: i64 = 128;
+    pub const COMMON: i64 = 256;
     pub const JOURNAL_ENTRY_BYTES: i128 = 16;
 }
 
@@ -33,12 +36,18 @@ pub mod firing {
     pub const ROUNDS: usize = 1;
     pub const UNITS_BEGUN: usize = 2;
     pub const VIEWS: usize = 3;
+    pub const FIRST: usize = 4;
+    pub const FROM: usize = 5;
+    pub const TO: usize = 6;
+    pub const PENDING: usize = 7;
 }
 
 pub mod task {
     pub const SERIAL: i64 = 1;
     pub const CALLER: i64 = 2;
     pub const MAY_FAIL: i64 = 4;
+    pub const WAVEFRONT: i64 = 8;
+    pub const STRIPS: i64 = 16;
 }
 
 pub mod stream {
@@ -51,8 +60,12 @@ pub mod stream {
 }
 
 pub mod network {
-    pub const WORDS: usize = 16;
+    pub const WORDS: usize = 17;
     pub const PENDING: usize = 10;
+}
+
+pub mod lines {
+    pub const WORDS: usize = 8;
 }
 
 pub mod rows {

@@ -16,6 +16,8 @@ pub enum Contents {
     Cells { cells: Vec<CellId>, copy: Copy },
     /// The variables that a task carries from unit to unit, with their offsets.
     Carried(Vec<(StmtId, u64)>),
+    /// What each unit keeps from tile to tile, `stride` apart.
+    Kept { places: Vec<(StmtId, u64)>, stride: u64 },
     /// Only the runtime looks inside.
     Private,
 }
@@ -118,6 +120,40 @@ pub fn describe(
                     origin: guard.start(span),
                 }
             }
+            Home::Lines { cell, ref span, ref pitch, ref start, ref end, copy_in } => {
+                let [start, end] =
+                    [start, end].map(|edge| guard.word(&(edge.clone() - &span.start)));
+                let (origin, copy) =
+                    (abi::structure(builder, abi::lines::WORDS), copy(guard, span, None));
+                let copies_in = builder.word(copy_in.into());
+                let words =
+                    [guard.start(span), copy.length, guard.word(pitch), start, end, copies_in];
+                abi::fill(builder, origin, &words);
+                Buffer {
+                    contents: Contents::Cells { cells: vec![cell], copy },
+                    flags: LINES,
+                    task: TaskId::FIRST,
+                    bytes: builder.word(0),
+                    origin,
+                }
+            }
+        });
+    }
+    if let Some(tiling) = plan.tiling.as_ref().filter(|tiling| !tiling.kept.is_empty()) {
+        let mut layout = Layout::default();
+        let place = |&id: &StmtId| (id, layout.add(builder.module, lifted.instructions[id].ty()));
+        let places = tiling.kept.iter().map(place).collect();
+        let (flags, bytes, origin) = match tiling.is_wavefront() {
+            true => (PER_UNIT, layout.bytes as i64, nowhere),
+            false => (COMMON, 0, layout.allocate(builder)),
+        };
+        let contents = Contents::Kept { places, stride: layout.bytes };
+        buffers.push(Buffer {
+            contents,
+            flags,
+            task: TaskId::FIRST,
+            bytes: builder.word(bytes),
+            origin,
         });
     }
     for task in plan.tasks.keys() {

@@ -11,7 +11,7 @@ use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
 use crate::llvm::{Block, Builder, Function, Value};
 use crate::program::libc::Stream;
 use cranelift_entity::EntityRef;
-use kpn_network::{Effect, ExitMode, Network, StmtId};
+use kpn_network::{Effect, ExitMode, Form, Network, Poly, StmtId, TaskId, Tiling};
 use std::collections::HashMap;
 
 /// Returns the region function and the functions of its tasks. `may_consume` is `--read-ahead`.
@@ -36,6 +36,23 @@ pub fn complete(
     let buffers = buffers::describe(&builder, &mut guard, lifted, network, |phi| {
         phi.incoming_from(resuming).expect("a carried value")
     });
+    let symbols = &network.region.symbols;
+    let polys = plan.tiling.iter().flat_map(Tiling::polys);
+    let fixed = (symbols.closure(polys.flat_map(Poly::symbols)).into_iter())
+        .filter(|&symbol| symbols[symbol].scope.is_none())
+        .map(|symbol| (symbol, guard.symbol(symbol)))
+        .collect();
+    let mut limit = limit(&builder, lifted, network, |_| true);
+    // A negative unit is no limit, as a word.
+    if let Some(unit) = &network.memory.split {
+        limit = builder.intrinsic("llvm.umin", &[limit, guard.word(unit)]);
+    }
+    let (mut wavefront, mut in_strips) = (None, false);
+    match plan.tiling.as_ref().map(|tiling| &tiling.form) {
+        Some(&Form::Wavefront { skew }) => wavefront = Some(skew as i64),
+        Some(Form::Strips { rows }) => (limit, in_strips) = (guard.word(rows), true),
+        None => {}
+    }
     let running = builder.add_block();
     builder.branch(guard.failed, declined.block(), running);
     builder.go_to(running);
@@ -47,7 +64,8 @@ pub fn complete(
     let (streams, stream_count, stream_of) =
         describe_streams(&builder, lifted, network, logs_input);
     let mut frame = Frame::new(module);
-    let shared = Shared { lifted, network, buffers: &buffers, description, stream_of, logs_input };
+    let shared =
+        Shared { lifted, network, buffers: &buffers, description, stream_of, logs_input, fixed };
     let (mut functions, mut tasks) = (vec![function], Vec::new());
     for (id, data) in plan.tasks.iter() {
         let [fire, body] = task::emit(&shared, &mut frame, id);
@@ -55,6 +73,8 @@ pub fn complete(
             (data.serial, abi::task::SERIAL),
             (data.on_caller, abi::task::CALLER),
             (data.may_fail, abi::task::MAY_FAIL),
+            (wavefront.is_some() && id != TaskId::FIRST, abi::task::WAVEFRONT),
+            (in_strips && id == TaskId::FIRST, abi::task::STRIPS),
         ]);
         functions.extend([fire, body]);
         tasks.extend([fire.value(), builder.word(flags)]);
@@ -67,8 +87,7 @@ pub fn complete(
     let (values, count) = (frame.fill(&builder), |count: usize| builder.word(count as i64));
     let buffer_words: Vec<Value> =
         buffers.iter().flat_map(|buffer| buffer.words(&builder)).collect();
-    let (gate, limit) =
-        (builder.at(exchange, Boundary::GATE), limit(&builder, lifted, network, |_| true));
+    let gate = builder.at(exchange, Boundary::GATE);
     let (tasks, buffer_table) = (table(&tasks), table(&buffer_words));
     let fields = [
         site,
@@ -82,6 +101,7 @@ pub fn complete(
         count(stream_count),
         streams,
         count(0),
+        builder.word(wavefront.unwrap_or(0)),
     ];
     abi::fill(&builder, description, &fields);
     let outcome = builder.call_named("kpn1_run", module.word(), &[description]);

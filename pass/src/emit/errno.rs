@@ -2,7 +2,7 @@
 //! order: the unit, the position and iteration of each loop that the tasks share, and a position.
 
 use super::abi::MOST_STAMP_WORDS;
-use kpn_network::{LoopId, Network, OUTER, StmtId};
+use kpn_network::{LoopId, Network, OUTER, StmtId, Tiling};
 use std::collections::BTreeSet;
 
 pub struct Stamps<'a> {
@@ -23,7 +23,10 @@ impl<'a> Stamps<'a> {
             let setters = region.statements.iter().filter(|&(setter, statement)| {
                 statement.sets_errno && region.encloses(id, region.loop_of(setter))
             });
-            setters.map(|(setter, _)| plan.owner[setter]).collect::<BTreeSet<_>>().len() > 1
+            let tasks = setters.map(|(setter, _)| plan.owner[setter]).collect::<BTreeSet<_>>();
+            // The units of a wavefront's batch take turns.
+            let interleaves = id == OUTER && plan.tiling.as_ref().is_some_and(Tiling::is_wavefront);
+            tasks.len() + usize::from(interleaves) > 1
         };
         Self { network, shared: region.loops.keys().filter(is_shared).collect() }
     }

@@ -26,6 +26,12 @@ impl<'a> Guard<'a> {
         }
     }
 
+    /// Takes these values for symbols, and does not compute them.
+    pub fn knowing(mut self, values: impl IntoIterator<Item = (SymbolId, Value)>) -> Self {
+        self.known.extend(values.into_iter().map(|(symbol, value)| (symbol.into(), value)));
+        self
+    }
+
     pub fn check(&mut self, check: &Check) {
         let builder = self.builder;
         let fails = match check {
@@ -156,7 +162,7 @@ impl<'a> Guard<'a> {
         sum
     }
 
-    fn symbol(&mut self, symbol: SymbolId) -> Value {
+    pub fn symbol(&mut self, symbol: SymbolId) -> Value {
         if let Some(&known) = self.known.get(&symbol.into()) {
             return known;
         }

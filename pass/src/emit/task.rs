@@ -5,6 +5,7 @@
 
 mod calls;
 mod memory;
+mod tiles;
 
 use super::abi::{self, field};
 use super::buffers::{Buffer, Contents};
@@ -14,8 +15,11 @@ use crate::edit::function_like;
 use crate::lift::Lifted;
 use crate::llvm::{Block, Builder, Function, Opcode, Place, Predicate, Value};
 use cranelift_entity::EntityRef;
-use kpn_network::{CellId, ExitId, ExitMode, LoopId, Network, OUTER, StmtId, Task, TaskId};
+use kpn_network::{
+    CellId, ExitId, ExitMode, LoopId, Network, OUTER, StmtId, SymbolId, Task, TaskId,
+};
 use std::collections::HashMap;
+use tiles::Tile;
 
 /// What all tasks of a region are emitted from. The values are the region function's.
 pub struct Shared<'a> {
@@ -28,6 +32,8 @@ pub struct Shared<'a> {
     pub stream_of: HashMap<StmtId, Value>,
     /// What is read from a `FILE` is reported to the runtime, which may have to put it back.
     pub logs_input: bool,
+    /// The sizes that a tile's positions depend on.
+    pub fixed: Vec<(SymbolId, Value)>,
 }
 
 struct Emitter<'a> {
@@ -54,6 +60,7 @@ struct Emitter<'a> {
     moved: HashMap<CellId, (usize, Value)>,
     snapshots: HashMap<StmtId, Value>,
     stamps: Stamps<'a>,
+    tile: Option<Tile<'a>>,
     /// Takes the outcome in its phi, and returns.
     finish: Block,
 }
@@ -97,14 +104,21 @@ pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> [Function; 2] {
     }
     let parameters = body.parameters();
     let (entry, start) = (body.add_block(), body.add_block());
+    let entry = Builder::before(Builder::at_end(entry).jump(start));
     let emitter = Emitter {
+        tile: shared
+            .network
+            .plan
+            .tiling
+            .as_ref()
+            .map(|tiling| Tile::new(&entry, parameters[1], tiling)),
         shared,
         id,
         task,
         frame,
         frame_pointer: parameters[0],
         firing: parameters[1],
-        entry: Builder::before(Builder::at_end(entry).jump(start)),
+        entry,
         builder: Builder::at_end(start),
         copies: roots
             .iter()
@@ -189,6 +203,7 @@ impl Emitter<'_> {
         });
         self.close_buffers();
         self.hand_over_errno();
+        self.tile.iter().for_each(|tile| tile.report(&self.builder, self.firing));
         for index in [abi::firing::ROUNDS, abi::firing::UNITS_BEGUN]
             .into_iter()
             .filter(|_| self.id == TaskId::FIRST)
@@ -262,15 +277,18 @@ impl Emitter<'_> {
         self.builder.locate(instruction.location());
         let id = self.shared.lifted.statements.get(&instruction).copied();
         id.inspect(|&id| self.snapshots_before(id));
+        let is_wanted =
+            |id: &StmtId| self.task.runs.contains(id) || self.task.receives.contains(id);
+        let outer = id.filter(is_wanted).and_then(|id| Some((id, self.outer_part(id)?)));
         match id {
             _ if instruction.is_terminator() => {
                 self.terminator(instruction, id.filter(|id| self.task.runs.contains(id)))
             }
+            _ if outer.is_some() => {
+                outer.inspect(|&(id, part)| self.outer_statement(id, part, instruction));
+            }
             Some(id) if self.task.runs.contains(&id) => {
-                let copy = match self.phis.get(&instruction) {
-                    Some(&variable) => self.builder.read(variable),
-                    None => self.statement(id, instruction),
-                };
+                let copy = self.compute(id, instruction);
                 self.copies.insert(instruction, copy);
                 self.send(id, copy);
             }
@@ -286,6 +304,13 @@ impl Emitter<'_> {
         }
     }
 
+    fn compute(&mut self, id: StmtId, instruction: Value) -> Value {
+        match self.phis.get(&instruction) {
+            Some(&variable) => self.builder.read(variable),
+            None => self.statement(id, instruction),
+        }
+    }
+
     fn terminator(&mut self, terminator: Value, run: Option<StmtId>) {
         let Shared { lifted, network, .. } = self.shared;
         let block = terminator.block().expect("an instruction");
@@ -296,6 +321,9 @@ impl Emitter<'_> {
                 let value = self.value(incoming);
                 self.builder.store(value, variable);
             }
+        }
+        if self.tile_terminator(block) {
+            return;
         }
         let exit = lifted.exits.iter().find(|(_, exit)| block.successors().contains(&exit.block));
         let decides = |id: ExitId| match network.plan.exits[id] {
@@ -322,23 +350,27 @@ impl Emitter<'_> {
 
     fn exit(&mut self, id: ExitId) -> Block {
         let Shared { lifted, network, .. } = self.shared;
-        let (builder, is_first) =
-            (Builder::at_end(self.builder.add_block()), network.plan.exits[id] == ExitMode::First);
-        let task = self.id;
+        let (from, leaving) = (self.builder.block(), self.builder.add_block());
+        self.builder.go_to(leaving);
+        let (task, is_first) = (self.id, network.plan.exits[id] == ExitMode::First);
         for &result in network.region.exits[id]
             .values
             .iter()
             .filter(|&&result| is_first && network.plan.owner[result] == task)
         {
+            let is_due = self.outer_part(result).map(|part| self.is_due(part));
+            let after = is_due.map(|is_due| self.only_if(is_due));
             let value = lifted.instructions[result];
-            builder
-                .store(self.value(value), builder.at(self.frame_pointer, self.frame.place(value)));
+            let (copy, place) = (self.value(value), self.frame.place(value));
+            self.builder.store(copy, self.builder.at(self.frame_pointer, place));
+            after.inspect(|&after| self.rejoin(after));
         }
-        builder.jump(self.finish);
+        self.builder.jump(self.finish);
         self.finish.phis()[0].add_incoming(
-            builder.word(if is_first { id.index() as i64 + 1 } else { abi::FAILED }),
-            builder.block(),
+            self.builder.word(if is_first { id.index() as i64 + 1 } else { abi::FAILED }),
+            self.builder.block(),
         );
-        builder.block()
+        self.builder.go_to(from);
+        leaving
     }
 }

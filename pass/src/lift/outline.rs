@@ -1,11 +1,14 @@
 //! Copies a loop into a function that can take it over at the start of any iteration.
 
+mod related;
+
 use super::lifetimes::shares_little_stack;
 use super::{Boundary, Obstacle, arrays, boundary, exits, marker};
 use crate::edit::{copy_blocks, demote, function_like};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Place, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
 use crate::program::flow;
+use std::collections::HashMap;
 
 pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Boundary), Obstacle> {
     check_movable(analyses, of)?;
@@ -13,6 +16,13 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
     let module = boundary.host.module();
     if !shares_little_stack(boundary.scoped.iter().map(|scoped| scoped.variable)) {
         return Err(Obstacle::LargeVariables);
+    }
+    let relations =
+        related::find(analyses, of, &[&boundary.inputs[..], &boundary.carried].concat());
+    for value in relations.iter().flat_map(related::Relation::inputs) {
+        if !value.is_constant() && !boundary.inputs.contains(&value) && !sunk.contains(&value) {
+            boundary.inputs.push(value);
+        }
     }
     let passed: Vec<Value> = [&boundary.inputs[..], &boundary.carried].concat();
     let types: Vec<_> = passed.iter().map(|value| value.ty()).chain([module.pointer()]).collect();
@@ -35,7 +45,17 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
 
     let entry = Builder::at_end(function.add_block());
     let mut copies = copy_blocks(&of.blocks(), function, |instruction| !is_dropped(instruction));
-    copies.extend(boundary.inputs.iter().copied().zip(parameters.iter().copied()));
+    let mut initial: HashMap<Value, Value> =
+        passed.iter().copied().zip(parameters.iter().copied()).collect();
+    for relation in relations
+        .iter()
+        .filter(|relation| relation.inputs().iter().all(|value| !sunk.contains(value)))
+    {
+        let value = relation
+            .compute(analyses, &entry, &|value| initial.get(&value).copied().unwrap_or(value));
+        initial.insert(relation.value, value);
+    }
+    copies.extend(boundary.inputs.iter().map(|input| (*input, initial[input])));
     copies.extend(sunk.iter().map(|&instruction| (instruction, entry.copy(instruction))));
     let block_copy = |block: Block| copies.get(&block.value()).and_then(|copy| copy.as_block());
     for (code, (from, to, results)) in (1..).zip(&boundary.exits) {
@@ -63,8 +83,8 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
     let carried: Vec<Value> = boundary.carried.iter().map(|value| copies[value]).collect();
     marker::call(&Builder::before(first), marker::STATE, &carried);
     let entry = Builder::before(entry.jump(start));
-    for (&value, &initial) in carried.iter().zip(&parameters[boundary.inputs.len()..]) {
-        entry.store(initial, demote(value));
+    for (&value, own) in carried.iter().zip(&boundary.carried) {
+        entry.store(initial[own], demote(value));
     }
     function.optimise("mem2reg,simplifycfg");
     let is_borrowed = |&(_, parameter): &(u32, &Value)| {

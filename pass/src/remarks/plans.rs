@@ -5,7 +5,7 @@ use crate::lift::Lifted;
 use crate::llvm::Location;
 use crate::options::Options;
 use crate::program::libc::{self, Bytes};
-use kpn_network::{Effect, ExitMode, Network, TaskId};
+use kpn_network::{Effect, ExitMode, Form, Home, Network, TaskId};
 use std::collections::BTreeMap;
 
 pub(super) fn describe(
@@ -15,10 +15,17 @@ pub(super) fn describe(
     options: &Options,
 ) -> Message {
     let (plan, estimate) = (&network.plan, &network.plan.estimate);
-    let mut message = Message {
-        title: format!("parallelised this loop into {} tasks", plan.tasks.len()),
-        ..Message::default()
+    let tasks = plan.tasks.len();
+    let title = match plan.tiling.as_ref().map(|tiling| &tiling.form) {
+        None => format!("parallelised this loop into {tasks} tasks"),
+        Some(Form::Wavefront { .. }) => {
+            format!("parallelised this loop into {tasks} tasks, as a wavefront")
+        }
+        Some(Form::Strips { .. }) => {
+            format!("parallelised the loops from here into {tasks} tasks, strip by strip")
+        }
     };
+    let mut message = Message { title, ..Message::default() };
     let (mut chain, depth) = (Vec::new(), naming_depth(lifted, network, at));
     for (number, (id, task)) in (1..).zip(plan.tasks.iter()) {
         let traits = format!(
@@ -43,6 +50,7 @@ pub(super) fn describe(
         chain.join(" -> "),
         format!("estimated speed-up {:.1}x on 2 cores, bound {bound}", estimate.speed_up(2)),
     ];
+    message.notes.extend(windows(lifted, network));
     message
         .notes
         .extend((!plan.guard.is_empty()).then(|| "pointers and sizes are checked on entry".into()));
@@ -67,6 +75,33 @@ pub(super) fn describe(
         });
     }
     message
+}
+
+/// What the plan does about dependences between iterations, where it does more than keep order.
+fn windows(lifted: &Lifted, network: &Network) -> Vec<String> {
+    let Network { region, memory, plan, .. } = network;
+    let mut notes = Vec::new();
+    if let Some(Form::Wavefront { skew }) = plan.tiling.as_ref().map(|tiling| &tiling.form) {
+        notes.push(format!(
+            "each iteration follows the one before through its inner loops, {} behind",
+            steps(skew + 1)
+        ));
+    }
+    if memory.split.is_some() {
+        notes.push("the one iteration that the others depend on runs alone".into());
+    }
+    for home in &plan.homes {
+        let Home::Lines { cell, .. } = *home else { continue };
+        let mut writers = memory.cells[cell].writers(region);
+        let name = writers.find_map(|writer| source::variable(lifted.instructions[writer]));
+        let name = name.map_or("a frame".into(), |name| format!("'{name}'"));
+        notes.push(format!("{name} shrinks to a circular line buffer"));
+    }
+    notes
+}
+
+fn steps(count: i128) -> String {
+    if count == 1 { "a step".into() } else { format!("{count} steps") }
 }
 
 /// How far down the chain of calls the work divides, so that the tasks get different names.

@@ -2,6 +2,7 @@
 //! as long as `x` spans no more than `w`, which the guard then checks.
 
 use super::Use;
+use crate::symbols::Side;
 use crate::{Condition, LoopId, OUTER, Poly, Region, StmtId, Symbols};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +22,37 @@ pub(crate) struct Footprint {
     pub dimensions: usize,
 }
 
+/// One way to see the accesses to a cell.
+pub(crate) struct Reading {
+    pub footprints: Vec<Footprint>,
+    /// The bytes between rows, the largest first.
+    pub strides: Vec<Poly>,
+    /// It is valid if these are at least 0.
+    pub assumed: Vec<Poly>,
+}
+
 impl Footprint {
+    /// Stands for a value that is in no memory.
+    pub fn scalar(region: &Region, statement: StmtId, writes: bool) -> Self {
+        Self {
+            statement,
+            writes,
+            exact: true,
+            filled_by: None,
+            rows: Some(Vec::new()),
+            column: Poly::default(),
+            size: 1.into(),
+            conditions: region.blocks[region.statements[statement].block].conditions.clone(),
+            dimensions: 0,
+        }
+    }
+
+    /// Bytes from the start of its row in that dimension.
+    pub fn offset_in_row(&self, strides: &[Poly], dimension: usize) -> Option<Poly> {
+        let inner = self.rows.as_ref()?.iter().zip(strides).skip(dimension + 1);
+        Some(inner.fold(self.column.clone(), |sum, (row, stride)| sum + row.clone() * stride))
+    }
+
     pub fn polys(&self) -> impl Iterator<Item = &Poly> {
         self.rows.iter().flatten().chain([&self.column, &self.size])
     }
@@ -40,27 +71,85 @@ pub(crate) fn is_affine(table: &Symbols, poly: &Poly) -> bool {
     })
 }
 
-/// Ways to read the accesses, each with what it assumes: as rows if they have any, and as bytes.
+/// Ways to read the accesses, each with what it assumes: as rows of a length that only a run can
+/// tell, as bytes, and as rows of a constant length, of which the program may use any part.
 pub(crate) fn readings(region: &mut Region, uses: &[Use]) -> Vec<(Vec<Footprint>, Vec<Poly>)> {
-    let extents = uses.iter().filter_map(|used| used.access(region).extent.as_ref());
-    let assumed: Vec<Poly> = extents.flat_map(|extent| extent.assumed.iter().cloned()).collect();
-    let mut readings = vec![(subscripts(region, uses, &[]), assumed.clone())];
-    let strides = strides(region, uses);
-    let Some(shortest) = strides.last() else { return readings };
+    let mut readings = vec![as_bytes(region, uses)];
+    if let Some(rows) = as_rows(region, uses) {
+        readings.insert(usize::from(rows.strides[0].degree() == 0), rows);
+    }
+    readings.into_iter().map(|reading| (reading.footprints, reading.assumed)).collect()
+}
 
-    let (mut footprints, mut assumed) = (subscripts(region, uses, &strides), assumed);
-    for footprint in &mut footprints {
+/// Rows if there are any, as isl finds distances between them far sooner.
+pub(crate) fn finest_reading(region: &mut Region, uses: &[Use]) -> Reading {
+    as_rows(region, uses).unwrap_or_else(|| as_bytes(region, uses))
+}
+
+fn as_bytes(region: &mut Region, uses: &[Use]) -> Reading {
+    with_strides(region, uses, Vec::new())
+}
+
+fn with_strides(region: &mut Region, uses: &[Use], strides: Vec<Poly>) -> Reading {
+    let extents = uses.iter().filter_map(|used| used.access(region).extent.as_ref());
+    let assumed = extents.flat_map(|extent| extent.assumed.iter().cloned()).collect();
+    Reading { footprints: subscripts(region, uses, &strides), strides, assumed }
+}
+
+fn as_rows(region: &mut Region, uses: &[Use]) -> Option<Reading> {
+    let strides = Some(strides(region, uses)).filter(|strides| !strides.is_empty());
+    let strides = strides.unwrap_or_else(|| constant_strides(region, uses));
+    let degree = strides.last()?.degree();
+    let mut reading = with_strides(region, uses, strides);
+    for footprint in &mut reading.footprints {
         // Such as a pass over all pixels with one index.
         let end =
             region.symbols.bounds(&(footprint.column.clone() + &footprint.size), &mut Vec::new());
-        if end.is_none_or(|(_, end)| region.symbols.degree(&end) > shortest.degree()) {
+        if end.is_none_or(|(_, end)| region.symbols.degree(&end) > degree.max(1)) {
             (footprint.rows, footprint.exact, footprint.filled_by) = (None, false, None);
         }
     }
-    if rows_are_separate(region, &footprints, &strides, &mut assumed).is_some() {
-        readings.insert(0, (footprints, assumed));
+    // Read as bytes, an access with constant strides would be no less exact.
+    if degree == 0 && reading.footprints.iter().any(|footprint| footprint.rows.is_none()) {
+        return None;
     }
-    readings
+    rows_are_separate(region, &reading.footprints, &reading.strides, &mut reading.assumed)?;
+    Some(reading)
+}
+
+/// The steps that are several times any shorter one. A diagonal's step is a row and a little.
+fn constant_strides(region: &Region, uses: &[Use]) -> Vec<Poly> {
+    const LEAST_RATIO: i128 = 5;
+    let extents = || uses.iter().filter_map(|used| used.access(region).extent.as_ref());
+    let changes = |monomial: &[_]| monomial.iter().any(|&s| region.symbols[s].scope.is_some());
+    let steps: BTreeSet<i128> = (extents().flat_map(|extent| extent.offset.terms()))
+        .filter_map(|(monomial, factor)| changes(monomial).then_some(factor.abs()))
+        .collect();
+    let sizes = extents().filter_map(|extent| extent.size.as_constant());
+    let mut shorter =
+        sizes.min().unwrap_or(1).clamp(1, 16).max(steps.first().map_or(1, |&step| step.min(16)));
+    let mut strides = Vec::new();
+    for step in steps {
+        if step >= LEAST_RATIO * shorter {
+            strides.insert(0, step.into());
+            shorter = step;
+        }
+    }
+    strides
+}
+
+/// `(row, rest)` with `offset = row * stride + rest`, where the rest starts near 0.
+fn split_off_row(symbols: &mut Symbols, offset: &Poly, stride: &Poly) -> (Poly, Poly) {
+    let Some(bytes) = stride.as_constant() else { return offset.divide(stride) };
+    let terms = offset.terms().filter(|(monomial, _)| !monomial.is_empty());
+    let row = terms.fold(Poly::default(), |row, (monomial, factor)| {
+        row + Poly::term(monomial.to_vec(), (factor + bytes / 2).div_euclid(bytes))
+    });
+    let rest = offset.clone() - row.clone() * bytes;
+    let first = symbols.bound(&rest, Side::Lower, &mut Vec::new()).unwrap_or(rest.clone());
+    let lowest = symbols.range(&first).end(Side::Lower).unwrap_or(first.constant_term());
+    let whole = (lowest + bytes / 4).div_euclid(bytes);
+    (row + whole, rest - whole * bytes)
 }
 
 /// The run-time strides in the offsets, the largest first.
@@ -82,9 +171,9 @@ fn strides(region: &Region, uses: &[Use]) -> Vec<Poly> {
     strides
 }
 
-fn subscripts(region: &Region, uses: &[Use], strides: &[Poly]) -> Vec<Footprint> {
+fn subscripts(region: &mut Region, uses: &[Use], strides: &[Poly]) -> Vec<Footprint> {
     let footprint = |used: &Use| {
-        let access = used.access(region);
+        let access = used.access(region).clone();
         let anywhere = Footprint {
             statement: used.statement,
             writes: access.writes,
@@ -100,7 +189,7 @@ fn subscripts(region: &Region, uses: &[Use], strides: &[Poly]) -> Vec<Footprint>
         let mut column = extent.offset.clone();
         let mut rows = Vec::new();
         for stride in strides {
-            let (row, rest) = column.divide(stride);
+            let (row, rest) = split_off_row(&mut region.symbols, &column, stride);
             rows.push(row);
             column = rest;
         }
@@ -131,9 +220,7 @@ fn rows_are_separate(
         let (mut starts, mut ends) = (BTreeSet::new(), BTreeSet::new());
         let mut step = 0;
         for &(footprint, rows) in &placed {
-            let inner = rows.iter().zip(strides).skip(dimension + 1);
-            let start = inner
-                .fold(footprint.column.clone(), |sum, (row, stride)| sum + row.clone() * stride);
+            let start = footprint.offset_in_row(strides, dimension)?;
             starts.insert(region.symbols.bounds(&start, assumed)?.0);
             ends.insert(region.symbols.bounds(&(start + &footprint.size), assumed)?.1);
             // Different rows are a multiple of `step` apart.
@@ -145,7 +232,7 @@ fn rows_are_separate(
             let room = stride.clone() * step - (end.clone() - start);
             let hopeless = room
                 .leading()
-                .is_some_and(|(lead, factor)| factor < 0 && lead.len() > stride.degree());
+                .is_some_and(|(lead, factor)| factor < 0 && lead.len() > stride.degree().max(1));
             if hopeless || region.symbols.range(&room).high < 0 {
                 return None;
             }

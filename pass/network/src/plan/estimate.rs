@@ -32,6 +32,8 @@ pub struct Estimate {
     /// The heaviest serial task, or all those on the calling thread together.
     bottleneck: f64,
     serial: f64,
+    /// The part of the total that nothing runs beside.
+    alone: f64,
     count: usize,
 }
 
@@ -84,11 +86,20 @@ impl Estimate {
         let serial = tasks.iter().filter(|(_, task)| task.serial).map(|(id, _)| costs[id]).sum();
         let is_run = |id: &StmtId| tasks.values().any(|task| task.runs.contains(id));
         let sequential = region.statements.keys().filter(is_run).map(|id| region.weight(id)).sum();
-        Self { sequential, tasks: costs, total, bottleneck, serial, count: tasks.len() }
+        Self { sequential, tasks: costs, total, bottleneck, serial, alone: 0.0, count: tasks.len() }
+    }
+
+    pub(super) fn limited_by(self, least: f64) -> Self {
+        Self { bottleneck: self.bottleneck.max(least), ..self }
+    }
+
+    pub(super) fn with_alone(self, alone: f64) -> Self {
+        Self { alone: alone.min(self.total), ..self }
     }
 
     pub fn speed_up(&self, cores: u32) -> f64 {
-        self.sequential / self.bottleneck.max(self.total / f64::from(cores))
+        self.sequential
+            / self.bottleneck.max(self.alone + (self.total - self.alone) / f64::from(cores))
     }
 
     pub fn share(&self, task: TaskId) -> f64 {

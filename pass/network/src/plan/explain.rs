@@ -37,19 +37,11 @@ pub(super) fn refusal(
 }
 
 fn unbounded(region: &Region, slicer: &Slicer) -> Option<Refusal> {
-    let weight_in = |of| {
-        region
-            .statements
-            .keys()
-            .filter(|&id| region.encloses(of, region.loop_of(id)))
-            .map(|id| region.weight(id))
-            .sum::<f64>()
-    };
     let is_test =
         |&id: &_| region.statements[id].kind == Kind::Branch && region.controls(id).contains(&id);
     let mut tests = region.statements.keys().filter(is_test).filter(|&id| !slicer.is_bounded(id));
     tests
-        .rfind(|&id| weight_in(region.loop_of(id)) >= SERIAL_SHARE * weight_in(OUTER))
+        .rfind(|&id| region.weight_of(region.loop_of(id)) >= SERIAL_SHARE * region.weight_of(OUTER))
         .map(Refusal::Unbounded)
 }
 

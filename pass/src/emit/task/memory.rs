@@ -28,6 +28,7 @@ pub(super) fn roots(shared: &Shared, task: &Task) -> Vec<Root> {
     let buffered =
         task.receives.iter().chain(task.runs.iter().filter(|&&id| region.statements[id].carried));
     let pointers = buffered
+        .chain(shared.network.plan.tiling.iter().flat_map(|tiling| &tiling.kept))
         .filter_map(|&id| lifted.instructions.get(id).copied())
         .filter(|value| value.ty().is_pointer());
     let hidden: Vec<Value> = pointers
@@ -72,6 +73,7 @@ pub(super) fn buffers(shared: &Shared, id: TaskId) -> Vec<usize> {
             .flat_map(|&cell| &shared.network.memory.cells[cell].uses)
             .any(|used| shared.network.plan.owner[used.statement] == id),
         Contents::Carried(places) => places.iter().any(|(phi, _)| task.runs.contains(phi)),
+        Contents::Kept { places, .. } => places.iter().any(|(kept, _)| has(kept)),
         Contents::Private => false,
     };
     (0..shared.buffers.len()).filter(|&index| is_used(&shared.buffers[index])).collect()

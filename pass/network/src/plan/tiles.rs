@@ -1,0 +1,196 @@
+//! Plans that divide a unit's inner loops: a wavefront for a nest whose units depend on each other,
+//! and strips for a sequence of nests. [`crate::Tiling`] has the terms.
+
+mod parts;
+mod positions;
+mod strips;
+pub(crate) mod traffic;
+
+use super::slices::LINE;
+use super::{Estimate, Home, Plan, Task, TaskId, homes};
+use crate::memory::checks;
+use crate::memory::isl::Solver;
+use crate::{
+    Dependences, Form, Memory, Network, OUTER, PartId, Poly, Region, StmtId, Storage, Tiling,
+};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use positions::Placing;
+use std::collections::BTreeSet;
+use traffic::{Distances, Greatest, Medium, touched};
+
+/// Positions are computed in machine words.
+const MOST_POSITION: i128 = 1 << 30;
+
+pub(crate) fn is_possible(region: &Region, memory: &Memory) -> bool {
+    parts::divide(region, memory).is_some()
+}
+
+/// `memory` has no snapshots yet.
+pub(crate) fn network(mut region: Region, mut memory: Memory) -> Option<Network> {
+    let mut tiling = parts::divide(&region, &memory)?;
+    if region.is_sequence() {
+        strips::set_paces(&region, &memory, &mut tiling);
+    }
+    let solver = Solver::new();
+    let (mut media, mut assumed) = traffic::media(&mut region, &memory, &tiling)?;
+    let placing = positions::place(&mut region, &solver, &media, &mut tiling).or_else(|| {
+        copy_scratch(&region, &memory, &mut media)
+            .then(|| positions::place(&mut region, &solver, &media, &mut tiling))?
+    })?;
+    tiling.kept.extend(parts::crossings(&region, &tiling).into_iter().map(|(value, _)| value));
+    tiling.kept.extend(tiling.parts.values().flat_map(|part| parts::carried_along(&region, part)));
+    for part in tiling.parts.values() {
+        let (low, high) = region.symbols.bounds(&part.start, &mut assumed)?;
+        assumed.extend([low + MOST_POSITION, -high + MOST_POSITION]);
+    }
+
+    memory.split = None;
+    let mut guard = memory.guard.clone();
+    let (mut homes, mut serial) = (Vec::new(), BTreeSet::new());
+    if region.is_sequence() {
+        tiling.form = Form::Strips { rows: rows(&mut region, &tiling)? };
+        serial = serial_parts(&mut region, &solver, &media, &tiling)?;
+        homes.extend(media.iter().filter_map(|medium| {
+            strips::line_buffer(&mut region, &memory, &solver, &tiling, medium, &mut assumed)
+        }));
+    } else {
+        tiling.form = Form::Wavefront { skew: placing.skew };
+    }
+    for medium in media.iter().filter(|medium| medium.shared) {
+        let cell = &mut memory.cells[medium.cell?];
+        if homes
+            .iter()
+            .any(|home| matches!(home, Home::Lines { cell, .. } if Some(*cell) == medium.cell))
+        {
+            guard.extend(cell.copy_checks.iter().cloned());
+        } else {
+            cell.storage = Storage::Windowed;
+        }
+    }
+    guard.extend(checks(&region, assumed));
+
+    let (tasks, owner) = tasks(&region, &tiling, &serial);
+    let exits = SecondaryMap::new();
+    if tiling.is_wavefront() {
+        homes = homes::choose(&mut region, &memory, &tasks, &owner, &exits, &mut guard);
+        // The units of a batch take turns, so they cannot share a copy.
+        for home in &mut homes {
+            if let Home::Slot { span, per_unit, .. } = home {
+                *per_unit = Some(region.symbols.round_up(span.end.clone() - &span.start, LINE));
+            }
+        }
+    }
+    let estimate = estimate(&region, &memory, &tiling, &tasks, &homes, &placing);
+    let (channels, tiling) = (Vec::new(), Some(tiling));
+    let plan =
+        Plan { tasks, owner, exits, channels, homes, journal: None, guard, estimate, tiling };
+    Some(Network { dependences: Dependences::of_values(&region), region, memory, plan })
+}
+
+/// Gives each unit its own copy of whatever it can have one of. False if there is no such cell.
+fn copy_scratch(region: &Region, memory: &Memory, media: &mut [Medium]) -> bool {
+    let mut any = false;
+    for medium in media.iter_mut().filter(|_| !region.is_sequence()) {
+        if medium.cell.is_some_and(|id| matches!(memory.cells[id].storage, Storage::Private { .. }))
+        {
+            (medium.shared, any) = (false, true);
+        }
+    }
+    any
+}
+
+fn rows(region: &mut Region, tiling: &Tiling) -> Option<Poly> {
+    let mut rows = Poly::from(1);
+    for part in tiling.parts.values() {
+        let last = part.spread.as_ref().map_or(Poly::default(), |spread| spread.last.clone());
+        let end = part.position_of(region, last) + 1;
+        rows = region.symbols.max(rows, end);
+    }
+    Some(region.symbols.bounds(&rows, &mut Vec::new())?.1)
+}
+
+/// The nests whose rows depend on each other. `None` if `errno` could end up out of order.
+fn serial_parts(
+    region: &mut Region,
+    solver: &Solver,
+    media: &[Medium],
+    tiling: &Tiling,
+) -> Option<BTreeSet<PartId>> {
+    let setters = region.statements.iter().filter(|(_, statement)| statement.sets_errno);
+    if setters.map(|(id, _)| tiling.part_of[id]).collect::<BTreeSet<_>>().len() > 1 {
+        return None;
+    }
+    let mut serial = BTreeSet::new();
+    for (id, part) in tiling.parts.iter().filter(|(_, part)| part.spread.is_some()) {
+        let own = touched(region, solver, media, id, part)?;
+        let distances = Distances::between(solver, media, (&own, &own), true)?;
+        if distances.lag(solver, 0) > Greatest::Is(0)
+            || parts::carried_along(region, part).next().is_some()
+        {
+            serial.insert(id);
+        }
+    }
+    Some(serial)
+}
+
+/// The first task only counts. Every task works out the counters for itself.
+fn tasks(
+    region: &Region,
+    tiling: &Tiling,
+    serial: &BTreeSet<PartId>,
+) -> (PrimaryMap<TaskId, Task>, SecondaryMap<StmtId, TaskId>) {
+    let task_of =
+        |part: PartId| TaskId::new(if tiling.is_wavefront() { 1 } else { part.index() + 1 });
+    let runs = region.statements.keys().filter(|&id| tiling.part_of[id].is_none()).collect();
+    let counting = Task { runs, ..Task::default() };
+    let count = tiling.parts.keys().map(task_of).max().map_or(1, |last| last.index() + 1);
+    let mut tasks: PrimaryMap<TaskId, Task> = std::iter::repeat_n(counting, count).collect();
+    let mut owner = SecondaryMap::new();
+    for (id, part) in region.statements.keys().filter_map(|id| Some((id, tiling.part_of[id]?))) {
+        owner[id] = task_of(part);
+        tasks[owner[id]].runs.insert(id);
+    }
+    for (value, user) in parts::crossings(region, tiling) {
+        if owner[value] != owner[user] {
+            tasks[owner[user]].receives.insert(value);
+        }
+    }
+    tasks[TaskId::FIRST].serial = true;
+    serial.iter().for_each(|&part| tasks[task_of(part)].serial = true);
+    (tasks, owner)
+}
+
+fn estimate(
+    region: &Region,
+    memory: &Memory,
+    tiling: &Tiling,
+    tasks: &PrimaryMap<TaskId, Task>,
+    homes: &[Home],
+    placing: &Placing,
+) -> Estimate {
+    let estimate = Estimate::new(region, memory, tasks, &[], homes);
+    let mut weights = SecondaryMap::<PartId, f64>::new();
+    for id in region.statements.keys() {
+        tiling.part_of[id].inspect(|&part| weights[part] += region.weight(id));
+    }
+    // What a part does at one position.
+    let grain = |id: PartId| {
+        let part = &tiling.parts[id];
+        let frequency = |of| {
+            let mut blocks = region.blocks.values();
+            blocks.find(|block| block.within == of).map_or(1.0, |header| header.frequency)
+        };
+        let positions = part.of.zip(part.spread.as_ref()).map(|(of, spread)| {
+            frequency(of) / frequency(OUTER) * spread.step as f64 / spread.per as f64
+        });
+        weights[id] / positions.unwrap_or(1.0).max(1.0)
+    };
+    let grains: f64 = tiling.parts.keys().map(grain).sum();
+    if tiling.is_wavefront() {
+        // Each unit has to stay this far behind the one before.
+        return estimate.limited_by(grains * (placing.skew + 2) as f64);
+    }
+    let serial = tasks.iter().filter(|(_, task)| task.serial && placing.end_to_end);
+    let alone = grains + serial.map(|(id, _)| estimate.tasks[id]).sum::<f64>();
+    estimate.with_alone(alone)
+}

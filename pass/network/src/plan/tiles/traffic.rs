@@ -1,0 +1,183 @@
+//! What the parts of a unit touch in common, as isl relations from `(unit, position)`.
+
+use super::parts::crossings;
+use crate::memory::isl::Solver;
+use crate::memory::subscripts::{Footprint, finest_reading, merge_neighbours};
+use crate::{CellId, Condition, Memory, OUTER, Part, PartId, Poly, Region, SymbolKind, Tiling};
+use isl_rs::{Aff, Map, Set};
+use std::collections::BTreeMap;
+
+const MOST_SHAPES: usize = 96;
+
+/// A written cell, or a result that passes between parts.
+pub(crate) struct Medium {
+    pub cell: Option<CellId>,
+    /// Units share it, and do not each have their own.
+    pub shared: bool,
+    pub shapes: Vec<(PartId, Footprint)>,
+    /// The bytes between rows, for each dimension of the shapes.
+    pub strides: Vec<Poly>,
+}
+
+/// Also returns what the descriptions assume to be at least 0.
+pub(crate) fn media(
+    region: &mut Region,
+    memory: &Memory,
+    tiling: &Tiling,
+) -> Option<(Vec<Medium>, Vec<Poly>)> {
+    let (mut media, mut assumed) = (Vec::new(), Vec::new());
+    for (id, cell) in memory.cells.iter() {
+        if !cell.is_written(region) {
+            continue;
+        }
+        let reading = finest_reading(region, &cell.uses);
+        assumed.extend(reading.assumed);
+        let mut by_part: BTreeMap<PartId, Vec<Footprint>> = BTreeMap::new();
+        for footprint in reading.footprints {
+            by_part.entry(tiling.part_of[footprint.statement]?).or_default().push(footprint);
+        }
+        let shapes = by_part.into_iter().flat_map(|(part, footprints)| {
+            merge_neighbours(region, &footprints).into_iter().map(move |(shape, _)| (part, shape))
+        });
+        let (shapes, strides) = (shapes.collect(), reading.strides);
+        media.push(Medium { cell: Some(id), shared: true, shapes, strides });
+    }
+    let mut routes = BTreeMap::new();
+    for (value, user) in crossings(region, tiling) {
+        routes.entry((tiling.part_of[value]?, tiling.part_of[user]?)).or_insert((value, user));
+    }
+    for ((from, to), (value, _)) in routes {
+        // Under the conditions that all of each part shares, which are no stricter than its users'.
+        let end = |part, statement, writes| {
+            let members = region.statements.keys().filter(|&id| tiling.part_of[id] == Some(part));
+            let mut shape = Footprint::scalar(region, statement, writes);
+            for member in members {
+                let block = &region.blocks[region.statements[member].block];
+                shape.conditions.retain(|condition| block.conditions.contains(condition));
+            }
+            (part, shape)
+        };
+        let first = region.statements.keys().find(|&id| tiling.part_of[id] == Some(to))?;
+        let shapes = vec![end(from, value, true), end(to, first, false)];
+        media.push(Medium { cell: None, shared: false, shapes, strides: Vec::new() });
+    }
+    if media.iter().map(|medium| medium.shapes.len()).sum::<usize>() > MOST_SHAPES {
+        return None;
+    }
+
+    // A size that wraps round means an empty loop, more likely than not, and no use for a network.
+    let sizes = region.loops.values().map(|data| data.counter);
+    for symbol in region.symbols.closure(sizes) {
+        let data = &region.symbols[symbol];
+        if let (SymbolKind::Wrapped { value, .. }, None) = (&data.kind, data.scope) {
+            let (low, high) = (data.range.low.max(-(1 << 61)), data.range.high.min(1 << 61));
+            assumed.extend([value.clone() - low, -value.clone() + high]);
+            for (_, shape) in media.iter_mut().flat_map(|medium| &mut medium.shapes) {
+                shape.conditions.push(Condition::Zero(value.clone() - symbol));
+            }
+        }
+    }
+    Some((media, assumed))
+}
+
+/// What one part writes of a medium, and all that it touches.
+#[derive(Default)]
+pub(crate) struct Touched {
+    pub written: Option<Map>,
+    pub all: Option<Map>,
+}
+
+/// One entry for each medium.
+pub(crate) fn touched(
+    region: &mut Region,
+    solver: &Solver,
+    media: &[Medium],
+    id: PartId,
+    part: &Part,
+) -> Option<Vec<Touched>> {
+    let join = |so_far: Option<Map>, map: &Map| {
+        solver.ask(|| match so_far {
+            Some(so_far) => so_far.union(map.copy()?)?.coalesce(),
+            None => map.copy(),
+        })
+    };
+    let mut found = Vec::new();
+    for medium in media {
+        let mut touched = Touched::default();
+        for (_, shape) in medium.shapes.iter().filter(|(owner, _)| *owner == id) {
+            let place =
+                [region.loops[OUTER].counter.into(), part.position(region, shape.statement)];
+            let map = solver.relation(region, shape, &place, false)?;
+            touched.all = Some(join(touched.all, &map)?);
+            if shape.writes {
+                touched.written = Some(join(touched.written, &map)?);
+            }
+        }
+        found.push(touched);
+    }
+    Some(found)
+}
+
+/// The pairs of places, first in `from` and then in `to`, that touch a byte which one of them writes.
+pub(crate) fn conflicts(solver: &Solver, from: &Touched, to: &Touched) -> Option<Vec<Map>> {
+    let sides = [(&from.written, &to.all), (&from.all, &to.written)];
+    (sides.into_iter().filter_map(|(first, second)| first.as_ref().zip(second.as_ref())))
+        .map(|(first, second)| solver.ask(|| first.copy()?.apply_range(second.copy()?.reverse()?)))
+        .collect()
+}
+
+/// The `[units, positions]` that the dependences from one part to another span.
+pub(super) struct Distances(Vec<Set>);
+
+/// The greatest value of something over a set.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Greatest {
+    Empty,
+    Is(i128),
+    Unbounded,
+}
+
+impl Distances {
+    /// `in_order` if `from` may come before `to` within a unit.
+    pub fn between(
+        solver: &Solver,
+        media: &[Medium],
+        (from, to): (&[Touched], &[Touched]),
+        in_order: bool,
+    ) -> Option<Self> {
+        let mut sets = Vec::new();
+        for ((medium, from), to) in media.iter().zip(from).zip(to) {
+            let units = match (medium.shared, in_order) {
+                (true, true) => "{ [u, p] : u > 0; [0, p] }",
+                (true, false) => "{ [u, p] : u > 0 }",
+                (false, true) => "{ [0, p] }",
+                (false, false) => continue,
+            };
+            for conflict in conflicts(solver, from, to)? {
+                sets.push(solver.ask(|| {
+                    let wanted = Set::read_from_str(solver.context(), units)?;
+                    conflict.deltas()?.project_out_all_params()?.intersect(wanted)?.coalesce()
+                })?);
+            }
+        }
+        Some(Self(sets))
+    }
+
+    /// How far a dependence leads backwards when each unit starts `skew` further on.
+    pub fn lag(&self, solver: &Solver, skew: i128) -> Greatest {
+        let objective = format!("{{ [u, p] -> [(-p - {skew}*u)] }}");
+        self.0.iter().map(|set| greatest(solver, set, &objective)).max().unwrap_or(Greatest::Empty)
+    }
+}
+
+pub(super) fn greatest(solver: &Solver, set: &Set, objective: &str) -> Greatest {
+    let answer = solver.ask(|| {
+        let value = set.max_val(&Aff::read_from_str(solver.context(), objective)?)?;
+        Ok(if value.is_nan()? || value.is_neginfty()? {
+            Greatest::Empty
+        } else {
+            value.to_str()?.parse().map_or(Greatest::Unbounded, Greatest::Is)
+        })
+    });
+    answer.unwrap_or(Greatest::Unbounded)
+}
