@@ -315,11 +315,6 @@ impl Selector<'_> {
     fn plan(&self, mut lifted: Lifted, region: Region) -> Outcome {
         let is_sequence = lifted.boundary.is_sequence;
         match kpn_network::derive(region, self.profit) {
-            // One unit overlaps with nothing.
-            Ok(Network { region, memory, .. }) if is_sequence => {
-                let refused = Refused { region, memory, refusal: Refusal::Communication };
-                Outcome::Refused(Box::new(lifted), Box::new(refused))
-            }
             Ok(network) if !crate::emit::errno_can_be_ordered(&network) => Outcome::ErrnoOrder,
             Ok(network) => {
                 // A loop that asks once cannot be timed against its network. One with a heavy

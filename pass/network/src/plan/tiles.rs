@@ -11,7 +11,7 @@ use super::{Estimate, Home, Plan, Task, TaskId, homes};
 use crate::memory::checks;
 use crate::memory::isl::Solver;
 use crate::{
-    Dependences, Form, Memory, Network, OUTER, PartId, Poly, Region, StmtId, Storage, Tiling,
+    Dependences, Form, Memory, Network, OUTER, PartId, Poly, Region, StmtId, Storage, TICK, Tiling,
 };
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use positions::Placing;
@@ -141,7 +141,8 @@ fn tasks(
 ) -> (PrimaryMap<TaskId, Task>, SecondaryMap<StmtId, TaskId>) {
     let task_of =
         |part: PartId| TaskId::new(if tiling.is_wavefront() { 1 } else { part.index() + 1 });
-    let runs = region.statements.keys().filter(|&id| tiling.part_of[id].is_none()).collect();
+    let is_replayed = |&id: &StmtId| id != TICK && tiling.part_of[id].is_none();
+    let runs = region.statements.keys().filter(is_replayed).collect();
     let counting = Task { runs, ..Task::default() };
     let count = tiling.parts.keys().map(task_of).max().map_or(1, |last| last.index() + 1);
     let mut tasks: PrimaryMap<TaskId, Task> = std::iter::repeat_n(counting, count).collect();
