@@ -22,12 +22,14 @@ mod evaluate;
 mod exits;
 mod hoist;
 mod inline;
+mod latches;
 mod lifetimes;
 pub mod marker;
 mod members;
 mod once;
 mod origins;
 mod outline;
+mod reloads;
 mod side_exits;
 mod statements;
 
@@ -114,6 +116,7 @@ pub fn lift(
     spent: &mut usize,
 ) -> Result<(Lifted, Region), Obstacle> {
     let (function, mut boundary) = outline::outline(analyses, of)?;
+    latches::merge(function)?;
     inline::flatten(program, function, &boundary, hope)?;
     *spent += function.instructions().count();
     arrays::hoist(function, hope)?;
@@ -121,6 +124,9 @@ pub fn lift(
     exits::normalise(function)?;
     let early_reads = hoist::invariants(program, function, &boundary, &finishing, hope)?;
     counts::expose(function)?;
+    if boundary.is_sequence {
+        reloads::untie_rows(program, function, &boundary)?;
+    }
     function.optimise("lcssa");
     once::reveal(function);
     statements::describe(program, of, function, boundary, &early_reads, &finishing)

@@ -4,6 +4,8 @@
 //! gives a polynomial that is only congruent to the value; [`Affine::exact`] then shows, assumes
 //! or models that it does not wrap round.
 
+mod choices;
+
 use crate::llvm::{Analyses, Loop, Scev, ScevKind, Value};
 use crate::program::libc::{self, Returns};
 use kpn_network::{Interval, LoopId, Poly, SymbolId, Symbols};
@@ -209,6 +211,13 @@ impl<'a> Affine<'a> {
     }
 
     fn unknown(&mut self, value: Value, context: Context) -> Poly {
+        let assumed = self.assumed.len();
+        if self.scope(value, context.within).is_some()
+            && let Some(extreme) = self.extreme(value, context)
+        {
+            return extreme;
+        }
+        self.assumed.truncate(assumed);
         let symbol = Poly::from(self.symbol(value, context.within));
         match libc::lookup(value).map(|call| call.returns) {
             Some(Returns::Items(asked)) => match self.of(

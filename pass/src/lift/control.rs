@@ -2,10 +2,10 @@
 
 use super::affine::{Affine, Context, Trust};
 use super::{Obstacle, exits};
-use crate::llvm::{Analyses, Block, Loop, Opcode, Predicate, Value};
+use crate::llvm::{Analyses, Block, Loop, Opcode, Value};
 use crate::program::{flow, libc};
 use cranelift_entity::EntityRef;
-use kpn_network::{Condition, Interval, LoopId, OUTER, Poly};
+use kpn_network::{Condition, Interval, LoopId, Poly};
 use petgraph::algo::dominators;
 use petgraph::graph::DiGraph;
 use std::collections::HashMap;
@@ -244,31 +244,8 @@ fn add_test(
             .into_iter()
             .for_each(|part| add_test(affine, test.operand(part), holds, context, conditions));
     }
-    let condition = comparison(affine, test, context).unwrap_or_else(|| {
+    let condition = affine.comparison(test, context).unwrap_or_else(|| {
         Condition::AtLeastZero(Poly::from(affine.symbol(test, context.within)) - 1)
     });
     conditions.push(if holds { condition } else { condition.negated() });
-}
-
-/// `None` also where the test is of data, as a plain flag then says as much at less cost.
-fn comparison(affine: &mut Affine, test: Value, context: Context) -> Option<Condition> {
-    use Predicate::*;
-    let predicate = test.predicate()?;
-    let signed = !matches!(predicate, LLVMIntULT | LLVMIntULE | LLVMIntUGT | LLVMIntUGE);
-    let difference = affine.of(test.operand(0), signed, context)?
-        - affine.of(test.operand(1), signed, context)?;
-    let is_data = |symbol| matches!(affine.symbols[symbol], kpn_network::Symbol { kind: kpn_network::SymbolKind::Opaque, scope: Some(scope), .. } if scope != OUTER);
-    if !difference.is_tame()
-        || affine.symbols.closure(difference.symbols()).into_iter().any(is_data)
-    {
-        return None;
-    }
-    Some(match predicate {
-        LLVMIntEQ => Condition::Zero(difference),
-        LLVMIntNE => Condition::NonZero(difference),
-        LLVMIntSGE | LLVMIntUGE => Condition::AtLeastZero(difference),
-        LLVMIntSGT | LLVMIntUGT => Condition::AtLeastZero(difference - 1),
-        LLVMIntSLE | LLVMIntULE => Condition::AtLeastZero(-difference),
-        LLVMIntSLT | LLVMIntULT => Condition::AtLeastZero(-difference - 1),
-    })
 }

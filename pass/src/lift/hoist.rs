@@ -190,6 +190,25 @@ fn is_useful(load: Value) -> bool {
     false
 }
 
+/// Tells of a load whether it is from an object that `of` never writes.
+pub(super) fn leaves_alone(
+    program: &Program,
+    analyses: &Analyses,
+    of: Loop,
+    origins: &Origins,
+) -> impl Fn(Value) -> bool {
+    let writes = writes(program, analyses, of, origins);
+    move |load| {
+        let roots = trace(program.module, load.operand(0), &|_| Interval::ALL, &|_| false);
+        let is_apart = |root: Value, write: &Write| {
+            write.root != Some(root)
+                && (write.root.is_some_and(|written| origins.are_restricted(root, written))
+                    || !origins.may_alias((Some(root), &origins.reach(root)), (write.root, &write.reach)))
+        };
+        roots.iter().all(|&(root, _)| writes.iter().all(|write| is_apart(root, write)))
+    }
+}
+
 fn writes(program: &Program, analyses: &Analyses, of: Loop, origins: &Origins) -> Vec<Write> {
     let mut writes = Vec::new();
     for touch in of

@@ -7,7 +7,7 @@ use crate::{CellId, Condition, Memory, OUTER, Part, PartId, Poly, Region, Symbol
 use isl_rs::{Aff, Map, Set};
 use std::collections::BTreeMap;
 
-const MOST_SHAPES: usize = 96;
+const MOST_SHAPES: usize = 192;
 
 /// A written cell, or a result that passes between parts.
 pub(crate) struct Medium {
@@ -17,6 +17,15 @@ pub(crate) struct Medium {
     pub shapes: Vec<(PartId, Footprint)>,
     /// The bytes between rows, for each dimension of the shapes.
     pub strides: Vec<Poly>,
+    /// No unit or position picks a column, so whole rows say as much, and far sooner.
+    by_rows: bool,
+}
+
+impl Medium {
+    fn coarsened(&self, shape: &Footprint) -> Footprint {
+        let row = || Footprint { column: 0.into(), size: 1.into(), exact: false, ..shape.clone() };
+        if self.by_rows { row() } else { shape.clone() }
+    }
 }
 
 /// Also returns what the descriptions assume to be at least 0.
@@ -39,8 +48,14 @@ pub(crate) fn media(
         let shapes = by_part.into_iter().flat_map(|(part, footprints)| {
             merge_neighbours(region, &footprints).into_iter().map(move |(shape, _)| (part, shape))
         });
-        let (shapes, strides) = (shapes.collect(), reading.strides);
-        media.push(Medium { cell: Some(id), shared: true, shapes, strides });
+        let (shapes, strides): (Vec<_>, _) = (shapes.collect(), reading.strides);
+        let picks_column = |(part, shape): &(PartId, Footprint)| {
+            let scopes = region.symbols.closure(shape.column.symbols()).into_iter();
+            let mut scopes = scopes.filter_map(|symbol| region.symbols[symbol].scope);
+            scopes.any(|scope| scope == OUTER || Some(scope) == tiling.parts[*part].of)
+        };
+        let by_rows = region.is_sequence() && !strides.is_empty() && !shapes.iter().any(picks_column);
+        media.push(Medium { cell: Some(id), shared: true, shapes, strides, by_rows });
     }
     let mut routes = BTreeMap::new();
     for (value, user) in crossings(region, tiling) {
@@ -59,7 +74,7 @@ pub(crate) fn media(
         };
         let first = region.statements.keys().find(|&id| tiling.part_of[id] == Some(to))?;
         let shapes = vec![end(from, value, true), end(to, first, false)];
-        media.push(Medium { cell: None, shared: false, shapes, strides: Vec::new() });
+        media.push(Medium { cell: None, shared: false, shapes, strides: Vec::new(), by_rows: false });
     }
     if media.iter().map(|medium| medium.shapes.len()).sum::<usize>() > MOST_SHAPES {
         return None;
@@ -104,7 +119,14 @@ pub(crate) fn touched(
     let mut found = Vec::new();
     for medium in media {
         let mut touched = Touched::default();
-        for (_, shape) in medium.shapes.iter().filter(|(owner, _)| *owner == id) {
+        let own = medium.shapes.iter().filter(|(owner, _)| *owner == id);
+        let shapes: BTreeMap<_, _> = (own.map(|(_, shape)| medium.coarsened(shape)))
+            .map(|shape| {
+                let Footprint { writes, rows, column, size, conditions, .. } = shape.clone();
+                ((region.loop_of(shape.statement), writes, rows, column, size, conditions), shape)
+            })
+            .collect();
+        for shape in shapes.values() {
             let place =
                 [region.loops[OUTER].counter.into(), part.position(region, shape.statement)];
             let map = solver.relation(region, shape, &place, false)?;
