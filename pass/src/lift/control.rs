@@ -85,10 +85,11 @@ impl Control {
             let [mut conditions, mut known] =
                 [&self.conditions, &passed].map(|all| all.get(&above).cloned().unwrap_or_default());
             if block == within.header() {
-                affine.facts.insert(
-                    within,
-                    known.iter().flat_map(|condition| facts(affine, condition)).collect(),
-                );
+                affine.facts.insert(within, Vec::new());
+                for condition in &known {
+                    let range = affine.range(condition.poly(), Context { within, trust: Trust::Path });
+                    affine.facts.entry(within).or_default().extend(facts(condition, range));
+                }
                 self.loops.push(add_loop(analyses, of, within, affine)?);
                 joins_in.insert(within, joins(within, &self.blocks, stays));
             } else {
@@ -128,9 +129,9 @@ impl Control {
     }
 }
 
-/// What a condition shows to be at least 0.
-fn facts(affine: &Affine, condition: &Condition) -> Vec<Poly> {
-    let (poly, range) = (condition.poly().clone(), affine.symbols.range(condition.poly()));
+/// What a condition shows to be at least 0, given the `range` of its polynomial.
+fn facts(condition: &Condition, range: Interval) -> Vec<Poly> {
+    let poly = condition.poly().clone();
     match condition {
         Condition::AtLeastZero(_) => vec![poly],
         Condition::Zero(_) => vec![-poly.clone(), poly],

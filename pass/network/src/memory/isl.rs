@@ -290,7 +290,13 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
                 (format!("0 <= {value} - {by}*{name} < {by}"), true)
             }
             (SymbolKind::Wrapped { .. }, [value]) => {
-                (format!("({value} < {low} or {value} > {high} or {name} = {value})"), false)
+                let reach = kind.operands().map(|poly| symbols.range(poly)).next();
+                let ways = [
+                    reach.is_none_or(|reach| reach.low < low).then(|| format!("{value} < {low}")),
+                    reach.is_none_or(|reach| reach.high > high).then(|| format!("{value} > {high}")),
+                    Some(format!("{name} = {value}")),
+                ];
+                (format!("({})", ways.into_iter().flatten().collect::<Vec<_>>().join(" or ")), false)
             }
             _ => return false,
         };
