@@ -14,7 +14,7 @@ pub(super) fn expose(function: Function) -> Result<(), Obstacle> {
 }
 
 /// LLVM may compute `i + 1` on each path and merge the results, which hides the induction.
-fn merge_twins(function: Function) {
+pub(super) fn merge_twins(function: Function) {
     for phi in
         function.blocks().into_iter().flat_map(Block::phis).filter(|phi| !phi.ty().is_floating())
     {

@@ -1,7 +1,7 @@
 //! LLVM may give each path through a loop its own copy of the test at the end. Such a loop has no
 //! count until the copies are one again.
 
-use super::{Obstacle, marker, region_loop};
+use super::{Obstacle, counts, marker, region_loop};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Predicate, Value};
 
 /// An exit that also leads to `stay`.
@@ -13,6 +13,7 @@ struct End {
 }
 
 pub(super) fn merge(function: Function) -> Result<(), Obstacle> {
+    counts::merge_twins(function);
     while twins(function)?.is_some() {
         function.optimise("lcssa");
         let Some(((analyses, of), ends)) = twins(function)? else { break };

@@ -154,7 +154,7 @@ fn split_off_row(symbols: &mut Symbols, offset: &Poly, stride: &Poly) -> (Poly, 
 
 /// The run-time strides in the offsets, the largest first.
 fn strides(region: &Region, uses: &[Use]) -> Vec<Poly> {
-    let mut counts = BTreeMap::<Poly, usize>::new();
+    let mut found = BTreeSet::new();
     for extent in uses.iter().filter_map(|used| used.access(region).extent.as_ref()) {
         for symbol in extent.offset.symbols().filter(|&s| region.symbols[s].scope.is_some()) {
             let (slope, _) = extent.offset.divide(&symbol.into());
@@ -162,18 +162,17 @@ fn strides(region: &Region, uses: &[Use]) -> Vec<Poly> {
                 && slope.degree() > 0
                 && region.symbols.scope(&slope).is_none()
             {
-                let stride = slope.divide(&(slope.content() * lead.signum()).into()).0;
-                *counts.entry(stride).or_default() += 1;
+                found.insert(slope.divide(&(slope.content() * lead.signum()).into()).0);
             }
         }
     }
     // A diagonal's step is a row and a little.
-    let rank = |stride: &Poly| (counts[stride], -stride.constant_term().abs(), stride.clone());
+    let rank = |stride: &Poly| (stride.constant_term().abs(), stride.constant_term());
     let is_diagonal = |stride: &Poly| {
         let is_near = |other: &&Poly| (stride.clone() - *other).as_constant().is_some();
-        counts.keys().filter(is_near).any(|other| rank(other) > rank(stride))
+        found.iter().filter(is_near).any(|other| rank(other) < rank(stride))
     };
-    let mut strides: Vec<Poly> = counts.keys().filter(|s| !is_diagonal(s)).cloned().collect();
+    let mut strides: Vec<Poly> = found.iter().filter(|s| !is_diagonal(s)).cloned().collect();
     strides.sort_by_key(|stride| std::cmp::Reverse(stride.degree()));
     strides
 }
