@@ -204,7 +204,8 @@ impl Memory {
             }
         }
         for (footprints, assumed) in readings.iter().rev() {
-            if best.is_some() {
+            let is_tied = |storage: &Storage| matches!(storage, Storage::InPlace { carried } if !carried.is_empty());
+            if best.as_ref().is_some_and(|(storage, _)| !is_tied(storage)) {
                 break;
             }
             let units = self
