@@ -282,7 +282,8 @@ impl Selector<'_> {
         // The nests keep their own networks, for when the guard fails.
         let mut gain = self.gain_inside(part);
         if let Some(Outcome::Planned(_, network)) = &outcome {
-            let own = cost * (1.0 - 1.0 / network.plan.estimate.score()) - ENTRY_COST;
+            let estimate = &network.plan.estimate;
+            let own = estimate.sequential * (1.0 - 1.0 / estimate.score()) - ENTRY_COST;
             if is_heavy && own > SEQUENCE_SHARE_TO_WIN * gain {
                 gain = gain.max(own);
             } else if self.profit == Profit::Required {

@@ -87,7 +87,8 @@ impl Control {
             if block == within.header() {
                 affine.facts.insert(within, Vec::new());
                 for condition in &known {
-                    let range = affine.range(condition.poly(), Context { within, trust: Trust::Path });
+                    let range =
+                        affine.range(condition.poly(), Context { within, trust: Trust::Path });
                     affine.facts.entry(within).or_default().extend(facts(condition, range));
                 }
                 self.loops.push(add_loop(analyses, of, within, affine)?);

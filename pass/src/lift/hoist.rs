@@ -203,7 +203,8 @@ pub(super) fn leaves_alone(
         let is_apart = |root: Value, write: &Write| {
             write.root != Some(root)
                 && (write.root.is_some_and(|written| origins.are_restricted(root, written))
-                    || !origins.may_alias((Some(root), &origins.reach(root)), (write.root, &write.reach)))
+                    || !origins
+                        .may_alias((Some(root), &origins.reach(root)), (write.root, &write.reach)))
         };
         roots.iter().all(|&(root, _)| writes.iter().all(|write| is_apart(root, write)))
     }

@@ -34,14 +34,15 @@ type Twins = ((Analyses, Loop), [End; 2]);
 fn twins(function: Function) -> Result<Option<Twins>, Obstacle> {
     let (analyses, of) = region_loop(function)?;
     let describe = |(block, leave): (Block, Block)| {
-        let test = block.terminator().condition().filter(|_| block.terminator().is(Opcode::LLVMBr))?;
+        let test =
+            block.terminator().condition().filter(|_| block.terminator().is(Opcode::LLVMBr))?;
         let stay = block.successors().into_iter().find(|&to| to != leave)?;
-        let [left, right] = [0, 1].map(|side| {
-            test.predicate().and_then(|_| analyses.scev(test.operand(side), Some(of)))
-        });
+        let [left, right] = [0, 1]
+            .map(|side| test.predicate().and_then(|_| analyses.scev(test.operand(side), Some(of))));
         let (left, right) = (left?, right?);
         let is_fixed = !of.defines(test.operand(1));
-        let counts = left.recurs_in() == Some(of) && is_fixed && analyses.loop_for(block) == Some(of);
+        let counts =
+            left.recurs_in() == Some(of) && is_fixed && analyses.loop_for(block) == Some(of);
         let form = (test.predicate(), left, right, stay, block.successors()[0] == stay);
         counts.then_some((form, End { block, test, stay, leave }))
     };

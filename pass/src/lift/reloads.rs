@@ -21,7 +21,9 @@ pub(super) fn untie_rows(
     for of in region.blocks().into_iter().filter_map(|block| analyses.loop_at(block)) {
         let is_deep = of.blocks().into_iter().any(|block| analyses.loop_for(block) != Some(of));
         let carried: Vec<Value> = (of.header().phis().into_iter())
-            .filter(|&phi| analyses.scev(phi, Some(of)).is_none_or(|scev| scev.recurs_in().is_none()))
+            .filter(|&phi| {
+                analyses.scev(phi, Some(of)).is_none_or(|scev| scev.recurs_in().is_none())
+            })
             .collect();
         if of.parent() != Some(region) || !is_deep || carried.is_empty() {
             continue;
@@ -76,10 +78,12 @@ impl<'a> History<'a> {
         (self.analyses.loop_for(value.block()?) == Some(self.of)).then_some(())?;
         if value.is(Opcode::LLVMPHI) {
             let [first, second] = value.incoming()[..] else { return None };
-            let (initial, next) = if self.of.contains(first.1) { (second, first) } else { (first, second) };
+            let (initial, next) =
+                if self.of.contains(first.1) { (second, first) } else { (first, second) };
             (value.block() == Some(self.of.header())).then_some(())?;
             let (earlier, builder) = (self.value(next.0, back + 1)?, Builder::before(self.start));
-            let is_first = builder.compare(Predicate::LLVMIntEQ, self.iteration, builder.word(back));
+            let is_first =
+                builder.compare(Predicate::LLVMIntEQ, self.iteration, builder.word(back));
             return Some(builder.select(is_first, initial.0, earlier));
         }
         let operands = if value.is(Opcode::LLVMLoad) && !value.is_volatile() && !value.is_atomic() {
@@ -109,6 +113,10 @@ impl<'a> History<'a> {
         let since = builder.intrinsic("llvm.umax", &[self.iteration, builder.word(back)]);
         let since = builder.cast(builder.subtract(since, builder.word(back)), step.ty(), false);
         let gone = builder.binary(Opcode::LLVMMul, since, step);
-        Some(if first.ty().is_pointer() { builder.offset(first, gone) } else { builder.add(first, gone) })
+        Some(if first.ty().is_pointer() {
+            builder.offset(first, gone)
+        } else {
+            builder.add(first, gone)
+        })
     }
 }

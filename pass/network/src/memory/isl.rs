@@ -293,10 +293,15 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
                 let reach = kind.operands().map(|poly| symbols.range(poly)).next();
                 let ways = [
                     reach.is_none_or(|reach| reach.low < low).then(|| format!("{value} < {low}")),
-                    reach.is_none_or(|reach| reach.high > high).then(|| format!("{value} > {high}")),
+                    reach
+                        .is_none_or(|reach| reach.high > high)
+                        .then(|| format!("{value} > {high}")),
                     Some(format!("{name} = {value}")),
                 ];
-                (format!("({})", ways.into_iter().flatten().collect::<Vec<_>>().join(" or ")), false)
+                (
+                    format!("({})", ways.into_iter().flatten().collect::<Vec<_>>().join(" or ")),
+                    false,
+                )
             }
             _ => return false,
         };

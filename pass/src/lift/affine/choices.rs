@@ -8,28 +8,28 @@ use kpn_network::{Condition, OUTER, Poly, Symbol, SymbolKind};
 const MOST_CASES: u32 = 3;
 
 impl Affine<'_> {
-/// `None` also where the test is of data, as a plain flag then says as much at less cost.
-pub fn comparison(&mut self, test: Value, context: Context) -> Option<Condition> {
-    use Predicate::*;
-    let predicate = test.predicate()?;
-    let signed = !matches!(predicate, LLVMIntULT | LLVMIntULE | LLVMIntUGT | LLVMIntUGE);
-    let difference = self.of(test.operand(0), signed, context)?
-        - self.of(test.operand(1), signed, context)?;
-    let is_data = |symbol| matches!(self.symbols[symbol], Symbol { kind: SymbolKind::Opaque, scope: Some(scope), .. } if scope != OUTER);
-    if !difference.is_tame()
-        || self.symbols.closure(difference.symbols()).into_iter().any(is_data)
-    {
-        return None;
+    /// `None` also where the test is of data, as a plain flag then says as much at less cost.
+    pub fn comparison(&mut self, test: Value, context: Context) -> Option<Condition> {
+        use Predicate::*;
+        let predicate = test.predicate()?;
+        let signed = !matches!(predicate, LLVMIntULT | LLVMIntULE | LLVMIntUGT | LLVMIntUGE);
+        let difference = self.of(test.operand(0), signed, context)?
+            - self.of(test.operand(1), signed, context)?;
+        let is_data = |symbol| matches!(self.symbols[symbol], Symbol { kind: SymbolKind::Opaque, scope: Some(scope), .. } if scope != OUTER);
+        if !difference.is_tame()
+            || self.symbols.closure(difference.symbols()).into_iter().any(is_data)
+        {
+            return None;
+        }
+        Some(match predicate {
+            LLVMIntEQ => Condition::Zero(difference),
+            LLVMIntNE => Condition::NonZero(difference),
+            LLVMIntSGE | LLVMIntUGE => Condition::AtLeastZero(difference),
+            LLVMIntSGT | LLVMIntUGT => Condition::AtLeastZero(difference - 1),
+            LLVMIntSLE | LLVMIntULE => Condition::AtLeastZero(-difference),
+            LLVMIntSLT | LLVMIntULT => Condition::AtLeastZero(-difference - 1),
+        })
     }
-    Some(match predicate {
-        LLVMIntEQ => Condition::Zero(difference),
-        LLVMIntNE => Condition::NonZero(difference),
-        LLVMIntSGE | LLVMIntUGE => Condition::AtLeastZero(difference),
-        LLVMIntSGT | LLVMIntUGT => Condition::AtLeastZero(difference - 1),
-        LLVMIntSLE | LLVMIntULE => Condition::AtLeastZero(-difference),
-        LLVMIntSLT | LLVMIntULT => Condition::AtLeastZero(-difference - 1),
-    })
-}
 
     /// Finds clamps such as `y < 2 ? 0 : min(y - 2, last)`, which scalar evolution leaves opaque.
     pub(super) fn extreme(&mut self, select: Value, context: Context) -> Option<Poly> {

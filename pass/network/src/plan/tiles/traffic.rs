@@ -54,7 +54,8 @@ pub(crate) fn media(
             let mut scopes = scopes.filter_map(|symbol| region.symbols[symbol].scope);
             scopes.any(|scope| scope == OUTER || Some(scope) == tiling.parts[*part].of)
         };
-        let by_rows = region.is_sequence() && !strides.is_empty() && !shapes.iter().any(picks_column);
+        let by_rows =
+            region.is_sequence() && !strides.is_empty() && !shapes.iter().any(picks_column);
         media.push(Medium { cell: Some(id), shared: true, shapes, strides, by_rows });
     }
     let mut routes = BTreeMap::new();
@@ -74,7 +75,13 @@ pub(crate) fn media(
         };
         let first = region.statements.keys().find(|&id| tiling.part_of[id] == Some(to))?;
         let shapes = vec![end(from, value, true), end(to, first, false)];
-        media.push(Medium { cell: None, shared: false, shapes, strides: Vec::new(), by_rows: false });
+        media.push(Medium {
+            cell: None,
+            shared: false,
+            shapes,
+            strides: Vec::new(),
+            by_rows: false,
+        });
     }
     if media.iter().map(|medium| medium.shapes.len()).sum::<usize>() > MOST_SHAPES {
         return None;
