@@ -326,10 +326,38 @@ impl Symbols {
             if slope.symbols().any(|other| other == symbol) || !poly.is_tame() {
                 return None;
             }
+            if let Some(end) = self.bound_by_cases(symbol, &slope, &rest, side, assumed) {
+                return Some(end);
+            }
             let side = if self.rises(&slope, assumed)? { side } else { side.flipped() };
             poly = rest + slope * self.symbol_bound(symbol, side, assumed)?;
         }
         poly.is_tame().then_some(poly)
+    }
+
+    /// Bounds `slope * symbol + rest` for each operand of a minimum or maximum that cancels against
+    /// the rest, as in `x - min(x, 1)`.
+    fn bound_by_cases(
+        &mut self,
+        symbol: SymbolId,
+        slope: &Poly,
+        rest: &Poly,
+        side: Side,
+        assumed: &mut Vec<Poly>,
+    ) -> Option<Poly> {
+        let kind = self[symbol].kind.clone();
+        let (SymbolKind::Min(a, b) | SymbolKind::Max(a, b)) = &kind else { return None };
+        let cancels = |&own: &SymbolId| {
+            matches!(self[own].kind, SymbolKind::Counter { .. }) && rest.symbols().any(|s| s == own)
+        };
+        a.symbols().chain(b.symbols()).find(cancels)?;
+        let is_min = matches!(kind, SymbolKind::Min(..)) == (slope.as_constant()? > 0);
+        let mut needed = Vec::new();
+        let [a, b] =
+            [a, b].map(|case| self.bound(&(case.clone() * slope + rest), side, &mut needed));
+        let (a, b) = (a?, b?);
+        assumed.append(&mut needed);
+        Some(if is_min { self.min(a, b) } else { self.max(a, b) })
     }
 
     fn rises(&self, slope: &Poly, assumed: &mut Vec<Poly>) -> Option<bool> {

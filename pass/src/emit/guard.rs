@@ -67,7 +67,9 @@ impl<'a> Guard<'a> {
                 ))
             }
             Check::Readable(span) => {
-                let arguments = [self.start(span), self.length(span)];
+                // Probing a fresh page makes the first write to it dearer.
+                let (start, length) = (self.start(span), self.length(span));
+                let arguments = [start, builder.select(self.failed, builder.word(0), length)];
                 builder.is_zero(builder.call_named(
                     "kpn1_readable",
                     builder.module.word(),

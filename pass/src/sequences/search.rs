@@ -10,7 +10,7 @@ use kpn_network::Effect;
 use std::collections::{BTreeSet, HashMap};
 
 /// Nanoseconds that a promising nest takes.
-pub(super) const LEAST_NEST: f64 = 20_000.0;
+pub(super) const LEAST_NEST: f64 = 4_000.0;
 /// The steps that one stretch may have, which keeps the search linear.
 const MOST_STEPS: usize = 256;
 

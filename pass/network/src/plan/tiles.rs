@@ -11,7 +11,8 @@ use super::{Estimate, Home, Plan, Task, TaskId, homes};
 use crate::memory::checks;
 use crate::memory::isl::Solver;
 use crate::{
-    Dependences, Form, Memory, Network, OUTER, PartId, Poly, Region, StmtId, Storage, TICK, Tiling,
+    Check, Dependences, Form, Memory, Network, OUTER, PartId, Poly, Region, StmtId, Storage, TICK,
+    Tiling,
 };
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use positions::Placing;
@@ -58,13 +59,16 @@ pub(crate) fn network(mut region: Region, mut memory: Memory) -> Option<Network>
     }
     for medium in media.iter().filter(|medium| medium.shared) {
         let cell = &mut memory.cells[medium.cell?];
-        if homes
-            .iter()
-            .any(|home| matches!(home, Home::Lines { cell, .. } if Some(*cell) == medium.cell))
-        {
-            guard.extend(cell.copy_checks.iter().cloned());
-        } else {
-            cell.storage = Storage::Windowed;
+        let copies_in = homes.iter().find_map(|home| match *home {
+            Home::Lines { cell, copy_in, .. } if Some(cell) == medium.cell => Some(copy_in),
+            _ => None,
+        });
+        match copies_in {
+            Some(copies_in) => guard.extend(
+                (cell.copy_checks.iter().cloned())
+                    .filter(|check| copies_in || !matches!(check, Check::Readable(_))),
+            ),
+            None => cell.storage = Storage::Windowed,
         }
     }
     guard.extend(checks(&region, assumed));
