@@ -225,6 +225,17 @@ impl Memory {
             cell.storage = storage;
             self.guard.extend(checks(region, assumed.clone()));
         }
+        // Nothing ever reads what the only unit leaves behind, whatever it reads itself.
+        let base = &region.bases[cell.base];
+        let is_dead = matches!(cell.storage, Storage::Private { live: false, .. });
+        if region.is_sequence()
+            && base.used_once
+            && !base.read_elsewhere
+            && cell.movable
+            && !is_dead
+        {
+            cell.storage = Storage::Private { copy_in: true, live: false };
+        }
         Ok(())
     }
 }

@@ -214,6 +214,8 @@ pub struct Base {
     pub size: Option<u64>,
     /// Code outside the region's statements may read what they write.
     pub read_elsewhere: bool,
+    /// No later entry to the region finds the same object.
+    pub used_once: bool,
     /// For a pointer that the loop takes from an array of pointers, that load.
     pub loaded_from: Option<Access>,
 }

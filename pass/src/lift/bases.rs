@@ -2,12 +2,12 @@
 
 use super::Boundary;
 use super::origins::{Origins, Reach};
-use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Value};
+use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Place, Value};
 use crate::program::libc;
 use crate::program::liveness::{LaterReads, pointers_read};
 use crate::program::pointers::{is_identified, object_size};
 use crate::program::points_to::Targets;
-use crate::program::{Program, known_callee};
+use crate::program::{Program, flow, known_callee};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use kpn_network::{Base, BaseId, Lifetime, Region, StmtId};
 use std::collections::{HashMap, HashSet};
@@ -161,6 +161,7 @@ impl<'a> Bases<'a> {
                 name: in_host.and_then(|pointer| self.name(pointer, reach)).unwrap_or_default(),
                 lifetime: self.lifetime(*root),
                 identified,
+                used_once: in_host.is_some_and(|pointer| self.is_used_once(pointer)),
                 size: root.and_then(|root| self.size(root)),
                 read_elsewhere: !is_anchored
                     || has_other_reader
@@ -170,6 +171,24 @@ impl<'a> Bases<'a> {
             roots[id] = *root;
         }
         roots
+    }
+
+    /// Whether every way back to a sequence makes the object anew, or there is none.
+    fn is_used_once(&self, object: Value) -> bool {
+        let Boundary { host, header, exits, is_sequence, .. } = self.boundary;
+        let is_new = object.is(Opcode::LLVMAlloca)
+            || libc::lookup(object).is_some_and(|call| call.allocates());
+        let runs_once = self.program.main() == Some(*host) && host.value().users().is_empty();
+        let made_in = object.block().filter(|block| is_new && block.function() == *host);
+        let comes_back = || {
+            let ways = |block: Block| {
+                block.successors().into_iter().filter(move |_| Some(block) != made_in)
+            };
+            let jumps_back = |callee: Function| callee.has(Place::Whole, "returns_twice");
+            flow::reachable(exits.iter().map(|(_, to, _)| *to), ways).contains(header)
+                || host.instructions().filter_map(Value::callee).any(jumps_back)
+        };
+        *is_sequence && (made_in.is_some() || runs_once) && !comes_back()
     }
 
     fn name(&self, pointer: Value, reach: &Reach) -> Option<String> {

@@ -20,7 +20,16 @@ pub(super) fn prove(
 
     let mut exposed = Vec::new();
     let mut proved = BTreeSet::new();
-    for read in footprints.iter().filter(|footprint| !footprint.writes) {
+    let mut reads: Vec<Footprint> = footprints.iter().filter(|f| !f.writes).cloned().collect();
+    // A kernel's window is a few rows, and not a question for each pixel.
+    if region.is_sequence() {
+        let earliest = |(shape, members): (Footprint, Vec<StmtId>)| Footprint {
+            statement: members.into_iter().min().unwrap_or(shape.statement),
+            ..shape
+        };
+        reads = merge_neighbours(region, &reads).into_iter().map(earliest).collect();
+    }
+    for read in &reads {
         // An earlier read in the block had no more writes before it than this one has.
         if !proved.insert((
             region.statements[read.statement].block,

@@ -63,6 +63,7 @@ impl Nest {
             identified: false,
             size: None,
             read_elsewhere: true,
+            used_once: false,
             loaded_from: None,
         })
     }
