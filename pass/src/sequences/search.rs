@@ -97,6 +97,8 @@ fn levels(innermost: Option<Loop>) -> u32 {
 enum Role {
     Nest(Nest, Option<Location>),
     Branch,
+    /// A nest that counts for nothing, such as one along a border or LLVM's copy for narrow frames.
+    Light,
     /// No sequence may hold it.
     Barrier,
 }
@@ -122,7 +124,8 @@ pub(super) fn stretches(
         Some(depth) if rule == Nests::Any || (depth >= 2 && cost() >= LEAST_NEST) => {
             Role::Nest(nest, at)
         }
-        _ => Role::Barrier,
+        Some(_) => Role::Light,
+        None => Role::Barrier,
     };
     let edge = |(from, to): (Block, Block)| (from.terminator(), to);
     let mut levels_found: Vec<Level> = Vec::new();
@@ -269,6 +272,7 @@ impl Level {
     }
 
     fn start(&self, index: usize, analyses: &Analyses) -> Option<Point> {
+        (self.steps[index].role != Role::Light).then_some(())?;
         let Role::Nest(Nest::Loop(header), _) = self.steps[index].role else {
             return Some(Point::Before(self.steps[index].instruction));
         };
