@@ -107,7 +107,7 @@ void kpn_register(PassBuilder *PB, RunFn Run) {
   });
 }
 
-enum class Severity { Passed, Missed, Warning, Error }; // as in src/llvm/module.rs
+enum class Severity { Passed, Missed, Analysis, Warning, Error }; // as in src/llvm/diagnostic.rs
 
 struct Detail {
   const char *Key, *Text;
@@ -132,6 +132,8 @@ void kpn_diagnose(Severity Level, Function *F, DILocation *Where, const char *Na
     return Emit(OptimizationRemark("kpn", Name, At, &F->front()));
   case Severity::Missed:
     return Emit(OptimizationRemarkMissed("kpn", Name, At, &F->front()));
+  case Severity::Analysis:
+    return Emit(OptimizationRemarkAnalysis("kpn", Name, At, &F->front()));
   case Severity::Warning:
     return Emit(DiagnosticInfoOptimizationFailure("kpn", Name, At, &F->front()));
   case Severity::Error:
@@ -323,9 +325,11 @@ void kpn_variable_name(Value *V, Sink Append, void *To) {
     G->getDebugInfo(Globals);
   else if (!isa<Constant>(V))
     findDbgUsers(Intrinsics, V, &Records);
-  // Inlined callees know the value under the names of their parameters too.
-  auto Depth = [](DbgVariableRecord *R) { return R->getDebugLoc().getInlinedAt() != nullptr; };
-  stable_sort(Records, [&](auto *A, auto *B) { return Depth(A) < Depth(B); });
+  // Variables that are computed from the value name it too, as do inlined callees' parameters.
+  auto Rank = [](DbgVariableRecord *R) {
+    return std::pair(R->getExpression()->isComplex(), R->getDebugLoc().getInlinedAt() != nullptr);
+  };
+  stable_sort(Records, [&](auto *A, auto *B) { return Rank(A) < Rank(B); });
   if (!Globals.empty())
     send(Globals[0]->getVariable()->getName(), Append, To);
   else if (!Records.empty())

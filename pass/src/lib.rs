@@ -4,6 +4,7 @@
 //! when every plan is checked and emitted does anything of the program's own change.
 
 mod contexts;
+mod dataflow;
 mod edit;
 mod emit;
 mod lift;
@@ -81,16 +82,18 @@ fn run(module: Module, optimising: bool) -> bool {
 }
 
 fn transform(module: Module, options: &Options) -> bool {
+    let dataflows = if options.dataflow { dataflow::remarks(module) } else { Vec::new() };
     let program = Program::new(module);
     let contexts = Contexts::separate(&program);
     let program = if contexts.is_empty() { program } else { Program::new(module) };
-    let wants_all = options.dataflow || options.profit() == Profit::Ignored;
+    let wants_all = options.dumps_sequences() || options.profit() == Profit::Ignored;
     let sequences =
         Sequences::set_off(&program, if wants_all { Nests::Any } else { Nests::Promising });
     let verdicts = select::verdicts(&program, &sequences, options);
     assert!(!options.inject_panic, "--inject-panic was given");
-    let remarks: Vec<_> =
+    let mut remarks: Vec<_> =
         verdicts.iter().map(|verdict| remarks::compose(verdict, options)).collect();
+    remarks.extend(dataflows);
 
     let mut gates = Vec::new();
     for verdict in &verdicts {

@@ -65,6 +65,11 @@ impl Options {
         })
     }
 
+    /// Whether the dump shows every sequence of nests, and not only those that are transformed.
+    pub fn dumps_sequences(&self) -> bool {
+        self.dataflow && (self.dump || self.dump_ir)
+    }
+
     pub fn profit(&self) -> Profit {
         if self.force { Profit::Ignored } else { Profit::Required }
     }

@@ -2,7 +2,7 @@
 
 mod plans;
 mod refusals;
-mod source;
+pub mod source;
 
 use crate::llvm::{Diagnostic, Location, Severity};
 use crate::options::Options;

@@ -53,7 +53,7 @@ pub fn verdicts(program: &Program, sequences: &Sequences, options: &Options) -> 
         program,
         sequences,
         profit: options.profit(),
-        explains_sequences: options.dataflow,
+        explains_sequences: options.dumps_sequences(),
         shapes: HashMap::new(),
         choices: HashMap::new(),
         gains: HashMap::new(),

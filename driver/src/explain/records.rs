@@ -22,6 +22,8 @@ pub enum Verdict {
     Refused,
     /// A fault of the plugin's own.
     Failed,
+    /// No verdict, but the network that `--dataflow` asks for.
+    Dataflow,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,6 +68,7 @@ fn remark(record: &Yaml, tag: &str) -> Option<Remark> {
         ("kpn", "Passed") => Verdict::Parallelised,
         ("kpn", "Missed") => Verdict::Refused,
         ("kpn", "Failure") => Verdict::Failed,
+        ("kpn", "Analysis") => Verdict::Dataflow,
         _ => return None,
     };
     let arguments = record["Args"].as_vec()?;

@@ -33,6 +33,7 @@ fn group<'a>(remark: &'a Remark, sources: &'a Sources) -> Group<'a> {
         Verdict::Parallelised => Level::NOTE.with_name("parallel"),
         Verdict::Refused => Level::WARNING.with_name("sequential"),
         Verdict::Failed => Level::WARNING,
+        Verdict::Dataflow => Level::NOTE.with_name("network"),
     };
     let mut group = Group::with_title(level.primary_title(&remark.title));
     let mut excerpts = Excerpts { sources, files: Vec::new() };
@@ -60,6 +61,13 @@ fn group<'a>(remark: &'a Remark, sources: &'a Sources) -> Group<'a> {
             Some(at) => notes.push(format!("{}:{}: {}", at.file, at.line, label.text)),
             None => notes.push(label.text.clone()),
         }
+    }
+    if remark.verdict == Verdict::Dataflow {
+        let paragraph = |text: &String| {
+            let lines: Vec<String> = text.lines().map(printable).collect();
+            Level::NOTE.no_name().message(lines.join("\n"))
+        };
+        return group.elements(excerpts.snippets()).elements(remark.notes.iter().map(paragraph));
     }
     let notes = notes.iter().chain(&remark.notes).map(|note| Level::NOTE.message(printable(note)));
     let help = remark.help.iter().map(|help| Level::HELP.message(printable(help)));
@@ -103,14 +111,15 @@ fn printable(text: &str) -> String {
 /// A loop that was inlined into several callers may have several remarks. It counts once.
 fn count(remarks: &BTreeSet<Remark>) -> String {
     let mut loops = HashMap::new();
-    let about_loops = remarks.iter().filter(|remark| !WHOLE_FILE.contains(&&*remark.name));
+    let verdicts = || remarks.iter().filter(|remark| remark.verdict != Verdict::Dataflow);
+    let about_loops = verdicts().filter(|remark| !WHOLE_FILE.contains(&&*remark.name));
     for (index, remark) in about_loops.enumerate() {
         let key = remark.at.as_ref().map(|at| (&at.file, at.line, at.column)).ok_or(index);
         *loops.entry(key).or_default() |= remark.verdict == Verdict::Parallelised;
     }
     let parallel = loops.values().filter(|&&is_parallel: &&bool| is_parallel).count();
     match loops.len() {
-        0 if remarks.is_empty() => {
+        0 if verdicts().next().is_none() => {
             "no loop has enough work to matter; --force shows the small ones".into()
         }
         0 => "no loop was examined".into(),

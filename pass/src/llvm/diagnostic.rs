@@ -11,6 +11,7 @@ use std::path::PathBuf;
 pub enum Severity {
     Passed,
     Missed,
+    Analysis,
     Warning,
     Error,
 }

@@ -1,8 +1,8 @@
 //! Builds regions in the shape that the lifter gives them, over arrays of 4-byte words.
 
 use kpn_network::{
-    Access, Base, BaseId, Block, BlockId, Effect, Exit, ExitKind, Extent, Interval, Kind, Lifetime,
-    Loop, LoopId, OUTER, Poly, Region, Statement, StmtId, TICK,
+    Access, Base, BaseId, Block, BlockId, Condition, Effect, Exit, ExitKind, Extent, Interval,
+    Kind, Lifetime, Loop, LoopId, OUTER, Poly, Region, Statement, StmtId, Symbols, TICK,
 };
 
 const WORD: i128 = 4;
@@ -42,6 +42,10 @@ impl Nest {
     /// The induction variable of the innermost open loop.
     pub fn index(&self) -> StmtId {
         *self.inductions.last().expect("an open loop")
+    }
+
+    pub fn symbols(&mut self) -> &mut Symbols {
+        &mut self.region.symbols
     }
 
     /// A size that only a run can tell.
@@ -127,8 +131,13 @@ impl Nest {
 
     /// An `if` on data.
     pub fn when(&mut self, condition: StmtId, body: impl FnOnce(&mut Nest)) {
+        let holds = Condition::NonZero(self.any_below(2));
+        self.provided(condition, holds, body);
+    }
+
+    /// An `if` on `condition`, whose meaning is `holds`.
+    pub fn provided(&mut self, condition: StmtId, holds: Condition, body: impl FnOnce(&mut Nest)) {
         let (outside, branch) = (self.block, self.add(Kind::Branch, 0.5, &[condition]));
-        let holds = kpn_network::Condition::NonZero(self.any_below(2));
         self.enter(self.region.blocks[outside].within, 0.5);
         let block = &mut self.region.blocks[self.block];
         block.controls = vec![branch];

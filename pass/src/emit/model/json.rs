@@ -7,6 +7,7 @@ use super::naming::{Lines, Source};
 use super::times::Control;
 use crate::options::Options;
 use kpn_csdf::{Period, Sizing};
+use kpn_network::Network;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
@@ -25,6 +26,7 @@ pub struct Report<'a> {
 impl Report<'_> {
     pub fn json(&self, name: &str, options: &Options) -> Value {
         let Self { source, chain, ring, model, .. } = *self;
+        let Network { region, memory, .. } = source.network;
         let work: u64 = chain.stages.iter().map(|stage| stage.time).sum();
         let period = self.sizing.period.unwrap_or(ring.period);
         let buffers = || chain.buffers.iter().enumerate();
@@ -62,6 +64,7 @@ impl Report<'_> {
             "channels": buffers().filter_map(|(index, buffer)| self.channel(index, buffer)).collect::<Value>(),
             "capacities_minimal": self.sizing.optimal,
             "storage": storage.map(|(_, buffer)| self.buffer(json!({}), buffer)).collect::<Value>(),
+            "dataflow": crate::dataflow::of(source.lifted, region.clone(), memory, source.loop_location()),
         })
     }
 

@@ -3,13 +3,10 @@
 use super::chain::{Buffer, Holds};
 use crate::lift::Lifted;
 use crate::llvm::{Location, Opcode, Value};
+use crate::remarks::source;
 use kpn_network::{CellId, Network, Poly, StmtId, SymbolId, SymbolKind, TaskId};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
-
-#[allow(dead_code, clippy::duplicate_mod)]
-#[path = "../../remarks/source.rs"]
-mod source;
 
 pub struct Source<'a> {
     pub lifted: &'a Lifted,
