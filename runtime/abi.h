@@ -127,6 +127,8 @@ enum {
   /* On task 0: the loop has one iteration, and what the batches divide is its positions. Every
    * firing takes the loop's exit, which counts only in the last. A run cannot pause. */
   KPN_TASK_STRIPS = 16,
+  /* A batch starts once the task is done with every earlier one whose claims conflict with its. */
+  KPN_TASK_FOLLOWS_CLAIMS = 32,
 };
 
 #define KPN_FIRST_POSITION (INTPTR_MIN / 2)
@@ -208,6 +210,11 @@ void kpn1_note_errno(struct kpn_firing *firing, const kpn_word *stamp, kpn_word 
  * it calls kpn1_replay in place of each output call. That sets errno if the call did. */
 void kpn1_journal(struct kpn_firing *firing, uint64_t result);
 uint64_t kpn1_replay(struct kpn_network *network);
+
+/* One serial task calls this for each access that the FOLLOWS_CLAIMS task after it will make to
+ * memory that batches share. All accesses to the same memory number its locations alike.
+ * Two claims conflict if they share a location and either writes. */
+void kpn1_claim(struct kpn_firing *firing, kpn_word first, kpn_word last, kpn_word writes);
 
 /* True if the bytes can be read without a fault. Guards use it before they load early. */
 kpn_word kpn1_readable(const void *start, kpn_word bytes);

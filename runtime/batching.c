@@ -37,6 +37,8 @@ static uint64_t adaptive_size(const struct batching *batching) {
   uint64_t units = min(kpn1_batching_ideal(batching), max(shortest, 2 * batching->previous));
   if (batching->in_tiles)
     units = min(units, batching->most_units);
+  if (batching->claim_units)
+    units = min(units, max(batching->claim_units, shortest / 2 + 1));
   uint64_t end = batching->limit;
   if (end == UINT64_MAX && batching->issued < plus(batching->expected, batching->expected / 8))
     end = max(batching->expected, batching->issued);
@@ -62,4 +64,13 @@ void kpn1_batching_observe(struct batching *batching, uint64_t units, uint64_t n
   batching->recent_units += 64 * units - batching->recent_units / 8;
   batching->recent_batches += 64 - batching->recent_batches / 8;
   batching->unit_ps = cost_of(64 * batching->recent_ns, batching->recent_units);
+}
+
+/* Smaller batches meet less often. This settles where about one in eight has to wait. */
+void kpn1_batching_observe_claims(struct batching *batching, uint64_t units, uint64_t distance) {
+  uint64_t most = batching->claim_units;
+  if (distance < batching->workers)
+    batching->claim_units = max(min(most ? most : units, units) * 3 / 4, 1);
+  else if (most && most <= units)
+    batching->claim_units = most + most / 24 + 1;
 }

@@ -23,6 +23,7 @@ struct batching {
 
   uint64_t unit_ps;       /* 0 until known */
   uint64_t most_units;    /* in_tiles: what the wavefront allows now */
+  uint64_t claim_units;   /* the most that keep batches clear of each other's claims, or 0 */
   uint64_t touched_bytes; /* per unit; 0 until known */
 
   uint64_t batches, issued;                         /* so far */
@@ -35,6 +36,8 @@ uint64_t kpn1_batching_ideal(const struct batching *);
 /* At least 1. The limit must not have been reached. */
 kpn_word kpn1_batching_next(struct batching *);
 void kpn1_batching_observe(struct batching *, uint64_t units, uint64_t ns);
+/* A batch of `units` had to wait for the one `distance` before it. */
+void kpn1_batching_observe_claims(struct batching *, uint64_t units, uint64_t distance);
 
 /* The work in a recent batch. */
 static inline uint64_t batching_typical_ns(const struct batching *batching) {

@@ -6,6 +6,7 @@
 
 static bool begin_batch(const struct run *run, struct slot *slot) {
   kpn1_buffers_begin_batch(run, slot);
+  kpn1_claims_begin_batch(run, slot);
   if (run->in_strips) {
     slot->firing.from = slot->firing.first;
     slot->firing.to = slot->firing.first + slot->firing.units;

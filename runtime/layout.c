@@ -1,6 +1,6 @@
 /* Fits a run into the arena, one mapping that is kept from run to run:
  *
- *     arena   placements, cursors, loads, order, relocated state, slots
+ *     arena   placements, cursors, loads, order, claims, relocated state, slots
  *     slot    struct slot, views, marks, each buffer's data
  *
  * Nothing in a slot is touched until a batch needs it. */
@@ -24,6 +24,7 @@ enum {
   SLOT_BYTES = 10 * CACHE_LINE,
   VIEW_BYTES = 16,
   MARK_BYTES = 16,
+  CLAIMS_BYTES = CLAIM_LOCATIONS * sizeof(struct claim_marks),
 };
 
 _Static_assert(sizeof(struct cursor) + sizeof(struct task_load) <= TASK_BYTES, "too large");
@@ -91,6 +92,7 @@ static struct needs needs_of(const struct run *run) {
       .per_slot =
           SLOT_BYTES + network->buffer_count * VIEW_BYTES + network->stream_count * MARK_BYTES,
   };
+  needs.fixed += run->has_claims ? CLAIMS_BYTES : 0;
   for (kpn_word i = 0; i < network->buffer_count; i++) {
     const struct kpn_buffer *buffer = &network->buffers[i];
     if (buffer->flags & KPN_BUFFER_RELOCATED)
@@ -181,6 +183,7 @@ static void place(struct run *run, struct shape shape) {
   memset(kpn1_arena.start, 0, next - kpn1_arena.start);
   ring->order = carve(&next, (ring->order_mask + 1) * sizeof *ring->order);
   run->placements = carve(&next, network->buffer_count * sizeof *run->placements);
+  run->claims = carve(&next, run->has_claims ? CLAIMS_BYTES : 0);
 
   size_t data_bytes = 0;
   for (kpn_word i = 0; i < network->buffer_count; i++) {

@@ -41,6 +41,10 @@ struct slot {
 
   kpn_word stamp_length, stamp[MAX_STAMP]; /* of `error` */
 
+  struct claim_marks *claims;
+  uint32_t claim_mark;     /* this batch's */
+  uint32_t claim_distance; /* in batches, back to the nearest whose claims conflict with its own */
+
   /* In a wavefront. The next batch reads the last two at any time. */
   struct slot *previous; /* when this batch began; meaningless for the first */
   uint64_t waited_ns;    /* in the current firing */

@@ -13,6 +13,7 @@ static void survey(struct run *run, unsigned workers) {
     kpn_word flags = network->tasks[task].flags;
     run->may_fail |= (flags & KPN_TASK_MAY_FAIL) != 0;
     run->in_strips |= (flags & KPN_TASK_STRIPS) != 0;
+    run->has_claims |= (flags & KPN_TASK_FOLLOWS_CLAIMS) != 0;
     run->batching.in_tiles |= (flags & KPN_TASK_WAVEFRONT) != 0;
     replicable |= task > 0 && !(flags & (KPN_TASK_SERIAL | KPN_TASK_CALLER));
   }

@@ -29,6 +29,13 @@ struct wavefront {
   _Atomic bool abandoned;
 };
 
+/* The last batch to write a location, and the last two to read it. */
+struct claim_marks {
+  uint32_t written, read, read_before;
+};
+
+enum { CLAIM_LOCATIONS = 1 << 18 };
+
 struct run {
   /* Fixed while the network runs. */
   struct kpn_network *network;
@@ -36,7 +43,8 @@ struct run {
   size_t marks_offset, data_offset; /* from the start of a slot */
   uint64_t unit_bytes;              /* reserved in a slot */
   kpn_word copies_out;              /* COPY_OUT buffers */
-  bool may_fail, saves, in_strips;
+  struct claim_marks *claims;
+  bool may_fail, saves, in_strips, has_claims;
   bool judged; /* the policy may end the run */
   unsigned workers;
   kpn_word fp_control;
@@ -103,6 +111,10 @@ void kpn1_lines_close(struct run *);
 void kpn1_wavefront_fire(struct run *, struct slot *, const struct kpn_task *);
 /* In a batch, so that its skew leaves room for the other workers' batches. */
 uint64_t kpn1_wavefront_most_units(const struct run *);
+
+/* ---- claims.c ---- */
+
+void kpn1_claims_begin_batch(const struct run *, struct slot *);
 
 /* ---- streams.c ---- */
 

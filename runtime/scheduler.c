@@ -49,8 +49,16 @@ static bool is_firing(const struct run *run, kpn_word task) {
   return run->ring.cursors[task].next != run->ring.cursors[task].done;
 }
 
+/* Whether the task's next batch has to wait for one that the task is still firing. */
+static bool is_held_back(const struct run *run, kpn_word task) {
+  const struct cursor *cursor = &run->ring.cursors[task];
+  if (has_flag(run, task, KPN_TASK_FOLLOWS_CLAIMS))
+    return ring_slot(&run->ring, cursor->next)->claim_distance <= cursor->next - cursor->done;
+  return is_serial(run, task) && is_firing(run, task);
+}
+
 static bool is_ready(const struct run *run, kpn_word task, bool for_caller) {
-  return ring_can_acquire(&run->ring, task) && !(is_serial(run, task) && is_firing(run, task)) &&
+  return ring_can_acquire(&run->ring, task) && !is_held_back(run, task) &&
          (for_caller || !has_flag(run, task, KPN_TASK_CALLER));
 }
 
@@ -167,6 +175,8 @@ static void commit(struct run *run, struct slot *slot) {
     run->error = slot->error;
   kpn1_buffers_commit(run, slot);
   kpn1_batching_observe(&run->batching, units, slot->busy_ns);
+  if (run->has_claims)
+    kpn1_batching_observe_claims(&run->batching, units, slot->claim_distance);
   kpn1_ring_unpin(&run->ring, slot);
 }
 

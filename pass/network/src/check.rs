@@ -2,14 +2,16 @@
 //! planner.
 //!
 //! The runtime makes task `t` of batch `b` wait for task `t-1` of every batch up to `b`, a serial
-//! task also for its own batch `b-1`, and task 0 for the slot of an earlier batch. All of those
-//! point backwards in the order (batch, task), so no wait is part of a cycle. What remains to show
-//! is that the tasks need no other waits:
+//! task also for its own batch `b-1`, one that follows claims for its own earlier batches that
+//! claimed the same locations, and task 0 for the slot of an earlier batch. All of those point
+//! backwards in the order (batch, task), so no wait is part of a cycle. What remains to show is
+//! that the tasks need no other waits:
 //!
 //! 1. Every dependence leads to the same or a later task; a carried one within a task makes it serial.
 //! 2. A task has every operand and branch that its statements need, from earlier tasks only.
 //! 3. A statement with effects runs exactly once, and external effects run on the calling thread.
-//! 4. Memory that units share has one serial owner, or a copy for each unit that is in flight.
+//! 4. Memory that units share has one serial owner, a copy for each unit that is in flight, or a
+//!    claim for every access.
 //! 5. Every task stops at the first task's exits, and all that runs past a late exit can be undone.
 
 macro_rules! require {
@@ -24,7 +26,7 @@ mod tiles;
 
 use crate::{
     Cause, Dependences, Effect, ExitMode, Home, Kind, Memory, Payload, Plan, Region, StmtId,
-    Storage, TaskId,
+    Storage, TaskId, Use,
 };
 use std::collections::BTreeSet;
 
@@ -176,6 +178,22 @@ impl Checker<'_> {
         }
     }
 
+    /// The runtime keeps one set of marks, which only a serial task may use.
+    fn is_claimed(&self, used: Use) -> bool {
+        let (plan, claims) = (self.plan, &self.memory.claims);
+        let Some(claim) = claims.iter().find(|claim| claim.uses.contains(&used)) else {
+            return false;
+        };
+        let (claimer, user) = (plan.owner[claims[0].statement], plan.owner[used.statement]);
+        let mut runners = plan.tasks.iter().filter(|(_, t)| t.runs.contains(&claim.statement));
+        let block = |id: StmtId| self.region.statements[id].block;
+        runners.next().is_some_and(|(id, task)| id == claimer && task.serial)
+            && runners.next().is_none()
+            && block(claim.statement) == block(used.statement)
+            && claimer < user
+            && plan.tasks[user].follows_claims
+    }
+
     fn storage(&mut self) {
         let (region, plan) = (self.region, self.plan);
         require!(
@@ -196,6 +214,11 @@ impl Checker<'_> {
             let sound = match (&cell.storage, home) {
                 (Storage::ReadOnly, None) => !cell.is_written(region),
                 (Storage::InPlace { .. }, None) => true,
+                (Storage::Overlapping, None) => {
+                    alone
+                        && !self.memory.is_entangled(id)
+                        && cell.uses.iter().all(|&used| self.is_claimed(used))
+                }
                 (Storage::State | Storage::Private { .. }, None) => owned,
                 (Storage::State, Some(Home::Task { owner, relocated, .. })) => {
                     owned && users.contains(owner) && (cell.movable || !relocated)

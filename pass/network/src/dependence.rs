@@ -48,6 +48,7 @@ impl Dependences {
     ) -> Self {
         let mut all = Self::of_values(region);
         all.add_memory(region, memory);
+        all.add_claims(memory);
         all.add_effects(region);
         for (id, exit) in region.exits.iter() {
             match exits[id] {
@@ -99,7 +100,7 @@ impl Dependences {
             let cause = Cause::Memory(id);
             let users = cell.uses.iter().map(|used| used.statement);
             match (&cell.storage, cell.writers(region).next()) {
-                (Storage::ReadOnly, _) | (_, None) => continue,
+                (Storage::ReadOnly | Storage::Overlapping, _) | (_, None) => continue,
                 (Storage::State | Storage::Windowed, Some(owner)) => {
                     self.tie(owner, users, cause);
                     continue;
@@ -130,6 +131,20 @@ impl Dependences {
                         Cause::Alias(written, other),
                     );
                 }
+            }
+        }
+    }
+
+    /// Claims are made in program order, and one task makes all the accesses that they announce.
+    fn add_claims(&mut self, memory: &Memory) {
+        let Some(first) = memory.claims.first() else { return };
+        for (claim, &used) in memory.claims.iter().flat_map(|c| c.uses.iter().map(move |u| (c, u)))
+        {
+            let cause = Cause::Memory(memory.cell_of(used).expect("a cell for each claim"));
+            let (user, hub) = (used.statement, first.uses[0].statement);
+            self.tie(first.statement, [claim.statement], cause);
+            for (from, to) in [(claim.statement, user), (hub, user), (user, hub)] {
+                self.add(from, to, false, cause);
             }
         }
     }
@@ -169,7 +184,7 @@ impl Dependences {
         for (_, cell) in memory.cells.iter() {
             let undoable = match cell.storage {
                 Storage::ReadOnly => true,
-                Storage::Windowed => false,
+                Storage::Windowed | Storage::Overlapping => false,
                 Storage::Private { live, .. } => !live,
                 Storage::State => cell
                     .span

@@ -130,6 +130,7 @@ impl Display for Memory {
                 }
                 Storage::InPlace { carried } => format!("in place ({} carried)", carried.len()),
                 Storage::Windowed => "windowed".into(),
+                Storage::Overlapping => "overlapping windows".into(),
                 Storage::State => "state".into(),
             };
             writeln!(out, "{id}: {}{} {storage}", cell.base, cell.range)?;
@@ -141,6 +142,10 @@ impl Display for Memory {
             writeln!(out, "isl ran out of steps")?;
         }
         self.entangled.iter().try_for_each(|(a, b)| writeln!(out, "{a} may overlap {b}"))?;
+        for claim in &self.claims {
+            let users = list(claim.uses.iter().map(|used| used.statement));
+            writeln!(out, "{} claims {} bytes for {users}", claim.statement, claim.reach.bytes)?;
+        }
         self.snapshots.iter().try_for_each(|copy| {
             writeln!(out, "{} copies {} before {}", copy.statement, copy.span, copy.before)
         })
@@ -164,6 +169,7 @@ impl Display for Plan {
                 (!task.serial, "replicable"),
                 (task.on_caller, "caller"),
                 (task.may_fail, "may-fail"),
+                (task.follows_claims, "follows-claims"),
             ];
             writeln!(
                 out,

@@ -18,7 +18,7 @@ mod tiling;
 
 pub use check::check;
 pub use dependence::{Cause, Dependence, Dependences};
-pub use memory::{Cell, CellId, Check, Memory, Rows, Snapshot, Span, Storage, Use};
+pub use memory::{Cell, CellId, Check, Claim, Memory, Rows, Snapshot, Span, Storage, Use};
 pub use plan::{Channel, Estimate, ExitMode, Home, Payload, Plan, Task, TaskId};
 pub use poly::Poly;
 pub use refusal::Refusal;
@@ -48,8 +48,10 @@ pub struct Refused {
     pub refusal: Refusal,
 }
 
-/// With this estimate for four cores, a chain of tasks leaves nothing for tiles to gain.
+/// With this estimate for four cores, a chain of tasks leaves nothing for tiles or claims to gain.
 const GOOD_SPEED_UP: f64 = 3.0;
+
+type Derivation = fn(Region, Memory, Profit) -> Option<Network>;
 
 /// Derives the best network for `region`.
 pub fn derive(mut region: Region, profit: Profit) -> Result<Network, Box<Refused>> {
@@ -57,21 +59,30 @@ pub fn derive(mut region: Region, profit: Profit) -> Result<Network, Box<Refused
     if let Err(refusal) = memory.analyse(&mut region) {
         return Err(Box::new(Refused { region, memory, refusal }));
     }
-    let untouched =
-        plan::tiles::is_possible(&region, &memory).then(|| (region.clone(), memory.clone()));
-    let chain = chain(region, memory, profit);
-    let estimate = chain.as_ref().ok().map(|network| &network.plan.estimate);
-    let tiled = untouched
-        .filter(|_| estimate.is_none_or(|estimate| estimate.speed_up(4) < GOOD_SPEED_UP))
-        .and_then(|(region, memory)| plan::tiles::network(region, memory))
-        .filter(|Network { plan, .. }| {
+    let (for_tiles, for_claims) =
+        (plan::tiles::is_possible(&region, &memory), memory.may_gain_by_claims(&region));
+    let untouched = (for_tiles || for_claims).then(|| (region.clone(), memory.clone()));
+    let mut best = chain(region, memory, profit);
+    let alternatives: [(bool, Derivation); 2] = [
+        (for_tiles, |region, memory, _| plan::tiles::network(region, memory)),
+        (for_claims, claiming),
+    ];
+    for (_, alternative) in alternatives.into_iter().filter(|&(is_possible, _)| is_possible) {
+        let estimate = best.as_ref().ok().map(|network| &network.plan.estimate);
+        let wins = |Network { plan, .. }: &Network| {
             plan.pays(profit)
                 && estimate.is_none_or(|other| {
                     profit == Profit::Ignored && other.speed_up(2) < 1.5
                         || plan.estimate.score() > other.score()
                 })
-        });
-    let Network { region, memory, dependences, plan } = tiled.map_or(chain, Ok)?;
+        };
+        best = (untouched.as_ref())
+            .filter(|_| estimate.is_none_or(|estimate| estimate.speed_up(4) < GOOD_SPEED_UP))
+            .and_then(|(region, memory)| alternative(region.clone(), memory.clone(), profit))
+            .filter(wins)
+            .map_or(best, Ok);
+    }
+    let Network { region, memory, dependences, plan } = best?;
     match check(&region, &memory, &dependences, &plan) {
         Ok(()) => Ok(Network { region, memory, dependences, plan }),
         Err(faults) => {
@@ -90,4 +101,13 @@ fn chain(mut region: Region, mut memory: Memory, profit: Profit) -> Result<Netwo
         Ok((dependences, plan)) => Ok(Network { region, memory, dependences, plan }),
         Err(refusal) => Err(Box::new(Refused { region, memory, refusal })),
     }
+}
+
+/// A chain with overlapping windows. Whether it gains is up to the data, so it has to promise much.
+fn claiming(mut region: Region, mut memory: Memory, profit: Profit) -> Option<Network> {
+    const LEAST_SPEED_UP: f64 = 1.4;
+    memory.add_claims(&mut region, profit).then_some(())?;
+    let network = chain(region, memory, profit).ok()?;
+    (profit == Profit::Ignored || network.plan.estimate.speed_up(2) >= LEAST_SPEED_UP)
+        .then_some(network)
 }

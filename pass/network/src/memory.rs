@@ -1,6 +1,7 @@
 //! Splits the memory that a region touches into cells, and finds the freest storage for each.
 
 mod alias;
+mod claims;
 pub(crate) mod isl;
 mod private;
 mod snapshot;
@@ -8,12 +9,13 @@ mod spans;
 mod split;
 pub(crate) mod subscripts;
 
-use crate::{Access, BaseId, Interval, Lifetime, Poly, Refusal, Region, StmtId};
+use crate::{Access, BaseId, Interval, Lifetime, Poly, Profit, Refusal, Region, StmtId};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use spans::{copyable_span, span};
 use std::collections::{BTreeMap, BTreeSet};
 use subscripts::Footprint;
 
+pub use claims::Claim;
 pub use snapshot::Snapshot;
 pub(crate) use spans::checks;
 
@@ -74,6 +76,8 @@ pub enum Storage {
     },
     /// In place, in a tiled plan, whose positions keep the accesses in order.
     Windowed,
+    /// In place, with one replicable task, whose batches wait for each other as their claims say.
+    Overlapping,
     /// One serial task must own it.
     State,
 }
@@ -116,6 +120,7 @@ pub struct Memory {
     /// Cells that another's bytes may lie between, so that they must not be copied whole.
     pinned: BTreeSet<CellId>,
     pub snapshots: Vec<Snapshot>,
+    pub claims: Vec<Claim>,
     /// What the dependences rest on.
     pub guard: BTreeSet<Check>,
     /// The cells' classes hold only for the units before this one, or all if it is negative.
@@ -140,6 +145,15 @@ impl Memory {
 
     pub(crate) fn add_snapshots(&mut self, region: &mut Region) {
         snapshot::insert(region, self);
+    }
+
+    pub(crate) fn may_gain_by_claims(&self, region: &Region) -> bool {
+        !region.is_sequence() && claims::are_possible(region, self)
+    }
+
+    /// False if no cell would gain by overlapping windows.
+    pub(crate) fn add_claims(&mut self, region: &mut Region, profit: Profit) -> bool {
+        claims::insert(region, self, profit)
     }
 
     /// `None` for the readers of a snapshot.

@@ -54,6 +54,8 @@ pub struct Task {
     pub on_caller: bool,
     /// It decides a late exit.
     pub may_fail: bool,
+    /// Each of its batches waits for the earlier ones that claimed the same locations.
+    pub follows_claims: bool,
     /// What it executes: its own statements and those that it recomputes.
     pub runs: BTreeSet<StmtId>,
     /// What it takes from a channel where the producer executes it.
@@ -226,6 +228,14 @@ fn build(
     }
     for (_, exit) in region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::Late) {
         tasks[owner[exit.branch]].may_fail = true;
+    }
+
+    if let Some(claim) = memory.claims.first() {
+        let task = &mut tasks[owner[claim.uses[0].statement]];
+        if task.serial {
+            return None;
+        }
+        task.follows_claims = true;
     }
 
     // Only the first task's input can be put back.

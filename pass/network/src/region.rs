@@ -103,6 +103,8 @@ pub enum Kind {
     Branch,
     /// A copy of memory for later tasks, added by the analysis.
     Snapshot,
+    /// Tells the runtime of an access that a later task will make, added by the analysis.
+    Claim,
 }
 
 /// What a statement does to the world besides its accesses.
@@ -177,6 +179,16 @@ pub struct Access {
     pub extent: Option<Extent>,
     /// The operand that holds the address, if changing it moves the access.
     pub operand: Option<u32>,
+    pub reach: Option<Reach>,
+}
+
+/// An execution touches at most `bytes`, from `start` past the address in the access's operand.
+#[derive(Clone, Copy, Debug)]
+pub struct Reach {
+    /// `None` if the address never changes.
+    pub pointer: Option<StmtId>,
+    pub start: i128,
+    pub bytes: i128,
 }
 
 /// The bytes of one execution.

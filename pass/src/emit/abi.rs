@@ -48,6 +48,7 @@ pub mod task {
     pub const MAY_FAIL: i64 = 4;
     pub const WAVEFRONT: i64 = 8;
     pub const STRIPS: i64 = 16;
+    pub const FOLLOWS_CLAIMS: i64 = 32;
 }
 
 pub mod stream {

@@ -73,6 +73,7 @@ pub fn complete(
             (data.serial, abi::task::SERIAL),
             (data.on_caller, abi::task::CALLER),
             (data.may_fail, abi::task::MAY_FAIL),
+            (data.follows_claims, abi::task::FOLLOWS_CLAIMS),
             (wavefront.is_some() && id != TaskId::FIRST, abi::task::WAVEFRONT),
             (in_strips && id == TaskId::FIRST, abi::task::STRIPS),
         ]);

@@ -277,6 +277,7 @@ impl Emitter<'_> {
         self.builder.locate(instruction.location());
         let id = self.shared.lifted.statements.get(&instruction).copied();
         id.inspect(|&id| self.snapshots_before(id));
+        id.inspect(|&id| self.claims_for(id));
         let is_wanted =
             |id: &StmtId| self.task.runs.contains(id) || self.task.receives.contains(id);
         let outer = id.filter(is_wanted).and_then(|id| Some((id, self.outer_part(id)?)));

@@ -57,6 +57,7 @@ impl<'a> Accesses<'a> {
             range: Interval::ALL,
             extent: None,
             operand: None,
+            reach: None,
         };
         let (pointer, operand, start, bytes) = match &touch.place {
             Whereabouts::At { pointer, operand, start, bytes } => {

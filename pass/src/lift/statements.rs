@@ -7,12 +7,17 @@ use super::control::{Control, LoopFacts};
 use super::{Boundary, Exit, Lifted, Obstacle, exits, marker, region_loop};
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Value};
 use crate::program::cost::{self, Profile};
-use crate::program::effects::Effects;
+use crate::program::effects::{Effects, Touch, Whereabouts};
 use crate::program::libc::{self, Stream};
-use crate::program::{Program, flow};
+use crate::program::{Program, flow, points_to};
 use cranelift_entity::PrimaryMap;
-use kpn_network::{BlockId, Effect, ExitId, ExitKind, Kind, Region, Statement, StmtId, TICK};
+use kpn_network::{
+    Access, BlockId, Effect, ExitId, ExitKind, Kind, Reach, Region, Statement, StmtId, TICK,
+};
 use std::collections::{HashMap, HashSet};
+
+/// In bytes. More would fill the marks that the runtime keeps for claims.
+const LONGEST_REACH: i128 = 4096;
 
 pub(super) fn describe(
     program: &Program,
@@ -125,7 +130,7 @@ impl<'a> Describer<'a> {
     fn statement(&self, id: StmtId, memory: &mut Accesses) -> Result<Statement, Obstacle> {
         let instruction = self.instructions[id];
         let block = instruction.block().expect("an instruction");
-        // Odd positions leave room for snapshots.
+        // Odd positions leave room for snapshots and claims.
         let (kind, position) = (kind(self.analyses, instruction), 2 * id.as_u32() + 1);
         let mut statement = Statement::new(kind, self.blocks[&block], position);
         if id == TICK {
@@ -156,11 +161,27 @@ impl<'a> Describer<'a> {
             || libc::lookup(instruction).is_some();
         for touch in &touches {
             let (accesses, is_safe) = memory.of(instruction, touch, self.loop_for(block));
-            statement.accesses.extend(accesses);
+            let reach = self.reach(instruction, touch);
+            statement.accesses.extend(accesses.into_iter().map(|access| Access {
+                reach: reach.filter(|_| access.operand.is_some()),
+                ..access
+            }));
             statement.total &= is_safe;
         }
         let cost = cost::of_instruction(self.program, instruction);
         Ok(Statement { effect, sets_errno, cost, ..statement })
+    }
+
+    fn reach(&self, instruction: Value, touch: &Touch) -> Option<Reach> {
+        let Whereabouts::At { pointer, operand, start, ref bytes } = touch.place else {
+            return None;
+        };
+        let bytes = start.plus(points_to::extent(bytes)).len()?;
+        (bytes <= LONGEST_REACH && instruction.operand(operand?) == pointer).then(|| Reach {
+            pointer: self.statements.get(&pointer).copied(),
+            start: start.low,
+            bytes,
+        })
     }
 
     fn streams(&self) -> Result<Vec<(StmtId, Stream)>, Obstacle> {

@@ -5,8 +5,8 @@ use crate::lift::Lifted;
 use crate::llvm::Location;
 use crate::options::Options;
 use crate::program::libc::{self, Bytes};
-use kpn_network::{Effect, ExitMode, Form, Home, Network, TaskId};
-use std::collections::BTreeMap;
+use kpn_network::{Cell, Effect, ExitMode, Form, Home, Network, Storage, TaskId};
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) fn describe(
     lifted: &Lifted,
@@ -90,12 +90,28 @@ fn windows(lifted: &Lifted, network: &Network) -> Vec<String> {
     if memory.split.is_some() {
         notes.push("the one iteration that the others depend on runs alone".into());
     }
-    for home in &plan.homes {
-        let Home::Lines { cell, .. } = *home else { continue };
-        let mut writers = memory.cells[cell].writers(region);
-        let name = writers.find_map(|writer| source::variable(lifted.instructions[writer]));
-        let name = name.map_or("a frame".into(), |name| format!("'{name}'"));
-        notes.push(format!("{name} shrinks to a circular line buffer"));
+    let name = |cell: &Cell| {
+        let name = cell.writers(region).find_map(|id| source::variable(lifted.instructions[id]));
+        name.map_or("an array".into(), |name| format!("'{name}'"))
+    };
+    for cell in memory.cells.values().filter(|cell| matches!(cell.storage, Storage::Overlapping)) {
+        notes.push(format!(
+            "{} has overlapping windows, so iterations wait for each other only where their subscripts meet",
+            name(cell)
+        ));
+    }
+    let frames: Vec<String> = (plan.homes.iter())
+        .filter_map(|home| match *home {
+            Home::Lines { cell, .. } => Some(name(&memory.cells[cell])),
+            _ => None,
+        })
+        .collect();
+    // One function may write several frames, under the same name.
+    let are_distinct = frames.iter().collect::<BTreeSet<_>>().len() == frames.len();
+    match are_distinct {
+        true => notes
+            .extend(frames.iter().map(|name| format!("{name} shrinks to a circular line buffer"))),
+        false => notes.push(format!("{} frames shrink to circular line buffers", frames.len())),
     }
     notes
 }

@@ -23,7 +23,7 @@ void frames(void) {
 // CHECK:      "dataflow": {
 // CHECK-NEXT:   "version": 1,
 // CHECK-NEXT:   "exact": true,
-// CHECK:        "line": 15,
+// CHECK:        "line": 17,
 // CHECK-NEXT:   "callee": "sinf",
 // CHECK:        "firings": 25600,
 // CHECK:        "relation": {

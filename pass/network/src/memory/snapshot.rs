@@ -60,6 +60,7 @@ pub(super) fn insert(region: &mut Region, memory: &mut Memory) {
                 range,
                 extent: None,
                 operand: Some(0),
+                reach: None,
             });
             let statement = region.statements.push(copy);
             for reader in &readers {

@@ -35,6 +35,7 @@ pub(super) fn candidates(
             groups.graph[node].members.iter().for_each(|&member| place[member] = index);
         }
         let line = Line::new(
+            memory,
             dependences,
             groups,
             &order,
@@ -173,6 +174,7 @@ struct Line {
 
 impl Line {
     fn new(
+        memory: &Memory,
         dependences: &Dependences,
         groups: &Groups,
         order: &[NodeIndex],
@@ -189,6 +191,15 @@ impl Line {
                 &mut serial_from
             };
             reach[place[dependence.from]] = reach[place[dependence.from]].min(place[dependence.to]);
+        }
+        // Claims are of no use to a task that is serial.
+        if let Some(claim) = memory.claims.first() {
+            let user = place[claim.uses[0].statement];
+            let mut serial = serial_from[user..].iter().copied().min().unwrap_or(length);
+            for start in (0..=user).rev() {
+                serial = serial.min(serial_from[start]);
+                split_from[start] = split_from[start].min(serial.max(user));
+            }
         }
         let (mut before, mut serial_before) = (vec![0.0], vec![0.0]);
         for (index, &node) in order.iter().enumerate() {

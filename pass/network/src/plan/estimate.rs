@@ -1,7 +1,7 @@
 //! The cost model. All costs are nanoseconds per unit.
 
 use super::{Channel, Home, Payload, Task, TaskId};
-use crate::{Memory, Region, Span, StmtId};
+use crate::{Kind, Memory, Region, Span, StmtId};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 /// Counting units and testing for the end of the batch.
@@ -9,6 +9,9 @@ pub(super) const TASK_COST: f64 = 0.6;
 
 /// Scheduling a firing, as a share of its batch.
 pub(super) const HAND_OVER: f64 = 0.002;
+
+/// Only the data say how many batches can run at once, so a plan that is sure of its gain wins.
+const CLAIMED_OVERLAP: f64 = 1.6;
 
 const BYTE_COST: f64 = 0.04;
 /// A unit that sends more than a core's cache holds pays for memory as well.
@@ -78,13 +81,17 @@ impl Estimate {
         }
         let on_caller =
             tasks.iter().filter(|(_, task)| task.on_caller).map(|(id, _)| costs[id]).sum();
-        let bottleneck = tasks
-            .iter()
-            .filter(|(_, task)| task.serial)
-            .map(|(id, _)| costs[id])
-            .fold(on_caller, f64::max);
+        let in_turn = |(id, task): (TaskId, &Task)| match task {
+            Task { serial: true, .. } => costs[id],
+            Task { follows_claims: true, .. } => costs[id] / CLAIMED_OVERLAP,
+            _ => 0.0,
+        };
+        let bottleneck = tasks.iter().map(in_turn).fold(on_caller, f64::max);
         let serial = tasks.iter().filter(|(_, task)| task.serial).map(|(id, _)| costs[id]).sum();
-        let is_run = |id: &StmtId| tasks.values().any(|task| task.runs.contains(id));
+        let is_run = |id: &StmtId| {
+            region.statements[*id].kind != Kind::Claim
+                && tasks.values().any(|task| task.runs.contains(id))
+        };
         let sequential = region.statements.keys().filter(is_run).map(|id| region.weight(id)).sum();
         Self { sequential, tasks: costs, total, bottleneck, serial, alone: 0.0, count: tasks.len() }
     }

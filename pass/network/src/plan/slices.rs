@@ -69,6 +69,7 @@ impl Slicer {
         let mut roots: Vec<StmtId> = (region.statements.iter())
             .filter(|(_, s)| {
                 s.carried
+                    || s.kind == Kind::Claim
                     || s.sets_errno
                     || s.effect != Effect::None
                     || s.accesses.iter().any(|a| a.writes)

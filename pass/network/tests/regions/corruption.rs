@@ -84,3 +84,21 @@ fn output_on_any_thread() {
     let found = faults(&network, |plan| plan.tasks.values_mut().for_each(|t| t.on_caller = false));
     assert_names(&found, "may leave the calling thread");
 }
+
+#[test]
+fn claims_that_nothing_follows() {
+    let network = planned(examples::gather());
+    let found =
+        faults(&network, |plan| plan.tasks.values_mut().for_each(|t| t.follows_claims = false));
+    assert_names(&found, "unsafe where it lives");
+}
+
+#[test]
+fn a_wavefront_without_its_skew() {
+    let network = planned(examples::stencil());
+    let found = faults(&network, |plan| {
+        let tiling = plan.tiling.as_mut().expect("a wavefront");
+        tiling.parts.values_mut().for_each(|part| part.start = 0.into());
+    });
+    assert_names(&found, "a dependence leads back");
+}

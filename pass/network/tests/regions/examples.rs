@@ -67,6 +67,29 @@ fn recurrence() -> Region {
     })
 }
 
+/// `x[i] = f(x[column[i]]);`
+pub fn gather() -> Region {
+    Nest::build(|nest, i| {
+        let (array, column) = (nest.pointer("x"), nest.any_below(1 << 20));
+        let known = nest.load(array, column);
+        let next = nest.work(HEAVY, &[known]);
+        nest.store(array, i, next);
+    })
+}
+
+/// `a[y + 1][x + 1] = f(a[y][x + 2], a[y + 1][x]);`
+pub fn stencil() -> Region {
+    Nest::build(|nest, y| {
+        let array = nest.pointer("a");
+        nest.repeat(1000.into(), |nest, x| {
+            let at = y * 1024 + x;
+            let around = [2, 1024].map(|offset| nest.load(array, at.clone() + offset));
+            let next = nest.work(100.0, &around);
+            nest.store(array, at + 1025, next);
+        });
+    })
+}
+
 fn check(name: &str, input: Region) {
     let forms = match derive(input, Profit::Required) {
         Ok(network) => network.to_string(),
@@ -105,4 +128,14 @@ fn an_exit_that_needs_the_heavy_work_is_late() {
 #[test]
 fn a_recurrence_through_memory_is_refused() {
     check("recurrence", recurrence());
+}
+
+#[test]
+fn a_cycle_with_subscripts_from_data_has_overlapping_windows() {
+    check("gather", gather());
+}
+
+#[test]
+fn a_recurrence_in_both_directions_is_a_wavefront() {
+    check("stencil", stencil());
 }

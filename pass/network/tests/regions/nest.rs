@@ -2,7 +2,7 @@
 
 use kpn_network::{
     Access, Base, BaseId, Block, BlockId, Condition, Effect, Exit, ExitKind, Extent, Interval,
-    Kind, Lifetime, Loop, LoopId, OUTER, Poly, Region, Statement, StmtId, Symbols, TICK,
+    Kind, Lifetime, Loop, LoopId, OUTER, Poly, Reach, Region, Statement, StmtId, Symbols, TICK,
 };
 
 const WORD: i128 = 4;
@@ -190,7 +190,9 @@ impl Nest {
             assumed: Vec::new(),
             filled_by: None,
         });
-        let access = Access { base, writes: stored.is_some(), range, extent, operand: Some(0) };
+        let (writes, reach) =
+            (stored.is_some(), Reach { pointer: Some(address), start: 0, bytes: WORD });
+        let access = Access { base, writes, range, extent, operand: Some(0), reach: Some(reach) };
         self.region.statements[id].accesses.push(access);
         id
     }

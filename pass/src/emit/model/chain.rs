@@ -78,7 +78,10 @@ impl Chain {
         let spares = if may_fail { plan.homes.iter().filter(is_copied_out).count() } else { 0 };
 
         let (stages, buffers) = (times::stages(network), buffers(lifted, network));
-        let footprint = Footprint::of(&buffers, stages.len(), streams.len(), spares);
+        let mut footprint = Footprint::of(&buffers, stages.len(), streams.len(), spares);
+        if !network.memory.claims.is_empty() {
+            footprint.add_claims();
+        }
         Self { stages, buffers, footprint }
     }
 }
@@ -150,8 +153,9 @@ fn buffers(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
         let size = calls.clone() * JOURNAL_ENTRY_BYTES;
         buffers.push(buffer(Holds::OutputResults, Kind::Journal, size, &[*task], &[]));
     }
-    let in_place =
-        memory.cells.iter().filter(|(_, cell)| matches!(cell.storage, Storage::InPlace { .. }));
+    let in_place = memory.cells.iter().filter(|(_, cell)| {
+        matches!(cell.storage, Storage::InPlace { .. } | Storage::Overlapping | Storage::Windowed)
+    });
     let in_place = in_place.map(|(id, _)| of_cell(id, Kind::InPlace, Poly::default()));
     buffers.extend(in_place.filter(|buffer| buffer.ends().is_some()));
     buffers

@@ -10,6 +10,7 @@ const PLACEMENT_BYTES: u64 = 64;
 const SLOT_BYTES: u64 = 640;
 const VIEW_BYTES: u64 = 16;
 const MARK_BYTES: u64 = 16;
+const CLAIMS_BYTES: u64 = 3 << 20;
 
 pub struct Footprint {
     /// Records, relocated state and spare slots.
@@ -33,6 +34,10 @@ impl Footprint {
             slot = slot + VIEW_BYTES + PADDING + buffer.bytes * in_slot.into();
         }
         Self { fixed: fixed + slot * spare_slots as u64, slot }
+    }
+
+    pub fn add_claims(&mut self) {
+        self.fixed = self.fixed + CLAIMS_BYTES;
     }
 
     pub fn with(&self, slots: u64) -> Bytes {

@@ -33,6 +33,9 @@ pub fn stages(network: &Network) -> Vec<Stage> {
     let mut own = Vec::new();
     for (id, task) in plan.tasks.iter() {
         let (mut time, mut control) = (plan.estimate.tasks[id], Control::Static);
+        if task.follows_claims {
+            control = Control::Conservative;
+        }
         for &statement in task.runs.iter().chain(&task.receives) {
             if !region.controls(statement).iter().any(|&branch| from_data[branch]) {
                 continue;
@@ -49,7 +52,8 @@ pub fn stages(network: &Network) -> Vec<Stage> {
     // Tasks on the calling thread take turns, so each may have to wait for all the others.
     let on_caller: f64 = own.iter().filter(|own| own.0.on_caller).map(|own| own.1).sum();
     let stage = |(index, (task, time, control)): (usize, (&kpn_network::Task, f64, _))| Stage {
-        serial: index == 0 || task.serial || task.on_caller,
+        // At worst, every batch claims what the one before it did.
+        serial: index == 0 || task.serial || task.on_caller || task.follows_claims,
         time: (if task.on_caller { on_caller } else { time }).min(LONGEST).ceil().max(1.0) as u64,
         control,
     };

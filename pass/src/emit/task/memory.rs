@@ -1,4 +1,4 @@
-//! A task's buffers: sending and receiving, snapshots, and accesses to cells that have moved.
+//! A task's buffers: sending and receiving, snapshots, claims, and accesses to cells that have moved.
 
 use super::{Emitter, Shared};
 use crate::emit::abi::{self, field};
@@ -194,6 +194,30 @@ impl Emitter<'_> {
                     self.builder.offset(place, self.builder.subtract(start.ty().zero(), start)),
                 );
             }
+        }
+    }
+
+    /// Announces the accesses that a later task will make in `user`.
+    pub(super) fn claims_for(&mut self, user: StmtId) {
+        let Shared { lifted, network, .. } = self.shared;
+        for claim in &network.memory.claims {
+            if claim.uses[0].statement != user || !self.task.runs.contains(&claim.statement) {
+                continue;
+            }
+            let access = claim.uses[0].access(&network.region);
+            let (operand, reach) = (access.operand.expect("a claimed access"), claim.reach);
+            let pointer = self.value(lifted.instructions[user].operand(operand));
+            let root = self.value(lifted.roots[access.base].expect("a fixed base"));
+            let (builder, word) = (&self.builder, |n: i128| self.builder.word(n as i64));
+            let size = word(claim.location_bytes);
+            let phase = builder.binary(Opcode::LLVMURem, builder.to_word(root), size);
+            // An address that the program never comes to use may be poison.
+            let address = builder.freeze(builder.subtract(builder.to_word(pointer), phase));
+            let [first, last] = [reach.start, reach.start + reach.bytes - 1].map(|byte| {
+                builder.binary(Opcode::LLVMUDiv, builder.add(address, word(byte)), size)
+            });
+            let arguments = [self.firing, first, last, word(access.writes.into())];
+            builder.call_named("kpn1_claim", builder.module.void(), &arguments);
         }
     }
 
