@@ -6,8 +6,9 @@
 #
 # Each installs the Debian packages that it lacks.
 
+CROSS_ARCHS    := arm64 armhf riscv64
 BUILD_PACKAGES := autoconf automake clang-19 g++ libpolly-19-dev libtool libzstd-dev llvm-19-dev \
-                  zlib1g-dev
+                  zlib1g-dev $(CROSS_ARCHS:%=libc6-dev-%-cross)
 DEMO_PACKAGES  := $(BUILD_PACKAGES) python3
 BENCH_PACKAGES := $(DEMO_PACKAGES) fonts-dejavu-core libqoi-dev libstb-dev libxxhash-dev time
 TEST_PACKAGES  := cmake meson ninja-build $(BENCH_PACKAGES) clang-format-19 libclang-rt-19-dev lld-19 llvm-19-tools \

@@ -1,8 +1,55 @@
-//! Compiles the C++ shim, and the runtime to the bitcode that the plugin embeds.
+//! Compiles the C++ shim, and the runtimes to the bitcode that the plugin embeds.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, thread};
+
+/// A target that `src/emit/runtime.rs` knows by its triple.
+struct Target {
+    triple: &'static str,
+    /// The least processor, since one copy of a runtime serves all the files of a program.
+    flags: &'static [&'static str],
+    /// The Debian package that puts libc's headers in `/usr/TRIPLE/include`.
+    package: &'static str,
+}
+
+const X86_64: Target =
+    Target { triple: "x86_64-linux-gnu", flags: &[], package: "libc6-dev-amd64-cross" };
+const AARCH64: Target = Target {
+    triple: "aarch64-linux-gnu",
+    // The program may turn on BTI, and older processors take its landing pads for NOPs.
+    flags: &["-march=armv8-a", "-mbranch-protection=standard"],
+    package: "libc6-dev-arm64-cross",
+};
+const ARMHF: Target = Target {
+    triple: "arm-linux-gnueabihf",
+    // A cancelled thread unwinds through the runtime, and here the tables are not the default.
+    flags: &["-march=armv7-a", "-mfpu=vfpv3-d16", "-funwind-tables"],
+    package: "libc6-dev-armhf-cross",
+};
+const RISCV64: Target = Target {
+    triple: "riscv64-linux-gnu",
+    flags: &["-march=rv64gc"],
+    package: "libc6-dev-riscv64-cross",
+};
+
+/// The C files of one folder, as a runtime for each of some targets.
+struct Runtime {
+    name: &'static str,
+    folder: &'static str,
+    flags: &'static [&'static str],
+    /// If so, it is left out for a target whose headers are missing.
+    needs_libc: bool,
+    targets: &'static [Target],
+}
+
+const RUNTIMES: &[Runtime] = &[Runtime {
+    name: "hosted",
+    folder: "../runtime",
+    flags: &["-O2", "-fPIC"],
+    needs_libc: true,
+    targets: &[X86_64, AARCH64, ARMHF, RISCV64],
+}];
 
 fn run(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| {
@@ -37,34 +84,79 @@ fn build_shim() {
     shim.cpp(true).opt_level(1).files(sources("shim", "cpp")).compile("kpn_shim");
 }
 
-fn build_runtime(out: &Path) {
-    let tools = PathBuf::from(run(Command::new("llvm-config-19").arg("--bindir")));
-    let mut link = Command::new(tools.join("llvm-link"));
-    for source in sources("../runtime", "c") {
-        let bitcode = out.join(source.file_name().expect("a file has a name")).with_extension("bc");
-        run(Command::new(tools.join("clang"))
-            .args([
-                "-std=c11",
-                "-O2",
-                "-fPIC",
-                "-Wall",
-                "-Wextra",
-                "-Werror",
-                "-emit-llvm",
-                "-c",
-                "-o",
-            ])
-            .args([&bitcode, &source]));
-        link.arg(bitcode);
+/// The flags that find the target's libc headers, if it has any on this machine.
+fn libc_flags(target: &Target) -> Option<Vec<String>> {
+    let native = env::var("CARGO_CFG_TARGET_ARCH").expect("cargo names the architecture");
+    if target.triple.split('-').next() == Some(&native) {
+        return Some(Vec::new());
     }
-    run(link.arg("-o").arg(out.join("runtime.bc")));
+    // Left to itself, clang would fall back on this machine's own headers.
+    let folder = format!("/usr/{}/include", target.triple);
+    let is_complete =
+        ["stdio.h", "linux/futex.h"].iter().all(|header| Path::new(&folder).join(header).exists());
+    is_complete.then(|| vec!["-nostdlibinc".into(), "-idirafter".into(), folder])
+}
+
+/// Returns the bitcode's path, or `None` if the headers are missing.
+fn build_runtime(runtime: &Runtime, target: &Target, out: &Path) -> Option<PathBuf> {
+    let headers =
+        if runtime.needs_libc { libc_flags(target)? } else { vec!["-nostdlibinc".into()] };
+    let tools = PathBuf::from(run(Command::new("llvm-config-19").arg("--bindir")));
+    let parts = out.join(format!("{}-{}", runtime.name, target.triple));
+    fs::create_dir_all(&parts).expect("OUT_DIR is writable");
+    let mut link = Command::new(tools.join("llvm-link"));
+    for source in sources(runtime.folder, "c") {
+        let part = parts.join(source.file_name().expect("a file has a name")).with_extension("bc");
+        run(Command::new(tools.join("clang"))
+            .arg(format!("--target={}", target.triple))
+            .args(["-std=c11", "-Wall", "-Wextra", "-Werror", "-emit-llvm", "-c"])
+            .args(runtime.flags)
+            .args(target.flags)
+            .args(&headers)
+            .arg("-o")
+            .args([&part, &source]));
+        link.arg(part);
+    }
+    let whole = parts.join("linked");
+    run(link.arg("-o").arg(&whole));
+    Some(whole)
+}
+
+/// Builds a runtime, and returns its `Embedded` as Rust source.
+fn embed(runtime: &Runtime, target: &Target, out: &Path) -> String {
+    let bitcode = match build_runtime(runtime, target, out) {
+        Some(path) => format!("Ok(include_bytes!({path:?}))"),
+        None => {
+            // Cargo takes a missing file for a changed one, so the header itself will not do.
+            let installed = "/var/lib/dpkg/status";
+            if Path::new(installed).exists() {
+                println!("cargo::rerun-if-changed={installed}");
+            }
+            format!("Err({:?})", target.package)
+        }
+    };
+    format!(
+        "Embedded {{ name: {:?}, target: {:?}, bitcode: {bitcode} }},\n",
+        runtime.name, target.triple
+    )
 }
 
 fn main() {
     println!("cargo::rerun-if-changed=shim");
-    for source in [sources("../runtime", "c"), sources("../runtime", "h")].concat() {
-        println!("cargo::rerun-if-changed={}", source.display());
+    for folder in RUNTIMES.iter().map(|runtime| runtime.folder) {
+        for source in [sources(folder, "c"), sources(folder, "h")].concat() {
+            println!("cargo::rerun-if-changed={}", source.display());
+        }
     }
-    build_shim();
-    build_runtime(Path::new(&env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")));
+    let out = &PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    let entries: String = thread::scope(|scope| {
+        let builds: Vec<_> = RUNTIMES
+            .iter()
+            .flat_map(|runtime| runtime.targets.iter().map(move |target| (runtime, target)))
+            .map(|(runtime, target)| scope.spawn(move || embed(runtime, target, out)))
+            .collect();
+        build_shim();
+        builds.into_iter().map(|build| build.join().expect("the runtime compiles")).collect()
+    });
+    fs::write(out.join("runtimes.rs"), format!("&[\n{entries}]")).expect("OUT_DIR is writable");
 }

@@ -16,6 +16,7 @@ mod select;
 mod sequences;
 
 use contexts::Contexts;
+use emit::Runtime;
 use kpn_network::Profit;
 use llvm::{Diagnostic, Function, Module, Place, Severity};
 use options::Options;
@@ -41,27 +42,24 @@ fn run(module: Module, optimising: bool) -> bool {
             .iter()
             .any(|name| function.has(Place::Whole, name))
     };
-    let obstacle = match () {
-        () if !optimising => Some("kpn needs optimised code; compile with -O2"),
-        () if !emit::has_runtime_for(module) => Some("kpn has no runtime for this target"),
+    let runtime = match () {
+        () if !optimising => Err("kpn needs optimised code; compile with -O2".into()),
         () if original.iter().any(is_shadowed) => {
-            Some("this sanitizer cannot follow data through kpn's buffers")
+            Err("this sanitizer cannot follow data through kpn's buffers".into())
         }
-        () => None,
+        () => Runtime::find("hosted", module),
     };
-    if let Some(obstacle) = obstacle {
-        Diagnostic::general(
-            Severity::Missed,
-            first,
-            c"Module",
-            format!("not parallelised: {obstacle}"),
-        )
-        .send();
-        return false;
-    }
+    let runtime = match runtime {
+        Ok(runtime) => runtime,
+        Err(obstacle) => {
+            let message = format!("not parallelised: {obstacle}");
+            Diagnostic::general(Severity::Missed, first, c"Module", message).send();
+            return false;
+        }
+    };
 
     panic::set_hook(Box::new(|_| {}));
-    let changed = panic::catch_unwind(AssertUnwindSafe(|| transform(module, &options)))
+    let changed = panic::catch_unwind(AssertUnwindSafe(|| transform(module, &options, &runtime)))
         .unwrap_or_else(|payload| {
             let cause = payload
                 .downcast_ref::<String>()
@@ -81,7 +79,7 @@ fn run(module: Module, optimising: bool) -> bool {
     changed
 }
 
-fn transform(module: Module, options: &Options) -> bool {
+fn transform(module: Module, options: &Options, runtime: &Runtime) -> bool {
     let dataflows = if options.dataflow { dataflow::remarks(module) } else { Vec::new() };
     let program = Program::new(module);
     let contexts = Contexts::separate(&program);
@@ -105,8 +103,7 @@ fn transform(module: Module, options: &Options) -> bool {
         }
     }
     if !gates.is_empty() {
-        emit::link_runtime(module)
-            .unwrap_or_else(|cause| panic!("cannot link the runtime: {cause}"));
+        runtime.link(module).unwrap_or_else(|cause| panic!("cannot link the runtime: {cause}"));
     }
     sequences.keep_those_in(gates.iter().map(|(lifted, _)| lifted.boundary.host));
     contexts.keep_those_leading_to(gates.iter().map(|(lifted, _)| lifted.boundary.host));

@@ -1,0 +1,122 @@
+//! The runtimes that `build.rs` embeds as bitcode, and the choice of one for a module.
+//!
+//! A program keeps one copy of the runtime, from any of its files. So the runtime stays compiled
+//! for its target's least processor, whatever `-march` or `-mcpu` a file has. It has no module
+//! flags: the file's own set the relocation model and the ABI.
+
+use crate::edit::GENERATED;
+use crate::llvm::{Module, Place};
+
+struct Embedded {
+    name: &'static str,
+    target: &'static str,
+    /// Or the package whose headers were missing.
+    bitcode: Result<&'static [u8], &'static str>,
+}
+
+const EMBEDDED: &[Embedded] = include!(concat!(env!("OUT_DIR"), "/runtimes.rs"));
+
+pub struct Runtime {
+    bitcode: &'static [u8],
+    /// The features by which the file keeps registers to itself, as with `-ffixed-x18`.
+    reserved: Vec<String>,
+}
+
+impl Runtime {
+    /// The runtime of this name for the module's target, or why there is none.
+    pub fn find(name: &str, module: Module) -> Result<Self, String> {
+        let first = module.functions().into_iter().find(|function| function.has_body());
+        let features = first.map(|function| function.setting("target-features"));
+        let features: Vec<&str> = features.iter().flat_map(|list| list.split(',')).collect();
+        let target = target_of(&module.triple(), &features);
+        let embedded = EMBEDDED
+            .iter()
+            .find(|embedded| embedded.name == name && Some(embedded.target) == target)
+            .ok_or("kpn has no runtime for this target")?;
+        let bitcode = embedded.bitcode.map_err(|package| {
+            format!(
+                "kpn was built without its runtime for {}; install {package} and build kpn again",
+                embedded.target
+            )
+        })?;
+        let reserved = features.into_iter().filter(|feature| feature.starts_with("+reserve-"));
+        Ok(Self { bitcode, reserved: reserved.map(String::from).collect() })
+    }
+
+    pub fn link(&self, module: Module) -> Result<(), String> {
+        // ThreadSanitizer has to see the runtime's plain accesses too.
+        let checks_races =
+            module.functions().iter().any(|function| function.has(Place::Whole, "sanitize_thread"));
+        module.link_library(self.bitcode, |function| {
+            function.set(GENERATED, "yes");
+            if checks_races {
+                function.add(Place::Whole, "sanitize_thread", 0);
+            }
+            for register in &self.reserved {
+                let features = function.setting("target-features");
+                function.set("target-features", &format!("{features},{register}"));
+            }
+        })
+    }
+}
+
+/// The target of `build.rs` whose code runs wherever code for this triple and these features does.
+fn target_of(triple: &str, features: &[&str]) -> Option<&'static str> {
+    let (architecture, rest) = triple.split_once('-')?;
+    let has = |needed: &[&str]| needed.iter().all(|feature| features.contains(feature));
+    // Some distributions' triples end in `linux`, and mean glibc.
+    let is_gnu = rest.ends_with("linux-gnu") || rest.ends_with("linux");
+    match architecture {
+        "x86_64" | "amd64" if is_gnu => Some("x86_64-linux-gnu"),
+        "aarch64" | "arm64" if is_gnu => Some("aarch64-linux-gnu"),
+        "riscv64" if is_gnu && has(&["+m", "+a", "+f", "+d", "+c"]) => Some("riscv64-linux-gnu"),
+        _ if rest.ends_with("linux-gnueabihf") && runs_armv7_a(architecture) => {
+            Some("arm-linux-gnueabihf")
+        }
+        _ => None,
+    }
+}
+
+/// Clang writes `-march`, `-mcpu` and `-mthumb` into the triple, as in `thumbv8.2a` or `armv7r`.
+fn runs_armv7_a(architecture: &str) -> bool {
+    let version = architecture.strip_prefix("armv").or(architecture.strip_prefix("thumbv"));
+    version.is_some_and(|version| {
+        version.starts_with(['7', '8', '9']) && !version.contains(['m', 'r'])
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::target_of;
+
+    #[test]
+    fn spellings_of_a_target_share_its_runtime() {
+        for (triple, target) in [
+            ("x86_64-pc-linux-gnu", "x86_64-linux-gnu"),
+            ("x86_64-redhat-linux", "x86_64-linux-gnu"),
+            ("arm64-unknown-linux-gnu", "aarch64-linux-gnu"),
+            ("armv7-unknown-linux-gnueabihf", "arm-linux-gnueabihf"),
+            ("thumbv8.2a-unknown-linux-gnueabihf", "arm-linux-gnueabihf"),
+        ] {
+            assert_eq!(target_of(triple, &[]), Some(target), "{triple}");
+        }
+    }
+
+    #[test]
+    fn other_abis_and_lesser_processors_have_none() {
+        for triple in [
+            "x86_64-unknown-linux-gnux32",
+            "x86_64-unknown-linux-musl",
+            "aarch64_be-unknown-linux-gnu",
+            "aarch64-unknown-linux-gnu_ilp32",
+            "aarch64-unknown-linux-android21",
+            "armv6kz-unknown-linux-gnueabihf",
+            "armebv7-unknown-linux-gnueabihf",
+            "thumbv7em-unknown-linux-gnueabihf",
+            "armv7-unknown-linux-gnueabi",
+            "riscv64-unknown-linux-gnu",
+        ] {
+            assert_eq!(target_of(triple, &["+m", "+a", "+c"]), None, "{triple}");
+        }
+    }
+}
