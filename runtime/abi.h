@@ -43,7 +43,8 @@ struct kpn_site {
   kpn_word line;        /* in the source, or 0; for KPN_STATS */
   kpn_word least_slots; /* from the model: what the ring needs for its full rate; or 0 */
   kpn_word most_bytes;  /* --memory; or 0 */
-  kpn_word history[58]; /* the runtime's; starts as zeros */
+  kpn_word identity;    /* names the network in KPN_TRACE, the same in every build */
+  kpn_word history[57]; /* the runtime's; starts as zeros */
 };
 
 /* One per entry to the loop, on its stack. */

@@ -42,6 +42,17 @@ bool kpn1_port_readable(const void *start, size_t bytes);
 const char *kpn1_port_variable(const char *name);
 void kpn1_port_append(const char *path, const char *text, size_t bytes);
 
+struct port_extension {
+  bool afresh;      /* empty the file first */
+  const char *head; /* starts an empty file */
+  const char *text;
+  size_t head_bytes, bytes;
+  size_t overlap; /* the bytes at the end of any other file that `text` replaces */
+};
+
+/* Adds to a regular file, in one piece even if other processes do the same. */
+void kpn1_port_extend(const char *path, struct port_extension);
+
 unsigned kpn1_port_cores(void);      /* that this thread may run on */
 unsigned kpn1_port_core_quota(void); /* UINT_MAX if there is none; slow */
 

@@ -4,6 +4,7 @@
 #include "records.h"
 #include "settings.h"
 #include "sync.h"
+#include "trace.h"
 #include <errno.h>
 
 static void survey(struct run *run, unsigned workers) {
@@ -60,6 +61,9 @@ static bool prepare(struct run *run) {
   kpn1_workers_adopt();
   kpn1_buffers_open(run);
   run->locale = kpn1_port_locale();
+  run->traced = settings->trace;
+  if (run->traced)
+    kpn1_trace_begin();
   return true;
 }
 
@@ -83,6 +87,8 @@ static void remember(struct run *run) {
   store_records(&run->site, &run->entry, run->network->site, run->network->gate);
   if (kpn1_settings()->stats)
     kpn1_write_stats(run, outcome.now);
+  if (run->traced)
+    kpn1_trace_end(run, outcome.now);
 }
 
 static void on_run(void *run) { kpn1_schedule(run); }

@@ -46,6 +46,7 @@ struct run {
   struct claim_marks *claims;
   bool may_fail, saves, in_strips, has_claims;
   bool judged; /* the policy may end the run */
+  bool traced;
   unsigned workers;
   kpn_word fp_control;
   void *locale;

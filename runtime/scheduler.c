@@ -7,6 +7,7 @@
 #include "run.h"
 #include "settings.h"
 #include "sync.h"
+#include "trace.h"
 #include <string.h>
 
 enum {
@@ -33,6 +34,7 @@ struct worker {
   uint64_t generation; /* of the last run that it fired in */
   uint64_t batch;      /* that it fired last */
   kpn_word task;
+  struct trace_lane lane;
 };
 
 /* ---- Choosing a firing ---- */
@@ -273,6 +275,21 @@ static bool wait_unlocked(struct scheduler *scheduler, enum role role, struct pa
   return roused;
 }
 
+/* The slot may be free by now, but nobody can take it while the lock is held. */
+static void trace(const struct run *run, struct worker *worker, const struct slot *slot,
+                  uint64_t start, struct fired fired) {
+  bool cut_short = run->end == RUN_EXIT && worker->batch + 1 == run->ring.end;
+  kpn1_trace_firing(run, &worker->lane,
+                    (struct traced_firing){
+                        .task = worker->task,
+                        .units = cut_short ? slot->firing.units_begun : slot->firing.units,
+                        .batch = worker->batch,
+                        .started_at = start,
+                        .ended_at = fired.ended_at,
+                        .waited_ns = slot->waited_ns,
+                    });
+}
+
 static void fire_unlocked(struct scheduler *scheduler, struct worker *worker, struct slot *slot) {
   struct run *run = scheduler->run;
   bool newcomer = worker->generation != scheduler->generation;
@@ -293,8 +310,11 @@ static void fire_unlocked(struct scheduler *scheduler, struct worker *worker, st
     fired.touched_bytes = kpn1_buffers_touched(run, slot);
 
   kpn1_lock(&scheduler->lock, worker->is_caller ? ROLE_CALLER : ROLE_HELPER);
-  if (scheduler->run) /* or else it was abandoned */
-    finish(run, slot, worker->task, fired);
+  if (!scheduler->run) /* it was abandoned */
+    return;
+  finish(run, slot, worker->task, fired);
+  if (run->traced)
+    trace(run, worker, slot, start, fired);
 }
 
 /* Starts helpers, without the lock, if the caller is leaving a ready firing to nobody. */
@@ -323,7 +343,7 @@ static void serve_until_over(struct scheduler *scheduler, struct run *run) {
       fire_unlocked(scheduler, &worker, slot);
     } else {
       /* It does not yield: on a busy machine that would give its time slice away. */
-      scheduler->caller_idle = true;
+      scheduler->caller_idle = worker.lane.stalled = true;
       wait_unlocked(scheduler, ROLE_CALLER,
                     (struct patience){scheduler->spin_ns, PORT_FOREVER, false});
       scheduler->caller_idle = false;
@@ -368,6 +388,7 @@ void kpn1_help(void) {
       scheduler->firing_helpers--;
       needed = true;
     } else if (needed) {
+      worker.lane.stalled = true;
       scheduler->idle_helpers++;
       needed = wait_unlocked(scheduler, ROLE_HELPER,
                              (struct patience){scheduler->spin_ns, HELPER_LINGER_NS, true});

@@ -38,6 +38,8 @@ const struct settings *kpn1_settings(void) {
   settings->memory_bytes = min(memory, SIZE_MAX / 4);
   const char *stats = kpn1_port_variable("KPN_STATS");
   settings->stats = stats && *stats;
+  const char *trace = kpn1_port_variable("KPN_TRACE");
+  settings->trace = trace && *trace;
   return settings;
 }
 

@@ -12,7 +12,7 @@ struct settings {
   unsigned cores;
   uint64_t memory_bytes;
   uint64_t slots; /* by KPN_SLOTS, if slots_requested */
-  bool stats;
+  bool stats, trace;
   bool workers_requested; /* by KPN_WORKERS, which overrides affinity and quota */
   bool memory_requested, slots_requested;
   bool loaded, workers_final;

@@ -4,6 +4,7 @@ use super::abi::{flags, site};
 use crate::lift::Lifted;
 use crate::llvm::{Module, Value};
 use crate::options::Options;
+use kpn_mapping::NetworkId;
 use kpn_network::{Network, Profit};
 
 const SUFFIX: &str = ".site";
@@ -23,6 +24,7 @@ pub fn add(
     let iteration_ns = network.plan.estimate.sequential.clamp(1.0, 1e9) as i64;
     let most_bytes = options.memory.unwrap_or(0).try_into().unwrap_or(i64::MAX);
     let mut words = vec![0, iteration_ns, flags, line.into(), least_slots as i64, most_bytes];
+    words.push(identity(lifted, network).word().into());
     words.resize(site::WORDS, 0);
     let words: Vec<Value> = words.into_iter().map(|word| module.word().constant(word)).collect();
     module
@@ -31,6 +33,12 @@ pub fn add(
             module.word().constant_array(&words),
         )
         .aligned(64)
+}
+
+/// What a trace calls the network. Ask before its site is added.
+pub fn identity(lifted: &Lifted, network: &Network) -> NetworkId {
+    let ordinal = count(lifted.function.module()) + 1;
+    NetworkId::new(&lifted.boundary.host.name(), ordinal, network.plan.tasks.len())
 }
 
 /// How many networks `module` has so far.
