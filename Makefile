@@ -7,12 +7,13 @@
 # Each installs the Debian packages that it lacks.
 
 CROSS_ARCHS    := arm64 armhf riscv64
+CROSS_TARGETS  := aarch64-linux-gnu arm-linux-gnueabihf riscv64-linux-gnu
 BUILD_PACKAGES := autoconf automake clang-19 g++ libpolly-19-dev libtool libzstd-dev llvm-19-dev \
                   zlib1g-dev $(CROSS_ARCHS:%=libc6-dev-%-cross)
 DEMO_PACKAGES  := $(BUILD_PACKAGES) python3
 BENCH_PACKAGES := $(DEMO_PACKAGES) fonts-dejavu-core libqoi-dev libstb-dev libxxhash-dev time
 TEST_PACKAGES  := cmake meson ninja-build $(BENCH_PACKAGES) clang-format-19 libclang-rt-19-dev lld-19 llvm-19-tools \
-                  python3-venv
+                  python3-venv qemu-user $(CROSS_ARCHS:%=libgcc-12-dev-%-cross) $(CROSS_TARGETS:%=binutils-%)
 
 PYTHON := python3
 LIT    := $(PYTHON) /usr/lib/llvm-19/build/utils/lit/lit.py
@@ -24,7 +25,7 @@ C_WARNINGS := -std=c11 -O2 -Wall -Wextra -Werror -fsyntax-only
 
 LINTS := lint-rust lint-c lint-python
 TESTS := test-rust test-symbols test-runtime test-lit test-python test-differential test-fuzz \
-         test-tsan
+         test-tsan test-cross
 
 .PHONY: build demo bench test lint $(LINTS) $(TESTS)
 .PHONY: build-packages demo-packages bench-packages test-packages
@@ -46,7 +47,7 @@ test: test-packages build lint $(TESTS)
 lint: $(LINTS)
 
 $(LINTS) $(TESTS): test-packages
-test-symbols test-lit test-python test-differential test-fuzz test-tsan: build
+test-symbols test-lit test-python test-differential test-fuzz test-tsan test-cross: build
 
 # Every Cargo command uses the release profile, so that isl is compiled only once.
 lint-rust:
@@ -88,6 +89,11 @@ test-fuzz:
 
 test-tsan:
 	$(PYTHON) scripts/differential.py --tsan
+
+# docs/targets.md has the command for the whole suite.
+test-cross:
+	$(PYTHON) scripts/differential.py --quick $(CROSS_TARGETS:%=--target=%) programs/ edge_chain \
+	    errno_from_libm rounding_mode wide_values
 
 build-packages:
 	@scripts/install-packages $(BUILD_PACKAGES)

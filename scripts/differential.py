@@ -7,17 +7,20 @@ import textwrap
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 
 import catalogue
 import expectations
 from catalogue import Program
 from expectations import Expectation
-from harness import CORES, Failure, require_plugin
+from harness import CORES, EMULATORS, Failure, require_plugin
 from same import check_races, check_same
 
 EXPECTATIONS = catalogue.SUITE / "expectations.toml"
 WORK_PERCENT = 10
 SANITIZED_WORK_PERCENT = 2
+EMULATED_WORK_PERCENT = 1
 
 CANNOT_BE_SANITIZED = {
     "traps/fork_after_loop.c",  # ThreadSanitizer allows no new thread after such a fork
@@ -63,6 +66,19 @@ def check_sanitized(program: Program) -> str:
     return "no race"
 
 
+def check_emulated(
+    program: Program, wanted: dict[str, Expectation], *, target: str, quick: bool
+) -> str:
+    """Plans differ between targets, so any network will do where this machine's must run."""
+    job = replace(program.job(EMULATED_WORK_PERCENT), target=target)
+    runs = check_same(job, quick=quick).runs
+    expected = set(wanted.get(program.name, Expectation()).runs)
+    if expected and not runs:
+        raise Failure("no network ran")
+    lost = f", but not of {sorted(expected - runs)}" if expected - runs else ""
+    return f"networks ran: {len(runs)}{lost}" if runs else "stayed sequential"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="only programs whose names contain one of these")
@@ -74,11 +90,29 @@ def main() -> int:
         action="store_true",
         help="instead, check under ThreadSanitizer each program whose network must run",
     )
+    mode.add_argument(
+        "--target",
+        choices=EMULATORS,
+        action="append",
+        help="instead, build for this target and run under QEMU; may be repeated",
+    )
+    parser.add_argument(
+        "--quick", action="store_true", help="with --target: only --force, at one worker count"
+    )
     options = parser.parse_args()
+    if options.quick and not options.target:
+        parser.error("--quick needs --target")
     require_plugin()
 
     programs = catalogue.select(options.words)
     wanted = expectations.parse(EXPECTATIONS.read_text())
+    if options.target:
+        passes = []
+        for target in options.target:
+            print(target)
+            check = partial(check_emulated, wanted=wanted, target=target, quick=options.quick)
+            passes.append(check_all(programs, check, options.jobs))
+        return 0 if all(passes) else 1
     if options.tsan:
         names = {name for name in wanted if wanted[name].runs} - CANNOT_BE_SANITIZED
         programs = [program for program in programs if program.name in names]

@@ -17,6 +17,7 @@ from pathlib import Path
 import fuzz_affine
 import fuzz_programs
 from harness import (
+    EMULATORS,
     REMARK_FLAGS,
     Failure,
     Job,
@@ -61,7 +62,7 @@ def write_job(kind: str, seed: int, folder: Path) -> Job:
 def check_defined(job: Job, folder: Path) -> None:
     """Tests the generator: the sanitizers must find nothing in its program."""
     with labelled("sanitizers"):
-        binary = build(replace(job, flags=SANITIZER_FLAGS), folder / "sanitized")
+        binary = build(replace(job, flags=SANITIZER_FLAGS, target=None), folder / "sanitized")
         if report := run(binary, job).behaviour.stderr:
             raise Failure(report.decode(errors="replace"))
 
@@ -95,6 +96,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=seed_range, default="1..50", metavar="A..B")
     parser.add_argument("--kind", choices=GENERATORS, default="general", help="of program")
     parser.add_argument("--sanitize", action="store_true", help="also look for undefined behaviour")
+    parser.add_argument("--target", choices=EMULATORS, help="build for it, and run under QEMU")
     options = parser.parse_args()
     require_plugin()
 
@@ -103,7 +105,7 @@ def main() -> None:
     networks: Counter[str] = Counter()
     for seed in options.seeds:
         with scratch_folder() as folder:
-            job = write_job(options.kind, seed, folder)
+            job = replace(write_job(options.kind, seed, folder), target=options.target)
             try:
                 if options.sanitize:
                     check_defined(job, folder)
@@ -114,7 +116,8 @@ def main() -> None:
                 source, stdin = (shutil.copy(path, kept) for path in (job.source, job.stdin))
                 flags = shlex.quote(" ".join(job.flags))
                 print(f"seed {seed}: {failure}")
-                print(f"  scripts/same.py {source} --stdin={stdin} --flags={flags}", flush=True)
+                command = ["scripts/same.py", source, f"--stdin={stdin}", f"--flags={flags}"]
+                print(" ", *command, *job.target_flags, flush=True)
     passes = len(options.seeds) - failures
     counts = ", ".join(f"{plan} ran in {count}" for plan, count in networks.most_common())
     print(f"{failures} failed, {passes} passed; of those, {counts or 'none ran a network'}")

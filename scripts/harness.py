@@ -20,6 +20,11 @@ CLANG = "clang-19"
 CORES = len(os.sched_getaffinity(0))
 COMPILE_LIMIT_S = 300
 RUN_LIMIT_S = 60
+EMULATORS = {
+    "aarch64-linux-gnu": "qemu-aarch64",
+    "arm-linux-gnueabihf": "qemu-arm",
+    "riscv64-linux-gnu": "qemu-riscv64",
+}
 
 REMARK_FLAGS = ("-Rpass=kpn", "-Rpass-missed=kpn", "-fno-caret-diagnostics")
 REMARK = re.compile(
@@ -47,6 +52,15 @@ class Job:
     flags: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
     stdin: Path = Path(os.devnull)
+    target: str | None = None  # one of EMULATORS, or this machine
+
+    @property
+    def target_flags(self) -> list[str]:
+        return [f"--target={self.target}"] if self.target else []
+
+    @property
+    def emulator(self) -> list[str]:
+        return [EMULATORS[self.target], "-L", f"/usr/{self.target}"] if self.target else []
 
 
 @dataclass(frozen=True)
@@ -145,7 +159,7 @@ def build(
     """Builds into the new folder `home`. Every build is `prog`: libc prints the name in messages."""
     home.mkdir()
     object_file, executable = home / "prog.o", home / "prog"
-    driver = [compiler, "-O2", *job.flags, *flags]
+    driver = [compiler, "-O2", *job.target_flags, *job.flags, *flags]
     source = os.path.relpath(job.source)
     diagnostics = run_compiler([*driver, "-c", source, "-o", object_file], env or {})
     cxx = ["-lstdc++"] if job.source.suffix == ".cpp" else []
@@ -223,7 +237,7 @@ def run(
         link.symlink_to(binary.executable)
         stats.touch()
         variables = {**(env or {}), **({"KPN_STATS": str(stats)} if count_units else {})}
-        command = [*wrapper, "./prog", *job.args]
+        command = [*wrapper, *job.emulator, "./prog", *job.args]
         with out.open("wb") as stdout, err.open("wb") as stderr:
             streams = (input_file if stdin is None else stdin, stdout, stderr)
             start = time.perf_counter()

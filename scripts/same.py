@@ -22,6 +22,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import (
+    EMULATORS,
     REMARK_FLAGS,
     Binary,
     Failure,
@@ -37,6 +38,7 @@ from harness import (
 )
 
 WORKER_COUNTS = (1, 2, 3, 8)
+QUICK_WORKER_COUNTS = (3,)
 SANITIZER_ENV = {"KPN_WORKERS": "3", "TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0"}
 SANITIZER_LIMIT_S = 240
 MARKER = re.compile(r"\S\s+// (?P<kind>RUNS|GAINS|IDLE|REFUSED)(?:: (?P<text>.*\S))?\s*$")
@@ -101,7 +103,9 @@ def check_compilation(plain: Binary, binary: Binary) -> None:
         raise Failure("nothing was transformed, but the object code differs from the plain build's")
 
 
-def check_same(job: Job) -> Observation:
+def check_same(job: Job, *, quick: bool = False) -> Observation:
+    """`quick` makes only the forced build, and runs it at one worker count."""
+    worker_counts = QUICK_WORKER_COUNTS if quick else WORKER_COUNTS
     with scratch_folder() as folder:
         with labelled("plain build"):
             plain = build(job, folder / "plain", REMARK_FLAGS)
@@ -115,19 +119,20 @@ def check_same(job: Job) -> Observation:
                 binary = build_with_plugin(job, folder / label, REMARK_FLAGS, force=force)
                 check_compilation(plain, binary)
             if not transforms(binary):
-                return binary.remarks, [frozenset() for _ in WORKER_COUNTS]
+                return binary.remarks, [frozenset() for _ in worker_counts]
             lines = []
-            for workers in WORKER_COUNTS:
+            for workers in worker_counts:
                 with labelled(f"{label}, KPN_WORKERS={workers}"):
                     outcome = run(binary, job, {"KPN_WORKERS": str(workers)}, count_units=True)
                     require_same(expected, outcome.behaviour)
                 lines.append(outcome.network_lines)
             return binary.remarks, lines
 
-        default, _ = check_build("default", force=False)
-        forced, (alone, *parallel) = check_build("forced", force=True)
+        default = [] if quick else check_build("default", force=False)[0]
+        forced, lines = check_build("forced", force=True)
+        parallel = (ran for ran, workers in zip(lines, worker_counts, strict=True) if workers > 1)
         return Observation(
-            default, forced, frozenset.intersection(*parallel), alone.union(*parallel)
+            default, forced, frozenset.intersection(*parallel), frozenset.union(*lines)
         )
 
 
@@ -160,11 +165,13 @@ def main() -> None:
         metavar="LINE",
         help="as if these lines were marked RUNS; with none, some forced network must run",
     )
-    parser.add_argument("--tsan", action="store_true", help="also run under ThreadSanitizer")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--tsan", action="store_true", help="also run under ThreadSanitizer")
+    where.add_argument("--target", choices=EMULATORS, help="build for it, and run under QEMU")
     options = parser.parse_args()
     require_plugin()
 
-    job = Job(options.file, tuple(options.flags), tuple(options.args), options.stdin)
+    job = Job(options.file, tuple(options.flags), tuple(options.args), options.stdin, options.target)
     try:
         markers = parse_markers(options.file.read_text(errors="replace"))
         markers += [Marker(line, "RUNS") for line in options.expect_run or ()]
