@@ -23,7 +23,8 @@ void kpn1_lines_open(struct run *run) {
     uint64_t rows = max(BATCH_CACHE_BYTES / max(lines->pitch, 1), LEAST_ROWS);
     rows = min(run->batching.varied ? LEAST_ROWS : rows, run->batching.capacity);
     uint64_t bytes = plus(times(lines->pitch, rows * run->ring.window), lines->end - lines->start);
-    lines->ring_bytes = plus(bytes, RING_GRANULE - 1) / RING_GRANULE * RING_GRANULE;
+    bytes = plus(bytes, RING_GRANULE - 1) / RING_GRANULE * RING_GRANULE;
+    lines->ring_bytes = bytes <= SIZE_MAX / 2 ? bytes : 0; /* it is mapped twice */
     lines->ring = NULL;
     if (lines->ring_bytes &&
         (run->batching.varied || lines->ring_bytes <= lines->bytes / LEAST_SAVING))

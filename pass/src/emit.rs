@@ -11,6 +11,7 @@ mod frame;
 mod gate;
 mod guard;
 mod model;
+mod positions;
 mod runtime;
 mod site;
 mod task;

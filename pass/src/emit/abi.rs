@@ -1,11 +1,10 @@
 //! Mirrors `runtime/abi.h`. Structures are arrays of words, and fields are indices into them.
 
-use crate::llvm::{Builder, Value};
+use crate::llvm::{Builder, Module, Value};
 
 pub const UNKNOWN: i64 = -1;
 pub const PAUSED: i64 = 0;
 pub const FAILED: i64 = -1;
-pub const LAST_POSITION: i64 = i64::MAX / 2;
 
 pub mod site {
     pub const WORDS: usize = 64;
@@ -74,6 +73,25 @@ pub mod rows {
 }
 
 pub const MOST_STAMP_WORDS: usize = 8;
+
+/// `INTPTR_MAX`.
+pub fn most_signed(module: Module) -> i64 {
+    i64::MAX >> (64 - module.word_bits())
+}
+
+pub fn last_position(module: Module) -> i64 {
+    most_signed(module) / 2
+}
+
+/// An unsigned count as a word. One that is too large is cut down to what is still not `UNKNOWN`.
+pub fn count(builder: &Builder, count: Value) -> Value {
+    let (bits, wide) = (builder.module.word_bits(), builder.module.int(64));
+    if bits == 64 {
+        return builder.to_word(count);
+    }
+    let most = wide.constant((1 << bits) - 2);
+    builder.to_word(builder.intrinsic("llvm.umin", &[builder.cast(count, wide, false), most]))
+}
 
 /// The address of a word of a structure.
 pub fn field(builder: &Builder, structure: Value, index: usize) -> Value {

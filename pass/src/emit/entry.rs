@@ -5,6 +5,7 @@ use super::abi::{self, field};
 use super::buffers::{self, Buffer, Contents};
 use super::frame::Frame;
 use super::guard::Guard;
+use super::positions;
 use super::task::{self, Shared};
 use crate::edit::alternative;
 use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
@@ -52,6 +53,9 @@ pub fn complete(
         Some(&Form::Wavefront { skew }) => wavefront = Some(skew as i64),
         Some(Form::Strips { rows }) => (limit, in_strips) = (guard.word(rows), true),
         None => {}
+    }
+    if let Some(tiling) = &plan.tiling {
+        limit = positions::confine(&builder, &mut guard, symbols, tiling, limit);
     }
     let running = builder.add_block();
     builder.branch(guard.failed, declined.block(), running);
@@ -140,8 +144,8 @@ fn limit(
     is_usable: impl Fn(Value) -> bool,
 ) -> Value {
     let units = lifted.exits.iter().filter_map(|(id, exit)| {
-        let before =
-            builder.freeze(builder.to_word(exit.units_before.filter(|&count| is_usable(count))?));
+        let before = exit.units_before.filter(|&count| is_usable(count))?;
+        let before = builder.freeze(abi::count(builder, before));
         Some(builder.intrinsic(
             "llvm.uadd.sat",
             &[before, builder.word((network.plan.exits[id] != ExitMode::Limit).into())],

@@ -1,6 +1,7 @@
 //! The only change to the program's own functions: a test at the start of each unit, which hands
 //! the loop to its region function when the fuel runs out.
 
+use super::abi;
 use crate::edit::{GENERATED, SEQUENTIAL_ATTRIBUTES, demote};
 use crate::lift::{Boundary, Lifted, RESUME};
 use crate::llvm::{Analyses, Block, Builder, Function, Place, Value};
@@ -94,7 +95,7 @@ impl<'a> Gate<'a> {
             builder.store(builder.word(0), builder.at(exchange, Boundary::GATE));
             let granted = builder.load(builder.module.word(), site).relaxed();
             let iterations =
-                count.map_or(builder.word(-1), |count| builder.freeze(builder.to_word(count)));
+                count.map_or(builder.word(-1), |count| builder.freeze(abi::count(&builder, count)));
             builder.store(
                 if boundary.asks_once {
                     builder.intrinsic("llvm.usub.sat", &[granted, iterations])

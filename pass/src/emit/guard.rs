@@ -90,7 +90,12 @@ impl<'a> Guard<'a> {
     }
 
     pub fn word(&mut self, poly: &Poly) -> Value {
-        self.builder.cast(self.poly(poly), self.builder.module.word(), true)
+        let (builder, value) = (self.builder, self.poly(poly));
+        let word = builder.cast(value, builder.module.word(), true);
+        if word != value {
+            self.fail_if(builder.compare(LLVMIntNE, builder.cast(word, value.ty(), true), value));
+        }
+        word
     }
 
     fn rows(&mut self, Rows { table, span }: &Rows) -> Value {
@@ -127,18 +132,18 @@ impl<'a> Guard<'a> {
         })
     }
 
-    fn fail_if(&mut self, fails: Value) {
+    pub fn fail_if(&mut self, fails: Value) {
         self.failed = self.builder.binary(Opcode::LLVMOr, self.failed, fails);
     }
 
-    fn constant(&mut self, value: i128) -> Value {
+    pub fn constant(&mut self, value: i128) -> Value {
         if i64::try_from(value).is_err() {
             self.fail_if(self.builder.module.int(1).constant(1));
         }
         self.builder.module.int(64).constant(value as i64)
     }
 
-    fn checked(&mut self, operation: &str, a: Value, b: Value) -> Value {
+    pub fn checked(&mut self, operation: &str, a: Value, b: Value) -> Value {
         let result = self.builder.intrinsic(operation, &[a, b]);
         self.fail_if(self.builder.field(result, 1));
         self.builder.field(result, 0)

@@ -1,6 +1,6 @@
 //! The `kpn_site` of a loop: what the runtime knows of it before its first entry.
 
-use super::abi::{flags, site};
+use super::abi::{flags, most_signed, site};
 use crate::lift::Lifted;
 use crate::llvm::{Module, Value};
 use crate::options::Options;
@@ -22,7 +22,7 @@ pub fn add(
         (lifted.boundary.asks_once, site::ASKS_ONCE),
     ]);
     let iteration_ns = network.plan.estimate.sequential.clamp(1.0, 1e9) as i64;
-    let most_bytes = options.memory.unwrap_or(0).try_into().unwrap_or(i64::MAX);
+    let most_bytes = options.memory.unwrap_or(0).min(most_signed(module) as u64) as i64;
     let mut words = vec![0, iteration_ns, flags, line.into(), least_slots as i64, most_bytes];
     words.push(identity(lifted, network).word().into());
     words.resize(site::WORDS, 0);

@@ -93,6 +93,10 @@ impl Type {
         Value(unsafe { LLVMConstInt(self.0, value as u64, 1) })
     }
 
+    pub fn real(self, value: f64) -> Value {
+        Value(unsafe { LLVMConstReal(self.0, value) })
+    }
+
     pub fn zero(self) -> Value {
         Value(unsafe { LLVMConstNull(self.0) })
     }
@@ -115,6 +119,10 @@ impl Module {
     /// The integer as wide as a pointer.
     pub fn word(self) -> Type {
         Type(unsafe { LLVMIntPtrTypeInContext(self.context(), self.layout()) })
+    }
+
+    pub fn word_bits(self) -> u32 {
+        self.word().int_bits().expect("an integer")
     }
 
     pub fn pointer(self) -> Type {

@@ -8,6 +8,9 @@ use std::collections::HashMap;
 /// How often an interval may grow before it is taken to grow for ever.
 const MOST_GROWTHS: u32 = 4;
 
+/// Offsets of which no likely chain adds up to 2^31.
+const NEAR: Interval = Interval { low: -(1 << 24), high: 1 << 24 };
+
 /// Joins `new` into `old`, and gives up on the ends that keep moving.
 pub fn widen(old: Interval, new: Interval, growths: u32) -> Interval {
     if growths < MOST_GROWTHS {
@@ -65,7 +68,9 @@ pub fn step(
         total = total.plus(Interval::point(module.field_offset(ty, field as u32).into()));
         (ty, is_last_member) = (member, field as usize + 1 == fields.len());
     }
-    total
+    // LLVM splits `p[i - far]` into two steps that each wrap round a small address space.
+    let may_wrap = module.word_bits() < 64 && !gep.is_inbounds() && !NEAR.contains(total);
+    if may_wrap { Interval::ALL } else { total }
 }
 
 /// The pointers that `pointer` may be derived from, each with the offsets from it. The search

@@ -8,6 +8,8 @@ use crate::program::pointers::trace;
 use kpn_network::{BaseId, CellId, Interval, OUTER, StmtId, Task, TaskId, Use};
 use std::collections::BTreeSet;
 
+const MOST_VALUE_ALIGNMENT: u32 = 8;
+
 /// A fixed base pointer that a task accesses memory through.
 pub(super) struct Root {
     pub pointer: Value,
@@ -152,19 +154,27 @@ impl Emitter<'_> {
         )
     }
 
+    /// A channel starts on a cache line, and its values are packed. Some processors have to move a
+    /// value byte by byte unless they are told better.
+    fn alignment_in(&self, channel: usize) -> u32 {
+        let Contents::Values(values) = &self.shared.buffers[channel].contents else { return 1 };
+        let sizes = values.iter().map(|&id| self.shared.network.region.statements[id].result_bytes);
+        1 << sizes.fold(MOST_VALUE_ALIGNMENT, |all, size| all | size).trailing_zeros()
+    }
+
     pub(super) fn send(&mut self, id: StmtId, value: Value) {
         if let Some(channel) =
             self.channel_of(id).filter(|_| self.shared.network.plan.owner[id] == self.id)
         {
             let place = self.next_value(channel, id);
-            self.builder.store(value, place).aligned(1);
+            self.builder.store(value, place).aligned(self.alignment_in(channel));
         }
     }
 
     pub(super) fn receive(&mut self, id: StmtId, ty: Type) -> Value {
-        let place =
-            self.next_value(self.channel_of(id).expect("a channel for each received value"), id);
-        self.builder.load(ty, place).aligned(1)
+        let channel = self.channel_of(id).expect("a channel for each received value");
+        let place = self.next_value(channel, id);
+        self.builder.load(ty, place).aligned(self.alignment_in(channel))
     }
 
     /// Makes or finds the copies that are due just before `anchor`.

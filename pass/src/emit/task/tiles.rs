@@ -31,7 +31,7 @@ impl<'a> Tile<'a> {
             from: load(abi::firing::FROM),
             to: load(abi::firing::TO),
             first_unit: if tiling.is_wavefront() { load(abi::firing::FIRST) } else { word.zero() },
-            pending: entry.variable_holding(word.constant(abi::LAST_POSITION)),
+            pending: entry.variable_holding(word.constant(abi::last_position(entry.module))),
             left: tiling.parts.keys().map(|part| (part, entry.variable(word))).collect(),
         }
     }

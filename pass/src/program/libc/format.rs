@@ -4,6 +4,8 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Conversion {
     Value,
+    /// Takes a pointer, and does not follow it.
+    Address,
     ReadsString,
     /// Stores at most this many bytes, if there is a limit.
     Stores(Option<u64>),
@@ -22,10 +24,10 @@ pub fn of_printf(format: &str) -> Option<Vec<Conversion>> {
                 letter if "-+ #'.0123456789hlLjztq".contains(letter) => {}
                 letter => {
                     "diouxXeEfFgGaAcps".contains(letter).then_some(())?;
-                    conversions.push(if letter == 's' {
-                        Conversion::ReadsString
-                    } else {
-                        Conversion::Value
+                    conversions.push(match letter {
+                        's' => Conversion::ReadsString,
+                        'p' => Conversion::Address,
+                        _ => Conversion::Value,
                     });
                     break;
                 }
@@ -35,8 +37,8 @@ pub fn of_printf(format: &str) -> Option<Vec<Conversion>> {
     Some(conversions)
 }
 
-/// As [`of_printf`]. Sizes are those of the widest common ABI.
-pub fn of_scanf(format: &str) -> Option<Vec<Conversion>> {
+/// As [`of_printf`]. `long double` is refused, as its size does not follow from the word's.
+pub fn of_scanf(format: &str, word_bytes: u64) -> Option<Vec<Conversion>> {
     let mut conversions = Vec::new();
     let mut text = format.chars().peekable();
     while text.any(|letter| letter == '%') {
@@ -59,7 +61,8 @@ pub fn of_scanf(format: &str) -> Option<Vec<Conversion>> {
                     "hh" => 1,
                     "h" => 2,
                     "" => 4,
-                    "L" => 16,
+                    "L" => return None,
+                    "l" | "z" | "t" if "ndiouxX".contains(letter) => word_bytes,
                     _ => 8,
                 })
             }
@@ -89,11 +92,15 @@ mod tests {
     #[test]
     fn scanf_formats() {
         assert_eq!(
-            of_scanf("%*d %3hd %lf %[^]%] %c%%"),
+            of_scanf("%*d %3hd %lf %[^]%] %c%%", 8),
             Some([Some(2), Some(8), None, Some(1)].map(Stores).to_vec())
         );
-        for refused in ["%ms", "%p", "%[a"] {
-            assert_eq!(of_scanf(refused), None, "{refused}");
+        assert_eq!(
+            of_scanf("%ld %zu %lld %lf", 4),
+            Some([4, 4, 8, 8].map(Some).map(Stores).into())
+        );
+        for refused in ["%ms", "%p", "%[a", "%Lf"] {
+            assert_eq!(of_scanf(refused, 8), None, "{refused}");
         }
     }
 }

@@ -3,7 +3,7 @@
 
 use super::format::{self, Conversion};
 use super::{Buffer, Bytes, Call, Delivery, Returns, Stream, is_hint};
-use crate::llvm::{Place, Value};
+use crate::llvm::Value;
 use kpn_network::Effect;
 
 const EXACT_MATHS: &[&str] = &[
@@ -155,9 +155,7 @@ impl Call {
                     .reading(0, &[])?
                     .touching(1, true, pointer, false)
             }
-            "sscanf" => Self { nanoseconds: 150.0, ..parsing }
-                .reading(0, &[])?
-                .formatted(1, format::of_scanf),
+            "sscanf" => Self { nanoseconds: 150.0, ..parsing }.reading(0, &[])?.scanned(1),
             "malloc" | "calloc" => Some(heap(Returns::Allocation)),
             "realloc" => heap(Returns::Reallocation).changing(0)?.reading(0, &[]),
             "free" => Self { sets_errno: false, ..heap(Returns::Number) }.changing(0),
@@ -240,8 +238,8 @@ impl Call {
                 }
                 .touching(0, true, most, false)
             }
-            "scanf" => input(stdin, 100.0, Bytes::Unbounded)?.formatted(0, format::of_scanf),
-            "fscanf" => input(file(0), 100.0, Bytes::Unbounded)?.formatted(1, format::of_scanf),
+            "scanf" => input(stdin, 100.0, Bytes::Unbounded)?.scanned(0),
+            "fscanf" => input(file(0), 100.0, Bytes::Unbounded)?.scanned(1),
             "snprintf" => {
                 let most = self.product(&[1])?;
                 Self { sets_errno: true, nanoseconds: 100.0, ..self }
@@ -255,18 +253,23 @@ impl Call {
         }
     }
 
+    fn scanned(self, format: u32) -> Option<Self> {
+        let module = self.call.block()?.function().module();
+        self.formatted(format, |text| format::of_scanf(text, module.size_of(module.word())))
+    }
+
     fn formatted(
         mut self,
         format: u32,
-        parse: fn(&str) -> Option<Vec<Conversion>>,
+        parse: impl Fn(&str) -> Option<Vec<Conversion>>,
     ) -> Option<Self> {
         for (argument, conversion) in
             (format + 1..).zip(parse(&self.argument(format)?.as_string()?)?)
         {
-            // `long double` and the like may be passed in memory.
-            (!self.call.call_has(Place::Parameter(argument), "byval")).then_some(())?;
             self = match conversion {
-                Conversion::Value => self,
+                // Some ABIs pass a `long double` as a pointer to a copy.
+                Conversion::Value if self.argument(argument)?.ty().is_pointer() => return None,
+                Conversion::Value | Conversion::Address => self,
                 Conversion::ReadsString => self.reading(argument, &[])?,
                 Conversion::Stores(bytes) => self.touching(
                     argument,
