@@ -7,7 +7,11 @@
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/CodeGen/MachineModuleInfo.h"
+#include "llvm/CodeGen/TargetLowering.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -16,7 +20,10 @@
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Linker/Linker.h"
+#include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/SaveAndRestore.h"
+#include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
@@ -27,14 +34,30 @@ namespace {
 
 using RunFn = bool (*)(Module *, bool optimising);
 
+// The compiler that runs the pass, for questions about what it will do afterwards.
+struct Compiler {
+  PassBuilder &Builder;
+  OptimizationLevel Level;
+  FunctionAnalysisManager &FAM;
+  std::unique_ptr<TargetMachine>
+      Machine; // made on first need, as the builder keeps its own private
+};
+
+thread_local Compiler *Current;
+
 struct KpnPass : PassInfoMixin<KpnPass> {
   RunFn Run;
-  bool Optimising;
+  PassBuilder &Builder;
+  OptimizationLevel Level;
 
-  KpnPass(RunFn Run, bool Optimising) : Run(Run), Optimising(Optimising) {}
+  KpnPass(RunFn Run, PassBuilder &Builder, OptimizationLevel Level)
+      : Run(Run), Builder(Builder), Level(Level) {}
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
-    if (!Run(&M, Optimising))
+    auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+    Compiler Own{Builder, Level, FAM, nullptr};
+    SaveAndRestore Running(Current, &Own);
+    if (!Run(&M, Level != OptimizationLevel::O0))
       return PreservedAnalyses::all();
     // GlobalsAA survives invalidation unless it is named, and addresses of globals now escape.
     auto Nothing = PreservedAnalyses::none();
@@ -95,14 +118,14 @@ extern "C" {
 // ---- The pass ----
 
 void kpn_register(PassBuilder *PB, RunFn Run) {
-  auto Add = [Run](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
-    MPM.addPass(KpnPass(Run, Level != OptimizationLevel::O0));
+  auto Add = [Run, PB](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
+    MPM.addPass(KpnPass(Run, *PB, Level));
   };
   PB->registerOptimizerEarlyEPCallback(Add);
   PB->registerFullLinkTimeOptimizationEarlyEPCallback(Add);
-  PB->registerPipelineParsingCallback([Run](StringRef Name, ModulePassManager &MPM, auto) {
+  PB->registerPipelineParsingCallback([Run, PB](StringRef Name, ModulePassManager &MPM, auto) {
     if (Name == "kpn")
-      MPM.addPass(KpnPass(Run, true));
+      MPM.addPass(KpnPass(Run, *PB, OptimizationLevel::O2));
     return Name == "kpn";
   });
 }
@@ -153,6 +176,48 @@ bool kpn_link(Module *M, Module *Library) {
   return !Linker::linkModules(*M, std::unique_ptr<Module>(Library));
 }
 
+// ---- What the compiler will do ----
+
+// The question that SelectionDAGBuilder asks before it lowers `llvm.fmuladd`.
+bool kpn_fuses(Function *F, Type *Ty) {
+  if (!Current->Machine) {
+    std::string Name = F->getParent()->getTargetTriple(), Error;
+    const Target *Backend = TargetRegistry::lookupTarget(Name, Error);
+    Current->Machine.reset(Backend->createTargetMachine(Name, "", "", {}, std::nullopt));
+  }
+  MachineModuleInfo Info(static_cast<LLVMTargetMachine *>(Current->Machine.get()));
+  MachineFunction &Lowered = Info.getOrCreateMachineFunction(*F);
+  const TargetLowering *Lowering = Lowered.getSubtarget().getTargetLowering();
+  return Lowering->isFMAFasterThanFMulAndFAdd(Lowered,
+                                              Lowering->getValueType(F->getDataLayout(), Ty));
+}
+
+bool kpn_orders_reductions(Function *F) {
+  bool Orders = Current->FAM.getResult<TargetIRAnalysis>(*F).enableOrderedReductions();
+  Current->FAM.clear(*F, F->getName()); // the function may be erased
+  return Orders;
+}
+
+// The passes that follow this one, by their classes. Flags such as -fno-vectorize show only here.
+void kpn_later_passes(Sink Append, void *To) {
+  std::string Text;
+  raw_string_ostream Stream(Text);
+  Current->Builder.buildModuleOptimizationPipeline(Current->Level, ThinOrFullLTOPhase::None)
+      .printPipeline(Stream, [](StringRef Class) { return Class; });
+  send(Text, Append, To);
+}
+
+// As kpn_run_passes, with the compiler's own knowledge of the target and the module.
+bool kpn_run_target_passes(Function *F, const char *Pipeline) {
+  Silence Quiet(F->getContext());
+  FunctionPassManager Passes;
+  if (errorToBool(Current->Builder.parsePassPipeline(Passes, Pipeline)))
+    return false;
+  Passes.run(*F, Current->FAM);
+  Current->FAM.clear(*F, F->getName());
+  return true;
+}
+
 // ---- Analyses ----
 
 Workshop *kpn_workshop_new() { return new Workshop; }
@@ -167,6 +232,9 @@ BasicBlock *const *kpn_loop_blocks(Loop *L, size_t *Count) {
   return L->getBlocks().data();
 }
 bool kpn_loop_contains(Loop *L, BasicBlock *B) { return L->contains(B); }
+bool kpn_loop_is_vectorised(Loop *L) {
+  return getBooleanLoopAttribute(L, "llvm.loop.isvectorized");
+}
 DILocation *kpn_loop_location(Loop *L) { return L->getStartLoc(); }
 
 DominatorTree *kpn_dominators(Workshop *W, Function *F) {

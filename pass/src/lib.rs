@@ -7,6 +7,7 @@ mod contexts;
 mod dataflow;
 mod edit;
 mod emit;
+mod fusion;
 mod lift;
 mod llvm;
 mod options;
@@ -111,7 +112,7 @@ fn transform(module: Module, options: &Options, runtime: &Runtime) -> bool {
         let own: Vec<_> =
             gates.iter().copied().filter(|(lifted, _)| lifted.boundary.host == host).collect();
         if !own.is_empty() {
-            emit::add_gates(&own);
+            fusion::preserving(host, || emit::add_gates(&own));
         }
     }
     remarks::send(remarks);

@@ -26,6 +26,7 @@ mod latches;
 mod lifetimes;
 pub mod marker;
 mod members;
+mod neon;
 mod once;
 mod origins;
 mod outline;
@@ -61,6 +62,10 @@ pub enum Obstacle {
     /// The stream of this call is not the same in every iteration.
     ChangingStream(Option<Location>),
     TooLarge,
+    /// How the plain build rounds this sum depends on how its loop is entered.
+    Rounding(Option<Location>),
+    /// Whether this operation runs on NEON, which rounds differently, depends on the code around it.
+    Neon(Option<Location>),
     /// No guard can test a function pointer or a length. Lifting with [`Hope::None`] never gives this.
     VainHope,
     /// Its large variables could no longer share stack space.
@@ -119,6 +124,7 @@ pub fn lift(
     latches::merge(function)?;
     inline::flatten(program, function, &boundary, hope)?;
     *spent += function.instructions().count();
+    neon::check(function)?;
     arrays::hoist(function, hope)?;
     let finishing = side_exits::add(program, function, &mut boundary)?;
     exits::normalise(function)?;

@@ -5,6 +5,7 @@ use super::lifetimes::shares_little_stack;
 use super::origins::Origins;
 use super::{Boundary, Hope, Obstacle, marker};
 use crate::edit::alternative;
+use crate::fusion::{self, Forecast};
 use crate::llvm::{Builder, Function, Opcode, Place, Predicate, Value};
 use crate::program::{Program, known_callee, libc};
 use std::collections::HashMap;
@@ -24,7 +25,7 @@ pub(super) fn flatten(
     boundary: &Boundary,
     hope: Hope,
 ) -> Result<(), Obstacle> {
-    let mut hardened: HashMap<Function, Function> = HashMap::new();
+    let mut hardened: HashMap<Function, Option<Function>> = HashMap::new();
     for _ in 0..MOST_DEPTH {
         let mut size = function.instructions().count();
         if size > 2 * MOST_INSTRUCTIONS {
@@ -44,9 +45,11 @@ pub(super) fn flatten(
                 if hardened.is_empty() {
                     harden(function);
                 }
-                call.set_called(
-                    *hardened.entry(callee).or_insert_with(|| harden(callee.duplicate())),
-                );
+                let Some(copy) = *hardened.entry(callee).or_insert_with(|| hardened_copy(callee))
+                else {
+                    continue;
+                };
+                call.set_called(copy);
                 if call.inline() { size += callee_size } else { call.set_called(callee) }
             }
         }
@@ -83,30 +86,23 @@ fn should_inline(program: &Program, function: Function, callee: Function, hope: 
         && !program.summary(callee).is_ok_and(|summary| summary.is_pure())
 }
 
-/// Keeps the constants that inlining reveals from changing a floating-point result. LLVM folds libm calls
-/// and `fmuladd` with other rounding than the program has when it runs them.
-fn harden(copy: Function) -> Function {
-    let features = copy.setting("target-features");
-    let fuses = !copy.module().triple().starts_with("x86")
-        || features.split(',').any(|feature| matches!(feature, "+fma" | "+fma4" | "+avx512f"));
+/// Keeps the constants that inlining reveals from changing a floating-point result. LLVM folds libm
+/// calls and `fmuladd` with other rounding than the program has when it runs them.
+fn harden(copy: Function) {
     for instruction in copy.instructions() {
         if libc::lookup(instruction).is_some_and(|call| call.is_inexact) {
             instruction.add_to_call(Place::Whole, "nobuiltin");
-        } else if !fuses
-            && instruction.callee().is_some_and(|callee| callee.name().starts_with("llvm.fmuladd."))
-        {
-            let builder = Builder::before(instruction);
-            let product =
-                builder.binary(Opcode::LLVMFMul, instruction.operand(0), instruction.operand(1));
-            instruction.replace_uses(builder.binary(
-                Opcode::LLVMFAdd,
-                product,
-                instruction.operand(2),
-            ));
-            instruction.erase();
         }
     }
-    copy
+    fusion::split_unfused(copy);
+}
+
+/// A copy to inline, unless only the callee's own code is sure to round as it does.
+fn hardened_copy(callee: Function) -> Option<Function> {
+    let copy = callee.duplicate();
+    fusion::pin(copy, &Forecast::new(copy, copy.instructions())).ok()?;
+    harden(copy);
+    Some(copy)
 }
 
 /// Replaces each call through a pointer that has few known targets by tests and direct calls.

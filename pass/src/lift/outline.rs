@@ -5,6 +5,7 @@ mod related;
 use super::lifetimes::shares_little_stack;
 use super::{Boundary, Obstacle, arrays, boundary, exits, marker};
 use crate::edit::{copy_blocks, demote, function_like};
+use crate::fusion::{self, Forecast, Unsettled};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Place, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
 use crate::program::flow;
@@ -16,6 +17,12 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
     let module = boundary.host.module();
     if !shares_little_stack(boundary.scoped.iter().map(|scoped| scoped.variable)) {
         return Err(Obstacle::LargeVariables);
+    }
+    let forecast = Forecast::new(boundary.host, of.instructions());
+    // A gate would take the loop's own sum out of the vectoriser's hands.
+    let is_own = |call: &Value| call.block().and_then(|block| analyses.loop_for(block)) == Some(of);
+    if let Some(sum) = of.instructions().find(|call| forecast.vectorises(*call) && is_own(call)) {
+        return Err(Obstacle::Rounding(sum.location()));
     }
     let relations =
         related::find(analyses, of, &[&boundary.inputs[..], &boundary.carried].concat());
@@ -86,7 +93,10 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
     for (&value, own) in carried.iter().zip(&boundary.carried) {
         entry.store(initial[own], demote(value));
     }
-    function.optimise("mem2reg,simplifycfg");
+    function.optimise("mem2reg");
+    fusion::pin(function, &forecast.copied(|call| copies[&call]))
+        .map_err(|Unsettled(sum)| Obstacle::Rounding(sum.location()))?;
+    function.optimise("simplifycfg");
     let is_borrowed = |&(_, parameter): &(u32, &Value)| {
         parameter.ty().is_pointer() && !parameter.may_be_captured()
     };

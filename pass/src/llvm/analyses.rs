@@ -173,6 +173,11 @@ impl Loop {
         exits
     }
 
+    /// The vectoriser has made it, or has left it to finish what it made.
+    pub fn is_vectorised(self) -> bool {
+        unsafe { ffi::kpn_loop_is_vectorised(self.0) }
+    }
+
     pub fn location(self) -> Option<Location> {
         non_null(unsafe { ffi::kpn_loop_location(self.0) }).map(Location)
     }

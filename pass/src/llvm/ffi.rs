@@ -31,6 +31,11 @@ unsafe extern "C" {
     pub fn kpn_drop_module_flags(module: Module);
     pub fn kpn_link(module: Module, library: Module) -> bool;
 
+    pub fn kpn_fuses(function: Value, ty: Type) -> bool;
+    pub fn kpn_orders_reductions(function: Value) -> bool;
+    pub fn kpn_later_passes(sink: Sink, to: Opaque);
+    pub fn kpn_run_target_passes(function: Value, pipeline: *const c_char) -> bool;
+
     pub fn kpn_workshop_new() -> Opaque;
     pub fn kpn_workshop_free(workshop: Opaque);
     pub fn kpn_loop_info(workshop: Opaque, function: Value) -> Opaque;
@@ -39,6 +44,7 @@ unsafe extern "C" {
     pub fn kpn_loop_header(of: Opaque) -> Block;
     pub fn kpn_loop_blocks(of: Opaque, count: &mut usize) -> *const Block;
     pub fn kpn_loop_contains(of: Opaque, block: Block) -> bool;
+    pub fn kpn_loop_is_vectorised(of: Opaque) -> bool;
     pub fn kpn_loop_location(of: Opaque) -> Metadata;
     pub fn kpn_dominators(workshop: Opaque, function: Value) -> Opaque;
     pub fn kpn_dominates(tree: Opaque, a: Block, b: Block) -> bool;

@@ -183,6 +183,24 @@ impl Function {
         );
     }
 
+    /// Whether the code generator makes one instruction of an `llvm.fmuladd` of this type in it.
+    pub fn fuses(self, ty: Type) -> bool {
+        unsafe { ffi::kpn_fuses(self.0, ty.0) }
+    }
+
+    /// Whether its target lets a floating-point sum be vectorised without reassociation.
+    pub fn vectorises_sums_in_order(self) -> bool {
+        unsafe { ffi::kpn_orders_reductions(self.0) }
+    }
+
+    /// As [`Self::optimise`], with what the compiler knows of the target and of the module.
+    pub fn optimise_for_target(self, pipeline: &str) {
+        assert!(
+            unsafe { ffi::kpn_run_target_passes(self.0, c_string(pipeline).as_ptr()) },
+            "no such passes: {pipeline}"
+        );
+    }
+
     /// Its opening line, for code that needs some place in it.
     pub fn first_location(self) -> Option<super::Location> {
         non_null(unsafe { ffi::kpn_first_location(self.0) }).map(super::Location)
@@ -204,11 +222,6 @@ impl Value {
                 attribute(LLVMGetTypeContext(self.ty().0), name, 0),
             )
         }
-    }
-
-    pub fn call_has(self, place: Place, name: &str) -> bool {
-        !unsafe { LLVMGetCallSiteEnumAttribute(self.0, place.index(), attribute_kind(name)) }
-            .is_null()
     }
 
     pub fn remove_from_call(self, place: Place, name: &str) {

@@ -1,6 +1,6 @@
 //! The module that clang lends to the pass.
 
-use super::{Function, Type, Value, c_string, ffi, list, non_null};
+use super::{Function, Type, Value, c_string, collect_text, ffi, list, non_null};
 use inkwell::context::ContextRef;
 use inkwell::llvm_sys::comdat::{LLVMGetOrInsertComdat, LLVMSetComdat};
 use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
@@ -20,6 +20,12 @@ impl Module {
 
     pub fn triple(self) -> String {
         unsafe { CStr::from_ptr(LLVMGetTarget(self.0)) }.to_string_lossy().into_owned()
+    }
+
+    /// If the compiler will run a pass of this class on it, that pass's options, such as `<a;no-b>`.
+    pub fn later_pass(self, class: &str) -> Option<String> {
+        let ((), passes) = collect_text(|sink, to| unsafe { ffi::kpn_later_passes(sink, to) });
+        passes.split([',', '(', ')']).find_map(|pass| pass.strip_prefix(class)).map(String::from)
     }
 
     pub fn functions(self) -> Vec<Function> {

@@ -75,6 +75,24 @@ fn unliftable(obstacle: &Obstacle, of: Option<Location>) -> (&'static CStr, Mess
                 ),
             )
         }
+        Obstacle::Rounding(at) => {
+            let title = format!(
+                "LLVM fuses the multiply-add at {} in only some iterations, and tasks could not pick the same",
+                place(*at, of)
+            );
+            (
+                c"Rounding",
+                labelled(*at, "this sum", message(title, "compile with -ffp-contract=off")),
+            )
+        }
+        Obstacle::Neon(at) => {
+            let title = format!(
+                "LLVM may move the float arithmetic at {} to NEON, which rounds differently",
+                place(*at, of)
+            );
+            let help = "compile with -fno-slp-vectorize, or with an -mfpu that has no NEON";
+            (c"Neon", labelled(*at, "computed here", message(title, help)))
+        }
         Obstacle::TooLarge => (c"TooLarge", message("its body is too large to analyse", "")),
         Obstacle::LargeVariables => (
             c"LargeVariables",

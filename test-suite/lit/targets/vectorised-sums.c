@@ -1,0 +1,73 @@
+// For AArch64, LLVM rounds `s += a * b` twice in a loop's whole vectors and once in the iterations
+// left over. Tasks must do the same, however they are cut and vectorised themselves.
+//
+// RUN: %same %s --target=aarch64-linux-gnu
+// RUN: %same %s --target=aarch64-linux-gnu --flags='-O3 -mcpu=cortex-a72 -g'
+
+#include "../Inputs/work.h"
+
+enum { N = 300 };
+float taps[64], in[N + 128], out[N];
+
+static UNTOUCHED void set_up(void) {
+  for (int k = 0; k < 64; k++)
+    taps[k] = (int)mix(k) / 3e9f;
+  for (int k = 0; k < N + 128; k++)
+    in[k] = (int)mix(mix(k)) / 7e8f;
+}
+
+static inline __attribute__((always_inline)) float dot(const float *x, int count, int stride) {
+  float sum = 0;
+  for (int k = 0; k < count; k++)
+    sum += taps[k] * x[k * stride];
+  return sum;
+}
+
+static NOINLINE float dot_apart(const float *x, int count) {
+  out[x - in] = 1;
+  return dot(x, count, 1);
+}
+
+static NOINLINE void whole_vectors(int n) {
+  for (int i = 0; i < n; i++) // RUNS
+    out[i] = dot(in + i, 64, 1);
+}
+
+static NOINLINE void some_left_over(int n) {
+  for (int i = 0; i < n; i++) // RUNS
+    out[i] = dot(in + i, 63, 1);
+}
+
+static NOINLINE void any_count(int n) {
+  for (int i = 0; i < n; i++) // RUNS
+    out[i] = dot(in + i, i % 40, 1);
+}
+
+// The last vector would read past the last element, so one iteration is always left over.
+static NOINLINE void with_gaps(int n) {
+  for (int i = 0; i < n; i++) // RUNS
+    out[i] = dot(in + i, i % 40, 2);
+}
+
+static NOINLINE void in_a_callee(int n) {
+  for (int i = 0; i < n; i++) // RUNS
+    out[i] *= dot_apart(in + i, i % 40);
+}
+
+// The call keeps the plain loop scalar, but the task that adds has no call.
+static NOINLINE void scalar_until_cut(int n) {
+  float sum = 0;
+  for (int i = 0; i < n; i++) // RUNS
+    sum += in[i] * slow(i);
+  out[0] = sum;
+}
+
+int main(void) {
+  static void (*const cases[])(int) = {whole_vectors, some_left_over, any_count,
+                                       with_gaps,     in_a_callee,    scalar_until_cut};
+  set_up();
+  for (int k = 0; k < unknown(6); k++) {
+    cases[k](unknown(N));
+    show(out, sizeof out);
+  }
+}
