@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* ---- Time and waiting ---- */
+/* ---- Time and waiting: these leave errno alone, as a wavefront waits inside a firing ---- */
 
 #define PORT_FOREVER UINT64_MAX
 

@@ -20,9 +20,12 @@ uint64_t kpn1_port_now(void) {
 
 bool kpn1_port_sleep(_Atomic uint32_t *word, uint32_t expected, uint64_t ns) {
   struct kernel_timeout timeout = kernel_timeout(ns);
-  return syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected,
-                 ns == PORT_FOREVER ? NULL : &timeout) == 0 ||
-         errno != ETIMEDOUT;
+  int saved_errno = errno;
+  bool in_time = syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected,
+                         ns == PORT_FOREVER ? NULL : &timeout) == 0 ||
+                 errno != ETIMEDOUT;
+  errno = saved_errno;
+  return in_time;
 }
 
 void kpn1_port_wake(_Atomic uint32_t *word, int sleepers) {
