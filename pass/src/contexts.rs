@@ -3,7 +3,7 @@
 //!
 //! The copies are exact, and a call goes back to its original unless one of the two got a gate.
 
-use crate::llvm::{Function, Value};
+use crate::llvm::{Function, Place, Value};
 use crate::program::{Program, known_callee, libc};
 use std::collections::{HashSet, VecDeque};
 
@@ -44,12 +44,18 @@ impl Contexts {
             program.main().map_or_else(|| entries.collect(), |main| [main].into());
         let (mut contexts, mut seen, mut copied) = (Self(Vec::new()), HashSet::new(), 0);
         while let Some(caller) = work.pop_front() {
+            // No loop is chosen from there, so a copy would get no gate.
+            let is_left_alone = caller.has(Place::Whole, "optnone");
             for (call, mut callee) in
                 caller.instructions().filter_map(|call| Some((call, known_callee(call)?)))
             {
                 let is_shared = !callee.value().is_local() || callee.value().users().len() > 1;
                 let size = callee.instructions().count();
-                if is_shared && copied + size <= MOST_COPIED && matters(callee, call, size) {
+                if is_shared
+                    && !is_left_alone
+                    && copied + size <= MOST_COPIED
+                    && matters(callee, call, size)
+                {
                     contexts.0.push((call, callee));
                     (callee, copied) = (callee.duplicate(), copied + size);
                     call.set_called(callee);
