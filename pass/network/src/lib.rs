@@ -108,6 +108,5 @@ fn claiming(mut region: Region, mut memory: Memory, profit: Profit) -> Option<Ne
     const LEAST_SPEED_UP: f64 = 1.4;
     memory.add_claims(&mut region, profit).then_some(())?;
     let network = chain(region, memory, profit).ok()?;
-    (profit == Profit::Ignored || network.plan.estimate.speed_up(2) >= LEAST_SPEED_UP)
-        .then_some(network)
+    (network.plan.estimate.speed_up(2) >= LEAST_SPEED_UP).then_some(network)
 }

@@ -6,11 +6,13 @@
 
 use super::isl::Solver;
 use super::{Cell, CellId, Memory, Storage, Use, in_place, subscripts};
-use crate::{Kind, Profit, Reach, Region, Statement, StmtId, SymbolKind};
+use crate::{Kind, OUTER, Profit, Reach, Region, Statement, StmtId, SymbolKind};
 
 /// Nanoseconds: the call, and the marks of each location, which are seldom in the cache.
 const CLAIM_COST: f64 = 2.0;
 const LOCATION_COST: f64 = 8.0;
+/// A shorter unit is bound by the misses of its own accesses, which the claims would double.
+const LEAST_UNIT: f64 = 100.0;
 /// In a smaller cell, any two batches would meet.
 const LEAST_BYTES: i128 = 4096;
 /// Accesses this close together share a claim, as the fields of a structure do.
@@ -30,11 +32,12 @@ pub struct Claim {
 
 /// A quick test, which may be too hopeful.
 pub(super) fn are_possible(region: &Region, memory: &Memory) -> bool {
-    memory.cells.values().any(|cell| {
-        ties_units(cell)
-            && can_be_claimed(region, cell)
-            && cell.uses.iter().any(|&used| depends_on_data(region, used))
-    })
+    region.weight_of(OUTER) >= LEAST_UNIT
+        && memory.cells.values().any(|cell| {
+            ties_units(cell)
+                && can_be_claimed(region, cell)
+                && cell.uses.iter().any(|&used| depends_on_data(region, used))
+        })
 }
 
 /// False if no cell would gain.

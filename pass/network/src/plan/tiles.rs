@@ -11,12 +11,12 @@ use super::{Estimate, Home, Plan, Task, TaskId, homes};
 use crate::memory::checks;
 use crate::memory::isl::Solver;
 use crate::{
-    Check, Dependences, Form, Memory, Network, OUTER, PartId, Poly, Region, StmtId, Storage, TICK,
-    Tiling,
+    Check, Condition, Dependences, Form, Memory, Network, OUTER, PartId, Poly, Region, StmtId,
+    Storage, TICK, Tiling,
 };
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use positions::Placing;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use traffic::{Distances, Greatest, Medium, touched};
 
 /// Positions are computed in machine words.
@@ -49,7 +49,7 @@ pub(crate) fn network(mut region: Region, mut memory: Memory) -> Option<Network>
     let mut guard = memory.guard.clone();
     let (mut homes, mut serial) = (Vec::new(), BTreeSet::new());
     if region.is_sequence() {
-        tiling.form = Form::Strips { rows: rows(&mut region, &tiling)? };
+        tiling.form = Form::Strips { rows: rows(&mut region, &tiling, &mut assumed)? };
         serial = serial_parts(&mut region, &solver, &media, &tiling)?;
         homes.extend(media.iter().filter_map(|medium| {
             strips::line_buffer(&mut region, &memory, &solver, &tiling, medium, &mut assumed)
@@ -103,14 +103,32 @@ fn copy_scratch(region: &Region, memory: &Memory, media: &mut [Medium]) -> bool 
     any
 }
 
-fn rows(region: &mut Region, tiling: &Tiling) -> Option<Poly> {
+/// A nest that a condition skips may have any bound, so none may reach far past the others.
+fn rows(region: &mut Region, tiling: &Tiling, assumed: &mut Vec<Poly>) -> Option<Poly> {
+    const MOST_RATIO: i128 = 64;
+    let mut ends: BTreeMap<Vec<Condition>, Poly> = BTreeMap::new();
     let mut rows = Poly::from(1);
     for part in tiling.parts.values() {
         let last = part.spread.as_ref().map_or(Poly::default(), |spread| spread.last.clone());
         let end = part.position_of(region, last) + 1;
-        rows = region.symbols.max(rows, end);
+        rows = region.symbols.max(rows, end.clone());
+        if let Some(of) = part.of.filter(|_| part.spread.is_some()) {
+            let entry = region.statements[region.loops[of].entry].block;
+            let known = ends.entry(region.blocks[entry].conditions.clone()).or_insert(1.into());
+            *known = region.symbols.max(known.clone(), end);
+        }
     }
-    Some(region.symbols.bounds(&rows, &mut Vec::new())?.1)
+    let rows = region.symbols.bounds(&rows, &mut Vec::new())?.1;
+    for skipped in ends.keys().filter(|conditions| !conditions.is_empty()) {
+        let others = ends.iter().filter(|(conditions, _)| *conditions != skipped);
+        if let Some(end) =
+            others.map(|(_, end)| end.clone()).reduce(|a, b| region.symbols.max(a, b))
+        {
+            let end = region.symbols.bounds(&end, &mut Vec::new())?.1;
+            assumed.push((end + MOST_RATIO) * MOST_RATIO - &rows);
+        }
+    }
+    Some(rows)
 }
 
 /// The nests whose rows depend on each other. `None` if `errno` could end up out of order.
