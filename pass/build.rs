@@ -33,23 +33,50 @@ const RISCV64: Target = Target {
     package: "libc6-dev-riscv64-cross",
 };
 
-/// The C files of one folder, as a runtime for each of some targets.
+/// Any processor with atomics will do, as the plugin puts the file's own in its place.
+const BOARDS: &[Target] = &[
+    Target { triple: "riscv32-unknown-elf", flags: &["-march=rv32ima"], package: "" },
+    Target { triple: "riscv64-unknown-elf", flags: &["-march=rv64ima"], package: "" },
+    Target { triple: "aarch64-none-elf", flags: &[], package: "" },
+    Target { triple: "armv7m-none-eabi", flags: &[], package: "" },
+];
+
+/// C files, as a runtime for each of some targets.
 struct Runtime {
     name: &'static str,
-    folder: &'static str,
+    takes: fn(&Path) -> bool,
     flags: &'static [&'static str],
+    /// If only these are called from outside, the rest can be merged into them to save space.
+    entries: Option<&'static str>,
     /// If so, it is left out for a target whose headers are missing.
     needs_libc: bool,
     targets: &'static [Target],
 }
 
-const RUNTIMES: &[Runtime] = &[Runtime {
-    name: "hosted",
-    folder: "../runtime",
-    flags: &["-O2", "-fPIC"],
-    needs_libc: true,
-    targets: &[X86_64, AARCH64, ARMHF, RISCV64],
-}];
+const FOLDERS: [&str; 2] = ["../runtime", "../runtime/static"];
+
+const RUNTIMES: &[Runtime] = &[
+    Runtime {
+        name: "linux",
+        takes: |_| true,
+        flags: &["-O2", "-fPIC"],
+        entries: None,
+        needs_libc: true,
+        targets: &[X86_64, AARCH64, ARMHF, RISCV64],
+    },
+    Runtime {
+        name: "bare-metal",
+        takes: |source| {
+            let is_static = source.starts_with(FOLDERS[1]) && !source.ends_with("port_posix.c");
+            is_static || source.ends_with("rows.c")
+        },
+        flags: &["-Oz", "-ffreestanding"],
+        entries: Some("kpn1_static_ask,kpn1_static_run,kpn1_static_note_errno,kpn1_static_journal,\
+             kpn1_static_replay,kpn1_may_read,kpn1_rows_apart"),
+        needs_libc: false,
+        targets: BOARDS,
+    },
+];
 
 fn run(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| {
@@ -105,8 +132,9 @@ fn build_runtime(runtime: &Runtime, target: &Target, out: &Path) -> Option<PathB
     let parts = out.join(format!("{}-{}", runtime.name, target.triple));
     fs::create_dir_all(&parts).expect("OUT_DIR is writable");
     let mut link = Command::new(tools.join("llvm-link"));
-    for source in sources(runtime.folder, "c") {
-        let part = parts.join(source.file_name().expect("a file has a name")).with_extension("bc");
+    let all = FOLDERS.iter().flat_map(|folder| sources(folder, "c"));
+    for (number, source) in all.filter(|source| (runtime.takes)(source)).enumerate() {
+        let part = parts.join(format!("{number}.bc"));
         run(Command::new(tools.join("clang"))
             .arg(format!("--target={}", target.triple))
             .args(["-std=c11", "-Wall", "-Wextra", "-Werror", "-emit-llvm", "-c"])
@@ -119,6 +147,12 @@ fn build_runtime(runtime: &Runtime, target: &Target, out: &Path) -> Option<PathB
     }
     let whole = parts.join("linked");
     run(link.arg("-o").arg(&whole));
+    if let Some(entries) = runtime.entries {
+        run(Command::new(tools.join("opt"))
+            .arg(format!("-internalize-public-api-list={entries}"))
+            .args(["-passes=internalize,default<Oz>", "-o"])
+            .args([&whole, &whole]));
+    }
     Some(whole)
 }
 
@@ -143,7 +177,7 @@ fn embed(runtime: &Runtime, target: &Target, out: &Path) -> String {
 
 fn main() {
     println!("cargo::rerun-if-changed=shim");
-    for folder in RUNTIMES.iter().map(|runtime| runtime.folder) {
+    for folder in FOLDERS {
         for source in [sources(folder, "c"), sources(folder, "h")].concat() {
             println!("cargo::rerun-if-changed={}", source.display());
         }

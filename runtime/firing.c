@@ -53,20 +53,11 @@ kpn_word kpn1_fire(struct run *run, struct slot *slot, kpn_word task) {
   return result;
 }
 
-static bool precedes(const kpn_word *stamp, kpn_word length, const struct slot *slot) {
-  for (kpn_word i = 0; i < length && i < slot->stamp_length; i++)
-    if (stamp[i] != slot->stamp[i])
-      return stamp[i] < slot->stamp[i];
-  return length < slot->stamp_length;
-}
-
 void kpn1_note_errno(struct kpn_firing *firing, const kpn_word *stamp, kpn_word length) {
   struct slot *slot = (struct slot *)firing;
-  if (errno && !(slot->error && precedes(stamp, length, slot))) {
+  if (errno && !(slot->error && stamp_precedes(stamp, length, &slot->stamp))) {
     slot->error = errno;
-    slot->stamp_length = min(length, MAX_STAMP);
-    for (kpn_word i = 0; i < slot->stamp_length; i++)
-      slot->stamp[i] = stamp[i];
+    stamp_set(&slot->stamp, stamp, length);
   }
   errno = 0;
 }

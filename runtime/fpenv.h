@@ -112,4 +112,12 @@ static inline kpn_word fp_take_flags(void) {
 static inline void fp_raise_flags(kpn_word flags) { fp_write_status(fp_read_status() | flags); }
 
 #endif
+
+static inline kpn_word fp_swap_flags(kpn_word flags) {
+  kpn_word before = fp_take_flags();
+  if (flags)
+    fp_raise_flags(flags);
+  return before;
+}
+
 #endif

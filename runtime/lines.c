@@ -26,7 +26,8 @@ void kpn1_lines_open(struct run *run) {
     bytes = plus(bytes, RING_GRANULE - 1) / RING_GRANULE * RING_GRANULE;
     lines->ring_bytes = bytes <= SIZE_MAX / 2 ? bytes : 0; /* it is mapped twice */
     lines->ring = NULL;
-    if (lines->ring_bytes &&
+    /* A ring would come on top of --memory. */
+    if (lines->ring_bytes && !network->site->most_bytes &&
         (run->batching.varied || lines->ring_bytes <= lines->bytes / LEAST_SAVING))
       lines->ring = kpn1_port_map_ring(lines->ring_bytes);
     if (lines->ring) {

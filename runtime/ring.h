@@ -10,15 +10,9 @@
 #ifndef KPN_RING_H
 #define KPN_RING_H
 
+#include "effects.h"
 #include "port.h"
 #include "sync.h"
-
-enum { MAX_STAMP = 8 };
-
-struct journal_entry {
-  uint64_t result;
-  int64_t error;
-};
 
 /* Between an acquire and its release, a slot belongs to the thread that fires it. */
 struct slot {
@@ -39,7 +33,7 @@ struct slot {
   char *data;
   struct slot *next_free;
 
-  kpn_word stamp_length, stamp[MAX_STAMP]; /* of `error` */
+  struct stamp stamp; /* of `error` */
 
   struct claim_marks *claims;
   uint32_t claim_mark;     /* this batch's */

@@ -5,6 +5,7 @@
 #include "batching.h"
 #include "policy.h"
 #include "ring.h"
+#include "streams.h"
 
 #define NO_TASK KPN_UNKNOWN
 
@@ -116,20 +117,6 @@ uint64_t kpn1_wavefront_most_units(const struct run *);
 /* ---- claims.c ---- */
 
 void kpn1_claims_begin_batch(const struct run *, struct slot *);
-
-/* ---- streams.c ---- */
-
-/* False if the run has to be declined. */
-bool kpn1_streams_open(struct kpn_network *, bool may_fail);
-/* Takes the stdio locks of a task's streams, all or none, where that is safe. */
-void kpn1_streams_lock(struct kpn_network *, kpn_word task);
-void kpn1_streams_unlock(struct kpn_network *, kpn_word task);
-/* False if reads from here on could not be undone. No rewind will go back past `oldest`, which may
- * be `marks` itself. */
-bool kpn1_streams_mark(const struct kpn_network *, struct port_mark *marks,
-                       const struct port_mark *oldest);
-void kpn1_streams_rewind(const struct kpn_network *, const struct port_mark *);
-void kpn1_streams_close(struct kpn_network *);
 
 /* ---- firing.c ---- */
 

@@ -1,6 +1,7 @@
 /* Which reads may pass earlier writes, how they are undone, and when stdio's locks are held. */
+#include "streams.h"
+#include "arith.h"
 #include "input_log.h"
-#include "run.h"
 #include "settings.h"
 #include <errno.h>
 #include <stdio.h>

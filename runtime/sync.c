@@ -92,5 +92,6 @@ void kpn1_event_signal(struct event *event, unsigned waiters) {
 
 void kpn1_event_broadcast(struct event *event) {
   atomic_fetch_add_explicit(&event->count, 1, memory_order_seq_cst);
-  kpn1_port_wake(&event->count, INT_MAX);
+  if (atomic_load_explicit(&event->sleepers, memory_order_seq_cst))
+    kpn1_port_wake(&event->count, INT_MAX);
 }

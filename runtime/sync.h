@@ -38,6 +38,11 @@ static inline uint32_t event_count(struct event *event) {
   return atomic_load_explicit(&event->count, memory_order_relaxed);
 }
 
+/* Also sees what was stored before the signals that it counts. */
+static inline uint32_t event_count_acquire(struct event *event) {
+  return atomic_load_explicit(&event->count, memory_order_acquire);
+}
+
 /* Waits for a signal later than event_count() returning `seen`. False if patience ran out. */
 bool kpn1_event_wait(struct event *, uint32_t seen, struct patience);
 /* Rouses at least one of the `waiters`, and spares the system call if one is still spinning. */

@@ -23,13 +23,26 @@ pub use runtime::Runtime;
 use crate::lift::Lifted;
 use crate::llvm::Value;
 use crate::options::Options;
+use entry::Streams;
 use kpn_network::Network;
 
 /// Returns the loop's `kpn_site`.
-pub fn network(lifted: &Lifted, network: &Network, options: &Options, line: u32) -> Value {
-    let least_slots = model::size_ring(lifted, network, options, line);
-    let site = site::add(lifted, network, options, line, least_slots);
-    for function in entry::complete(lifted, network, site, options.read_ahead) {
+pub fn network(
+    lifted: &Lifted,
+    network: &Network,
+    options: &Options,
+    runtime: &mut Runtime,
+    line: u32,
+) -> Value {
+    let sizes = model::size(model::Source { lifted, network, line }, options, runtime);
+    let site = site::add(lifted, network, options, line, &sizes);
+    sizes.mapping.inspect(|mapping| runtime.reserve(mapping.arena_bytes));
+    let streams = match () {
+        () if runtime.is_bare_metal() => Streams::Unknown,
+        () if options.read_ahead && options.cores.is_none() => Streams::MayBeConsumed,
+        () => Streams::Known,
+    };
+    for function in entry::complete(lifted, network, site, streams) {
         function.adopt_locations(lifted.boundary.host, line);
         function.optimise(TIDY);
         function.verify();

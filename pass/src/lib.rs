@@ -48,7 +48,7 @@ fn run(module: Module, optimising: bool) -> bool {
         () if original.iter().any(is_shadowed) => {
             Err("this sanitizer cannot follow data through kpn's buffers".into())
         }
-        () => Runtime::find("hosted", module),
+        () => Runtime::find(module, &options),
     };
     let runtime = match runtime {
         Ok(runtime) => runtime,
@@ -60,7 +60,7 @@ fn run(module: Module, optimising: bool) -> bool {
     };
 
     panic::set_hook(Box::new(|_| {}));
-    let changed = panic::catch_unwind(AssertUnwindSafe(|| transform(module, &options, &runtime)))
+    let changed = panic::catch_unwind(AssertUnwindSafe(|| transform(module, &options, runtime)))
         .unwrap_or_else(|payload| {
             let cause = payload
                 .downcast_ref::<String>()
@@ -80,7 +80,7 @@ fn run(module: Module, optimising: bool) -> bool {
     changed
 }
 
-fn transform(module: Module, options: &Options, runtime: &Runtime) -> bool {
+fn transform(module: Module, options: &Options, mut runtime: Runtime) -> bool {
     let dataflows = if options.dataflow { dataflow::remarks(module) } else { Vec::new() };
     let program = Program::new(module);
     let contexts = Contexts::separate(&program);
@@ -99,7 +99,13 @@ fn transform(module: Module, options: &Options, runtime: &Runtime) -> bool {
         if let Outcome::Planned(lifted, network) = &verdict.outcome {
             gates.push((
                 &**lifted,
-                emit::network(lifted, network, options, verdict.at.map_or(0, |at| at.line())),
+                emit::network(
+                    lifted,
+                    network,
+                    options,
+                    &mut runtime,
+                    verdict.at.map_or(0, |at| at.line()),
+                ),
             ));
         }
     }

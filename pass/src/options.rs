@@ -1,9 +1,13 @@
 //! The compile options, which come in `KPN_OPTIONS` because clang 19 rejects a plugin's own flags.
 
 use clap::Parser;
+use clap::builder::RangedU64ValueParser;
 use kpn_csdf::{Period, parse_period};
+use kpn_mapping::Times;
 use kpn_network::Profit;
 use std::path::PathBuf;
+
+const MOST_CORES: u64 = 256;
 
 #[derive(Parser, Default)]
 #[command(
@@ -34,6 +38,12 @@ pub struct Options {
     /// Size the buffers of each network for this many iterations a second. Held as nanoseconds.
     #[arg(long = "rate", value_name = "RATE", value_parser = read_rate_as_period)]
     pub period: Option<Period>,
+    /// Map each network onto this many cores at compile time, or onto the fewest that reach --rate.
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(1..=MOST_CORES))]
+    pub cores: Option<usize>,
+    /// Take the tasks' times for --cores from this trace, which KPN_TRACE wrote.
+    #[arg(long, value_name = "FILE", requires = "cores", value_parser = read_times)]
+    pub times: Option<Times>,
     /// Print each region, its memory, its dependences and its plan.
     #[arg(long)]
     pub dump: bool,
@@ -80,6 +90,11 @@ fn read_file_name(text: &str) -> Result<String, &'static str> {
         return Err("write a file name, and give its folder to --model-dir");
     }
     Ok(text.into())
+}
+
+fn read_times(path: &str) -> Result<Times, String> {
+    let text = std::fs::read_to_string(path).map_err(|cause| cause.to_string())?;
+    Times::read(&text).map_err(|cause| cause.to_string())
 }
 
 fn read_bytes(text: &str) -> Result<u64, &'static str> {

@@ -39,6 +39,8 @@ pub enum Outcome {
     /// It has a network, but a weak one, and it is probably short.
     LittleToGain,
     OverBudget,
+    /// Its batches wait for each other as the data say, which no static schedule can foresee.
+    NeedsScheduler,
 }
 
 pub struct Verdict {
@@ -53,6 +55,7 @@ pub fn verdicts(program: &Program, sequences: &Sequences, options: &Options) -> 
         program,
         sequences,
         profit: options.profit(),
+        is_static: options.cores.is_some(),
         explains_sequences: options.dumps_sequences(),
         shapes: HashMap::new(),
         choices: HashMap::new(),
@@ -101,6 +104,7 @@ struct Selector<'a> {
     program: &'a Program,
     sequences: &'a Sequences,
     profit: Profit,
+    is_static: bool,
     explains_sequences: bool,
     shapes: HashMap<Function, Rc<(Analyses, Profile)>>,
     choices: HashMap<Part, Choice>,
@@ -317,6 +321,9 @@ impl Selector<'_> {
         let is_sequence = lifted.boundary.is_sequence;
         match kpn_network::derive(region, self.profit) {
             Ok(network) if !crate::emit::errno_can_be_ordered(&network) => Outcome::ErrnoOrder,
+            Ok(network) if self.is_static && !network.memory.claims.is_empty() => {
+                Outcome::NeedsScheduler
+            }
             Ok(network) => {
                 // A loop that asks once cannot be timed against its network. One with a heavy
                 // recurrence needs that test, and has no vectorisation to lose by it.

@@ -17,6 +17,8 @@ const KPN_OPTIONS: &[&str] = &[
     "--model-name=",
     "--memory=",
     "--rate=",
+    "--cores=",
+    "--times=",
 ];
 
 /// Clang's options whose value is the next argument.

@@ -15,12 +15,22 @@ use cranelift_entity::EntityRef;
 use kpn_network::{Effect, ExitMode, Form, Network, Poly, StmtId, TaskId, Tiling};
 use std::collections::HashMap;
 
-/// Returns the region function and the functions of its tasks. `may_consume` is `--read-ahead`.
+/// What the runtime can do with the loop's streams.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Streams {
+    /// Nothing, as on bare metal, whose libc may not even have a `stdout` to name.
+    Unknown,
+    Known,
+    /// `--read-ahead`
+    MayBeConsumed,
+}
+
+/// Returns the region function and the functions of its tasks.
 pub fn complete(
     lifted: &Lifted,
     network: &Network,
     site: Value,
-    may_consume: bool,
+    streams: Streams,
 ) -> Vec<Function> {
     let (function, header, plan) = (lifted.function, lifted.header(), &network.plan);
     let module = function.module();
@@ -62,11 +72,11 @@ pub fn complete(
     builder.go_to(running);
 
     let description = abi::structure(&builder, abi::network::WORDS);
-    let logs_input = may_consume
+    let logs_input = streams == Streams::MayBeConsumed
         && plan.reads_ahead(&network.region)
         && plan.tasks.values().any(|task| task.may_fail);
     let (streams, stream_count, stream_of) =
-        describe_streams(&builder, lifted, network, logs_input);
+        describe_streams(&builder, lifted, network, streams, logs_input);
     let mut frame = Frame::new(module);
     let shared =
         Shared { lifted, network, buffers: &buffers, description, stream_of, logs_input, fixed };
@@ -161,6 +171,7 @@ fn describe_streams(
     builder: &Builder,
     lifted: &Lifted,
     network: &Network,
+    streams: Streams,
     logs_input: bool,
 ) -> (Value, usize, HashMap<StmtId, Value>) {
     use abi::stream::*;
@@ -176,6 +187,7 @@ fn describe_streams(
     let mut stream_of = HashMap::new();
     for (index, &(stream, is_input, task)) in distinct.iter().enumerate() {
         let handle = match stream {
+            _ if streams == Streams::Unknown => builder.word(0),
             Stream::File(handle) | Stream::Descriptor(handle) => builder.freeze(handle),
             Stream::Standard(name) => {
                 builder.load(module.pointer(), module.declare_variable(name, module.pointer()))

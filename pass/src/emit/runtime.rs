@@ -6,6 +6,7 @@
 
 use crate::edit::GENERATED;
 use crate::llvm::{Module, Place};
+use crate::options::Options;
 
 struct Embedded {
     name: &'static str,
@@ -16,19 +17,38 @@ struct Embedded {
 
 const EMBEDDED: &[Embedded] = include!(concat!(env!("OUT_DIR"), "/runtimes.rs"));
 
+/// What a statically mapped network calls under the prefix `kpn1_static_`.
+const STATIC_ENTRIES: [&str; 5] = ["ask", "run", "note_errno", "journal", "replay"];
+/// What emitted code calls, and the port's function for it on bare metal.
+const PORTED: [(&str, &str); 2] =
+    [("__errno_location", "kpn_port_errno"), ("kpn1_readable", "kpn_port_readable")];
+
 pub struct Runtime {
     bitcode: &'static [u8],
+    /// On bare metal, the file's own processor and features, as no other is known to run there.
+    processor: Option<(String, String)>,
+    /// The most that a statically mapped network of the file needs.
+    arena_bytes: Option<u64>,
     /// The features by which the file keeps registers to itself, as with `-ffixed-x18`.
     reserved: Vec<String>,
 }
 
 impl Runtime {
-    /// The runtime of this name for the module's target, or why there is none.
-    pub fn find(name: &str, module: Module) -> Result<Self, String> {
+    /// The runtime for the module's target, or why there is none.
+    pub fn find(module: Module, options: &Options) -> Result<Self, String> {
         let first = module.functions().into_iter().find(|function| function.has_body());
         let features = first.map(|function| function.setting("target-features"));
         let features: Vec<&str> = features.iter().flat_map(|list| list.split(',')).collect();
-        let target = target_of(&module.triple(), &features);
+        let board = board_of(&module.triple());
+        if board.is_some() && options.cores.is_none() {
+            return Err("on bare metal kpn needs --cores=N".into());
+        }
+        let name = if board.is_some() { "bare-metal" } else { "linux" };
+        let target = board.map(|(target, _)| target).or(target_of(&module.triple(), &features));
+        let processor = board.zip(first).map(|((_, atomics), function)| {
+            let features = features.iter().copied().chain(atomics).filter(|f| !f.is_empty());
+            (function.setting("target-cpu"), features.collect::<Vec<_>>().join(","))
+        });
         let embedded = EMBEDDED
             .iter()
             .find(|embedded| embedded.name == name && Some(embedded.target) == target)
@@ -40,10 +60,33 @@ impl Runtime {
             )
         })?;
         let reserved = features.into_iter().filter(|feature| feature.starts_with("+reserve-"));
-        Ok(Self { bitcode, reserved: reserved.map(String::from).collect() })
+        Ok(Self {
+            bitcode,
+            processor,
+            arena_bytes: None,
+            reserved: reserved.map(String::from).collect(),
+        })
+    }
+
+    pub fn is_bare_metal(&self) -> bool {
+        self.processor.is_some()
+    }
+
+    pub fn reserve(&mut self, arena_bytes: u64) {
+        self.arena_bytes = self.arena_bytes.max(Some(arena_bytes));
     }
 
     pub fn link(&self, module: Module) -> Result<(), String> {
+        let rename = |from: &str, to: &str| {
+            module.function(from).filter(|f| !f.has_body()).inspect(|f| f.value().rename(to));
+        };
+        if let Some(bytes) = self.arena_bytes {
+            module.add_common_bytes("kpn1_static_arena", bytes).aligned(64);
+            for entry in STATIC_ENTRIES {
+                rename(&format!("kpn1_{entry}"), &format!("kpn1_static_{entry}"));
+            }
+        }
+        PORTED.iter().filter(|_| self.is_bare_metal()).for_each(|(from, to)| rename(from, to));
         // ThreadSanitizer has to see the runtime's plain accesses too.
         let checks_races =
             module.functions().iter().any(|function| function.has(Place::Whole, "sanitize_thread"));
@@ -52,11 +95,33 @@ impl Runtime {
             if checks_races {
                 function.add(Place::Whole, "sanitize_thread", 0);
             }
+            if let Some((cpu, features)) = &self.processor {
+                function.set("target-cpu", cpu);
+                function.set("target-features", features);
+            }
             for register in &self.reserved {
                 let features = function.setting("target-features");
                 function.set("target-features", &format!("{features},{register}"));
             }
         })
+    }
+}
+
+/// The bare-metal target of `build.rs`, and the feature by which LLVM loads and stores atomic words
+/// without a library, even on a processor that has no atomic instructions.
+fn board_of(triple: &str) -> Option<(&'static str, Option<&'static str>)> {
+    let parts: Vec<&str> = triple.split('-').collect();
+    let [architecture, _, "none" | "unknown", "elf" | "eabi" | "eabihf"] = parts[..] else {
+        return None;
+    };
+    match architecture {
+        "riscv32" => Some(("riscv32-unknown-elf", Some("+forced-atomics"))),
+        "riscv64" => Some(("riscv64-unknown-elf", Some("+forced-atomics"))),
+        "aarch64" => Some(("aarch64-none-elf", None)),
+        _ => ["armv", "thumbv"]
+            .iter()
+            .any(|family| architecture.starts_with(family))
+            .then_some(("armv7m-none-eabi", Some("+atomics-32"))),
     }
 }
 

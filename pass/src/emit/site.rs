@@ -1,6 +1,7 @@
 //! The `kpn_site` of a loop: what the runtime knows of it before its first entry.
 
 use super::abi::{flags, most_signed, site};
+use super::model::Sizes;
 use crate::lift::Lifted;
 use crate::llvm::{Module, Value};
 use crate::options::Options;
@@ -14,7 +15,7 @@ pub fn add(
     network: &Network,
     options: &Options,
     line: u32,
-    least_slots: u64,
+    sizes: &Sizes,
 ) -> Value {
     let module = lifted.function.module();
     let flags = flags([
@@ -23,9 +24,10 @@ pub fn add(
     ]);
     let iteration_ns = network.plan.estimate.sequential.clamp(1.0, 1e9) as i64;
     let most_bytes = options.memory.unwrap_or(0).min(most_signed(module) as u64) as i64;
-    let mut words = vec![0, iteration_ns, flags, line.into(), least_slots as i64, most_bytes];
+    let mut words = vec![0, iteration_ns, flags, line.into(), sizes.slots as i64, most_bytes];
     words.push(identity(lifted, network).word().into());
     words.resize(site::WORDS, 0);
+    words.extend(sizes.mapping.iter().flat_map(|mapping| mapping.words()));
     let words: Vec<Value> = words.into_iter().map(|word| module.word().constant(word)).collect();
     module
         .add_variable(
@@ -33,6 +35,7 @@ pub fn add(
             module.word().constant_array(&words),
         )
         .aligned(64)
+        .read_only_if(sizes.mapping.is_some())
 }
 
 /// What a trace calls the network. Ask before its site is added.

@@ -79,6 +79,14 @@ impl Module {
         Value(variable)
     }
 
+    /// Zeros that all files of a program share, as many as any of them asks for.
+    pub fn add_common_bytes(self, name: &str, bytes: u64) -> Value {
+        let variable = self.add_variable(name, self.int(8).array(bytes).zero());
+        unsafe { LLVMSetLinkage(variable.0, LLVMLinkage::LLVMCommonLinkage) };
+        unsafe { LLVMSetVisibility(variable.0, LLVMVisibility::LLVMHiddenVisibility) };
+        variable
+    }
+
     /// A variable of libc.
     pub fn declare_variable(self, name: &str, ty: Type) -> Value {
         let name = c_string(name);

@@ -275,6 +275,16 @@ impl Value {
         unsafe { LLVMGetOrdering(self.0) != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic }
     }
 
+    /// For a global variable.
+    pub fn read_only_if(self, is_read_only: bool) -> Value {
+        unsafe { LLVMSetGlobalConstant(self.0, is_read_only.into()) };
+        self
+    }
+
+    pub fn rename(self, name: &str) {
+        unsafe { LLVMSetValueName2(self.0, name.as_ptr().cast(), name.len()) };
+    }
+
     /// Makes a load atomic, with no ordering.
     pub fn relaxed(self) -> Value {
         unsafe { LLVMSetOrdering(self.0, LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic) };

@@ -36,6 +36,10 @@ pub(super) fn reason(outcome: &Outcome, of: Option<Location>) -> (&'static CStr,
                 "compile with -fno-math-errno",
             ),
         ),
+        Outcome::NeedsScheduler => (
+            c"NeedsScheduler",
+            message("only its data can tell which iterations may overlap", "leave out --cores"),
+        ),
         Outcome::InnerLoopsWin => (c"InnerLoopsWin", message("the loops inside it gain more", "")),
         Outcome::LittleToGain => (
             c"LittleToGain",

@@ -1,24 +1,32 @@
 //! What the model needs to know of a network: its tasks' times, and who holds which bytes.
 
-use super::bytes::Bytes;
+use super::bytes::{Bytes, assume};
 use super::footprint::Footprint;
 use super::times::{self, Control};
 use crate::edit::Layout;
 use crate::emit::abi::buffer::JOURNAL_ENTRY_BYTES;
 use crate::lift::Lifted;
 use cranelift_entity::EntityRef;
-use kpn_network::{CellId, Effect, Home, Network, Payload, Poly, Span, StmtId, Storage, TaskId};
+use kpn_network::{
+    CellId, Effect, Form, Home, Network, Payload, Poly, Span, StmtId, Storage, TaskId,
+};
 use std::collections::BTreeSet;
+
+const MOST_STRIPS: u64 = 32;
 
 pub struct Chain {
     pub stages: Vec<Stage>,
     pub buffers: Vec<Buffer>,
+    /// For a sequence of nests, into how many strips the model cuts its one iteration.
+    pub strips: Option<u64>,
+    pub streams: usize,
     pub footprint: Footprint,
 }
 
 /// A task. The model fires it on one unit at a time; larger batches only scale everything.
 pub struct Stage {
-    pub serial: bool,
+    /// How many of its firings can run at one time.
+    pub at_once: u64,
     /// Nanoseconds, with every data-dependent branch taken, and with any wait for the caller.
     pub time: u64,
     pub control: Control,
@@ -27,7 +35,8 @@ pub struct Stage {
 pub struct Buffer {
     pub holds: Holds,
     pub kind: Kind,
-    /// For one unit, or for one batch if no other task sees it.
+    /// Otherwise a batch has one copy.
+    pub per_unit: bool,
     pub size: Poly,
     pub bytes: Bytes,
     pub writers: BTreeSet<usize>,
@@ -55,6 +64,24 @@ pub enum Kind {
         saved: bool,
     },
     Journal,
+    /// A frame that has shrunk to the rows in flight, which lie outside the slots.
+    Lines,
+    /// Results that pass from tile to tile: a wavefront's in the slot, and others on the stack.
+    Kept {
+        in_slot: bool,
+    },
+}
+
+impl Kind {
+    /// Whether it has a relocated copy, and whether it has one in each slot.
+    pub fn homes(self) -> (bool, bool) {
+        match self {
+            Self::InPlace | Self::Lines => (false, false),
+            Self::State { relocated, saved } => (relocated, saved),
+            Self::Kept { in_slot } => (false, in_slot),
+            Self::Fifo | Self::Snapshot | Self::Private | Self::Journal => (false, true),
+        }
+    }
 }
 
 impl Buffer {
@@ -82,7 +109,13 @@ impl Chain {
         if !network.memory.claims.is_empty() {
             footprint.add_claims();
         }
-        Self { stages, buffers, footprint }
+        let strips = plan.tiling.as_ref().and_then(|tiling| match &tiling.form {
+            Form::Strips { rows } => {
+                Some((assume(rows, &region.symbols) as u64).clamp(1, MOST_STRIPS))
+            }
+            Form::Wavefront { .. } => None,
+        });
+        Self { stages, buffers, strips, streams: streams.len(), footprint }
     }
 }
 
@@ -92,6 +125,7 @@ fn buffers(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
     let buffer = |holds, kind, size: Poly, writers: &[TaskId], readers: &[TaskId]| Buffer {
         holds,
         kind,
+        per_unit: !matches!(kind, Kind::State { .. }),
         bytes: Bytes::of(&size, &region.symbols),
         size,
         writers: writers.iter().map(|task| task.index()).collect(),
@@ -121,32 +155,37 @@ fn buffers(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
     for home in &plan.homes {
         buffers.push(match *home {
             Home::Slot { cell, ref span, ref per_unit, .. } => {
-                of_cell(cell, Kind::Private, per_unit.clone().unwrap_or_else(|| length(span)))
+                let size = per_unit.clone().unwrap_or_else(|| length(span));
+                Buffer { per_unit: per_unit.is_some(), ..of_cell(cell, Kind::Private, size) }
             }
             Home::Task { owner, ref cells, ref span, relocated, saved } => {
                 let kind = Kind::State { relocated, saved };
                 buffer(Holds::Cells(cells.clone()), kind, length(span), &[owner], &[owner])
             }
-            #[allow(unreachable_patterns)]
-            _ => continue,
+            Home::Lines { cell, ref start, ref end, .. } => {
+                of_cell(cell, Kind::Lines, end.clone() - start)
+            }
         });
+    }
+    let bytes_of = |values: &[StmtId]| {
+        let mut layout = Layout::default();
+        for &id in values {
+            layout.add(lifted.function.module(), lifted.instructions[id].ty());
+        }
+        Poly::from(i128::from(layout.bytes))
+    };
+    if let Some(tiling) = plan.tiling.as_ref().filter(|tiling| !tiling.kept.is_empty()) {
+        let kept: Vec<StmtId> = tiling.kept.iter().copied().collect();
+        let (size, owners) = (bytes_of(&kept), [plan.owner[kept[0]]]);
+        let kind = Kind::Kept { in_slot: tiling.is_wavefront() };
+        buffers.push(buffer(Holds::Values(kept), kind, size, &owners, &owners));
     }
     for task in plan.tasks.keys() {
         let is_own = |&id: &StmtId| region.statements[id].carried && plan.owner[id] == task;
         let carried: Vec<StmtId> = region.statements.keys().filter(is_own).collect();
-        let mut layout = Layout::default();
-        for &id in &carried {
-            layout.add(lifted.function.module(), lifted.instructions[id].ty());
-        }
         if !carried.is_empty() {
-            let (kind, size) = (Kind::State { relocated: true, saved: true }, layout.bytes);
-            buffers.push(buffer(
-                Holds::Values(carried),
-                kind,
-                i128::from(size).into(),
-                &[task],
-                &[task],
-            ));
+            let (kind, size) = (Kind::State { relocated: true, saved: true }, bytes_of(&carried));
+            buffers.push(buffer(Holds::Values(carried), kind, size, &[task], &[task]));
         }
     }
     if let Some((task, calls)) = &plan.journal {

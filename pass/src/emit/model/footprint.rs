@@ -23,12 +23,8 @@ impl Footprint {
     pub fn of(buffers: &[Buffer], tasks: usize, streams: usize, spare_slots: usize) -> Self {
         let mut fixed = Bytes::from(RUN_BYTES + tasks as u64 * TASK_BYTES);
         let mut slot = Bytes::from(SLOT_BYTES + streams as u64 * MARK_BYTES);
-        for buffer in buffers {
-            let (relocated, in_slot) = match buffer.kind {
-                Kind::InPlace => continue,
-                Kind::State { relocated, saved } => (relocated, saved),
-                Kind::Fifo | Kind::Snapshot | Kind::Private | Kind::Journal => (false, true),
-            };
+        for buffer in buffers.iter().filter(|buffer| buffer.kind != Kind::InPlace) {
+            let (relocated, in_slot) = buffer.kind.homes();
             // Relocated state has a second copy, which tells what has changed.
             fixed = fixed + PLACEMENT_BYTES + (buffer.bytes + PADDING) * (2 * u64::from(relocated));
             slot = slot + VIEW_BYTES + PADDING + buffer.bytes * in_slot.into();

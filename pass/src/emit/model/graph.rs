@@ -33,16 +33,29 @@ impl Model {
         let (mut graph, mut tasks) = (Graph::new(name), Vec::new());
         for (number, stage) in (1..).zip(&chain.stages) {
             let name = format!("task{number}");
-            let task = graph.add_actor(&name, vec![stage.time])?;
-            let initial_tokens = if stage.serial { 1 } else { MOST_WORKERS };
+            let task =
+                graph.add_actor(&name, vec![stage.time.div_ceil(chain.strips.unwrap_or(1))])?;
             graph.add_channel(Channel {
-                initial_tokens,
+                initial_tokens: stage.at_once,
                 ..wait(format!("{name}_self"), task, task)
             })?;
             if let Some(&before) = tasks.last() {
                 graph.add_channel(wait(format!("{name}_turn"), before, task))?;
             }
             tasks.push(task);
+        }
+        if let Some(strips) = chain.strips {
+            // One pass ends before the next begins.
+            let pass = graph.add_actor("pass", vec![0])?;
+            let last = tasks[tasks.len() - 1];
+            let begun = Channel::new("pass_begun", pass, vec![strips], tasks[0], vec![1]);
+            let ended = Channel::new("pass_ended", last, vec![1], pass, vec![strips]);
+            graph.add_channel(Channel { buffer: Buffer::Unsized, ..begun })?;
+            graph.add_channel(Channel {
+                buffer: Buffer::Unsized,
+                initial_tokens: strips,
+                ..ended
+            })?;
         }
         let ring = room("slots", tasks[0], tasks[tasks.len() - 1], chain.footprint.slot.assumed);
         let ring = graph.add_channel(ring)?;
@@ -57,7 +70,7 @@ impl Model {
             let name = format!("channel{}", self.channels.len() + 1);
             let (first, last) = (self.tasks[first], self.tasks[last]);
             let channel = match buffer.kind {
-                Kind::InPlace => wait(&name, first, last),
+                Kind::InPlace | Kind::Lines => wait(&name, first, last),
                 _ => room(&name, first, last, buffer.bytes.assumed),
             };
             self.channels.insert(index, self.graph.add_channel(channel)?);

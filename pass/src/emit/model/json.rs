@@ -3,6 +3,7 @@
 use super::chain::{Buffer, Chain, Kind};
 use super::goal::Ring;
 use super::graph::{Junction, Model};
+use super::mapping::Mapping;
 use super::naming::{Lines, Source};
 use super::times::Control;
 use crate::options::Options;
@@ -18,6 +19,7 @@ pub struct Report<'a> {
     pub source: &'a Source<'a>,
     pub chain: &'a Chain,
     pub ring: &'a Ring,
+    pub mapping: Option<&'a Mapping>,
     pub model: &'a Model,
     /// Of the model's channels.
     pub sizing: &'a Sizing,
@@ -45,6 +47,7 @@ impl Report<'_> {
                 "met": ring.shortfall.is_none(),
                 "shortfall": ring.shortfall,
             },
+            "strips": chain.strips,
             "time_unit": "ns",
             "period": period.to_string(),
             "shortest_period": ring.shortest_period.to_string(),
@@ -60,6 +63,16 @@ impl Report<'_> {
                 "fixed_bytes": chain.footprint.fixed.assumed,
                 "bytes_assumed": chain.buffers.iter().any(|buffer| buffer.size.degree() > 0),
             },
+            "mapping": self.mapping.map(|mapping| json!({
+                "cores": mapping.schedule.cores,
+                "patterns": mapping.schedule.patterns,
+                "lags": mapping.schedule.lags,
+                "slots": mapping.slots,
+                "batch_iterations": mapping.batch_units,
+                "bytes": mapping.arena_bytes,
+                "rate": mapping.rate(),
+                "measured": mapping.is_measured,
+            })),
             "actors": self.tasks().chain(self.junctions()).collect::<Value>(),
             "channels": buffers().filter_map(|(index, buffer)| self.channel(index, buffer)).collect::<Value>(),
             "capacities_minimal": self.sizing.optimal,
@@ -75,7 +88,7 @@ impl Report<'_> {
             let (lines, functions) = self.source.work_of(id);
             json!({
                 "name": self.model.graph[actor].name,
-                "kind": if stage.serial { "serial" } else { "replicable" },
+                "kind": if task.serial { "serial" } else { "replicable" },
                 "on_caller": task.on_caller,
                 "control": control(stage.control),
                 "times": self.model.graph[actor].durations,
@@ -125,6 +138,8 @@ impl Report<'_> {
             Kind::InPlace => "in_place",
             Kind::State { .. } => "state",
             Kind::Journal => "journal",
+            Kind::Lines => "lines",
+            Kind::Kept { .. } => "kept",
         });
         fields["writers"] = names(&buffer.writers);
         fields["readers"] = names(&buffer.readers);

@@ -4,6 +4,7 @@ use super::chain::Chain;
 use super::goal::{Ring, STEPS};
 use super::graph::Model;
 use super::json::Report;
+use super::mapping::Mapping;
 use super::naming::Source;
 use crate::emit::site;
 use crate::options::Options;
@@ -16,12 +17,18 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 const LONGEST_PART: usize = 80;
 
 /// Does nothing without `--model-dir`. An error is fit to show to the user.
-pub fn write(source: &Source, chain: &Chain, ring: &Ring, options: &Options) -> Result<(), String> {
+pub fn write(
+    source: &Source,
+    chain: &Chain,
+    ring: &Ring,
+    mapping: Option<&Mapping>,
+    options: &Options,
+) -> Result<(), String> {
     let Some(folder) = &options.model_dir else { return Ok(()) };
     let prefix = options.model_name.clone().unwrap_or_else(|| prefix(source, chain));
     let number = site::count(source.lifted.function.module()) + 1;
     let name = format!("{prefix}.{}.{number}", plain(&source.function()));
-    let files = compose(source, chain, ring, options, &name).map_err(|cause| {
+    let files = compose(source, chain, ring, mapping, options, &name).map_err(|cause| {
         format!("kpn cannot model the loop in '{}': {cause}", source.function())
     })?;
 
@@ -38,6 +45,7 @@ fn compose(
     source: &Source,
     chain: &Chain,
     ring: &Ring,
+    mapping: Option<&Mapping>,
     options: &Options,
     name: &str,
 ) -> Result<[(&'static str, String); 2], Error> {
@@ -47,7 +55,8 @@ fn compose(
     let period = ring.period.max(options.period.unwrap_or(ring.period));
     let sizing = size(&model.graph, Goal::Period(period), Unit::Bytes, &mut budget)?;
     let xml = sdf3::write(&model.graph.with_capacities(&sizing.capacities)?);
-    let json = Report { source, chain, ring, model: &model, sizing: &sizing }.json(name, options);
+    let json =
+        Report { source, chain, ring, mapping, model: &model, sizing: &sizing }.json(name, options);
     Ok([("xml", xml), ("json", format!("{json:#}\n"))])
 }
 

@@ -5,6 +5,7 @@
 
 use super::bytes::assume;
 use super::chain::Stage;
+use super::graph::MOST_WORKERS;
 use cranelift_entity::SecondaryMap;
 use kpn_network::{Kind, LoopId, Network, Region, StmtId, SymbolKind};
 
@@ -51,9 +52,14 @@ pub fn stages(network: &Network) -> Vec<Stage> {
     }
     // Tasks on the calling thread take turns, so each may have to wait for all the others.
     let on_caller: f64 = own.iter().filter(|own| own.0.on_caller).map(|own| own.1).sum();
+    let is_wavefront = plan.tiling.as_ref().is_some_and(|tiling| tiling.is_wavefront());
     let stage = |(index, (task, time, control)): (usize, (&kpn_network::Task, f64, _))| Stage {
-        // At worst, every batch claims what the one before it did.
-        serial: index == 0 || task.serial || task.on_caller || task.follows_claims,
+        at_once: match task {
+            // At worst, every batch claims what the one before it did.
+            _ if index == 0 || task.serial || task.on_caller || task.follows_claims => 1,
+            _ if is_wavefront => (plan.estimate.speed_up(u32::MAX) as u64).clamp(1, MOST_WORKERS),
+            _ => MOST_WORKERS,
+        },
         time: (if task.on_caller { on_caller } else { time }).min(LONGEST).ceil().max(1.0) as u64,
         control,
     };

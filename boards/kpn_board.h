@@ -1,0 +1,27 @@
+/* What a board provides to port.c. docs/targets.md describes a port. */
+#ifndef KPN_BOARD_H
+#define KPN_BOARD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifndef KPN_BOARD_CORES
+#error "define KPN_BOARD_CORES as the number of cores, which must share coherent memory"
+#endif
+
+/* The calling core's number. `main` runs on core 0. */
+unsigned kpn_board_core(void);
+
+/* Returns at once if there was a kpn_board_wake since this core last returned from here, and
+ * otherwise at the next one or earlier. Both may do nothing, and the cores then spin. */
+void kpn_board_wait(void);
+/* Wakes every core, after the caller's stores have become visible to them. */
+void kpn_board_wake(void);
+
+/* Whether the bytes are plain memory, which can be read without a fault or any other effect. */
+bool kpn_board_readable(const void *start, size_t bytes);
+
+/* In port.c. Each core but core 0 calls it once, with a stack and an errno of its own. */
+_Noreturn void kpn_board_serve(void);
+
+#endif

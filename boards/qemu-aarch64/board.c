@@ -1,0 +1,13 @@
+/* QEMU's Arm `virt` machine, with up to 8 cores. A core sleeps until there is an event. */
+#include "../kpn_board.h"
+#include <stdint.h>
+
+unsigned kpn_board_core(void) {
+  uint64_t affinity;
+  __asm__("mrs %0, mpidr_el1" : "=r"(affinity));
+  return affinity & 0xff;
+}
+
+void kpn_board_wait(void) { __asm__ volatile("wfe\n\tdmb ish" : : : "memory"); }
+
+void kpn_board_wake(void) { __asm__ volatile("dsb ish\n\tsev" : : : "memory"); }

@@ -1,0 +1,27 @@
+# Each program as `NAME-plain`, and as `NAME` with its loops mapped onto the board's cores.
+#
+#   cmake -S examples/bare-metal -B build --toolchain "$PWD/cmake/qemu-riscv32.cmake"
+cmake_minimum_required(VERSION 3.21)
+project(kpn_bare_metal C ASM)
+
+set(root ${CMAKE_CURRENT_LIST_DIR}/../..)
+set(KPN_PLUGIN ${root}/target/release/libkpn.so CACHE FILEPATH "The plugin")
+set(PROGRAMS ${root}/test-suite/programs/wlan_receiver.c ${root}/test-suite/programs/jpeg_decoder.c
+    CACHE STRING "One source file for each program")
+
+add_compile_options(-O2)
+kpn_add_board()
+
+foreach(source ${PROGRAMS})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name}-plain ${source})
+  target_link_libraries(${name}-plain PRIVATE kpn_board)
+
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE kpn_board)
+  target_compile_options(${name} PRIVATE -fpass-plugin=${KPN_PLUGIN} -Rpass=kpn
+                                         -fno-caret-diagnostics)
+  set_target_properties(${name} PROPERTIES C_COMPILER_LAUNCHER
+                        "env;KPN_OPTIONS=--cores=${KPN_BOARD_CORES} ${KPN_OPTIONS}")
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${KPN_PLUGIN})
+endforeach()

@@ -1,0 +1,40 @@
+/* The contract between the pass and the static runtime, on top of ../abi.h.
+ *
+ * Every core goes through the same *positions*: for each step, each task in turn. At step s, task t
+ * has batch s - lag, and the core that its pattern names fires it. A firing only ever waits for
+ * lower positions, so no core waits for ever. pass/src/emit/mapping.rs writes these tables. */
+#ifndef KPN_STATIC_MAPPING_H
+#define KPN_STATIC_MAPPING_H
+
+#include "../abi.h"
+
+struct kpn_placing {
+  kpn_word lag;    /* 0 for task 0, and never less than the task before's */
+  kpn_word length; /* of the pattern */
+  kpn_word start;  /* of the pattern, in words from `tasks`; batch b runs on its core b % length */
+};
+
+/* Follows the loop's kpn_site in memory. Task 0 has one core, a CALLER task core 0, and every core
+ * has a firing. */
+struct kpn_mapping {
+  kpn_word cores;
+  kpn_word window;      /* batches in flight; more than any lag */
+  kpn_word slots;       /* the window, and one more for a wavefront */
+  kpn_word period;      /* a multiple of `slots` and of each length, from 2 * slots to 2^30 */
+  kpn_word batch_units; /* fewer if the arena cannot hold them */
+  kpn_word least_units; /* a loop with no more to go stays sequential */
+  kpn_word arena_bytes;
+  struct kpn_placing tasks[];
+};
+
+/* The pass defines it, as large as any network of the program needs. */
+extern _Alignas(64) char kpn1_static_arena[];
+
+/* A statically mapped network calls these in place of their namesakes in ../abi.h. */
+kpn_word kpn1_static_ask(struct kpn_site *, struct kpn_gate *, kpn_word remaining);
+kpn_word kpn1_static_run(struct kpn_network *);
+void kpn1_static_note_errno(struct kpn_firing *, const kpn_word *stamp, kpn_word length);
+void kpn1_static_journal(struct kpn_firing *, uint64_t result);
+uint64_t kpn1_static_replay(struct kpn_network *);
+
+#endif

@@ -1,0 +1,126 @@
+/* The static runtime's entry points. It has no clock, so only counts decide whether a loop enters.
+ */
+#include "run.h"
+
+/* A run is at least this many batches for each core, if the loop's count allows. */
+enum { LEAST_BATCHES = 16, MOST_FUEL = 1 << 20 };
+
+/* The words of kpn_gate.state: whether the entry has begun, and the iterations to leave to the
+ * sequential loop at the next ask and after the next ask that comes to nothing. */
+enum { BEGUN, OWED, BACK_OFF };
+
+static const struct kpn_mapping *mapping_of(const struct kpn_site *site) {
+  return (const struct kpn_mapping *)(site + 1);
+}
+
+kpn_word kpn1_static_ask(struct kpn_site *site, struct kpn_gate *gate, kpn_word remaining) {
+  kpn_word *state = gate->state;
+  if (remaining <= mapping_of(site)->least_units)
+    return KPN_UNKNOWN;
+  if (!state[BEGUN]) {
+    state[BEGUN] = state[BACK_OFF] = 1;
+    state[OWED] = 0;
+  }
+  kpn_word fuel = state[OWED];
+  /* Unless a run reports progress, the guard failed or the run was declined. */
+  state[OWED] = fuel ? 0 : state[BACK_OFF];
+  state[BACK_OFF] = (state[BACK_OFF] + fuel) % MOST_FUEL | 1;
+  return fuel;
+}
+
+static bool prepare(struct run *run, struct kpn_network *network) {
+  const struct kpn_mapping *mapping = run->mapping = mapping_of(network->site);
+  kpn_word units = network->limit / (LEAST_BATCHES * mapping->cores) + 1;
+  run->network = network;
+  run->batch_units = units < mapping->batch_units ? units : mapping->batch_units;
+  run->flags = run->issued = run->in_flight = run->committed = run->outcome = 0;
+  run->is_exhausted = false;
+  run->failed = 0;
+  atomic_init(&run->over.value, 0);
+  for (kpn_word task = 0; task < network->task_count; task++)
+    run->flags |= network->tasks[task].flags;
+  if (!network->limit ||
+      !IF_HOSTED(kpn1_streams_open(network, run->flags & KPN_TASK_MAY_FAIL), true) ||
+      !kpn1_static_lay_out(run))
+    return false;
+  for (kpn_word core = 0; core < mapping->cores; core++) {
+    atomic_init(&run->cores[core].next.value, FIRST_POSITION);
+    atomic_init(&run->cores[core].failed, 0);
+  }
+  return true;
+}
+
+static void roll_back(const struct run *run, struct slot *slot) {
+  struct kpn_network *network = run->network;
+  for (kpn_word task = 0; task < slot->tasks_fired; task++)
+    kpn1_static_keep_state(run, slot, task, UNDOING);
+  if (slot->tasks_fired)
+    IF_HOSTED(kpn1_streams_rewind(network, marks_of(run, slot)), (void)0);
+  network->gate->state[OWED] = slot->firing.units;
+  /* The journal stays where it is, and the cores stay reserved until it has been replayed. */
+  network->pending = slot->journalled;
+  network->state[0] = (kpn_word)slot->journal;
+}
+
+kpn_word kpn1_static_run(struct kpn_network *network) {
+  kpn_word cores = mapping_of(network->site)->cores;
+  network->pending = 0;
+  if (!kpn_port_enter(cores))
+    return KPN_PAUSED;
+  struct run run;
+  run.error = *kpn_port_errno();
+  run.fp_flags = kpn_port_swap_fp_flags(0);
+  if (prepare(&run, network) && kpn_port_run(cores, kpn1_static_work, &run)) {
+    if (run.committed > 1) {
+      network->gate->state[OWED] = 0;
+      network->gate->state[BACK_OFF] = 1;
+    }
+    if (run.failed)
+      roll_back(&run, run.failed);
+    kpn1_static_close_buffers(&run);
+    IF_HOSTED(kpn1_static_write_stats(network, cores, run.committed, run.issued,
+                                      run.failed ? KPN_FAILED : run.outcome),
+              (void)0);
+  }
+  kpn_port_swap_fp_flags(run.fp_flags);
+  *kpn_port_errno() = run.error;
+  if (!network->pending)
+    kpn_port_leave();
+  return run.outcome;
+}
+
+void kpn1_static_note_errno(struct kpn_firing *firing, const kpn_word *stamp, kpn_word length) {
+  struct slot *slot = (struct slot *)firing;
+  int *error = kpn_port_errno();
+  if (*error && !(slot->error && stamp_precedes(stamp, length, &slot->stamp))) {
+    slot->error = *error;
+    stamp_set(&slot->stamp, stamp, length);
+  }
+  *error = 0;
+}
+
+void kpn1_static_journal(struct kpn_firing *firing, uint64_t result) {
+  struct slot *slot = (struct slot *)firing;
+  struct journal_entry *entry = &slot->journal[slot->journalled++];
+  entry->result = result;
+  entry->error = *kpn_port_errno();
+}
+
+uint64_t kpn1_static_replay(struct kpn_network *network) {
+  const struct journal_entry *entry = (struct journal_entry *)network->state[0];
+  network->state[0] += sizeof *entry;
+  uint64_t result = entry->result;
+  if (entry->error)
+    *kpn_port_errno() = entry->error;
+  if (--network->pending == 0)
+    kpn_port_leave();
+  return result;
+}
+
+#if !__STDC_HOSTED__
+/* Nothing can tell whether a read would block, so the network drains first. */
+kpn_word kpn1_may_read(struct kpn_network *network, struct kpn_stream *stream, kpn_word bytes) {
+  (void)network, (void)bytes;
+  return stream->credit = 0;
+}
+#endif
