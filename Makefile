@@ -1,8 +1,9 @@
-# make         the plugin and the kpn command, in target/release
-# make demo    an audio filter with and without the plugin
-# make test    every check; docs/testing.md lists the parts
-# make bench   speed-ups beside Polly, GCC and manual threads; ARGS go to scripts/bench.py
-# make lint    formatting and static checks only
+# make                  the plugin and the kpn command, in target/release
+# make demo             an audio filter with and without the plugin
+# make demo-baremetal   a WLAN receiver and a JPEG decoder on two four-core boards, under QEMU
+# make test             every check; docs/testing.md lists the parts
+# make bench            speed-ups beside Polly, GCC and manual threads; ARGS go to scripts/bench.py
+# make lint             formatting and static checks only
 #
 # Each installs the Debian packages that it lacks.
 
@@ -12,23 +13,26 @@ BUILD_PACKAGES := autoconf automake clang-19 g++ libpolly-19-dev libtool libzstd
                   zlib1g-dev $(CROSS_ARCHS:%=libc6-dev-%-cross)
 DEMO_PACKAGES  := $(BUILD_PACKAGES) python3
 BENCH_PACKAGES := $(DEMO_PACKAGES) fonts-dejavu-core libqoi-dev libstb-dev libxxhash-dev time
-TEST_PACKAGES  := cmake meson ninja-build $(BENCH_PACKAGES) clang-format-19 libclang-rt-19-dev lld-19 llvm-19-tools \
-                  python3-venv qemu-user $(CROSS_ARCHS:%=libgcc-12-dev-%-cross) $(CROSS_TARGETS:%=binutils-%)
+BOARD_PACKAGES := $(DEMO_PACKAGES) cmake lld-19 ninja-build picolibc-aarch64-linux-gnu \
+                  picolibc-riscv64-unknown-elf qemu-system-arm qemu-system-misc
+TEST_PACKAGES  := $(BENCH_PACKAGES) $(BOARD_PACKAGES) clang-format-19 libclang-rt-19-dev \
+                  llvm-19-tools meson python3-venv qemu-user \
+                  $(CROSS_ARCHS:%=libgcc-12-dev-%-cross) $(CROSS_TARGETS:%=binutils-%)
 
 PYTHON := python3
 LIT    := $(PYTHON) /usr/lib/llvm-19/build/utils/lit/lit.py
 VENV   := target/venv
 PLUGIN := target/release/libkpn.so
 
-FORMATTED_C = $(shell find runtime pass/shim -name '*.[ch]' -o -name '*.cpp')
+FORMATTED_C = $(shell find boards runtime pass/shim -name '*.[ch]' -o -name '*.cpp')
 C_WARNINGS := -std=c11 -O2 -Wall -Wextra -Werror -fsyntax-only
 
 LINTS := lint-rust lint-c lint-python
 TESTS := test-rust test-symbols test-runtime test-lit test-python test-differential test-fuzz \
-         test-tsan test-cross
+         test-tsan test-baremetal test-cross
 
-.PHONY: build demo bench test lint $(LINTS) $(TESTS)
-.PHONY: build-packages demo-packages bench-packages test-packages
+.PHONY: build demo demo-baremetal bench test lint $(LINTS) $(TESTS)
+.PHONY: build-packages demo-packages board-packages bench-packages test-packages
 # The steps share apt's and Cargo's locks, and each uses every core.
 .NOTPARALLEL:
 
@@ -37,6 +41,9 @@ build: build-packages
 
 demo: demo-packages build
 	@$(PYTHON) scripts/demo.py $(ARGS)
+
+demo-baremetal: board-packages build
+	@$(PYTHON) scripts/bare_metal.py $(ARGS)
 
 bench: bench-packages build
 	$(PYTHON) scripts/bench.py $(ARGS)
@@ -47,7 +54,7 @@ test: test-packages build lint $(TESTS)
 lint: $(LINTS)
 
 $(LINTS) $(TESTS): test-packages
-test-symbols test-lit test-python test-differential test-fuzz test-tsan test-cross: build
+test-symbols test-lit test-python test-differential test-fuzz test-tsan test-cross test-baremetal: build
 
 # Every Cargo command uses the release profile, so that isl is compiled only once.
 lint-rust:
@@ -56,7 +63,7 @@ lint-rust:
 
 lint-c:
 	clang-format-19 --dry-run --Werror $(FORMATTED_C)
-	clang-19 $(C_WARNINGS) $(wildcard runtime/*.c examples/*.c)
+	clang-19 $(C_WARNINGS) $(wildcard runtime/*.c runtime/static/*.c examples/*.c)
 
 lint-python: $(VENV)/installed
 	$(VENV)/bin/ruff format --check
@@ -95,11 +102,17 @@ test-cross:
 	$(PYTHON) scripts/differential.py --quick $(CROSS_TARGETS:%=--target=%) programs/ edge_chain \
 	    errno_from_libm rounding_mode wide_values
 
+test-baremetal:
+	$(PYTHON) scripts/bare_metal.py
+
 build-packages:
 	@scripts/install-packages $(BUILD_PACKAGES)
 
 demo-packages:
 	@scripts/install-packages $(DEMO_PACKAGES)
+
+board-packages:
+	@scripts/install-packages $(BOARD_PACKAGES)
 
 bench-packages:
 	@scripts/install-packages $(BENCH_PACKAGES)

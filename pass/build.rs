@@ -71,8 +71,10 @@ const RUNTIMES: &[Runtime] = &[
             is_static || source.ends_with("rows.c")
         },
         flags: &["-Oz", "-ffreestanding"],
-        entries: Some("kpn1_static_ask,kpn1_static_run,kpn1_static_note_errno,kpn1_static_journal,\
-             kpn1_static_replay,kpn1_may_read,kpn1_rows_apart"),
+        entries: Some(
+            "kpn1_static_ask,kpn1_static_run,kpn1_static_note_errno,kpn1_static_journal,\
+             kpn1_static_replay,kpn1_may_read,kpn1_rows_apart",
+        ),
         needs_libc: false,
         targets: BOARDS,
     },

@@ -8,9 +8,14 @@ set(root ${CMAKE_CURRENT_LIST_DIR}/../..)
 set(KPN_PLUGIN ${root}/target/release/libkpn.so CACHE FILEPATH "The plugin")
 set(PROGRAMS ${root}/test-suite/programs/wlan_receiver.c ${root}/test-suite/programs/jpeg_decoder.c
     CACHE STRING "One source file for each program")
+set(KPN_OPTIONS --memory=16MiB CACHE STRING "Options besides --cores")
 
 add_compile_options(-O2)
 kpn_add_board()
+
+add_library(count_turns OBJECT count_turns.c)
+target_compile_definitions(count_turns PRIVATE KPN_BOARD_CORES=${KPN_BOARD_CORES})
+target_link_options(count_turns INTERFACE LINKER:--wrap=kpn_port_wake)
 
 foreach(source ${PROGRAMS})
   get_filename_component(name ${source} NAME_WE)
@@ -18,7 +23,7 @@ foreach(source ${PROGRAMS})
   target_link_libraries(${name}-plain PRIVATE kpn_board)
 
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE kpn_board)
+  target_link_libraries(${name} PRIVATE kpn_board count_turns)
   target_compile_options(${name} PRIVATE -fpass-plugin=${KPN_PLUGIN} -Rpass=kpn
                                          -fno-caret-diagnostics)
   set_target_properties(${name} PROPERTIES C_COMPILER_LAUNCHER

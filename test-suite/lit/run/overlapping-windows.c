@@ -3,6 +3,8 @@
 // RUN: %same %s --tsan
 // RUN: %same %s
 // RUN: %kpn-cc -g -Rpass=kpn -c %s -o /dev/null 2>&1 | FileCheck %s
+// RUN: %kpn cc -O2 --cores=2 -Rpass-missed=kpn -c %s -o /dev/null 2>&1 | FileCheck %s --check-prefix=STATIC
+// STATIC: only its data can tell which iterations may overlap; leave out --cores
 
 #include "../Inputs/work.h"
 
