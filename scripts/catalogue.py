@@ -24,7 +24,7 @@ ALSO_BUILT_WITH = {"traps/rounding_mode_between_calls.c": "-DPLAIN_FP"}
 SMALL_STB = ("-DROWS=24", "-DSTB_IMAGE_STATIC", "-DSTB_IMAGE_WRITE_STATIC")
 FOR_PART_OF_THE_WORK = {
     "libraries/hard/jpeg_dec.c": (*SMALL_STB, "-DSTBI_ONLY_JPEG"),
-    "libraries/hard/resize.c": ("-DSTB_IMAGE_RESIZE_STATIC",),
+    "libraries/hard/resize.c": ("-DROWS=24", "-DSTB_IMAGE_RESIZE_STATIC"),
     "libraries/parallel/font_sdf.c": ("-DSTBTT_STATIC",),
     "libraries/parallel/jpeg_enc.c": ("-DSTB_IMAGE_WRITE_STATIC",),
     "libraries/sequential/png_dec.c": (*SMALL_STB, "-DSTBI_ONLY_PNG"),

@@ -1,9 +1,9 @@
 // The unused bound of a nest that is switched off does not set the number of strips.
 //
 // RUN: %kpn-cc -g -Rpass=kpn %s -o %t 2>&1 | FileCheck %s
-// CHECK: 5 tasks, strip by strip
+// CHECK: 4 tasks, strip by strip
 // RUN: rm -f %t.stats && touch %t.stats && env KPN_WORKERS=2 KPN_STATS=%t.stats timeout 60 %t
-// RUN: not grep tasks=5 %t.stats
+// RUN: not grep tasks=4 %t.stats
 
 #include "../Inputs/work.h"
 
@@ -15,16 +15,13 @@ NOINLINE void chain(int h, int w, int masked, int mask_rows) {
   for (int y = 0; y < h; y++)
     for (int x = 0; x < w; x++)
       between[y * w + x] = mix(in[y * w + x]);
+  if (masked)
+    for (int y = 0; y < mask_rows; y++)
+      for (int x = 0; x < w; x++)
+        between[y * w + x] = mix(between[y * w + x]);
   for (int y = 1; y < h; y++)
     for (int x = 0; x < w; x++)
       out[y * w + x] = mix(between[y * w + x]) + between[(y - 1) * w + x];
-  if (masked)
-    for (long y = 0; y < mask_rows; y++)
-      for (int x = 0; x < W; x++)
-        in[y * W + x] = mix(in[y * W + x]);
-  for (int y = 1; y < h; y++)
-    for (int x = 0; x < w; x++)
-      out[y * w + x] = mix(out[y * w + x]);
   free(between);
 }
 
