@@ -99,8 +99,8 @@ test-tsan:
 
 # docs/targets.md has the command for the whole suite.
 test-cross:
-	$(PYTHON) scripts/differential.py --quick $(CROSS_TARGETS:%=--target=%) programs/ edge_chain \
-	    errno_from_libm rounding_mode wide_values
+	$(PYTHON) scripts/differential.py --quick $(CROSS_TARGETS:%=--target=%) programs/ \
+	    photo_chain errno_from_libm wide_values
 
 test-baremetal:
 	$(PYTHON) scripts/bare_metal.py

@@ -26,6 +26,8 @@ CANNOT_BE_SANITIZED = {
     "traps/fork_after_loop.c",  # ThreadSanitizer allows no new thread after such a fork
     "traps/no_room_for_threads.c",  # and it needs address space itself
 }
+# QEMU 7.2 aborts when the child of a threaded process starts a thread.
+CANNOT_BE_EMULATED = {"traps/fork_after_loop.c"}
 
 
 def check_all(programs: Sequence[Program], check: Callable[[Program], str], jobs: int) -> bool:
@@ -107,6 +109,7 @@ def main() -> int:
     programs = catalogue.select(options.words)
     wanted = expectations.parse(EXPECTATIONS.read_text())
     if options.target:
+        programs = [program for program in programs if program.name not in CANNOT_BE_EMULATED]
         passes = []
         for target in options.target:
             print(target)

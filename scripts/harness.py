@@ -20,6 +20,8 @@ CLANG = "clang-19"
 CORES = len(os.sched_getaffinity(0))
 COMPILE_LIMIT_S = 300
 RUN_LIMIT_S = 60
+# Under QEMU every reading of the clock is a system call, and --force reads it for each firing.
+EMULATED_SLOWDOWN = 15
 EMULATORS = {
     "aarch64-linux-gnu": "qemu-aarch64",
     "arm-linux-gnueabihf": "qemu-arm",
@@ -233,6 +235,7 @@ def run(
     with scratch_folder() as folder, job.stdin.open("rb") as input_file:
         cwd, out, err, stats = (folder / name for name in ("cwd", "out", "err", "stats"))
         cwd.mkdir()
+        limit_s *= EMULATED_SLOWDOWN if job.target else 1
         link = cwd / "prog"
         link.symlink_to(binary.executable)
         stats.touch()

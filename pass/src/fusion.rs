@@ -48,7 +48,8 @@ pub fn preserving(function: Function, change: impl FnOnce()) {
     let before = Forecast::new(function, function.instructions());
     change();
     let after = Forecast::new(function, function.instructions());
-    for call in function.instructions().filter(|&call| before.of(call) != after.of(call)) {
+    for call in by_fusion(function).0.into_iter().filter(|&call| before.of(call) != after.of(call))
+    {
         match before.of(call) {
             // One that was unsettled is outside every gated loop, and stays as it is.
             Some(vectorised) => pin_sum(call, vectorised).unwrap_or(()),

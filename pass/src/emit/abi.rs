@@ -83,13 +83,14 @@ pub fn last_position(module: Module) -> i64 {
     most_signed(module) / 2
 }
 
-/// An unsigned count as a word. One that is too large is cut down to what is still not `UNKNOWN`.
+/// An unsigned count as a word. One that is too large is cut down, so that not even the next
+/// number is `UNKNOWN`.
 pub fn count(builder: &Builder, count: Value) -> Value {
     let (bits, wide) = (builder.module.word_bits(), builder.module.int(64));
     if bits == 64 {
         return builder.to_word(count);
     }
-    let most = wide.constant((1 << bits) - 2);
+    let most = wide.constant((1 << bits) - 3);
     builder.to_word(builder.intrinsic("llvm.umin", &[builder.cast(count, wide, false), most]))
 }
 

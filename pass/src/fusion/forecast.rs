@@ -56,7 +56,10 @@ impl Forecast {
             found.insert(wanted[index as usize], vectorised.unwrap_or(Vectorised::Unpredictably));
         }
         drop(analyses);
-        trial.erase();
+        // The address of a label counts as a use, and LLVM removes such a function later.
+        if trial.value().users().is_empty() {
+            trial.erase();
+        }
         Self(found)
     }
 
