@@ -26,8 +26,11 @@ CANNOT_BE_SANITIZED = {
     "traps/fork_after_loop.c",  # ThreadSanitizer allows no new thread after such a fork
     "traps/no_room_for_threads.c",  # and it needs address space itself
 }
-# QEMU 7.2 aborts when the child of a threaded process starts a thread.
-CANNOT_BE_EMULATED = {"traps/fork_after_loop.c"}
+CANNOT_BE_EMULATED = {
+    # QEMU 7.2 aborts when the child of a threaded process starts a thread.
+    "traps/fork_after_loop.c": set(EMULATORS),
+    "traps/wide_values_cross_stages.c": {"arm-linux-gnueabihf"},  # it has no __int128
+}
 
 
 def check_all(programs: Sequence[Program], check: Callable[[Program], str], jobs: int) -> bool:
@@ -109,12 +112,12 @@ def main() -> int:
     programs = catalogue.select(options.words)
     wanted = expectations.parse(EXPECTATIONS.read_text())
     if options.target:
-        programs = [program for program in programs if program.name not in CANNOT_BE_EMULATED]
         passes = []
         for target in options.target:
             print(target)
             check = partial(check_emulated, wanted=wanted, target=target, quick=options.quick)
-            passes.append(check_all(programs, check, options.jobs))
+            possible = [p for p in programs if target not in CANNOT_BE_EMULATED.get(p.name, ())]
+            passes.append(check_all(possible, check, options.jobs))
         return 0 if all(passes) else 1
     if options.tsan:
         names = {name for name in wanted if wanted[name].runs} - CANNOT_BE_SANITIZED
