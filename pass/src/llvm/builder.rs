@@ -177,8 +177,13 @@ impl Builder {
         Value(unsafe { LLVMBuildExtractValue(self.raw, aggregate.0, index, UNNAMED) })
     }
 
+    /// Goes after the block's other phis. It must not take over the debug records that follow them.
     pub fn phi(&self, ty: Type) -> Value {
-        Value(unsafe { LLVMBuildPhi(self.raw, ty.0, UNNAMED) })
+        let builder = Self::at_end(self.block());
+        if let Some(next) = self.block().instructions().get(self.block().phis().len()) {
+            unsafe { LLVMPositionBuilderBeforeInstrAndDbgRecords(builder.raw, next.0) };
+        }
+        Value(unsafe { LLVMBuildPhi(builder.raw, ty.0, UNNAMED) })
     }
 
     pub fn call(&self, function: Function, arguments: &[Value]) -> Value {
