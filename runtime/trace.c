@@ -68,12 +68,13 @@ static void add_span(const char *category, kpn_word thread, uint64_t from, uint6
       category, kpn1_trace.process, thread, TIME_PARTS(from), TIME_PARTS(to - from));
 }
 
+/* Names count the tasks from 1, as the remarks and the sidecar do. */
 static void add_levels(const struct ring *ring, kpn_word task, uint64_t now) {
   add(",{\"cat\":\"buffer\",\"ph\":\"C\",\"pid\":%" PRIuPTR ",\"ts\":" TIME
       ",\"name\":\"batches\",\"args\":{\"in flight\":%" PRIu64,
       kpn1_trace.process, TIME_PARTS(now), ring->cursors[0].next - ring->tail);
   for (kpn_word reader = max(task, 1); reader <= task + 1 && reader < ring->task_count; reader++)
-    add(",\"for task%" PRIuPTR "\":%" PRIu64, reader,
+    add(",\"for task%" PRIuPTR "\":%" PRIu64, reader + 1,
         ring->cursors[reader - 1].done - ring->cursors[reader].done);
   add("}}\n");
 }
@@ -101,7 +102,7 @@ void kpn1_trace_firing(const struct run *run, struct trace_lane *lane,
   add_span("firing", lane->thread, firing.started_at, firing.ended_at);
   add("\"name\":\"task%" PRIuPTR "\",\"args\":{\"batch\":%" PRIu64 ",\"units\":%" PRIuPTR
       ",\"waited_ns\":%" PRIu64 "}}\n",
-      firing.task, firing.batch, firing.units, firing.waited_ns);
+      firing.task + 1, firing.batch, firing.units, firing.waited_ns);
   add_levels(&run->ring, firing.task, firing.ended_at);
 }
 

@@ -278,6 +278,45 @@ static void stats_report_each_run(void) {
   CHECK(length && line[length] == '\n' && getc(file) == EOF);
 }
 
+static void traced_runs(void) {
+  errno = EDOM;
+  for (int run = 0; run < 20; run++)
+    run_digest(&site, 300, NULL);
+  CHECK(errno == EDOM);
+}
+
+static void a_trace_has_every_firing_of_a_parent_and_its_child(void) {
+  char path[] = "/tmp/kpn-trace-XXXXXX", line[400];
+  FILE *file = fdopen(mkstemp(path), "r+");
+  CHECK(fputs("an older trace\n", file) >= 0 && fseek(file, 0, SEEK_SET) == 0);
+  setenv("KPN_TRACE", path, true);
+  traced_runs();
+  unsigned runs = 20, units[3] = {0};
+#if !__has_feature(thread_sanitizer)
+  in_child(traced_runs);
+  runs *= 2;
+#endif
+  unlink(path);
+  CHECK(fgets(line, sizeof line, file) && strstr(line, "\"format\":\"kpn-trace\""));
+  while (fgets(line, sizeof line, file) && strcmp(line, "]}\n")) {
+    const char *name = strstr(line, "\"name\":\"task");
+    unsigned task, count;
+    if (!name)
+      continue;
+    CHECK(sscanf(name, "\"name\":\"task%u\",\"args\":{\"batch\":%*u,\"units\":%u", &task, &count) ==
+          2);
+    CHECK(task >= 1 && task <= 3);
+    units[task - 1] += count;
+  }
+  CHECK(!feof(file) && getc(file) == EOF);
+  CHECK(units[0] == runs * 299 && units[1] == units[0] && units[2] == units[0]);
+}
+
+static void a_trace_that_cannot_be_written_is_no_error(void) {
+  setenv("KPN_TRACE", "/dev/null/trace", true);
+  traced_runs();
+}
+
 int main(int argc, char **argv) {
   CHECK(argc == 2);
   library = argv[1];
@@ -286,6 +325,8 @@ int main(int argc, char **argv) {
   in_child(pinning_later_starts_no_thread);
   in_child(a_small_memory_cap_is_enough);
   in_child(stats_report_each_run);
+  in_child(a_trace_has_every_firing_of_a_parent_and_its_child);
+  in_child(a_trace_that_cannot_be_written_is_no_error);
 #if !__has_feature(thread_sanitizer)
   in_child(no_memory_is_no_error);
   in_child(main_may_exit_as_a_thread);
