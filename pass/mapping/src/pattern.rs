@@ -1,25 +1,40 @@
 //! Patterns: which core takes each batch of a task.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+pub type Pattern = Vec<usize>;
+
 /// The most entries in a pattern, unless there are more cores than that.
-pub const LONGEST: usize = 64;
+const LONGEST: usize = 64;
 
 /// A longer pattern has to gain this fraction of the period.
 const WORTHWHILE: f64 = 0.002;
 
-/// Deals `work` a batch out to cores that already carry `loads`, so that the busiest has least.
-pub fn fill(loads: &[f64], work: f64) -> Vec<usize> {
+pub fn core_of(pattern: &[usize], batch: usize) -> usize {
+    pattern[batch % pattern.len()]
+}
+
+/// Deals batches out to cores that already carry `loads`, so that the busiest has least.
+/// `work[core]` is what that core would carry besides if it took them all.
+pub fn fill(loads: &[f64], work: &[f64]) -> Pattern {
     let mut best = (f64::INFINITY, Vec::new());
     for length in 1..=LONGEST.max(loads.len()) {
-        let mut counts = vec![0; loads.len()];
-        let load = |core: usize, count: usize| loads[core] + work * count as f64 / length as f64;
-        let mut busiest = 0.0;
+        // The bits of positive numbers are in the numbers' order.
+        let offer = |core: usize, count: usize| {
+            let load = loads[core] + work[core] * count as f64 / length as f64;
+            Reverse((load.to_bits(), core))
+        };
+        let mut offers: BinaryHeap<_> = (0..loads.len()).map(|core| offer(core, 1)).collect();
+        let (mut counts, mut busiest) = (vec![0; loads.len()], 0.0);
         for _ in 0..length {
-            let next = |core: usize| load(core, counts[core] + 1);
-            let core = (0..loads.len()).min_by(|&a, &b| next(a).total_cmp(&next(b))).unwrap_or(0);
-            busiest = next(core);
+            let Some(mut lowest) = offers.peek_mut() else { break };
+            let Reverse((load, core)) = *lowest;
+            busiest = f64::from_bits(load);
             counts[core] += 1;
+            *lowest = offer(core, counts[core] + 1);
         }
-        if busiest < best.0 * (1.0 - WORTHWHILE) {
+        if length == 1 || busiest < best.0 * (1.0 - WORTHWHILE) {
             best = (busiest, counts);
         }
     }
@@ -27,7 +42,7 @@ pub fn fill(loads: &[f64], work: f64) -> Vec<usize> {
 }
 
 /// Gives each core its count of entries, as evenly spaced as they can be.
-fn interleave(counts: &[usize]) -> Vec<usize> {
+fn interleave(counts: &[usize]) -> Pattern {
     let mut turns = Vec::new();
     for (core, &count) in counts.iter().enumerate() {
         turns.extend((0..count).map(|turn| ((turn as f64 + 0.5) / count as f64, core)));
@@ -36,14 +51,18 @@ fn interleave(counts: &[usize]) -> Vec<usize> {
     turns.into_iter().map(|(_, core)| core).collect()
 }
 
-/// The most firings that `core` can be behind its even share of `pattern`, the newest included.
-pub fn burst(pattern: &[usize], core: usize) -> f64 {
-    let share =
-        pattern.iter().filter(|&&entry| entry == core).count() as f64 / pattern.len() as f64;
-    let (mut backlog, mut most) = (0.0_f64, 0.0_f64);
-    for &entry in pattern.iter().chain(pattern) {
-        backlog = (backlog - share).max(0.0) + f64::from(entry == core);
-        most = most.max(backlog);
+/// For each core, the most that it takes of any `window` consecutive batches.
+pub fn most_of(pattern: &[usize], window: usize, cores: usize) -> Vec<u64> {
+    let (rounds, rest) = (window / pattern.len(), window % pattern.len());
+    let mut counts = vec![0; cores];
+    pattern.iter().for_each(|&core| counts[core] += rounds as u64);
+    pattern[..rest].iter().for_each(|&core| counts[core] += 1);
+    let mut most = counts.clone();
+    for (first, &leaving) in pattern.iter().enumerate() {
+        let entering = core_of(pattern, first + rest);
+        counts[entering] += 1;
+        counts[leaving] -= 1;
+        most[entering] = most[entering].max(counts[entering]);
     }
     most
 }

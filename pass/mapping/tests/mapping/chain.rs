@@ -21,3 +21,39 @@ fn a_period_gives_the_fewest_cores_or_the_fastest_schedule() {
     assert_eq!(fewest_cores(&tasks, 31.0, 64).unwrap().cores, 4);
     assert_eq!(fewest_cores(&tasks, 19.0, 64).unwrap_err().period_ns, 20.0);
 }
+
+#[test]
+fn equal_replicable_tasks_are_split_and_not_dealt_out() {
+    let task = |time_ns| ChainTask { time_ns, bytes_out: 8, ..ChainTask::default() };
+    let schedule = map_chain(&[task(0.1), task(100.0), task(100.0)], 2);
+    assert!(schedule.patterns[1].len() == 2 && schedule.patterns[1] == schedule.patterns[2]);
+}
+
+#[test]
+fn every_chain_keeps_the_runtimes_contract() {
+    for seed in 0..200 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let cores = [1, 2, 2, 3, 4, 7, 16, 100][random.usize(..8)];
+        let length = random.usize(1..9);
+        let task = |index| {
+            let kind = random.usize(..7);
+            ChainTask {
+                time_ns: [0.0, 1.0, 1e3, 1e9][random.usize(..4)] * random.f64(),
+                serial: kind < 3,
+                on_caller: kind == 0,
+                wavefront: kind == 6 && index > 0,
+                bytes_out: [0, 8, 4096, u64::MAX][random.usize(..4)],
+            }
+        };
+        let tasks: Vec<ChainTask> = (0..length).map(task).collect();
+        let schedule = map_chain(&tasks, cores);
+        assert!(schedule.lags[0] == 0 && schedule.lags.is_sorted(), "seed {seed}");
+        assert!(schedule.slots > schedule.lags[length - 1] && schedule.patterns[0].len() == 1);
+        for (task, pattern) in tasks.iter().zip(&schedule.patterns) {
+            assert!((1..=cores.max(64)).contains(&pattern.len()));
+            assert!(pattern.iter().all(|&core| core < if task.on_caller { 1 } else { cores }));
+            assert!(!task.serial || pattern.len() == 1);
+            assert!(!task.wavefront || pattern.iter().copied().eq(0..cores));
+        }
+    }
+}
