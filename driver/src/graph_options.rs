@@ -1,12 +1,12 @@
 //! The options and files that the commands on dataflow graphs share.
 
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use kpn_csdf::{Budget, Capacities, Cycle, Error, Graph, dot, sdf3};
 
+use crate::input::read_text;
 use crate::progress;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -77,19 +77,7 @@ pub fn advice(error: &Error) -> String {
 }
 
 fn read_graph(path: &Path) -> Result<Graph> {
-    let input: Box<dyn Read> =
-        if path == "-" { Box::new(std::io::stdin()) } else { Box::new(fs::File::open(path)?) };
-    let mut bytes = Vec::new();
-    input.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        bail!("the file exceeds the limit of {} MiB", MAX_FILE_BYTES >> 20);
-    }
-    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(&bytes);
-    if has_errors {
-        let line = 1 + text.lines().take_while(|line| !line.contains('\u{fffd}')).count();
-        bail!("line {line}: the text is not valid {}; save it as UTF-8", encoding.name());
-    }
-    Ok(sdf3::read(&text)?)
+    Ok(sdf3::read(&read_text(path, MAX_FILE_BYTES)?)?)
 }
 
 fn write_file(path: &Path, text: &str) -> Result<()> {

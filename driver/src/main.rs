@@ -5,8 +5,13 @@ mod cc;
 mod clang;
 mod explain;
 mod graph_options;
+mod input;
+mod map;
+mod map_options;
+mod map_report;
 mod output;
 mod progress;
+mod simulate;
 mod size;
 
 use std::process::ExitCode;
@@ -32,6 +37,10 @@ enum Command {
     Analyze(analyze::Arguments),
     /// Find the smallest channel capacities of a dataflow graph
     Size(size::Arguments),
+    /// Split and merge a network's tasks for a number of cores, or for a rate
+    Map(map::Arguments),
+    /// Run that mapping on the model of a platform
+    Simulate(simulate::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -40,6 +49,8 @@ fn main() -> ExitCode {
         Command::Explain(arguments) => explain::run(arguments),
         Command::Analyze(arguments) => analyze::run(&arguments),
         Command::Size(arguments) => size::run(&arguments),
+        Command::Map(arguments) => map::run(&arguments),
+        Command::Simulate(arguments) => simulate::run(&arguments),
     };
     result.unwrap_or_else(|error| {
         eprintln!("kpn: {error:#}");

@@ -18,3 +18,18 @@ pub fn table(rows: &[(impl AsRef<str>, String)]) -> String {
     let lines = rows.iter().map(|(label, value)| format!("{:width$}  {value}", label.as_ref()));
     lines.collect::<Vec<_>>().join("\n")
 }
+
+/// Lays out rows under their headings.
+pub fn columns<const N: usize>(
+    headings: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> String {
+    let rows: Vec<_> = std::iter::once(headings.map(String::from)).chain(rows).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    let lines = rows.iter().map(|row| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}"));
+        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
