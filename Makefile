@@ -1,7 +1,8 @@
 # make                  the plugin and the kpn command, in target/release
 # make demo             an audio filter with and without the plugin
 # make demo-baremetal   a WLAN receiver and a JPEG decoder on two four-core boards, under QEMU
-# make test             every check; docs/testing.md lists the parts
+# make test             the checks; docs/testing.md lists the parts
+# make test-slow        the checks that take too long for that
 # make bench            speed-ups beside Polly, GCC and manual threads; ARGS go to scripts/bench.py
 # make lint             formatting and static checks only
 #
@@ -31,7 +32,7 @@ LINTS := lint-rust lint-c lint-python
 TESTS := test-rust test-symbols test-runtime test-lit test-python test-differential test-fuzz \
          test-tsan test-baremetal test-cross
 
-.PHONY: build demo demo-baremetal bench test lint $(LINTS) $(TESTS)
+.PHONY: build demo demo-baremetal bench test test-slow lint $(LINTS) $(TESTS)
 .PHONY: build-packages demo-packages board-packages bench-packages test-packages
 # The steps share apt's and Cargo's locks, and each uses every core.
 .NOTPARALLEL:
@@ -88,14 +89,14 @@ test-python:
 	PYTHONPATH=scripts $(PYTHON) -m unittest discover --start-directory test-suite/python
 
 test-differential:
-	$(PYTHON) scripts/differential.py
+	$(PYTHON) scripts/differential.py parallel/ qoi_codec xxh64 kernels/ programs/ styles/ traps/ examples/
 
 test-fuzz:
-	$(PYTHON) scripts/fuzz.py --seeds 1..24
-	$(PYTHON) scripts/fuzz.py --seeds 1..24 --kind affine
+	$(PYTHON) scripts/fuzz.py --seeds 1..16
+	$(PYTHON) scripts/fuzz.py --seeds 1..12 --kind affine
 
 test-tsan:
-	$(PYTHON) scripts/differential.py --tsan
+	$(PYTHON) scripts/differential.py --tsan programs/ traps/ examples/ edge_chain jacobi_plate
 
 # docs/targets.md has the command for the whole suite.
 test-cross:
@@ -104,6 +105,12 @@ test-cross:
 
 test-baremetal:
 	$(PYTHON) scripts/bare_metal.py
+
+test-slow: test-packages build
+	$(PYTHON) scripts/differential.py libraries/
+	$(PYTHON) scripts/differential.py --tsan
+	KPN_OPTIONS=--cores=2 $(PYTHON) scripts/fuzz.py --seeds 1..50
+	KPN_OPTIONS=--cores=2 $(PYTHON) scripts/fuzz.py --seeds 1..50 --kind affine
 
 build-packages:
 	@scripts/install-packages $(BUILD_PACKAGES)
