@@ -36,8 +36,9 @@ static bool follow(struct run *run, struct slot *slot, intptr_t position) {
   struct patience patience = {run->workers > kpn1_settings()->cores ? CROWDED_SPIN_NS : SPIN_NS,
                               ABANDON_POLL_NS, true};
   struct event *moved = &slot->previous->moved;
-  for (uint32_t seen = event_count(moved); !has_reached(front, slot, position);
-       seen = event_count(moved)) {
+  /* A relaxed load could count a signal and yet miss the position that it announced. */
+  for (uint32_t seen = event_count_acquire(moved); !has_reached(front, slot, position);
+       seen = event_count_acquire(moved)) {
     if (atomic_load_explicit(&front->abandoned, memory_order_relaxed))
       return false;
     kpn1_event_wait(moved, seen, patience);
