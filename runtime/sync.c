@@ -17,7 +17,9 @@ void kpn1_token_return(void) { atomic_store_explicit(&kpn1_token.taken, 0, memor
 
 /* A lock's state is UNLOCKED, or its holder's role and maybe SLEEPERS. */
 enum { UNLOCKED = 0, SLEEPERS = 4 };
+#ifndef LOCK_SPINS /* the weak-memory check shortens both */
 enum { LOCK_SPINS = 1000, SPINS_PER_CLOCK_READ = 32 };
+#endif
 
 static uint32_t state_of(struct lock *lock) {
   return atomic_load_explicit(&lock->state, memory_order_relaxed);
