@@ -171,7 +171,9 @@ def main() -> None:
     options = parser.parse_args()
     require_plugin()
 
-    job = Job(options.file, tuple(options.flags), tuple(options.args), options.stdin, options.target)
+    job = Job(
+        options.file, tuple(options.flags), tuple(options.args), options.stdin, options.target
+    )
     try:
         markers = parse_markers(options.file.read_text(errors="replace"))
         markers += [Marker(line, "RUNS") for line in options.expect_run or ()]
