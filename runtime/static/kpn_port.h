@@ -18,7 +18,7 @@ bool kpn_port_run(unsigned cores, void (*job)(void *, unsigned core), void *argu
 
 /* Returns at once if there was a kpn_port_wake since `core` last returned from here, and otherwise
  * at the next one or earlier. The core then sees what was stored before that wake-up. False if
- * the job must end, because its caller is being unwound. */
+ * the job must end, because core 0's has returned or is being unwound. */
 bool kpn_port_wait(unsigned core);
 void kpn_port_wake(void);
 

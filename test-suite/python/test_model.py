@@ -194,7 +194,9 @@ class TieToTheCode(ModelTest):
         for source in self.SOURCES:
             job = Job(source, ("-I", str(LIT / "Inputs")))
             expected = run(build(job, self.folder() / "plain"), job).behaviour
-            binary, sidecars = self.compile(source, "--force --memory=1GiB --rate=1/1000", *job.flags)
+            binary, sidecars = self.compile(
+                source, "--force --memory=1GiB --rate=1/1000", *job.flags
+            )
 
             def lines_run(env: dict[str, str], binary=binary, job=job, expected=expected):
                 outcome = run(binary, job, {"KPN_WORKERS": "3", **env}, count_units=True)

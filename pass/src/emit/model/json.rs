@@ -90,6 +90,7 @@ impl Report<'_> {
                 "name": self.model.graph[actor].name,
                 "kind": if task.serial { "serial" } else { "replicable" },
                 "on_caller": task.on_caller,
+                "wavefront": !task.serial && plan.tiling.as_ref().is_some_and(|t| t.is_wavefront()),
                 "control": control(stage.control),
                 "times": self.model.graph[actor].durations,
                 "usual_time": plan.estimate.tasks[id].ceil() as u64,
