@@ -46,8 +46,8 @@ struct Runtime {
     name: &'static str,
     takes: fn(&Path) -> bool,
     flags: &'static [&'static str],
-    /// If only these are called from outside, the rest can be merged into them to save space.
-    entries: Option<&'static str>,
+    /// The flags of `opt` for the linked files.
+    optimise: &'static [&'static str],
     /// If so, it is left out for a target whose headers are missing.
     needs_libc: bool,
     targets: &'static [Target],
@@ -60,7 +60,7 @@ const RUNTIMES: &[Runtime] = &[
         name: "linux",
         takes: |_| true,
         flags: &["-O2", "-fPIC"],
-        entries: None,
+        optimise: &["-passes=default<O2>"],
         needs_libc: true,
         targets: &[X86_64, AARCH64, ARMHF, RISCV64],
     },
@@ -71,10 +71,12 @@ const RUNTIMES: &[Runtime] = &[
             is_static || source.ends_with("rows.c")
         },
         flags: &["-Oz", "-ffreestanding"],
-        entries: Some(
-            "kpn1_static_ask,kpn1_static_run,kpn1_static_note_errno,kpn1_static_journal,\
+        // All but the entry points can be merged into their callers, which saves space.
+        optimise: &[
+            "-passes=internalize,default<Oz>",
+            "-internalize-public-api-list=kpn1_static_ask,kpn1_static_run,kpn1_static_note_errno,kpn1_static_journal,\
              kpn1_static_replay,kpn1_may_read,kpn1_rows_apart",
-        ),
+        ],
         needs_libc: false,
         targets: BOARDS,
     },
@@ -149,12 +151,7 @@ fn build_runtime(runtime: &Runtime, target: &Target, out: &Path) -> Option<PathB
     }
     let whole = parts.join("linked");
     run(link.arg("-o").arg(&whole));
-    if let Some(entries) = runtime.entries {
-        run(Command::new(tools.join("opt"))
-            .arg(format!("-internalize-public-api-list={entries}"))
-            .args(["-passes=internalize,default<Oz>", "-o"])
-            .args([&whole, &whole]));
-    }
+    run(Command::new(tools.join("opt")).args(runtime.optimise).arg("-o").args([&whole, &whole]));
     Some(whole)
 }
 

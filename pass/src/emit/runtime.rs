@@ -98,6 +98,12 @@ impl Runtime {
             if let Some((cpu, features)) = &self.processor {
                 function.set("target-cpu", cpu);
                 function.set("target-features", features);
+            } else {
+                // It is optimised already, and a second time would add most of a second to the file.
+                for name in ["alwaysinline", "optsize", "minsize"] {
+                    function.remove(Place::Whole, name);
+                }
+                ["noinline", "optnone"].iter().for_each(|name| function.add(Place::Whole, name, 0));
             }
             for register in &self.reserved {
                 let features = function.setting("target-features");
