@@ -288,9 +288,14 @@ impl Selector<'_> {
         if let Some(Outcome::Planned(_, network)) = &outcome {
             let estimate = &network.plan.estimate;
             let own = estimate.sequential * (1.0 - 1.0 / estimate.score()) - ENTRY_COST;
-            if is_heavy && own > SEQUENCE_SHARE_TO_WIN * gain {
+            // Serial nests limit it on more cores, so such a sequence gets no benefit of the doubt.
+            let is_pipeline = estimate.serial_share() > 0.5;
+            if is_heavy && own > if is_pipeline { gain } else { SEQUENCE_SHARE_TO_WIN * gain } {
                 gain = gain.max(own);
-            } else if self.profit == Profit::Required {
+            } else if self.profit == Profit::Required
+                // Under --force too, a weak sequence must not hide its nests' networks.
+                || (gain > 0.0 && (is_pipeline || estimate.speed_up(2) < LONG_SHOT_SPEED_UP))
+            {
                 outcome =
                     Some(if gain > 0.0 { Outcome::InnerLoopsWin } else { Outcome::LittleToGain });
             }

@@ -37,6 +37,7 @@ pub fn check(
     plan: &Plan,
 ) -> Result<(), Vec<String>> {
     let mut checker = Checker { region, memory, plan, faults: Vec::new() };
+    require!(checker, plan.tasks[TaskId::FIRST].serial, "the first task is not serial");
     if let Some(tiling) = &plan.tiling {
         checker.tiles(tiling);
     } else {
@@ -59,7 +60,6 @@ struct Checker<'a> {
 impl Checker<'_> {
     fn order(&mut self, dependences: &Dependences) {
         let plan = self.plan;
-        require!(self, plan.tasks[TaskId::FIRST].serial, "the first task is not serial");
         for dependence in &dependences.list {
             let (a, b) = (dependence.from, dependence.to);
             let (from, to) = (plan.owner[a], plan.owner[b]);

@@ -1,5 +1,5 @@
 // A stretch of nests is lifted as a loop of one iteration, wherever its nests are written.
-// RUN: env KPN_OPTIONS='--dataflow --dump' %kpn-cc -g -c %s -o %t.o 2>%t.dump
+// RUN: env KPN_OPTIONS='--force --dataflow --dump' %kpn-cc -g -c %s -o %t.o 2>%t.dump
 // RUN: FileCheck %s --check-prefix=STATIC <%t.dump
 // RUN: FileCheck %s --check-prefix=HEAP <%t.dump
 // RUN: FileCheck %s --check-prefix=CALLS <%t.dump

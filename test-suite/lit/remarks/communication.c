@@ -7,5 +7,5 @@ void relay(int n) {
   // CHECK-SAME: more than they gain; give each iteration more work
   for (int i = 0; i < n; i++)
     for (int j = 0; j < 4096; j++)
-      back[j] += front[j] += i;
+      back[j ^ (i & 63)] += front[j] += i;
 }

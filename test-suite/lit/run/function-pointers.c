@@ -19,7 +19,9 @@ static NOINLINE void map(stage *apply, int n) {
 int main(void) {
   int n = unknown(300);
   map(once, n);
+  show(out, sizeof out);
   map(twice, n);
+  show(out, sizeof out);
   for (int i = 0; i < n; i++) // GAINS
     out[i] = table[out[i] >> 9 & 1](i);
   stage *chosen = unknown(1) ? twice : once;

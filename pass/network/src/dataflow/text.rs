@@ -48,7 +48,7 @@ pub(super) fn context_of(model: &Model, set: &Set) -> Isl<Set> {
     for name in parameter_names(set)? {
         text.term(&parameter(&name));
     }
-    Ok(text.set("[]")?.value.params()?)
+    text.set("[]")?.value.params()
 }
 
 pub(super) struct Text<'a> {

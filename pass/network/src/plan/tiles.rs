@@ -65,8 +65,9 @@ pub(crate) fn network(mut region: Region, mut memory: Memory) -> Option<Network>
         });
         match copies_in {
             Some(copies_in) => guard.extend(
-                (cell.copy_checks.iter().cloned())
-                    .filter(|check| copies_in || !matches!(check, Check::Readable(_))),
+                (cell.copy_checks.iter())
+                    .filter(|check| copies_in || !matches!(check, Check::Readable(_)))
+                    .cloned(),
             ),
             None => cell.storage = Storage::Windowed,
         }
