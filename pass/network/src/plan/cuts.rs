@@ -28,8 +28,11 @@ pub(super) fn candidates(
     exits: &SecondaryMap<ExitId, ExitMode>,
 ) -> Vec<SecondaryMap<StmtId, TaskId>> {
     let mut proposals = BTreeSet::new();
-    for serial_last in [false, true] {
-        let order = line_up(region, slicer, groups, serial_last);
+    let mut orders = [Last::Nothing, Last::Serial, Last::SerialAndUnbounded]
+        .map(|last| line_up(region, slicer, groups, last))
+        .to_vec();
+    orders.dedup();
+    for order in orders {
         let mut place = SecondaryMap::new();
         for (index, &node) in order.iter().enumerate() {
             groups.graph[node].members.iter().for_each(|&member| place[member] = index);
@@ -59,8 +62,18 @@ pub(super) fn candidates(
     proposals.into_iter().map(owners).collect()
 }
 
+/// What a line puts off for as long as it can.
+#[derive(Clone, Copy)]
+enum Last {
+    Nothing,
+    Serial,
+    /// An unbounded loop that feeds a serial group allows no cut between the two, so whatever
+    /// stands there would be serial too.
+    SerialAndUnbounded,
+}
+
 /// A topological order that follows the program, as cuts between its steps tend to be cheap.
-fn line_up(region: &Region, slicer: &Slicer, groups: &Groups, serial_last: bool) -> Vec<NodeIndex> {
+fn line_up(region: &Region, slicer: &Slicer, groups: &Groups, last: Last) -> Vec<NodeIndex> {
     let graph = &groups.graph;
     let priority = |node: NodeIndex| {
         let owned = graph[node].members.iter().filter(|&&member| !slicer.is_recomputed(member));
@@ -69,7 +82,12 @@ fn line_up(region: &Region, slicer: &Slicer, groups: &Groups, serial_last: bool)
         let unbounded =
             owned.clone().filter(|&&member| !slicer.is_bounded(member)).map(position_of).min();
         let position = unbounded.or(owned.map(position_of).min());
-        Reverse((position.is_some() && serial_last && graph[node].serial, position, node))
+        let is_late = match last {
+            Last::Nothing => false,
+            Last::Serial => graph[node].serial,
+            Last::SerialAndUnbounded => graph[node].serial || unbounded.is_some(),
+        };
+        Reverse((position.is_some() && is_late, position, node))
     };
     let mut waiting: Vec<usize> =
         graph.node_indices().map(|node| graph.neighbors_directed(node, Incoming).count()).collect();
