@@ -29,13 +29,14 @@ FORMATTED_C = $(shell find boards runtime pass/shim -name '*.[ch]' -o -name '*.c
 C_WARNINGS := -std=c11 -O2 -Wall -Wextra -Werror -fsyntax-only
 
 LINTS := lint-rust lint-c lint-python
-TESTS := test-rust test-symbols test-runtime test-lit test-python test-differential test-fuzz \
+TESTS := test-rust test-symbols test-runtime test-python test-fuzz test-lit test-differential \
          test-tsan test-baremetal test-cross
 
 .PHONY: build demo demo-baremetal bench test test-slow lint $(LINTS) $(TESTS)
 .PHONY: build-packages demo-packages board-packages bench-packages test-packages
-# The steps share apt's and Cargo's locks, and each uses every core.
-.NOTPARALLEL:
+
+# Cargo and the builds under test set their own parallelism.
+unexport MAKEFLAGS
 
 build: build-packages
 	cargo build --release --workspace
@@ -49,7 +50,10 @@ demo-baremetal: board-packages build
 bench: bench-packages build
 	$(PYTHON) scripts/bench.py $(ARGS)
 
-test: test-packages build lint $(TESTS)
+# Two at a time, since several steps use one core. What they all need is done first.
+test: build-packages
+	$(MAKE) --jobs=2 --output-sync -o build-packages build test-packages
+	$(MAKE) --jobs=2 --output-sync -o build -o test-packages lint $(TESTS)
 	@echo "All checks passed."
 
 lint: $(LINTS)
@@ -96,7 +100,7 @@ test-fuzz:
 	$(PYTHON) scripts/fuzz.py --seeds 1..12 --kind affine
 
 test-tsan:
-	$(PYTHON) scripts/differential.py --tsan programs/ traps/ examples/ edge_chain jacobi_plate
+	$(PYTHON) scripts/differential.py --tsan programs/ examples/ edge_chain jacobi_plate exit_ scratch
 
 # docs/targets.md has the command for the whole suite.
 test-cross:
@@ -106,7 +110,8 @@ test-cross:
 test-baremetal:
 	$(PYTHON) scripts/bare_metal.py
 
-test-slow: test-packages build
+test-slow: test-packages
+	$(MAKE) build
 	$(PYTHON) scripts/differential.py libraries/
 	$(PYTHON) scripts/differential.py --tsan
 	KPN_OPTIONS=--cores=2 $(PYTHON) scripts/fuzz.py --seeds 1..50
