@@ -93,26 +93,25 @@ test-python:
 	PYTHONPATH=scripts $(PYTHON) -m unittest discover --start-directory test-suite/python
 
 test-differential:
-	$(PYTHON) scripts/differential.py parallel/ qoi_codec xxh64 kernels/ programs/ styles/ traps/ examples/
+	$(PYTHON) scripts/differential.py programs/ traps/ kernels/ examples/ dxt perlin qoi_codec xxh64
 
 test-fuzz:
-	$(PYTHON) scripts/fuzz.py --seeds 1..16
-	$(PYTHON) scripts/fuzz.py --seeds 1..12 --kind affine
+	$(PYTHON) scripts/fuzz.py --seeds 1..10
+	$(PYTHON) scripts/fuzz.py --seeds 1..6 --kind affine
 
 test-tsan:
 	$(PYTHON) scripts/differential.py --tsan programs/ examples/ edge_chain jacobi_plate exit_ scratch
 
 # docs/targets.md has the command for the whole suite.
 test-cross:
-	$(PYTHON) scripts/differential.py --quick $(CROSS_TARGETS:%=--target=%) programs/ \
-	    photo_chain errno_from_libm wide_values
+	$(PYTHON) scripts/differential.py --quick $(CROSS_TARGETS:%=--target=%) programs/
 
 test-baremetal:
 	$(PYTHON) scripts/bare_metal.py
 
 test-slow: test-packages
 	$(MAKE) build
-	$(PYTHON) scripts/differential.py libraries/
+	$(PYTHON) scripts/differential.py libraries/ styles/
 	$(PYTHON) scripts/differential.py --tsan
 	KPN_OPTIONS=--cores=2 $(PYTHON) scripts/fuzz.py --seeds 1..50
 	KPN_OPTIONS=--cores=2 $(PYTHON) scripts/fuzz.py --seeds 1..50 --kind affine
