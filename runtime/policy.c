@@ -13,6 +13,7 @@ enum {
   OVERDRAFT_NS = MICROSECONDS(500),
   SAVINGS_NS = MILLISECONDS(8), /* rides out a lost time slice, but not a lasting change */
   ROUTINE_PROBE_NS = MILLISECONDS(16),
+  DEFERRAL_NS = MILLISECONDS(16), /* between looks for an idle core */
 
   ROUNDS_PER_PROBE = 128, /* a probe is at least a round, which must be a small share */
   CONVICTING_ROUNDS = 8,  /* fewer could all be cheap, or dear, by chance */
@@ -185,6 +186,14 @@ kpn_word kpn1_policy_ask(struct site_record *site, struct entry_record *entry, k
   return entry->granted;
 }
 
+bool kpn1_policy_is_retry(const struct site_record *site) { return site->resume_at; }
+
+kpn_word kpn1_policy_defer(struct site_record *site, struct entry_record *entry, uint64_t now) {
+  site->resume_at = now + DEFERRAL_NS;
+  entry->phase = ENTRY_UNTIMED;
+  return kpn1_policy_ask(site, entry, entry->remaining, now);
+}
+
 /* ---- In the network ---- */
 
 static uint64_t expected_ns(const struct site_record *site, const struct entry_record *entry) {
@@ -263,6 +272,7 @@ static void judge(struct site_record *site, uint64_t now) {
 void kpn1_policy_leave(struct site_record *site, struct entry_record *entry, struct outcome run) {
   *entry = (struct entry_record){.phase = ENTRY_UNTIMED};
   site->runs++;
+  site->resume_at = 0;
   /* The sequential loop has to get as far as the exit that failed the batch. */
   if (run.end == RUN_FAILED)
     entry->redo = as_fuel(run.undone_rounds);

@@ -25,7 +25,7 @@ struct site_record {
   uint64_t network_ns, network_rounds; /* since the last probe */
   int64_t lead_ns, overlap_ns;
   uint64_t slump_ns, slump_rounds; /* the stretch in which the lead was lost */
-  uint64_t resume_at;              /* the end of a back-off */
+  uint64_t resume_at;              /* the end of a back-off; 0 once the network has run again */
 
   uint64_t unit_ps, last_units; /* where batch sizing starts from; 0 if unknown */
   uint64_t runs;
@@ -69,6 +69,11 @@ struct outcome {
 /* The answer to kpn1_ask. A FORCED site ignores `now`. */
 kpn_word kpn1_policy_ask(struct site_record *, struct entry_record *, kpn_word remaining,
                          uint64_t now);
+
+/* Whether the ask that has just returned 0 ends a back-off. */
+bool kpn1_policy_is_retry(const struct site_record *);
+/* Takes that answer back, because no core is idle, and returns a new one. */
+kpn_word kpn1_policy_defer(struct site_record *, struct entry_record *, uint64_t now);
 
 /* How many threads besides the caller are worth having, `elapsed_ns` into a run. */
 uint64_t kpn1_policy_helpers(const struct site_record *, const struct entry_record *,

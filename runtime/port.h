@@ -11,7 +11,8 @@
 
 #define PORT_FOREVER UINT64_MAX
 
-uint64_t kpn1_port_now(void); /* monotonic nanoseconds */
+uint64_t kpn1_port_now(void);         /* monotonic nanoseconds */
+uint64_t kpn1_port_thread_time(void); /* that this thread has had a core for; a system call */
 
 /* Sleeps if *word is `expected`. May return early; false means that the time ran out. */
 bool kpn1_port_sleep(_Atomic uint32_t *word, uint32_t expected, uint64_t ns);
@@ -55,6 +56,7 @@ void kpn1_port_extend(const char *path, struct port_extension);
 
 unsigned kpn1_port_cores(void);      /* that this thread may run on */
 unsigned kpn1_port_core_quota(void); /* UINT_MAX if there is none; slow */
+bool kpn1_port_is_saturated(void);   /* more threads want a core than the machine has; slow */
 
 kpn_word kpn1_port_process_id(void);
 kpn_word kpn1_port_thread_id(void); /* changes across fork */

@@ -12,11 +12,14 @@
 #include <sys/resource.h>
 #include <time.h>
 
-uint64_t kpn1_port_now(void) {
+static uint64_t read_clock(clockid_t clock) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(clock, &now);
   return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
+
+uint64_t kpn1_port_now(void) { return read_clock(CLOCK_MONOTONIC); }
+uint64_t kpn1_port_thread_time(void) { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
 
 bool kpn1_port_sleep(_Atomic uint32_t *word, uint32_t expected, uint64_t ns) {
   struct kernel_timeout timeout = kernel_timeout(ns);

@@ -15,6 +15,8 @@ enum {
   CROWDED_SPIN_NS = MICROSECONDS(2),
   HELPER_LINGER_NS = MILLISECONDS(100), /* then it ends, and so cannot keep the process alive */
   ABANDON_POLL_NS = MICROSECONDS(100),
+  TIME_SLICE_NS = MILLISECONDS(1), /* a firing this long may have lost its core for a while */
+  WATCHED_FIRINGS = 1024,          /* after one, so many are timed by their threads' own clocks */
   CRITICAL_BACKLOG = 2,
   FOOTPRINT_BATCH = 32, /* by now, batches have reached their size */
 };
@@ -25,6 +27,7 @@ struct scheduler {
   uint64_t generation; /* counts runs */
   uint64_t spin_ns;
   unsigned idle_helpers, firing_helpers;
+  unsigned firings_to_watch;
   bool caller_idle, dismissed;
   struct event for_caller, for_helpers;
 } kpn1_scheduler;
@@ -294,6 +297,9 @@ static void fire_unlocked(struct scheduler *scheduler, struct worker *worker, st
   struct run *run = scheduler->run;
   bool newcomer = worker->generation != scheduler->generation;
   worker->generation = scheduler->generation;
+  /* Waiting for a core is not work, but waiting for input or output is. */
+  bool watched = scheduler->firings_to_watch && !has_flag(run, worker->task, KPN_TASK_CALLER);
+  scheduler->firings_to_watch -= watched;
   unlock_and_rouse(scheduler);
 
   if (newcomer && !worker->is_caller) {
@@ -301,10 +307,13 @@ static void fire_unlocked(struct scheduler *scheduler, struct worker *worker, st
     fp_take_flags();
     kpn1_port_set_locale(run->locale);
   }
-  uint64_t start = kpn1_port_now();
+  uint64_t thread_time = watched ? kpn1_port_thread_time() : 0, start = kpn1_port_now();
   struct fired fired = {.result = kpn1_fire(run, slot, worker->task)};
   fired.ended_at = kpn1_port_now();
   fired.ns = fired.ended_at - start - slot->waited_ns;
+  bool is_long = fired.ns >= TIME_SLICE_NS;
+  if (is_long && watched)
+    fired.ns = min(fired.ns, kpn1_port_thread_time() - thread_time);
   if (slot->batch == FOOTPRINT_BATCH && worker->task + 1 == run->network->task_count &&
       run->unit_bytes * slot->units_prepared > BATCH_CACHE_BYTES)
     fired.touched_bytes = kpn1_buffers_touched(run, slot);
@@ -312,6 +321,8 @@ static void fire_unlocked(struct scheduler *scheduler, struct worker *worker, st
   kpn1_lock(&scheduler->lock, worker->is_caller ? ROLE_CALLER : ROLE_HELPER);
   if (!scheduler->run) /* it was abandoned */
     return;
+  if (is_long)
+    scheduler->firings_to_watch = WATCHED_FIRINGS;
   finish(run, slot, worker->task, fired);
   if (run->traced)
     trace(run, worker, slot, start, fired);

@@ -85,8 +85,10 @@ def every_core_busy() -> Iterator[None]:
     spinner = [sys.executable, "-c", f"import os\nwhile os.getppid() == {os.getpid()}: pass"]
     streams = (subprocess.DEVNULL,) * 3
     with contextlib.ExitStack() as stack:
-        for _ in range(CORES):
-            stack.enter_context(started(spinner, streams, limit_s=SPINNER_LIMIT_S))
+        # Left to roam, they give a run either a whole core or half of one, by chance.
+        for core in os.sched_getaffinity(0):
+            child = stack.enter_context(started(spinner, streams, limit_s=SPINNER_LIMIT_S))
+            os.sched_setaffinity(child.pid, {core})
         yield
 
 

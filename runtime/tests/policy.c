@@ -9,7 +9,7 @@ struct world {
   uint64_t (*round_ns)(uint64_t round); /* or else: */
   uint64_t fixed_round_ns;
   unsigned speed, overlap; /* of the network, in percent; an overlap of 0 means 195 */
-  bool guard_fails, length_unknown;
+  bool guard_fails, length_unknown, saturated;
 
   uint64_t now, sequential_ns; /* what the loop took, and would have taken */
   uint64_t asks, invitations, first_invitation_at, sequential_rounds;
@@ -63,6 +63,8 @@ static void enter(struct world *world, uint64_t rounds) {
       world->now += 60;
       fuel = kpn1_policy_ask(&world->site, &entry,
                              world->length_unknown ? KPN_UNKNOWN : rounds - round, world->now);
+      if (fuel == 0 && world->saturated && kpn1_policy_is_retry(&world->site))
+        fuel = kpn1_policy_defer(&world->site, &entry, world->now);
       if (fuel == 0 && world->invitations++ == 0)
         world->first_invitation_at = world->now;
       if (fuel == 0 && !world->guard_fails)
@@ -99,6 +101,18 @@ static void the_first_millisecond_is_sequential(void) {
   CHECK(world.invitations == 0);
   enter(&world, 9000);
   CHECK(world.invitations == 1 && world.first_invitation_at >= MILLISECONDS(1));
+}
+
+static void a_loser_waits_for_an_idle_core(void) {
+  struct world world = world_of(0, 1000, 50);
+  world.overlap = 100;
+  world.saturated = true;
+  enter(&world, 500000);
+  CHECK(world.invitations == 1);
+  world.saturated = false;
+  world.speed = world.overlap = 195;
+  world.now = world.sequential_ns = world.site.resume_at;
+  CHECK(speed_up(&world, 1, 20000000) >= 185);
 }
 
 static void a_loser_backs_off(void) {
@@ -262,6 +276,7 @@ int main(void) {
   a_winner_loses_little_to_probes();
   the_first_millisecond_is_sequential();
   a_loser_backs_off();
+  a_loser_waits_for_an_idle_core();
   dearer_rounds_are_not_a_loss();
   a_few_long_rounds_skip_the_probe();
   long_rounds_lose_few_whatever_the_estimate();
