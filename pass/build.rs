@@ -67,8 +67,8 @@ const RUNTIMES: &[Runtime] = &[
     Runtime {
         name: "bare-metal",
         takes: |source| {
-            let is_static = source.starts_with(FOLDERS[1]) && !source.ends_with("port_posix.c");
-            is_static || source.ends_with("rows.c")
+            let needs_system = ["port_posix.c", "records.c"].iter().any(|f| source.ends_with(f));
+            (source.starts_with(FOLDERS[1]) && !needs_system) || source.ends_with("rows.c")
         },
         flags: &["-Oz", "-ffreestanding"],
         // All but the entry points can be merged into their callers, which saves space.

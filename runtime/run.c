@@ -63,7 +63,7 @@ static bool prepare(struct run *run) {
   run->locale = kpn1_port_locale();
   run->traced = settings->trace;
   if (run->traced)
-    kpn1_trace_begin();
+    kpn1_trace_begin(network, run->started_at);
   return true;
 }
 
@@ -88,7 +88,14 @@ static void remember(struct run *run) {
   if (kpn1_settings()->stats)
     kpn1_write_stats(run, outcome.now);
   if (run->traced)
-    kpn1_trace_end(run, outcome.now);
+    kpn1_trace_end((struct traced_run){
+        .workers = kpn1_workers_helpers() + 1,
+        .units = run->units,
+        .iterations = run->in_strips ? run->rounds : run->units,
+        .ended_at = outcome.now,
+        .is_wavefront = run->batching.in_tiles,
+        .span = atomic_load_explicit(&run->wavefront.span, memory_order_relaxed),
+    });
 }
 
 static void on_run(void *run) { kpn1_schedule(run); }

@@ -282,7 +282,7 @@ static bool wait_unlocked(struct scheduler *scheduler, enum role role, struct pa
 static void trace(const struct run *run, struct worker *worker, const struct slot *slot,
                   uint64_t start, struct fired fired) {
   bool cut_short = run->end == RUN_EXIT && worker->batch + 1 == run->ring.end;
-  kpn1_trace_firing(run, &worker->lane,
+  kpn1_trace_firing(&worker->lane,
                     (struct traced_firing){
                         .task = worker->task,
                         .units = cut_short ? slot->firing.units_begun : slot->firing.units,
@@ -290,6 +290,7 @@ static void trace(const struct run *run, struct worker *worker, const struct slo
                         .started_at = start,
                         .ended_at = fired.ended_at,
                         .waited_ns = slot->waited_ns,
+                        .busy_ns = fired.ns,
                     });
 }
 

@@ -1,6 +1,8 @@
 /* Events gather in a buffer of fixed size. Each flush writes over the file's last line and ends
  * with that line again, so the file is whole JSON however the program ends. */
 #include "trace.h"
+#include "arith.h"
+#include "port.h"
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -24,11 +26,20 @@ enum {
 #define TIME "%" PRIu64 ".%03u"
 #define TIME_PARTS(ns) (ns) / 1000, (unsigned)((ns) % 1000)
 
+struct task_totals {
+  uint64_t fired, busy_ns;
+};
+
 struct trace {
   char *text; /* null if there is no memory for it */
   size_t length;
   uint64_t flushed_bytes;
   kpn_word process;
+
+  /* Of the current run. */
+  const struct kpn_network *network; /* null if it has too many tasks */
+  uint64_t started_at;
+  struct task_totals tasks[MOST_TASKS];
 } kpn1_trace;
 
 __attribute__((format(printf, 1, 2))) static void add(const char *format, ...) {
@@ -69,32 +80,41 @@ static void add_span(const char *category, kpn_word thread, uint64_t from, uint6
 }
 
 /* Names count the tasks from 1, as the remarks and the sidecar do. */
-static void add_levels(const struct ring *ring, kpn_word task, uint64_t now) {
+static void add_levels(const struct trace *trace, kpn_word task, uint64_t now) {
+  kpn_word count = trace->network->task_count;
   add(",{\"cat\":\"buffer\",\"ph\":\"C\",\"pid\":%" PRIuPTR ",\"ts\":" TIME
       ",\"name\":\"batches\",\"args\":{\"in flight\":%" PRIu64,
-      kpn1_trace.process, TIME_PARTS(now), ring->cursors[0].next - ring->tail);
-  for (kpn_word reader = max(task, 1); reader <= task + 1 && reader < ring->task_count; reader++)
+      trace->process, TIME_PARTS(now), trace->tasks[0].fired - trace->tasks[count - 1].fired);
+  for (kpn_word reader = max(task, 1); reader <= task + 1 && reader < count; reader++)
     add(",\"for task%" PRIuPTR "\":%" PRIu64, reader + 1,
-        ring->cursors[reader - 1].done - ring->cursors[reader].done);
+        trace->tasks[reader - 1].fired - trace->tasks[reader].fired);
   add("}}\n");
 }
 
-void kpn1_trace_begin(void) {
+void kpn1_trace_begin(const struct kpn_network *network, uint64_t now) {
   struct trace *trace = &kpn1_trace;
   if (!trace->text)
     trace->text = kpn1_port_map(BUFFER_BYTES);
   trace->length = 0; /* an abandoned run may have left half an event */
   trace->process = kpn1_port_process_id();
+  trace->network = network->task_count <= MOST_TASKS ? network : NULL;
+  trace->started_at = now;
+  for (kpn_word task = 0; trace->network && task < network->task_count; task++)
+    trace->tasks[task] = (struct task_totals){0};
 }
 
-void kpn1_trace_firing(const struct run *run, struct trace_lane *lane,
-                       struct traced_firing firing) {
-  if (!has_room(&kpn1_trace, MOST_DETAIL_BYTES))
+void kpn1_trace_firing(struct trace_lane *lane, struct traced_firing firing) {
+  struct trace *trace = &kpn1_trace;
+  if (!trace->network)
+    return;
+  trace->tasks[firing.task].fired++;
+  trace->tasks[firing.task].busy_ns += firing.busy_ns;
+  if (!has_room(trace, MOST_DETAIL_BYTES))
     return;
   if (!lane->thread)
     lane->thread = kpn1_port_thread_id();
   if (lane->stalled) {
-    add_span("stall", lane->thread, max(lane->fired_until, run->started_at), firing.started_at);
+    add_span("stall", lane->thread, max(lane->fired_until, trace->started_at), firing.started_at);
     add("\"name\":\"stall\"}\n");
   }
   lane->stalled = false;
@@ -103,23 +123,22 @@ void kpn1_trace_firing(const struct run *run, struct trace_lane *lane,
   add("\"name\":\"task%" PRIuPTR "\",\"args\":{\"batch\":%" PRIu64 ",\"units\":%" PRIuPTR
       ",\"waited_ns\":%" PRIu64 "}}\n",
       firing.task + 1, firing.batch, firing.units, firing.waited_ns);
-  add_levels(&run->ring, firing.task, firing.ended_at);
+  add_levels(trace, firing.task, firing.ended_at);
 }
 
-void kpn1_trace_end(const struct run *run, uint64_t now) {
-  const struct kpn_network *network = run->network;
-  if (network->task_count > MOST_TASKS || !has_room(&kpn1_trace, MOST_BYTES))
+void kpn1_trace_end(struct traced_run run) {
+  struct trace *trace = &kpn1_trace;
+  const struct kpn_network *network = trace->network;
+  if (!network || !has_room(trace, MOST_BYTES))
     return;
-  add_span("run", kpn1_port_thread_id(), run->started_at, now);
+  add_span("run", kpn1_port_thread_id(), trace->started_at, run.ended_at);
   add("\"name\":\"run\",\"args\":{\"network\":\"%08" PRIxPTR "\",\"line\":%" PRIuPTR
-      ",\"workers\":%u,\"units\":%" PRIu64 ",\"iterations\":%" PRIu64,
-      network->site->identity, network->site->line, kpn1_workers_helpers() + 1, run->units,
-      run->in_strips ? run->rounds : run->units);
-  if (run->batching.in_tiles)
-    add(",\"wavefront\":{\"span\":%" PRIu64 ",\"skew\":%" PRIuPTR "}",
-        atomic_load_explicit(&run->wavefront.span, memory_order_relaxed), network->skew);
+      ",\"workers\":%" PRIuPTR ",\"units\":%" PRIu64 ",\"iterations\":%" PRIu64,
+      network->site->identity, network->site->line, run.workers, run.units, run.iterations);
+  if (run.is_wavefront)
+    add(",\"wavefront\":{\"span\":%" PRIu64 ",\"skew\":%" PRIuPTR "}", run.span, network->skew);
   for (kpn_word task = 0; task < network->task_count; task++)
-    add("%s%" PRIu64, task ? "," : ",\"busy_ns\":[", run->loads[task].busy_ns);
+    add("%s%" PRIu64, task ? "," : ",\"busy_ns\":[", trace->tasks[task].busy_ns);
   add("]}}\n");
-  flush(&kpn1_trace);
+  flush(trace);
 }

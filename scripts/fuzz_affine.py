@@ -270,7 +270,7 @@ class Kernel:
         return Array(name, self.columns), [f"T *{name} = {call};"], [*look, f"free({name});"]
 
     def filter(self, target: Array, sources: Sequence[Array], border: str) -> list[str]:
-        """A stage that skips its border, clamps its subscripts there, or copies it."""
+        """A stage that skips its border, clamps its subscripts there, copies it, or tests each tap."""
         reach = self.rng.choice((0, 1, 1, 2))
         offsets = [
             [self.rng.randint(-reach, reach) for _ in "ij"] for _ in range(self.rng.randint(1, 5))
@@ -281,7 +281,7 @@ class Kernel:
         def subscript(name: str, offset: int, extent: str) -> str:
             if border == "clamp":
                 return f"clamp({plus(factor.format(name), offset)}, {extent})"
-            return plus(name if border == "copy" or factor[0] != "2" else f"2 * {name}", offset)
+            return plus(name if border in ("copy", "test") or factor[0] != "2" else f"2 * {name}", offset)
 
         def head(name: str, extent: str) -> str:
             limit = f"{extent} / 2" if border == "skip" and factor[0] == "2" else extent
@@ -291,6 +291,12 @@ class Kernel:
             self.rng.choice(sources).at(subscript("i", di, "n"), subscript("j", dj, self.columns))
             for di, dj in offsets
         ]
+        if border == "test":
+            terms = [
+                f"({plus('i', di)} >= 0 && {plus('i', di)} < n && {plus('j', dj)} >= 0"
+                f" && {plus('j', dj)} < {self.columns} ? {term} : 1)"
+                for (di, dj), term in zip(offsets, terms, strict=True)
+            ]
         body = [f"{target.at('i', 'j')} = {self.blend(terms)};"]
         if border == "copy":
             inside = (
@@ -309,7 +315,7 @@ class Kernel:
         after: list[str] = []
         stages = self.rng.randint(2, 4)
         for stage in range(stages):
-            border = self.rng.choice(("skip", "skip", "clamp", "copy", "any"))
+            border = self.rng.choice(("skip", "skip", "clamp", "test", "copy", "any"))
             if stage == stages - 1:
                 target = self.arrays[self.rng.choice((0, 1, 1, 1))]
             elif stage > 1 and self.chance(0.4):
@@ -317,7 +323,7 @@ class Kernel:
             elif self.chance(0.1):
                 target = self.arrays[2]
             else:
-                target, start, end = self.frame(f"f{stage}", is_filled=border in ("clamp", "copy"))
+                target, start, end = self.frame(f"f{stage}", is_filled=border in ("clamp", "test", "copy"))
                 before, after = before + start, after + end
             sources = [frames[-1]] * 3 + [self.rng.choice(frames)]
             if border == "any":

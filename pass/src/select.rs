@@ -287,7 +287,8 @@ impl Selector<'_> {
         let mut gain = self.gain_inside(part);
         if let Some(Outcome::Planned(_, network)) = &outcome {
             let estimate = &network.plan.estimate;
-            let own = estimate.sequential * (1.0 - 1.0 / estimate.score()) - ENTRY_COST;
+            // The nests' gains are in terms of this cost, which may not be the region's.
+            let own = cost * (1.0 - 1.0 / estimate.score()) - ENTRY_COST;
             // Serial nests limit it on more cores, so such a sequence gets no benefit of the doubt.
             let is_pipeline = estimate.serial_share() > 0.5;
             if is_heavy && own > if is_pipeline { gain } else { SEQUENCE_SHARE_TO_WIN * gain } {

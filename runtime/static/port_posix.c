@@ -5,8 +5,6 @@
 #include "../sync.h"
 #include "run.h"
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 enum { SPIN_NS = MILLISECONDS(1), CROWDED_SPIN_NS = MICROSECONDS(2) };
 
@@ -22,7 +20,7 @@ struct crew {
   struct event moved;
   _Alignas(CACHE_LINE) _Atomic uint32_t phase;
   unsigned cores;
-  uint64_t spin_ns, started_at;
+  uint64_t spin_ns;
   void (*job)(void *, unsigned);
   void *argument, *locale;
   kpn_word fp_control;
@@ -52,7 +50,9 @@ bool kpn_port_wait(unsigned core) {
   uint32_t *seen = &crew->members[core].seen;
   if (phase_of(crew) == CALLED_OFF)
     return false;
+  kpn1_static_note_wait(core, false);
   kpn1_event_wait(&crew->moved, *seen, (struct patience){crew->spin_ns, PORT_FOREVER, true});
+  kpn1_static_note_wait(core, true);
   *seen = event_count_acquire(&crew->moved);
   return true;
 }
@@ -110,7 +110,6 @@ bool kpn_port_run(unsigned cores, void (*job)(void *, unsigned), void *argument)
   struct crew *crew = &kpn1_crew;
   crew->cores = cores;
   crew->spin_ns = cores > kpn1_settings()->cores ? CROWDED_SPIN_NS : SPIN_NS;
-  crew->started_at = kpn1_port_now();
   crew->job = job;
   crew->argument = argument;
   crew->locale = kpn1_port_locale();
@@ -125,19 +124,3 @@ bool kpn_port_run(unsigned cores, void (*job)(void *, unsigned), void *argument)
 int *kpn_port_errno(void) { return &errno; }
 
 uintptr_t kpn_port_swap_fp_flags(uintptr_t flags) { return fp_swap_flags(flags); }
-
-void kpn1_static_write_stats(const struct kpn_network *network, kpn_word cores, kpn_word batches,
-                             kpn_word units, kpn_word outcome) {
-  if (!kpn1_settings()->stats || !batches)
-    return;
-  const char *path = kpn1_port_variable("KPN_STATS");
-  const char *end = outcome == KPN_FAILED ? "failed" : outcome ? "exit" : "limit";
-  char line[256];
-  int length = snprintf(line, sizeof line,
-                        "run tasks=%" PRIuPTR " workers=%" PRIuPTR " batches=%" PRIuPTR
-                        " units=%" PRIuPTR " end=%s line=%" PRIuPTR " ns=%" PRIu64 "\n",
-                        network->task_count, cores, batches, units, end, network->site->line,
-                        kpn1_port_now() - kpn1_crew.started_at);
-  if (path)
-    kpn1_port_append(path, line, length);
-}

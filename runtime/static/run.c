@@ -47,6 +47,7 @@ static bool prepare(struct run *run, struct kpn_network *network) {
     atomic_init(&run->cores[core].next.value, FIRST_POSITION);
     atomic_init(&run->cores[core].failed, 0);
   }
+  IF_HOSTED(kpn1_static_note_run(run), (void)0);
   return true;
 }
 
@@ -78,9 +79,7 @@ kpn_word kpn1_static_run(struct kpn_network *network) {
     if (run.failed)
       roll_back(&run, run.failed);
     kpn1_static_close_buffers(&run);
-    IF_HOSTED(kpn1_static_write_stats(network, cores, run.committed, run.issued,
-                                      run.failed ? KPN_FAILED : run.outcome),
-              (void)0);
+    IF_HOSTED(kpn1_static_record_run(&run), (void)0);
   }
   kpn_port_swap_fp_flags(run.fp_flags);
   *kpn_port_errno() = run.error;

@@ -118,6 +118,7 @@ static bool fire(struct worker *worker, struct slot *slot) {
   if (worker->task || !(run->flags & KPN_TASK_MAY_FAIL) ||
       IF_HOSTED(kpn1_streams_mark(network, marks_of(run, slot), NULL), true)) {
     slot->tasks_fired = worker->task + 1;
+    IF_HOSTED(kpn1_static_note_firing(worker->core), (void)0);
     kpn1_static_keep_state(run, slot, worker->task, BEFORE_FIRING);
     *kpn_port_errno() = 0;
     IF_HOSTED(kpn1_streams_lock(network, worker->task), (void)0);
@@ -129,6 +130,8 @@ static bool fire(struct worker *worker, struct slot *slot) {
     IF_HOSTED(kpn1_streams_unlock(network, worker->task), (void)0);
     slot->fp_flags |= kpn_port_swap_fp_flags(0);
     kpn1_static_keep_state(run, slot, worker->task, AFTER_FIRING);
+    IF_HOSTED(kpn1_static_record_firing(worker->core, worker->task, &slot->firing, result),
+              (void)0);
   }
   if (result == KPN_FAILED) {
     atomic_store_explicit(&run->cores[worker->core].failed, 2 * slot->begun_at + 1,

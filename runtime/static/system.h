@@ -19,9 +19,15 @@ static inline void copy(char *to, const char *from, kpn_word bytes) {
     __builtin_memcpy(to, from, bytes);
 }
 
-/* The line that KPN_STATS asks for. */
-void kpn1_static_write_stats(const struct kpn_network *, kpn_word cores, kpn_word batches,
-                             kpn_word units, kpn_word outcome);
+/* ---- records.c: what KPN_STATS and KPN_TRACE ask for ---- */
+
+struct run;
+void kpn1_static_note_run(const struct run *);
+void kpn1_static_note_firing(unsigned core);
+void kpn1_static_note_wait(unsigned core, bool is_over);
+void kpn1_static_record_firing(unsigned core, kpn_word task, const struct kpn_firing *,
+                               kpn_word result);
+void kpn1_static_record_run(const struct run *);
 
 #else
 

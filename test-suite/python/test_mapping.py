@@ -66,6 +66,16 @@ class Mapping(unittest.TestCase):
         self.assertEqual(set(units_of_tasks(self.trace).values()), {units})
         self.assertEqual(len(events(self.trace, "buffer")), len(events(self.trace, "firing")))
 
+    def test_the_static_runtime_writes_the_same_trace(self):
+        flags, trace = [f"-fpass-plugin={PLUGIN}"], self.folder / "static.trace"
+        mapped = build(self.job, self.folder / "mapped", flags, env={"KPN_OPTIONS": "--cores=2"})
+        traced = run(mapped, self.job, {"KPN_TRACE": str(trace), "KPN_WORKERS": "2"})
+        require_same(self.traced.behaviour, traced.behaviour)
+        (whole,) = events(trace, "run")
+        self.assertEqual(set(units_of_tasks(trace).values()), {whole["args"]["units"]})
+        self.assertEqual(len({firing["tid"] for firing in events(trace, "firing")}), 2)
+        self.assertEqual(self.report("map", "--cores=2", "--times", trace)["times"], "measured")
+
     def test_measured_times_replace_the_estimates(self):
         runs = [event["args"] for event in events(self.trace, "run")]
         mapping = self.report("map", "--cores=4", "--times", self.trace)

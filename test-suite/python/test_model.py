@@ -146,6 +146,40 @@ class Contents(ModelTest):
         self.assertEqual(array["capacity"], 4)
 
 
+class Phases(ModelTest):
+    def test_a_chain_has_a_phase_for_each_strip_and_a_window_for_each_halo(self):
+        _, sidecars = self.compile(ROOT / "test-suite/kernels/edge_chain.c")
+        (model,) = (sidecar for sidecar in sidecars if sidecar.fields["strips"])
+        self.assertEqual(analyze(model.xml)["period"], model.fields["period"])
+        times = [actor["times"] for actor in model.fields["actors"] if "usual_time" in actor]
+        self.assertEqual({len(phases) for phases in times}, {model.fields["strips"]})
+        # The last kernel has the longest lead-in.
+        self.assertLess(times[-1][0], times[-1][1])
+        lines = [channel for channel in model.fields["channels"] if channel["kind"] == "lines"]
+        self.assertEqual(len(lines), 3)
+        for channel in lines:
+            self.assertGreater(channel["capacity"], channel["window"]["halo_rows"])
+            self.assertGreaterEqual(channel["window"]["halo_rows"], 2)
+            fewer = model.with_one_slot_fewer(channel["name"])
+            self.assertTrue(not fewer["live"] or Fraction(fewer["period"]) > model.period)
+
+    def test_the_static_mapping_has_the_fewest_slots_that_keep_its_rate(self):
+        for source, cores in ((DIAMOND, 2), (DIAMOND, 4), (WLAN, 3), (LIT / "static/limits.c", 5)):
+            with self.subTest(source=source.name, cores=cores):
+                binary, (sidecar,) = self.compile(source, f"--cores={cores}")
+                mapping = sidecar.fields["mapping"]
+                path = next(binary.executable.parent.rglob(mapping["graph"]))
+                graph = Sidecar({}, path.read_text())
+                tokens = re.findall(r'name="slots(?:_space)?" .*initialTokens="(\d+)', graph.xml)
+                self.assertEqual(sum(map(int, tokens)), mapping["slots"])
+                period = Fraction(analyze(graph.xml)["period"])
+                steps = math.lcm(*map(len, mapping["patterns"]))
+                rate = SECOND * steps * mapping["batch_iterations"] / period
+                self.assertAlmostEqual(rate / mapping["rate"], 1)
+                fewer = graph.with_one_slot_fewer("slots")
+                self.assertTrue(not fewer["live"] or Fraction(fewer["period"]) > period)
+
+
 class Limits(ModelTest):
     def nearest(self, source: Path, options: str, pattern: str) -> str:
         binary, (sidecar,) = self.compile(source, options)

@@ -1,6 +1,8 @@
 //! The plugin's way in: a chain of tasks on identical cores that share their memory.
 
+use crate::cost::Costs;
 use crate::graph::links;
+use crate::ring::size_ring;
 use crate::{Graph, Kind, Options, Platform, Schedule, Task, map, map_for_period};
 
 /// The compiler's times are estimates, so a small predicted gain is no reason for an uneven plan.
@@ -36,6 +38,20 @@ pub fn fewest_cores(
     let found = map_for_period(&graph, &platform, &options, period_ns)
         .expect("shared memory has room for any chain");
     if found.meets(period_ns) { Ok(found.schedule) } else { Err(found.schedule) }
+}
+
+/// Gives a schedule the fewest slots that keep its rate, by the analysis of its CSDF graph, and
+/// returns that graph. Every core must have a firing. A schedule that is `cramped` for memory gets
+/// no allowance for jitter.
+pub fn size_chain(
+    tasks: &[ChainTask],
+    schedule: &mut Schedule,
+    batch: u64,
+    cramped: bool,
+) -> Option<kpn_csdf::Graph> {
+    let (graph, platform, options) = problem(tasks, schedule.cores);
+    let jitter = if cramped || schedule.cores == 1 { 0 } else { options.slack };
+    size_ring(Costs { graph: &graph, platform: &platform, batch }, schedule, jitter)
 }
 
 fn problem(chain: &[ChainTask], cores: usize) -> (Graph, Platform, Options) {

@@ -31,13 +31,14 @@ mod packing;
 mod pattern;
 mod placement;
 mod platform;
+mod ring;
 mod schedule;
 mod sidecar;
 mod simulator;
 mod timeline;
 mod times;
 
-pub use chain::{ChainTask, fewest_cores, map_chain};
+pub use chain::{ChainTask, fewest_cores, map_chain, size_chain};
 pub use error::Error;
 pub use graph::{Edge, Graph, Kind, Task};
 pub use limit::{Limit, limit};

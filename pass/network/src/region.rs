@@ -79,6 +79,18 @@ impl Condition {
         poly
     }
 
+    /// What it shows to be at least 0, given the `range` of its polynomial.
+    pub fn facts(&self, range: Interval) -> Vec<Poly> {
+        let poly = self.poly().clone();
+        match self {
+            Self::AtLeastZero(_) => vec![poly],
+            Self::Zero(_) => vec![-poly.clone(), poly],
+            Self::NonZero(_) if range.low == 0 => vec![poly - 1],
+            Self::NonZero(_) if range.high == 0 => vec![-poly - 1],
+            Self::NonZero(_) => Vec::new(),
+        }
+    }
+
     pub fn negated(&self) -> Self {
         match self.clone() {
             Self::AtLeastZero(poly) => Self::AtLeastZero(-poly - 1),
@@ -202,6 +214,8 @@ pub struct Extent {
     pub filled_by: Option<LoopId>,
     /// Valid if these are at least 0 at the region's entry: no index wraps round.
     pub assumed: Vec<Poly>,
+    /// Some of what holds whenever they are touched.
+    pub conditions: Vec<Condition>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,5 +1,7 @@
 //! The unknowns of a region's polynomials, and bounds on polynomials over them.
 
+mod conditions;
+
 use crate::{LoopId, Poly};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use std::collections::{BTreeSet, HashMap};
@@ -164,6 +166,7 @@ impl Symbols {
         match self.range(&(a.clone() - &b)) {
             difference if difference.high <= 0 => a,
             difference if difference.low >= 0 => b,
+            _ if let Some((factor, a, b)) = self.common_factor(&a, &b) => self.min(a, b) * factor,
             _ => {
                 let (x, y) = (self.range(&a), self.range(&b));
                 let range = Interval::new(x.low.min(y.low), x.high.min(y.high));
@@ -176,12 +179,20 @@ impl Symbols {
         match self.range(&(a.clone() - &b)) {
             difference if difference.low >= 0 => a,
             difference if difference.high <= 0 => b,
+            _ if let Some((factor, a, b)) = self.common_factor(&a, &b) => self.max(a, b) * factor,
             _ => {
                 let (x, y) = (self.range(&a), self.range(&b));
                 let range = Interval::new(x.low.max(y.low), x.high.max(y.high));
                 self.derive(SymbolKind::Max(a, b), range)
             }
         }
+    }
+
+    /// A stride that LLVM has multiplied into a clamp has to come out again, for rows to be seen.
+    fn common_factor(&self, a: &Poly, b: &Poly) -> Option<(i128, Poly, Poly)> {
+        let factor = num_integer::gcd(a.content(), b.content());
+        (factor > 1 && self.scope(a).or(self.scope(b)).is_some())
+            .then(|| (factor, a.divide(&factor.into()).0, b.divide(&factor.into()).0))
     }
 
     pub fn quotient(&mut self, value: Poly, divisor: i128) -> Poly {
@@ -351,8 +362,8 @@ impl Symbols {
             matches!(self[own].kind, SymbolKind::Counter { .. }) && rest.symbols().any(|s| s == own)
         };
         a.symbols().chain(b.symbols()).find(cancels)?;
-        let is_min = matches!(kind, SymbolKind::Min(..)) == (slope.as_constant()? > 0);
         let mut needed = Vec::new();
+        let is_min = matches!(kind, SymbolKind::Min(..)) == self.rises(slope, &mut needed)?;
         let [a, b] =
             [a, b].map(|case| self.bound(&(case.clone() * slope + rest), side, &mut needed));
         let (a, b) = (a?, b?);

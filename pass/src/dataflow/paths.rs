@@ -133,15 +133,7 @@ impl Formulas<'_> {
         let (left, right) = (self.value(left, signed, scope)?, self.value(right, signed, scope)?);
         let mut ways = Vec::new();
         for (a, b) in left.iter().flat_map(|a| right.iter().map(move |b| (a, b))) {
-            let difference = a.value.clone() - &b.value;
-            let condition = match predicate {
-                LLVMIntEQ => Condition::Zero(difference),
-                LLVMIntNE => Condition::NonZero(difference),
-                LLVMIntSGE | LLVMIntUGE => Condition::AtLeastZero(difference),
-                LLVMIntSGT | LLVMIntUGT => Condition::AtLeastZero(difference - 1),
-                LLVMIntSLE | LLVMIntULE => Condition::AtLeastZero(-difference),
-                LLVMIntSLT | LLVMIntULT => Condition::AtLeastZero(-difference - 1),
-            };
+            let condition = crate::program::flow::compared(predicate, a.value.clone() - &b.value);
             let condition = if holds { condition } else { condition.negated() };
             ways.extend(
                 both(&a.conditions, &b.conditions).and_then(|way| both(&way, &[condition])),

@@ -15,6 +15,7 @@ mod json;
 mod mapping;
 mod naming;
 mod sidecar;
+mod strips;
 mod times;
 
 pub use naming::Source;

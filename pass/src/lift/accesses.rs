@@ -10,7 +10,7 @@ use crate::program::effects::{Touch, Whereabouts};
 use crate::program::libc::{self, Bytes};
 use crate::program::pointers::{has_rows, trace, trace_from};
 use crate::program::points_to;
-use kpn_network::{Access, Extent, Interval, Poly, SymbolKind};
+use kpn_network::{Access, Condition, Extent, Interval, Poly, SymbolKind};
 
 /// Longer loops are not run at compile time.
 const MOST_EVALUATED_TRIPS: i128 = 4096;
@@ -19,6 +19,7 @@ pub(super) struct Accesses<'a> {
     module: Module,
     analyses: &'a Analyses,
     of: Loop,
+    control: &'a Control,
     members: Members,
     evaluator: Evaluator<'a>,
     pub bases: Bases<'a>,
@@ -33,6 +34,7 @@ struct Place<'a> {
     start: Interval,
     bytes: &'a Bytes,
     within: Loop,
+    conditions: &'a [Condition],
 }
 
 impl<'a> Accesses<'a> {
@@ -46,7 +48,7 @@ impl<'a> Accesses<'a> {
         let module = of.header().function().module();
         let (members, evaluator) =
             (Members::new(module, of), Evaluator::new(module, &control.joins));
-        Self { module, analyses, of, members, evaluator, bases, affine }
+        Self { module, analyses, of, control, members, evaluator, bases, affine }
     }
 
     /// Also says whether the accesses stay inside their objects whatever the data.
@@ -68,9 +70,11 @@ impl<'a> Accesses<'a> {
             }
         };
         let roots = self.roots(pointer, start);
+        let conditions = instruction.block().and_then(|at| self.control.conditions.get(&at));
+        let conditions = conditions.map_or(&[][..], Vec::as_slice);
         let (mut accesses, mut is_safe) = (Vec::new(), roots.len() == 1);
         for &(root, offsets) in &roots {
-            let place = Place { pointer, root, start, bytes, within };
+            let place = Place { pointer, root, start, bytes, within, conditions };
             let object = self.bases.size(root).map(|size| Interval::new(0, i128::from(size) - 1));
             let measure = |trust| self.extent(place, trust).filter(|_| roots.len() == 1);
             let [unguided, proved, assumed] =
@@ -149,6 +153,8 @@ impl<'a> Accesses<'a> {
             64 => affine.ring(offset, context),
             _ => affine.exact(offset, true, context),
         };
+        let conditions = if trust == Trust::Nothing { &[] } else { place.conditions };
+        let offset = affine.symbols.unwrapped_where(&offset, conditions);
         let mut assumed = std::mem::take(&mut affine.assumed);
         assumed.sort();
         assumed.dedup();
@@ -158,6 +164,7 @@ impl<'a> Accesses<'a> {
             exact: false,
             filled_by: None,
             assumed,
+            conditions: conditions.to_vec(),
         })
     }
 
@@ -196,6 +203,7 @@ impl<'a> Accesses<'a> {
             start: Interval::point(first),
             bytes: &bytes,
             within: of,
+            conditions: &[],
             ..place
         };
         if let Some(extent) = self.extent(whole, Trust::Path) {

@@ -213,9 +213,10 @@ impl<'a> Affine<'a> {
     fn unknown(&mut self, value: Value, context: Context) -> Poly {
         let assumed = self.assumed.len();
         if self.scope(value, context.within).is_some()
-            && let Some(extreme) = self.extreme(value, context)
+            && let Some(formula) =
+                self.extreme(value, context).or_else(|| self.common(value, context))
         {
-            return extreme;
+            return formula;
         }
         self.assumed.truncate(assumed);
         let symbol = Poly::from(self.symbol(value, context.within));

@@ -1,9 +1,11 @@
 //! Describes the loops and blocks of a region: how often and under which conditions each runs.
 
+mod branches;
+
 use super::affine::{Affine, Context, Trust};
 use super::{Obstacle, exits};
-use crate::llvm::{Analyses, Block, Loop, Opcode, Value};
-use crate::program::{flow, libc};
+use crate::llvm::{Analyses, Block, Loop};
+use crate::program::flow;
 use cranelift_entity::EntityRef;
 use kpn_network::{Condition, Interval, LoopId, Poly};
 use petgraph::algo::dominators;
@@ -89,7 +91,7 @@ impl Control {
                 for condition in &known {
                     let range =
                         affine.range(condition.poly(), Context { within, trust: Trust::Path });
-                    affine.facts.entry(within).or_default().extend(facts(condition, range));
+                    affine.facts.entry(within).or_default().extend(condition.facts(range));
                 }
                 self.loops.push(add_loop(analyses, of, within, affine)?);
                 joins_in.insert(within, joins(within, &self.blocks, stays));
@@ -97,28 +99,25 @@ impl Control {
                 let is_sure =
                     std::iter::successors(Some(above), |at| joins_in[&within].get(at).copied())
                         .any(|at| at == block);
-                let test = above.terminator().condition().filter(|_| {
-                    block.predecessors() == [above] && above.terminator().is(Opcode::LLVMBr)
-                });
-                let mut new = Vec::new();
-                match test {
-                    Some(test) => add_test(
-                        affine,
-                        test,
-                        above.successors()[0] == block,
-                        Context { within, trust: Trust::Path },
-                        &mut new,
-                    ),
-                    None if is_sure => {}
+                let context = Context { within, trust: Trust::Path };
+                let tested = (block.predecessors() == [above])
+                    .then(|| branches::on_edge(affine, above, block, context))
+                    .flatten();
+                let test = above.terminator().condition().filter(|_| tested.is_some());
+                let new = match tested {
+                    Some(tested) => tested,
+                    None if is_sure => Vec::new(),
                     None => {
-                        let taken = affine
-                            .symbols
-                            .opaque(Interval::new(0, 1), Some(affine.loops[&within].0));
+                        let mut new = self.on_every_way_to(block, analyses, affine, context);
+                        new.retain(|condition| !conditions.contains(condition));
+                        let scope = Some(affine.loops[&within].0);
+                        let taken = affine.symbols.opaque(Interval::new(0, 1), scope);
                         new.push(Condition::AtLeastZero(Poly::from(taken) - 1));
+                        new
                     }
-                }
+                };
                 // Having passed an exit matters to no access, unless it says how much was read.
-                if !is_sure || (within == of && test.is_some_and(tests_input)) {
+                if !is_sure || (within == of && test.is_some_and(branches::is_of_input)) {
                     conditions.extend(new.iter().cloned());
                 }
                 known.extend(new);
@@ -128,17 +127,29 @@ impl Control {
         }
         Ok(())
     }
-}
 
-/// What a condition shows to be at least 0, given the `range` of its polynomial.
-fn facts(condition: &Condition, range: Interval) -> Vec<Poly> {
-    let poly = condition.poly().clone();
-    match condition {
-        Condition::AtLeastZero(_) => vec![poly],
-        Condition::Zero(_) => vec![-poly.clone(), poly],
-        Condition::NonZero(_) if range.low == 0 => vec![poly - 1],
-        Condition::NonZero(_) if range.high == 0 => vec![-poly - 1],
-        Condition::NonZero(_) => Vec::new(),
+    /// What holds of the counters however `block` is reached, as after jump threading.
+    fn on_every_way_to(
+        &self,
+        block: Block,
+        analyses: &Analyses,
+        affine: &mut Affine,
+        context: Context,
+    ) -> Vec<Condition> {
+        let ways = block.predecessors().into_iter().map(|from| {
+            let known = self.conditions.get(&from);
+            let Some(known) = known.filter(|_| analyses.loop_for(from) == Some(context.within))
+            else {
+                return Vec::new();
+            };
+            [known.clone(), branches::on_edge(affine, from, block, context).unwrap_or_default()]
+                .concat()
+        });
+        let common = ways.reduce(|mut common, way| {
+            common.retain(|condition| way.contains(condition));
+            common
+        });
+        common.unwrap_or_default()
     }
 }
 
@@ -210,44 +221,4 @@ fn joins(scope: Loop, blocks: &[Block], counts: impl Fn(Block) -> bool) -> HashM
         .into_iter()
         .filter_map(|block| Some((block, reversed[tree.immediate_dominator(nodes[&block])?]?)))
         .collect()
-}
-
-fn tests_input(test: Value) -> bool {
-    let counts_items = |value: Value| {
-        libc::lookup(value).is_some_and(|call| {
-            call.effect == kpn_network::Effect::Input
-                && matches!(call.returns, libc::Returns::Items(_))
-        })
-    };
-    test.predicate().is_some()
-        && test
-            .operands()
-            .into_iter()
-            .any(|side| counts_items(side) || (side.is_cast() && counts_items(side.operand(0))))
-}
-
-fn add_test(
-    affine: &mut Affine,
-    test: Value,
-    holds: bool,
-    context: Context,
-    conditions: &mut Vec<Condition>,
-) {
-    // `a && b` is known in parts where it holds, and `a || b` where it does not.
-    let parts = match test.opcode().filter(|_| test.is_instruction() && conditions.len() < 16) {
-        Some(Opcode::LLVMAnd) if holds => Some([0, 1]),
-        Some(Opcode::LLVMOr) if !holds => Some([0, 1]),
-        Some(Opcode::LLVMSelect) if holds && test.operand(2).is_zero() => Some([0, 1]),
-        Some(Opcode::LLVMSelect) if !holds && test.operand(1).as_int() == Some(-1) => Some([0, 2]),
-        _ => None,
-    };
-    if let Some(parts) = parts {
-        return parts
-            .into_iter()
-            .for_each(|part| add_test(affine, test.operand(part), holds, context, conditions));
-    }
-    let condition = affine.comparison(test, context).unwrap_or_else(|| {
-        Condition::AtLeastZero(Poly::from(affine.symbol(test, context.within)) - 1)
-    });
-    conditions.push(if holds { condition } else { condition.negated() });
 }

@@ -59,6 +59,7 @@ pub fn trips(analyses: &Analyses, of: Loop) -> f64 {
                 (typical(analyses, count, 0) + 1.0).max(UNCOUNTED_TRIPS)
             }
             None if reads_input(analyses, of) => STREAM_TRIPS,
+            None if counts_on_each_path(of) => TYPICAL_SIZE,
             None if steps_to_a_bound(analyses, of) => TYPICAL_SIZE / 4.0,
             None if has_long_body(analyses, of) => UNCOUNTED_NEST_TRIPS,
             _ => UNCOUNTED_TRIPS,
@@ -93,17 +94,27 @@ fn typical(analyses: &Analyses, count: Scev, depth: u32) -> f64 {
     }
 }
 
+/// What the loop's only exit compares.
+fn exit_operands(of: Loop) -> Vec<Value> {
+    let [(from, _)] = of.exits()[..] else { return Vec::new() };
+    let test = from.terminator().condition().filter(|test| test.predicate().is_some());
+    test.map(Value::operands).unwrap_or_default()
+}
+
+/// LLVM may compute `i + 1` on each path and merge the results. It then cannot count the loop.
+fn counts_on_each_path(of: Loop) -> bool {
+    let is_step =
+        |next: Value| next.is(Opcode::LLVMAdd) && next.operand(0).block() == Some(of.header());
+    exit_operands(of).into_iter().filter(|side| side.is(Opcode::LLVMPHI)).any(|merge| {
+        let ways = merge.operands();
+        is_step(ways[0]) && ways.iter().all(|way| way.is_twin_of(ways[0]))
+    })
+}
+
 /// Whether the loop's only exit compares an index or a pointer that steps evenly.
 fn steps_to_a_bound(analyses: &Analyses, of: Loop) -> bool {
-    let [(from, _)] = of.exits()[..] else { return false };
-    let sides = from
-        .terminator()
-        .condition()
-        .filter(|test| test.predicate().is_some())
-        .map(Value::operands);
-    sides
+    exit_operands(of)
         .into_iter()
-        .flatten()
         .any(|side| analyses.scev(side, Some(of)).and_then(Scev::recurs_in) == Some(of))
 }
 
@@ -249,6 +260,7 @@ impl Profile {
             if let Some((above, of)) =
                 above.and_then(|above| Some((above, analyses.loop_for(above)?)))
                 && of.contains(block)
+                && constant_trips(analyses, of) != Some(1.0)
                 && self.chance(block, of) < 0.7 * self.chance(above, of)
             {
                 own.retain(|&(level, _)| level != of);

@@ -1,6 +1,7 @@
 //! Orders blocks as the program runs them.
 
-use crate::llvm::{Analyses, Block, Loop};
+use crate::llvm::{Analyses, Block, Loop, Predicate};
+use kpn_network::{Condition, Poly};
 use std::collections::HashSet;
 
 /// The blocks of `scope`, or of the whole function, from `start`: every edge but a back edge leads
@@ -49,4 +50,17 @@ pub fn reachable<I: IntoIterator<Item = Block>>(
 /// The blocks that lead back to the header.
 pub fn latches(of: Loop) -> Vec<Block> {
     of.header().predecessors().into_iter().filter(|&block| of.contains(block)).collect()
+}
+
+/// `a predicate b`, given `a - b`.
+pub fn compared(predicate: Predicate, difference: Poly) -> Condition {
+    use Predicate::*;
+    match predicate {
+        LLVMIntEQ => Condition::Zero(difference),
+        LLVMIntNE => Condition::NonZero(difference),
+        LLVMIntSGE | LLVMIntUGE => Condition::AtLeastZero(difference),
+        LLVMIntSGT | LLVMIntUGT => Condition::AtLeastZero(difference - 1),
+        LLVMIntSLE | LLVMIntULE => Condition::AtLeastZero(-difference),
+        LLVMIntSLT | LLVMIntULT => Condition::AtLeastZero(-difference - 1),
+    }
 }

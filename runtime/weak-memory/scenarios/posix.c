@@ -33,6 +33,8 @@ const struct settings *kpn1_settings(void) {
 
 const struct settings *kpn1_final_settings(void) { return kpn1_settings(); }
 
+void kpn1_static_note_wait(unsigned core, bool is_over) { (void)core, (void)is_over; }
+
 /* Each reading is a second later, so a spin lasts one round. */
 uint64_t kpn1_port_now(void) {
   static uint64_t now[MODEL_THREADS];

@@ -49,6 +49,7 @@ fn access_end(
     let Some(extent) = access.extent.as_ref().filter(|_| !small) else { return fixed };
     let mut needed = extent.assumed.clone();
     let edge = extent.offset.clone() + extent.size.clone() * past;
+    let edge = region.symbols.confine(&edge, &extent.conditions);
     let Some(end) = region.symbols.bound(&edge, side, &mut needed) else { return fixed };
     assumed.append(&mut needed);
     Some(end)

@@ -227,10 +227,11 @@ fn rows_are_separate(
         let mut step = 0;
         for &(footprint, rows) in &placed {
             let start = footprint.offset_in_row(strides, dimension)?;
+            let start = region.symbols.confine(&start, &footprint.conditions);
             starts.insert(region.symbols.bounds(&start, assumed)?.0);
             ends.insert(region.symbols.bounds(&(start + &footprint.size), assumed)?.1);
             // Different rows are a multiple of `step` apart.
-            let fixed = fixed_part(&region.symbols, &placed[0].1[dimension]);
+            let fixed = region.symbols.fixed_part(&placed[0].1[dimension]);
             step = num_integer::gcd(step, (rows[dimension].clone() - fixed).content());
         }
         for (start, end) in starts.iter().flat_map(|start| ends.iter().map(move |end| (start, end)))
@@ -246,14 +247,6 @@ fn rows_are_separate(
         }
     }
     Some(())
-}
-
-fn fixed_part(table: &Symbols, poly: &Poly) -> Poly {
-    let fixed =
-        poly.terms().filter(|(monomial, _)| monomial.iter().all(|&s| table[s].scope.is_none()));
-    fixed.fold(Poly::default(), |sum, (monomial, factor)| {
-        sum + Poly::term(monomial.to_vec(), factor)
-    })
 }
 
 /// Joins footprints that differ only by a constant and touch, as those of unrolled code do. The

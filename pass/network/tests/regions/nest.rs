@@ -189,6 +189,7 @@ impl Nest {
             exact: true,
             assumed: Vec::new(),
             filled_by: None,
+            conditions: Vec::new(),
         });
         let (writes, reach) =
             (stored.is_some(), Reach { pointer: Some(address), start: 0, bytes: WORD });

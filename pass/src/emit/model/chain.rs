@@ -2,23 +2,20 @@
 
 use super::bytes::{Bytes, assume};
 use super::footprint::Footprint;
+use super::strips::Strips;
 use super::times::{self, Control};
 use crate::edit::Layout;
 use crate::emit::abi::buffer::JOURNAL_ENTRY_BYTES;
 use crate::lift::Lifted;
 use cranelift_entity::EntityRef;
-use kpn_network::{
-    CellId, Effect, Form, Home, Network, Payload, Poly, Span, StmtId, Storage, TaskId,
-};
+use kpn_network::{CellId, Effect, Home, Network, Payload, Poly, Span, StmtId, Storage, TaskId};
 use std::collections::BTreeSet;
-
-const MOST_STRIPS: u64 = 32;
 
 pub struct Chain {
     pub stages: Vec<Stage>,
     pub buffers: Vec<Buffer>,
-    /// For a sequence of nests, into how many strips the model cuts its one iteration.
-    pub strips: Option<u64>,
+    /// For a sequence of nests, how the model cuts its one iteration.
+    pub strips: Option<Strips>,
     pub streams: usize,
     pub footprint: Footprint,
 }
@@ -41,6 +38,15 @@ pub struct Buffer {
     pub bytes: Bytes,
     pub writers: BTreeSet<usize>,
     pub readers: BTreeSet<usize>,
+    pub window: Option<Window>,
+}
+
+/// What slides over a line buffer.
+pub struct Window {
+    /// From one position to the next.
+    pub row_bytes: u64,
+    /// The positions that it spans besides the current one: its lead-in and its lead-out.
+    pub halo: u64,
 }
 
 pub enum Holds {
@@ -109,12 +115,7 @@ impl Chain {
         if !network.memory.claims.is_empty() {
             footprint.add_claims();
         }
-        let strips = plan.tiling.as_ref().and_then(|tiling| match &tiling.form {
-            Form::Strips { rows } => {
-                Some((assume(rows, &region.symbols) as u64).clamp(1, MOST_STRIPS))
-            }
-            Form::Wavefront { .. } => None,
-        });
+        let strips = Strips::of(network);
         Self { stages, buffers, strips, streams: streams.len(), footprint }
     }
 }
@@ -128,6 +129,7 @@ fn buffers(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
         per_unit: !matches!(kind, Kind::State { .. }),
         bytes: Bytes::of(&size, &region.symbols),
         size,
+        window: None,
         writers: writers.iter().map(|task| task.index()).collect(),
         readers: readers.iter().map(|task| task.index()).collect(),
     };
@@ -162,8 +164,11 @@ fn buffers(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
                 let kind = Kind::State { relocated, saved };
                 buffer(Holds::Cells(cells.clone()), kind, length(span), &[owner], &[owner])
             }
-            Home::Lines { cell, ref start, ref end, .. } => {
-                of_cell(cell, Kind::Lines, end.clone() - start)
+            Home::Lines { cell, ref pitch, ref start, ref end, .. } => {
+                let lines = of_cell(cell, Kind::Lines, end.clone() - start);
+                let row_bytes = (assume(pitch, &region.symbols) as u64).max(1);
+                let halo = lines.bytes.assumed.div_ceil(row_bytes).saturating_sub(1);
+                Buffer { window: Some(Window { row_bytes, halo }), ..lines }
             }
         });
     }

@@ -33,23 +33,24 @@ impl Model {
         let (mut graph, mut tasks) = (Graph::new(name), Vec::new());
         for (number, stage) in (1..).zip(&chain.stages) {
             let name = format!("task{number}");
-            let task =
-                graph.add_actor(&name, vec![stage.time.div_ceil(chain.strips.unwrap_or(1))])?;
+            let phases = chain.strips.as_ref().map(|all| all.durations(number - 1, stage.time));
+            let task = graph.add_actor(&name, phases.unwrap_or(vec![stage.time]))?;
             graph.add_channel(Channel {
                 initial_tokens: stage.at_once,
-                ..wait(format!("{name}_self"), task, task)
+                ..wait(&graph, format!("{name}_self"), task, task)
             })?;
             if let Some(&before) = tasks.last() {
-                graph.add_channel(wait(format!("{name}_turn"), before, task))?;
+                add_wait(&mut graph, format!("{name}_turn"), before, task)?;
             }
             tasks.push(task);
         }
-        if let Some(strips) = chain.strips {
+        if let Some(strips) = chain.strips.as_ref().map(|strips| strips.rows.len() as u64) {
             // One pass ends before the next begins.
             let pass = graph.add_actor("pass", vec![0])?;
             let last = tasks[tasks.len() - 1];
-            let begun = Channel::new("pass_begun", pass, vec![strips], tasks[0], vec![1]);
-            let ended = Channel::new("pass_ended", last, vec![1], pass, vec![strips]);
+            let begun =
+                Channel::new("pass_begun", pass, vec![strips], tasks[0], ones(&graph, tasks[0]));
+            let ended = Channel::new("pass_ended", last, ones(&graph, last), pass, vec![strips]);
             graph.add_channel(Channel { buffer: Buffer::Unsized, ..begun })?;
             graph.add_channel(Channel {
                 buffer: Buffer::Unsized,
@@ -57,7 +58,8 @@ impl Model {
                 ..ended
             })?;
         }
-        let ring = room("slots", tasks[0], tasks[tasks.len() - 1], chain.footprint.slot.assumed);
+        let ring =
+            room(&graph, "slots", tasks[0], tasks[tasks.len() - 1], chain.footprint.slot.assumed);
         let ring = graph.add_channel(ring)?;
         Ok(Self { graph, tasks, ring, channels: BTreeMap::new(), junctions: Vec::new() })
     }
@@ -70,8 +72,12 @@ impl Model {
             let name = format!("channel{}", self.channels.len() + 1);
             let (first, last) = (self.tasks[first], self.tasks[last]);
             let channel = match buffer.kind {
-                Kind::InPlace | Kind::Lines => wait(&name, first, last),
-                _ => room(&name, first, last, buffer.bytes.assumed),
+                _ if let (Some(window), Some(strips)) = (&buffer.window, &chain.strips) => {
+                    let rows = room(&self.graph, &name, first, last, window.row_bytes);
+                    sliding(rows, &strips.rows, window.halo)
+                }
+                Kind::InPlace => wait(&self.graph, &name, first, last),
+                _ => room(&self.graph, &name, first, last, buffer.bytes.assumed),
             };
             self.channels.insert(index, self.graph.add_channel(channel)?);
             self.add_junctions(&name, index, buffer)?;
@@ -95,7 +101,7 @@ impl Model {
             self.junctions.push((source, Junction::Merging, index));
             for &writer in &buffer.writers {
                 let name = format!("{name}_from_task{}", writer + 1);
-                self.graph.add_channel(wait(name, self.tasks[writer], source))?;
+                add_wait(&mut self.graph, name, self.tasks[writer], source)?;
             }
         }
         // A reader before the last writer waits only for its turn.
@@ -103,24 +109,49 @@ impl Model {
         if readers.len() > 1 {
             let fork = self.graph.add_actor(&format!("{name}_distribute"), vec![0])?;
             self.junctions.push((fork, Junction::Distributing, index));
-            self.graph.add_channel(wait(format!("{name}_written"), source, fork))?;
+            add_wait(&mut self.graph, format!("{name}_written"), source, fork)?;
             source = fork;
         }
         for reader in readers.into_iter().filter(|_| source != self.tasks[last]).collect::<Vec<_>>()
         {
             let name = format!("{name}_to_task{}", reader + 1);
-            self.graph.add_channel(wait(name, source, self.tasks[reader]))?;
+            add_wait(&mut self.graph, name, source, self.tasks[reader])?;
         }
         Ok(())
     }
 }
 
-/// A channel that only orders firings.
-fn wait(name: impl Into<String>, source: ActorId, target: ActorId) -> Channel {
-    Channel { buffer: Buffer::Unsized, ..Channel::new(name, source, vec![1], target, vec![1]) }
+/// One token for each phase.
+fn ones(graph: &Graph, actor: ActorId) -> Vec<u64> {
+    vec![1; graph[actor].durations.len()]
 }
 
-fn room(name: &str, source: ActorId, target: ActorId, bytes: u64) -> Channel {
+/// A channel that only orders firings.
+fn wait(graph: &Graph, name: impl Into<String>, source: ActorId, target: ActorId) -> Channel {
+    let channel = Channel::new(name, source, ones(graph, source), target, ones(graph, target));
+    Channel { buffer: Buffer::Unsized, ..channel }
+}
+
+fn add_wait(
+    graph: &mut Graph,
+    name: String,
+    source: ActorId,
+    target: ActorId,
+) -> Result<ChannelId, Error> {
+    graph.add_channel(wait(graph, name, source, target))
+}
+
+fn room(graph: &Graph, name: &str, source: ActorId, target: ActorId, bytes: u64) -> Channel {
     let token_bytes = bytes.clamp(1, limits::TOKEN_BYTES);
-    Channel { token_bytes, buffer: Buffer::Fifo, ..wait(name, source, target) }
+    Channel { token_bytes, buffer: Buffer::Fifo, ..wait(graph, name, source, target) }
+}
+
+/// A line buffer, whose tokens are rows. The halo is claimed with the first strip and released with
+/// the last, so the window is always that much longer than the strips in flight.
+fn sliding(channel: Channel, rows: &[u64], halo: u64) -> Channel {
+    let (mut claim, mut release) = (rows.to_vec(), rows.to_vec());
+    claim[0] += halo;
+    release[rows.len() - 1] += halo;
+    let (produce, consume) = (release.clone(), release.clone());
+    Channel { produce, consume, buffer: Buffer::Window { claim, release }, ..channel }
 }

@@ -47,7 +47,7 @@ impl Report<'_> {
                 "met": ring.shortfall.is_none(),
                 "shortfall": ring.shortfall,
             },
-            "strips": chain.strips,
+            "strips": chain.strips.as_ref().map(|strips| strips.rows.len()),
             "time_unit": "ns",
             "period": period.to_string(),
             "shortest_period": ring.shortest_period.to_string(),
@@ -72,6 +72,7 @@ impl Report<'_> {
                 "bytes": mapping.arena_bytes,
                 "rate": mapping.rate(),
                 "measured": mapping.is_measured,
+                "graph": mapping.graph.as_ref().map(|_| format!("{name}.mapped.xml")),
             })),
             "actors": self.tasks().chain(self.junctions()).collect::<Value>(),
             "channels": buffers().filter_map(|(index, buffer)| self.channel(index, buffer)).collect::<Value>(),
@@ -147,6 +148,9 @@ impl Report<'_> {
         fields["bytes"] = json!(buffer.bytes.assumed);
         if buffer.size.degree() > 0 {
             fields["bytes_formula"] = json!(self.source.formula(&buffer.size));
+        }
+        if let Some(window) = &buffer.window {
+            fields["window"] = json!({ "row_bytes": window.row_bytes, "halo_rows": window.halo });
         }
         fields["variables"] = json!(variables);
         fields["source"] = places(lines);

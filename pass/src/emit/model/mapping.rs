@@ -4,7 +4,7 @@
 use super::bytes::{Bytes, assume};
 use super::chain::{Chain, Kind};
 use crate::options::Options;
-use kpn_mapping::{ChainTask, Schedule, fewest_cores, map_chain};
+use kpn_mapping::{ChainTask, Schedule, fewest_cores, map_chain, size_chain};
 use kpn_network::{Effect, Form, Network, Profit, TaskId};
 use num_integer::lcm;
 
@@ -38,6 +38,8 @@ const BARE_METAL: Room = Room { slot: 16 << 10, unknown: 1 << 20, most: 256 << 2
 
 pub struct Mapping {
     pub schedule: Schedule,
+    /// What sized the ring, unless it was too large to analyse.
+    pub graph: Option<kpn_csdf::Graph>,
     /// The schedule's, and one more for a wavefront.
     pub slots: u64,
     pub batch_units: u64,
@@ -101,12 +103,16 @@ impl Mapping {
                 "may stall within --memory={limit}: its predicted rate needs --memory={full}"
             ));
         }
-        narrow(&mut schedule, fitting.saturating_sub(spare).max(1) as usize);
+        let is_cramped = narrow(&mut schedule, fitting.saturating_sub(spare).max(1) as usize);
 
         let slots = schedule.slots as u64 + spare;
         let per_slot = (limit.saturating_sub(needs.fixed.assumed) / slots).min(room.slot);
         let most_units = per_slot.saturating_sub(needs.slot.assumed) / needs.unit.assumed.max(1);
         let batch_units = units.min(most_units).max(1);
+        // The times of a sequence are for all of its strips.
+        let iterations = if matches!(form, Some(Form::Strips { .. })) { 1 } else { batch_units };
+        let graph = size_chain(&tasks, &mut schedule, iterations, is_cramped);
+        let slots = schedule.slots as u64 + spare;
         let bytes = needs.all(slots, batch_units);
         let is_known = chain.buffers.iter().all(|buffer| buffer.size.degree() == 0);
         let arena_bytes = if is_known {
@@ -124,6 +130,7 @@ impl Mapping {
         };
         Self {
             schedule,
+            graph,
             slots,
             batch_units,
             arena_bytes: arena_bytes.min(limit).max(needs.records),
@@ -221,12 +228,14 @@ fn drop_idle_cores(schedule: &mut Schedule) {
     schedule.cores = used.len();
 }
 
-/// Any lags are correct, as long as they stay in order and inside the window.
-fn narrow(schedule: &mut Schedule, slots: usize) {
-    if slots < schedule.slots {
+/// Any lags are correct, as long as they stay in order and inside the window. True if they change.
+fn narrow(schedule: &mut Schedule, slots: usize) -> bool {
+    let is_cramped = slots < schedule.slots;
+    if is_cramped {
         schedule.lags.iter_mut().for_each(|lag| *lag = *lag * slots / schedule.slots);
         schedule.slots = slots;
     }
+    is_cramped
 }
 
 struct Needs {

@@ -1,4 +1,4 @@
-//! Names and writes the two files of a network's model.
+//! Names and writes the files of a network's model.
 
 use super::chain::Chain;
 use super::goal::{Ring, STEPS};
@@ -48,7 +48,7 @@ fn compose(
     mapping: Option<&Mapping>,
     options: &Options,
     name: &str,
-) -> Result<[(&'static str, String); 2], Error> {
+) -> Result<Vec<(&'static str, String)>, Error> {
     let model = Model::of_ring(chain, &plain(name))?.with_channels(chain, ring.slots)?;
     let mut budget = Budget::new(STEPS);
     // The ring comes in whole slots, so it may be faster than the channels have to be.
@@ -57,7 +57,9 @@ fn compose(
     let xml = sdf3::write(&model.graph.with_capacities(&sizing.capacities)?);
     let json =
         Report { source, chain, ring, mapping, model: &model, sizing: &sizing }.json(name, options);
-    Ok([("xml", xml), ("json", format!("{json:#}\n"))])
+    let mapped = mapping.and_then(|mapping| mapping.graph.as_ref()).map(sdf3::write);
+    let files = [("xml", xml), ("json", format!("{json:#}\n"))].into_iter();
+    Ok(files.chain(mapped.map(|xml| ("mapped.xml", xml))).collect())
 }
 
 /// The source file's name, and a digest that tells it from other files of that name.

@@ -1,7 +1,8 @@
-//! Comparisons as conditions, and the selects that are a minimum or a maximum in disguise.
+//! Comparisons as conditions, and the selects and merges that are a formula in disguise.
 
 use super::{Affine, Context};
 use crate::llvm::{Opcode, Predicate, Value};
+use crate::program::flow::compared;
 use kpn_network::{Condition, OUTER, Poly, Symbol, SymbolKind};
 
 /// Minima and maxima that one proof looks into.
@@ -10,25 +11,39 @@ const MOST_CASES: u32 = 3;
 impl Affine<'_> {
     /// `None` also where the test is of data, as a plain flag then says as much at less cost.
     pub fn comparison(&mut self, test: Value, context: Context) -> Option<Condition> {
+        self.relation(test.predicate()?, test.operand(0), test.operand(1), context)
+    }
+
+    pub fn relation(
+        &mut self,
+        predicate: Predicate,
+        a: Value,
+        b: Value,
+        context: Context,
+    ) -> Option<Condition> {
         use Predicate::*;
-        let predicate = test.predicate()?;
         let signed = !matches!(predicate, LLVMIntULT | LLVMIntULE | LLVMIntUGT | LLVMIntUGE);
-        let difference = self.of(test.operand(0), signed, context)?
-            - self.of(test.operand(1), signed, context)?;
+        let difference = self.of(a, signed, context)? - self.of(b, signed, context)?;
         let is_data = |symbol| matches!(self.symbols[symbol], Symbol { kind: SymbolKind::Opaque, scope: Some(scope), .. } if scope != OUTER);
         if !difference.is_tame()
             || self.symbols.closure(difference.symbols()).into_iter().any(is_data)
         {
             return None;
         }
-        Some(match predicate {
-            LLVMIntEQ => Condition::Zero(difference),
-            LLVMIntNE => Condition::NonZero(difference),
-            LLVMIntSGE | LLVMIntUGE => Condition::AtLeastZero(difference),
-            LLVMIntSGT | LLVMIntUGT => Condition::AtLeastZero(difference - 1),
-            LLVMIntSLE | LLVMIntULE => Condition::AtLeastZero(-difference),
-            LLVMIntSLT | LLVMIntULT => Condition::AtLeastZero(-difference - 1),
-        })
+        Some(compared(predicate, difference))
+    }
+
+    /// A merge whose ways in all compute the same, as when each branch works out one subscript.
+    pub(super) fn common(&mut self, phi: Value, context: Context) -> Option<Poly> {
+        let (analyses, block) = (self.analyses, phi.block().filter(|_| phi.is(Opcode::LLVMPHI))?);
+        let within = analyses.loop_for(block).filter(|of| of.header() != block)?;
+        let mut ways = phi.incoming().into_iter().map(|(value, from)| {
+            (analyses.loop_for(from) == Some(within) && !value.is_constant()).then_some(())?;
+            self.of(value, true, context)
+        });
+        let first = ways.next()??;
+        (within.contains(context.within.header()) && ways.all(|way| way.as_ref() == Some(&first)))
+            .then_some(first)
     }
 
     /// Finds clamps such as `y < 2 ? 0 : min(y - 2, last)`, which scalar evolution leaves opaque.
@@ -48,6 +63,8 @@ impl Affine<'_> {
         let (yes, no) = (select.operand(1), select.operand(2));
         let (yes, no) = (self.of(yes, true, context)?, self.of(no, true, context)?);
         let has_sign_of_test = |gap: Poly| {
+            // LLVM multiplies a constant stride into both sides.
+            let gap = gap.divide(&gap.content().max(1).into()).0;
             self.follows(&gap, &test, context, MOST_CASES)
                 && self.follows(&-gap, &(-test.clone() - 1), context, MOST_CASES)
         };

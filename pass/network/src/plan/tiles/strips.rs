@@ -110,6 +110,7 @@ pub(super) fn line_buffer(
                 }
             });
         let inside = shape.offset_in_row(&medium.strides, 0)?;
+        let inside = region.symbols.confine(&inside, &shape.conditions);
         let start = region.symbols.bounds(&inside, &mut needed)?.0 - stride.clone() * back?;
         let end =
             region.symbols.bounds(&(inside + &shape.size), &mut needed)?.1 + stride.clone() * on?;
