@@ -177,7 +177,8 @@ class Phases(ModelTest):
                 rate = SECOND * steps * mapping["batch_iterations"] / period
                 self.assertAlmostEqual(rate / mapping["rate"], 1)
                 fewer = graph.with_one_slot_fewer("slots")
-                self.assertTrue(not fewer["live"] or Fraction(fewer["period"]) > period)
+                is_least = mapping["slots"] == mapping["lags"][-1] + 1
+                self.assertTrue(is_least or Fraction(fewer["period"]) > period)
 
 
 class Limits(ModelTest):

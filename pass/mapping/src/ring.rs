@@ -23,7 +23,10 @@ pub fn size_ring(costs: Costs, schedule: &mut Schedule, jitter: usize) -> Option
     })?;
     let graph = Unrolled { costs, schedule, steps }.graph(jitter).ok()?;
     let goal = Goal::Memory(schedule.slots as u64);
-    let sizing = size(&graph, goal, Unit::Tokens, &mut Budget::new(STEPS)).ok()?;
+    let mut sizing = size(&graph, goal, Unit::Tokens, &mut Budget::new(STEPS)).ok()?;
+    // The graph may be live with one fewer, but the runtime waits only for earlier steps.
+    sizing.total = sizing.total.max(*schedule.lags.last()? as u64 + 1);
+    sizing.capacities.values_mut().for_each(|slots| *slots = sizing.total);
     let (period, graph) = (sizing.period?, graph.with_capacities(&sizing.capacities).ok()?);
     schedule.slots = sizing.total as usize;
     schedule.period_ns =
