@@ -11,8 +11,10 @@ mod map_options;
 mod map_report;
 mod output;
 mod progress;
+mod report;
 mod simulate;
 mod size;
+mod survey;
 
 use std::process::ExitCode;
 
@@ -33,6 +35,8 @@ enum Command {
     Cc(cc::Arguments),
     /// Show what becomes of each loop that matters, and why
     Explain(explain::Arguments),
+    /// Write one HTML page with the source, its dependences, its networks and a traced run
+    Report(report::Arguments),
     /// Check a dataflow graph for consistency and deadlock, and find its period and latency
     Analyze(analyze::Arguments),
     /// Find the smallest channel capacities of a dataflow graph
@@ -47,6 +51,7 @@ fn main() -> ExitCode {
     let result = match CommandLine::parse().command {
         Command::Cc(arguments) => cc::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
+        Command::Report(arguments) => report::run(arguments),
         Command::Analyze(arguments) => analyze::run(&arguments),
         Command::Size(arguments) => size::run(&arguments),
         Command::Map(arguments) => map::run(&arguments),

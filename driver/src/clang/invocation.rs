@@ -19,6 +19,11 @@ const KPN_OPTIONS: &[&str] = &[
     "--rate=",
     "--cores=",
     "--times=",
+    "--hints=",
+    "--instrument",
+    "--check-hints",
+    "--profile=",
+    "--survey=",
 ];
 
 /// Clang's options whose value is the next argument.
