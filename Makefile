@@ -25,7 +25,7 @@ LIT    := $(PYTHON) /usr/lib/llvm-19/build/utils/lit/lit.py
 VENV   := target/venv
 PLUGIN := target/release/libkpn.so
 
-FORMATTED_C = $(shell find boards runtime pass/shim -name '*.[ch]' -o -name '*.cpp')
+FORMATTED_C = $(shell find boards include runtime pass/shim -name '*.[ch]' -o -name '*.cpp')
 C_WARNINGS := -std=c11 -O2 -Wall -Wextra -Werror -fsyntax-only
 
 LINTS := lint-rust lint-c lint-python
@@ -68,7 +68,7 @@ lint-rust:
 
 lint-c:
 	clang-format-19 --dry-run --Werror $(FORMATTED_C)
-	clang-19 $(C_WARNINGS) $(wildcard runtime/*.c runtime/static/*.c examples/*.c)
+	clang-19 $(C_WARNINGS) $(wildcard runtime/*.c runtime/static/*.c runtime/profile/*.c examples/*.c)
 
 lint-python: $(VENV)/installed
 	$(VENV)/bin/ruff format --check

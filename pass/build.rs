@@ -53,16 +53,24 @@ struct Runtime {
     targets: &'static [Target],
 }
 
-const FOLDERS: [&str; 2] = ["../runtime", "../runtime/static"];
+const FOLDERS: [&str; 3] = ["../runtime", "../runtime/static", "../runtime/profile"];
 
 const RUNTIMES: &[Runtime] = &[
     Runtime {
         name: "linux",
-        takes: |_| true,
+        takes: |source| !source.starts_with(FOLDERS[2]),
         flags: &["-O2", "-fPIC"],
         optimise: &["-passes=default<O2>"],
         needs_libc: true,
         targets: &[X86_64, AARCH64, ARMHF, RISCV64],
+    },
+    Runtime {
+        name: "profile",
+        takes: |source| source.starts_with(FOLDERS[2]),
+        flags: &["-O2", "-fPIC"],
+        optimise: &["-passes=default<O2>"],
+        needs_libc: true,
+        targets: &[X86_64, AARCH64, RISCV64],
     },
     Runtime {
         name: "bare-metal",

@@ -50,6 +50,9 @@ kpn_word kpn1_batching_next(struct batching *batching) {
   uint64_t units = batching->varied && batching->batches < VARIED_BATCHES
                        ? odd_sizes[(batching->variation + batching->batches) % sizeof odd_sizes]
                        : adaptive_size(batching);
+  uint32_t chance = batching_chance(batching, batching->batches, UINT64_MAX);
+  if (chance)
+    units = odd_sizes[chance % sizeof odd_sizes];
   units = min(units, min(batching->capacity, batching->limit - batching->issued));
   batching->batches++;
   batching->issued += units;

@@ -20,6 +20,7 @@ struct batching {
   bool in_tiles;        /* of a wavefront, which reuses a tile's data for each unit in the batch */
   bool varied;          /* start with small odd sizes, to exercise the boundaries */
   uint64_t variation;   /* which ones */
+  uint64_t seed;        /* if not 0, they go on for longer and follow this */
 
   uint64_t unit_ps;       /* 0 until known */
   uint64_t most_units;    /* in_tiles: what the wavefront allows now */
@@ -38,6 +39,15 @@ kpn_word kpn1_batching_next(struct batching *);
 void kpn1_batching_observe(struct batching *, uint64_t units, uint64_t ns);
 /* A batch of `units` had to wait for the one `distance` before it. */
 void kpn1_batching_observe_claims(struct batching *, uint64_t units, uint64_t distance);
+
+/* A number that the seed fixes for each firing of an early batch; otherwise 0. */
+static inline uint32_t batching_chance(const struct batching *batching, uint64_t batch,
+                                       uint64_t task) {
+  const uint64_t odd = 0x9e3779b97f4a7c15, seeded_batches = 2048;
+  uint64_t mixed =
+      (((batching->seed * odd + batching->variation) * odd + batch) * odd + task) * odd;
+  return batching->seed && batch < seeded_batches ? (mixed ^ mixed >> 29) * odd >> 32 | 1 << 31 : 0;
+}
 
 /* The work in a recent batch. */
 static inline uint64_t batching_typical_ns(const struct batching *batching) {

@@ -41,6 +41,7 @@ static void plan_batches(struct run *run) {
       run->entry.remaining == KPN_UNKNOWN ? site->last_units : run->entry.remaining;
   batching->varied = site->flags & KPN_SITE_FORCED;
   batching->variation = site->runs;
+  batching->seed = kpn1_settings()->seed;
   batching->unit_ps = site->probed ? site->round_ps : site->unit_ps;
 }
 

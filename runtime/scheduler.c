@@ -17,6 +17,7 @@ enum {
   ABANDON_POLL_NS = MICROSECONDS(100),
   TIME_SLICE_NS = MILLISECONDS(1), /* a firing this long may have lost its core for a while */
   WATCHED_FIRINGS = 1024,          /* after one, so many are timed by their threads' own clocks */
+  SEEDED_DELAY_NS = MICROSECONDS(30),
   CRITICAL_BACKLOG = 2,
   FOOTPRINT_BATCH = 32, /* by now, batches have reached their size */
 };
@@ -301,7 +302,12 @@ static void fire_unlocked(struct scheduler *scheduler, struct worker *worker, st
   /* Waiting for a core is not work, but waiting for input or output is. */
   bool watched = scheduler->firings_to_watch && !has_flag(run, worker->task, KPN_TASK_CALLER);
   scheduler->firings_to_watch -= watched;
+  uint64_t delay_ns =
+      batching_chance(&run->batching, worker->batch, worker->task) % SEEDED_DELAY_NS;
   unlock_and_rouse(scheduler);
+  for (uint64_t until = delay_ns ? kpn1_port_now() + delay_ns : 0;
+       until && kpn1_port_now() < until;)
+    kpn1_port_yield();
 
   if (newcomer && !worker->is_caller) {
     fp_set_control(run->fp_control);

@@ -36,6 +36,7 @@ const struct settings *kpn1_settings(void) {
   settings->slots = min(settings->slots, MAX_SLOTS);
   settings->memory_requested = read_number("KPN_MEMORY", &memory);
   settings->memory_bytes = min(memory, SIZE_MAX / 4);
+  read_number("KPN_SEED", &settings->seed);
   const char *stats = kpn1_port_variable("KPN_STATS");
   settings->stats = stats && *stats;
   const char *trace = kpn1_port_variable("KPN_TRACE");

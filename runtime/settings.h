@@ -8,6 +8,7 @@
 enum { MAX_WORKERS = 128, MAX_SLOTS = 1 << 16 };
 
 struct settings {
+  uint64_t seed;    /* of batch sizes and delays, or 0 */
   unsigned workers; /* counts the caller; 0 means the original loop */
   unsigned cores;
   uint64_t memory_bytes;

@@ -1,5 +1,5 @@
 //! Builds the clang command in which the plugin runs exactly once on each function: while
-//! compiling, or under `-flto` while linking.
+//! compiling, or under `-flto` while linking. It then only attaches hints while compiling.
 
 mod invocation;
 mod model;
@@ -35,7 +35,8 @@ pub fn command(invocation: &Invocation) -> Result<Command> {
     }
     let mut added = vec!["--start-no-unused-arguments".into()];
     added.extend(plugin_flags(invocation)?);
-    let kpn_options = model::resolve(invocation)?;
+    let mut kpn_options = model::resolve(invocation)?;
+    kpn_options.extend(invocation.wants_lto().then(|| "--at-link".into()));
     let inherited = env::var_os("KPN_OPTIONS").unwrap_or_default();
     added.extend(model::flag_for_lines(invocation, &inherited));
     added.push("--end-no-unused-arguments".into());
@@ -51,17 +52,23 @@ pub fn command(invocation: &Invocation) -> Result<Command> {
     Ok(command)
 }
 
+/// Clang alone, with the linker that `-flto` would get.
+pub fn plain_command(invocation: &Invocation) -> Command {
+    let linker = USE_LLD.iter().filter(|_| invocation.wants_lto()).map(OsString::from);
+    let mut command = Command::new(CLANG);
+    command.args(invocation.arguments(linker));
+    command
+}
+
 fn plugin_flags(invocation: &Invocation) -> Result<Vec<OsString>> {
     let plugin = plugin()?;
-    let mut flags: Vec<OsString> = Vec::new();
+    let mut flags = vec![joined("-fpass-plugin=", &plugin)];
     if invocation.wants_lto() {
         flags.push("-flto=full".into());
         flags.extend(KEEP_LOOPS_SCALAR.iter().map(OsString::from));
         for &option in KEEP_LOOPS_ROLLED {
             flags.extend(["-Xclang", "-mllvm", "-Xclang", option].map(OsString::from));
         }
-    } else {
-        flags.push(joined("-fpass-plugin=", &plugin));
     }
     // lld optimises the bitcode that it is given, with or without -flto.
     if (invocation.wants_lto() || invocation.names_lld()) && links(invocation)? {

@@ -10,11 +10,14 @@ mod map;
 mod map_options;
 mod map_report;
 mod output;
+mod profile;
 mod progress;
 mod report;
 mod simulate;
 mod size;
 mod survey;
+mod trial;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -35,6 +38,10 @@ enum Command {
     Cc(cc::Arguments),
     /// Show what becomes of each loop that matters, and why
     Explain(explain::Arguments),
+    /// Run a program, rank its loops by what they could gain, and suggest hints
+    Profile(profile::Arguments),
+    /// Check hints against a run, and the networks against the sequential program
+    Verify(verify::Arguments),
     /// Write one HTML page with the source, its dependences, its networks and a traced run
     Report(report::Arguments),
     /// Check a dataflow graph for consistency and deadlock, and find its period and latency
@@ -51,6 +58,8 @@ fn main() -> ExitCode {
     let result = match CommandLine::parse().command {
         Command::Cc(arguments) => cc::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
+        Command::Profile(arguments) => profile::run(arguments),
+        Command::Verify(arguments) => verify::run(arguments),
         Command::Report(arguments) => report::run(arguments),
         Command::Analyze(arguments) => analyze::run(&arguments),
         Command::Size(arguments) => size::run(&arguments),

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use kpn_profile::Survey;
@@ -22,7 +22,16 @@ pub fn invocation(arguments: &[OsString]) -> Result<Invocation> {
 /// Builds `program`, with `flags` for clang or kpn after the user's.
 pub fn build(invocation: &Invocation, flags: &[OsString], program: &Path) -> Result<()> {
     let flags = [flags, &["-o".into(), program.into()]].concat();
-    let mut command = clang::command(&invocation.redirected(&flags, |_| true))?;
+    finish(clang::command(&invocation.redirected(&flags, |_| true))?)
+}
+
+/// The same without the plugin.
+pub fn build_plain(invocation: &Invocation, program: &Path) -> Result<()> {
+    let invocation = invocation.redirected(&["-w".into(), "-o".into(), program.into()], |_| true);
+    finish(clang::plain_command(&invocation))
+}
+
+fn finish(mut command: Command) -> Result<()> {
     let status = command.stdin(Stdio::null()).status().context(clang::CANNOT_RUN)?;
     ensure!(status.success(), "clang failed ({status})");
     Ok(())

@@ -26,13 +26,17 @@
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
 
 namespace {
 
-using RunFn = bool (*)(Module *, bool optimising);
+enum class Stage { Start, Optimiser, Link }; // as in src/llvm.rs
+
+using RunFn = bool (*)(Module *, Stage, bool optimising);
 
 // The compiler that runs the pass, for questions about what it will do afterwards.
 struct Compiler {
@@ -47,18 +51,21 @@ thread_local Compiler *Current;
 
 struct KpnPass : PassInfoMixin<KpnPass> {
   RunFn Run;
+  Stage When;
   PassBuilder &Builder;
   OptimizationLevel Level;
 
-  KpnPass(RunFn Run, PassBuilder &Builder, OptimizationLevel Level)
-      : Run(Run), Builder(Builder), Level(Level) {}
+  KpnPass(RunFn Run, Stage When, PassBuilder &Builder, OptimizationLevel Level)
+      : Run(Run), When(When), Builder(Builder), Level(Level) {}
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
     auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
     Compiler Own{Builder, Level, FAM, nullptr};
     SaveAndRestore Running(Current, &Own);
-    if (!Run(&M, Level != OptimizationLevel::O0))
+    if (!Run(&M, When, Level != OptimizationLevel::O0))
       return PreservedAnalyses::all();
+    if (When == Stage::Start)
+      return PreservedAnalyses::none();
     // GlobalsAA survives invalidation unless it is named, and addresses of globals now escape.
     auto Nothing = PreservedAnalyses::none();
     Nothing.abandon<GlobalsAA>();
@@ -118,14 +125,17 @@ extern "C" {
 // ---- The pass ----
 
 void kpn_register(PassBuilder *PB, RunFn Run) {
-  auto Add = [Run, PB](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
-    MPM.addPass(KpnPass(Run, *PB, Level));
+  auto At = [Run, PB](Stage When) {
+    return [=](ModulePassManager &MPM, OptimizationLevel Level, auto...) {
+      MPM.addPass(KpnPass(Run, When, *PB, Level));
+    };
   };
-  PB->registerOptimizerEarlyEPCallback(Add);
-  PB->registerFullLinkTimeOptimizationEarlyEPCallback(Add);
+  PB->registerPipelineStartEPCallback(At(Stage::Start));
+  PB->registerOptimizerEarlyEPCallback(At(Stage::Optimiser));
+  PB->registerFullLinkTimeOptimizationEarlyEPCallback(At(Stage::Link));
   PB->registerPipelineParsingCallback([Run, PB](StringRef Name, ModulePassManager &MPM, auto) {
     if (Name == "kpn")
-      MPM.addPass(KpnPass(Run, *PB, OptimizationLevel::O2));
+      MPM.addPass(KpnPass(Run, Stage::Optimiser, *PB, OptimizationLevel::O2));
     return Name == "kpn";
   });
 }
@@ -169,6 +179,8 @@ void kpn_drop_module_flags(Module *M) {
     if (NamedMDNode *Node = M->getNamedMetadata(Name))
       M->eraseNamedMetadata(Node);
 }
+
+void kpn_add_constructor(Function *F) { appendToGlobalCtors(*F->getParent(), F, 0); }
 
 // Consumes `Library`.
 bool kpn_link(Module *M, Module *Library) {
@@ -234,6 +246,15 @@ BasicBlock *const *kpn_loop_blocks(Loop *L, size_t *Count) {
 bool kpn_loop_contains(Loop *L, BasicBlock *B) { return L->contains(B); }
 bool kpn_loop_is_vectorised(Loop *L) {
   return getBooleanLoopAttribute(L, "llvm.loop.isvectorized");
+}
+void kpn_loop_add_property(Loop *L, const char *Name) { addStringMetadataToLoop(L, Name); }
+// Each name ends with a line break.
+void kpn_loop_properties(Loop *L, Sink Append, void *To) {
+  if (MDNode *Id = L->getLoopID())
+    for (const MDOperand &Item : drop_begin(Id->operands()))
+      if (auto *Property = dyn_cast<MDTuple>(Item); Property && Property->getNumOperands())
+        if (auto *Name = dyn_cast<MDString>(Property->getOperand(0)))
+          send((Name->getString() + "\n").str(), Append, To);
 }
 DILocation *kpn_loop_location(Loop *L) { return L->getStartLoc(); }
 
@@ -402,6 +423,24 @@ void kpn_variable_name(Value *V, Sink Append, void *To) {
     send(Globals[0]->getVariable()->getName(), Append, To);
   else if (!Records.empty())
     send(Records[0]->getVariable()->getName(), Append, To);
+}
+
+// A line `STRUCTURE.MEMBER OFFSET` for each member, under the structure's tag and its typedefs.
+void kpn_members(Module *M, Sink Append, void *To) {
+  DebugInfoFinder Finder;
+  Finder.processModule(*M);
+  for (DIType *Named : Finder.types()) {
+    auto *Alias = Named->getTag() == dwarf::DW_TAG_typedef ? cast<DIDerivedType>(Named) : nullptr;
+    auto *Structure = dyn_cast_or_null<DICompositeType>(Alias ? Alias->getBaseType() : Named);
+    if (!Structure || Structure->getTag() != dwarf::DW_TAG_structure_type)
+      continue;
+    for (DINode *Item : Structure->getElements())
+      if (auto *Member = dyn_cast<DIDerivedType>(Item))
+        send((Named->getName() + "." + Member->getName() + " " +
+              Twine(Member->getOffsetInBits() / 8) + "\n")
+                 .str(),
+             Append, To);
+  }
 }
 
 DILocation *kpn_first_location(Function *F) {

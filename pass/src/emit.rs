@@ -39,7 +39,11 @@ pub fn network(
     sizes.mapping.inspect(|mapping| runtime.reserve(mapping.arena_bytes));
     let streams = match () {
         () if runtime.is_bare_metal() => Streams::Unknown,
-        () if options.read_ahead && options.cores.is_none() => Streams::MayBeConsumed,
+        () if (options.read_ahead || lifted.boundary.may_read_ahead())
+            && options.cores.is_none() =>
+        {
+            Streams::MayBeConsumed
+        }
         () => Streams::Known,
     };
     for function in entry::complete(lifted, network, site, streams) {

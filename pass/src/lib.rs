@@ -8,9 +8,11 @@ mod dataflow;
 mod edit;
 mod emit;
 mod fusion;
+mod hints;
 mod lift;
 mod llvm;
 mod options;
+mod profile;
 mod program;
 mod remarks;
 mod select;
@@ -19,7 +21,7 @@ mod sequences;
 use contexts::Contexts;
 use emit::Runtime;
 use kpn_network::Profit;
-use llvm::{Diagnostic, Function, Module, Place, Severity};
+use llvm::{Diagnostic, Function, Module, Place, Severity, Stage};
 use options::Options;
 use program::Program;
 use select::Outcome;
@@ -28,16 +30,27 @@ use std::collections::HashSet;
 use std::panic::{self, AssertUnwindSafe};
 
 /// Returns whether the module changed.
-fn run(module: Module, optimising: bool) -> bool {
-    let original = module.functions();
-    let Some(&first) = original.iter().find(|function| function.has_body()) else { return false };
-    let options = match Options::from_environment() {
-        Ok(options) => options,
-        Err(message) => {
-            Diagnostic::general(Severity::Error, first, c"Options", message).send();
-            return false;
-        }
+fn run(module: Module, stage: Stage, optimising: bool) -> bool {
+    let Some(first) = module.functions().into_iter().find(|function| function.has_body()) else {
+        return false;
     };
+    match (Options::from_environment(), stage) {
+        (Err(_), Stage::Start) => false,
+        (Err(message), _) => {
+            Diagnostic::general(Severity::Error, first, c"Options", message).send();
+            false
+        }
+        (Ok(options), Stage::Start) => {
+            optimising && without_panic(first, || hints::attach(module, &options))
+        }
+        (Ok(options), Stage::Optimiser) if options.at_link => false,
+        (Ok(options), _) => parallelise(first, &options, optimising) | hints::marks::erase(module),
+    }
+}
+
+fn parallelise(first: Function, options: &Options, optimising: bool) -> bool {
+    let module = first.module();
+    let original = module.functions();
     let is_shadowed = |function: &Function| {
         ["sanitize_memory", "sanitize_hwaddress"]
             .iter()
@@ -48,7 +61,7 @@ fn run(module: Module, optimising: bool) -> bool {
         () if original.iter().any(is_shadowed) => {
             Err("this sanitizer cannot follow data through kpn's buffers".into())
         }
-        () => Runtime::find(module, &options),
+        () => Runtime::find(module, options),
     };
     let runtime = match runtime {
         Ok(runtime) => runtime,
@@ -59,29 +72,30 @@ fn run(module: Module, optimising: bool) -> bool {
         }
     };
 
-    panic::set_hook(Box::new(|_| {}));
-    let changed = panic::catch_unwind(AssertUnwindSafe(|| transform(module, &options, runtime)))
-        .unwrap_or_else(|payload| {
-            let cause = payload
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or(payload.downcast_ref::<&str>().copied())
-                .unwrap_or("no message");
-            Diagnostic::general(
-                Severity::Warning,
-                first,
-                c"InternalError",
-                format!("kpn left this file sequential after an internal error: {cause}"),
-            )
-            .send();
-            false
-        });
+    let changed = without_panic(first, || transform(module, options, runtime));
     erase_unused(module, &original.into_iter().collect());
     changed
 }
 
+/// False after a panic, which is reported on `function`.
+fn without_panic(function: Function, work: impl FnOnce() -> bool) -> bool {
+    panic::set_hook(Box::new(|_| {}));
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let cause = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref::<&str>().copied())
+            .unwrap_or("no message");
+        let message = format!("kpn left this file sequential after an internal error: {cause}");
+        Diagnostic::general(Severity::Warning, function, c"InternalError", message).send();
+        false
+    })
+}
+
 fn transform(module: Module, options: &Options, mut runtime: Runtime) -> bool {
     let dataflows = if options.dataflow { dataflow::remarks(module) } else { Vec::new() };
+    let is_reordered = hints::reorder_sums(module);
+    options.profile.iter().for_each(|counts| profile::apply_counts(module, counts));
     let program = Program::new(module);
     let contexts = Contexts::separate(&program);
     let program = if contexts.is_empty() { program } else { Program::new(module) };
@@ -92,7 +106,19 @@ fn transform(module: Module, options: &Options, mut runtime: Runtime) -> bool {
     assert!(!options.inject_panic, "--inject-panic was given");
     let mut remarks: Vec<_> =
         verdicts.iter().map(|verdict| remarks::compose(verdict, options)).collect();
+    let survey = options.surveys().then(|| profile::Surveyor::new(&program, &verdicts, &remarks));
+    if let Some((survey, path)) = survey.as_ref().zip(options.survey.as_ref()) {
+        survey.append_to(path);
+    }
+    if let Some(survey) = survey.filter(|_| options.instruments()) {
+        drop(sequences);
+        contexts.keep_those_leading_to(program.functions.iter().copied());
+        profile::instrument(survey, options.check_hints);
+        runtime.link(module).unwrap_or_else(|cause| panic!("cannot link the profiler: {cause}"));
+        return true;
+    }
     remarks.extend(dataflows);
+    remarks.extend(verdicts.iter().flat_map(remarks::impossible_cuts));
 
     let mut gates = Vec::new();
     for verdict in &verdicts {
@@ -122,7 +148,7 @@ fn transform(module: Module, options: &Options, mut runtime: Runtime) -> bool {
         }
     }
     remarks::send(remarks);
-    !gates.is_empty()
+    is_reordered || !gates.is_empty()
 }
 
 /// Erases the functions that the pass added and that nothing of the program's leads to.

@@ -30,17 +30,19 @@ mod neon;
 mod once;
 mod origins;
 mod outline;
+mod promises;
 mod reloads;
 mod side_exits;
 mod statements;
 
-pub use boundary::{Boundary, DECLINED, RESUME};
+pub use boundary::{Boundary, DECLINED, RESUME, unit_start};
 pub use once::lift_sequence;
 
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};
 use crate::program::Program;
 use crate::program::effects::{Opaque, OpaqueKind};
 use crate::program::libc::Stream;
+use crate::program::points_to::Targets;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use kpn_network::{BaseId, BlockId, ExitId, Region, StmtId, SymbolId};
 use std::collections::HashMap;
@@ -99,6 +101,10 @@ pub struct Lifted {
     pub statements: HashMap<Value, StmtId>,
     /// `None` for memory that only a callee has a pointer to.
     pub roots: SecondaryMap<BaseId, Option<Value>>,
+    /// Where each base may lead.
+    pub targets: PrimaryMap<BaseId, Targets>,
+    /// What the hints for [`Region::cuts`] are called.
+    pub cuts: Vec<String>,
     /// The opaque symbols that are fixed while the region runs.
     pub symbols: HashMap<SymbolId, Value>,
     pub exits: PrimaryMap<ExitId, Exit>,

@@ -27,6 +27,17 @@ pub use value::Value;
 use inkwell::llvm_sys::prelude::LLVMModuleRef;
 use std::ffi::{CString, c_char, c_void};
 
+/// The shim's `Stage`: where in the pipeline the plugin is running.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
+#[expect(dead_code, reason = "only the shim makes these")]
+pub enum Stage {
+    /// Before any inlining.
+    Start,
+    Optimiser,
+    Link,
+}
+
 /// LLVM's `PassPluginLibraryInfo`.
 #[repr(C)]
 pub struct PluginInfo {
@@ -38,8 +49,8 @@ pub struct PluginInfo {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
-    extern "C" fn run(module: LLVMModuleRef, optimising: bool) -> bool {
-        crate::run(Module(module), optimising)
+    extern "C" fn run(module: LLVMModuleRef, stage: Stage, optimising: bool) -> bool {
+        crate::run(Module(module), stage, optimising)
     }
     extern "C" fn register(pass_builder: *mut c_void) {
         unsafe { ffi::kpn_register(pass_builder, run) }

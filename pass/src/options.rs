@@ -3,9 +3,13 @@
 use clap::Parser;
 use clap::builder::RangedU64ValueParser;
 use kpn_csdf::{Period, parse_period};
+use kpn_hints::Hint;
 use kpn_mapping::Times;
 use kpn_network::Profit;
+use kpn_profile::{Profile, Run};
+use std::io::Read;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 const MOST_CORES: u64 = 256;
 
@@ -44,6 +48,24 @@ pub struct Options {
     /// Take the tasks' times for --cores from this trace, which KPN_TRACE wrote.
     #[arg(long, value_name = "FILE", requires = "cores", value_parser = read_times)]
     pub times: Option<Times>,
+    /// Trust the hints in this file.
+    #[arg(long, value_name = "FILE", value_parser = read_hints)]
+    pub hints: Option<HintsFile>,
+    /// Take trip counts and the odds of branches from this profile.
+    #[arg(long, value_name = "FILE", value_parser = read_profile)]
+    pub profile: Option<Arc<Profile>>,
+    /// Transform nothing, and make the program record its dependences in the file KPN_PROFILE.
+    #[arg(long)]
+    pub instrument: bool,
+    /// As --instrument, but the program stops when it breaks a hint.
+    #[arg(long)]
+    pub check_hints: bool,
+    /// Append what is known of the file's loops to this file, as a line of JSON.
+    #[arg(long, value_name = "FILE")]
+    pub survey: Option<PathBuf>,
+    /// While compiling for LTO, only attach the hints.
+    #[arg(long, hide = true)]
+    pub at_link: bool,
     /// Print each region, its memory, its dependences and its plan.
     #[arg(long)]
     pub dump: bool,
@@ -53,6 +75,12 @@ pub struct Options {
     /// Fail on purpose once the loops are planned, to test that the program is left alone.
     #[arg(long, hide = true)]
     pub inject_panic: bool,
+}
+
+#[derive(Clone)]
+pub struct HintsFile {
+    pub path: String,
+    pub hints: Vec<Hint>,
 }
 
 impl Options {
@@ -80,6 +108,14 @@ impl Options {
         self.dataflow && (self.dump || self.dump_ir)
     }
 
+    pub fn instruments(&self) -> bool {
+        self.instrument || self.check_hints
+    }
+
+    pub fn surveys(&self) -> bool {
+        self.instruments() || self.survey.is_some()
+    }
+
     pub fn profit(&self) -> Profit {
         if self.force { Profit::Ignored } else { Profit::Required }
     }
@@ -92,9 +128,28 @@ fn read_file_name(text: &str) -> Result<String, &'static str> {
     Ok(text.into())
 }
 
+fn read_text(path: &str, most_bytes: u64) -> Result<String, String> {
+    let mut text = String::new();
+    let read = |file: std::fs::File| file.take(most_bytes + 1).read_to_string(&mut text);
+    let bytes = std::fs::File::open(path).and_then(read).map_err(|cause| cause.to_string())?;
+    if bytes as u64 > most_bytes {
+        return Err(format!("the file exceeds the limit of {} MiB", most_bytes >> 20));
+    }
+    Ok(text)
+}
+
 fn read_times(path: &str) -> Result<Times, String> {
-    let text = std::fs::read_to_string(path).map_err(|cause| cause.to_string())?;
-    Times::read(&text).map_err(|cause| cause.to_string())
+    Times::read(&read_text(path, Times::MOST_BYTES)?).map_err(|cause| cause.to_string())
+}
+
+fn read_hints(path: &str) -> Result<HintsFile, String> {
+    let hints = kpn_hints::read(&read_text(path, kpn_hints::MOST_BYTES)?)?;
+    Ok(HintsFile { path: path.into(), hints })
+}
+
+fn read_profile(path: &str) -> Result<Arc<Profile>, String> {
+    let runs = Run::read_all(&read_text(path, Run::MOST_BYTES)?)?;
+    Ok(Arc::new(Profile::new(&runs, &[])))
 }
 
 fn read_bytes(text: &str) -> Result<u64, &'static str> {

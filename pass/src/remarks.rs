@@ -1,5 +1,6 @@
 //! Says, in the terms of the source, what became of each loop and why.
 
+mod advice;
 mod plans;
 mod refusals;
 pub mod source;
@@ -27,8 +28,31 @@ pub fn send(mut remarks: Vec<Diagnostic>) {
     remarks.iter().for_each(Diagnostic::send);
 }
 
+/// A warning for each `cut` hint that the loop's network does not follow.
+pub fn impossible_cuts(verdict: &Verdict) -> Vec<Diagnostic> {
+    let (lifted, network) = match &verdict.outcome {
+        Outcome::Planned(lifted, network) => (lifted, Some(network)),
+        Outcome::Refused(lifted, _) => (lifted, None),
+        _ => return Vec::new(),
+    };
+    let is_made = |index: usize| {
+        network.is_some_and(|it| it.plan.is_cut_at(&it.region, it.region.cuts[index]))
+    };
+    let missed = lifted.cuts.iter().enumerate().filter(|&(index, _)| !is_made(index));
+    let warning = |(_, label)| {
+        let text = format!(
+            "{label} cannot be followed: the work before it depends on the work after it, or no buffer can hold what crosses it"
+        );
+        Diagnostic {
+            at: verdict.at,
+            ..Diagnostic::general(Severity::Warning, verdict.host, c"Cut", text)
+        }
+    };
+    missed.filter(|_| verdict.header.is_some()).map(warning).collect()
+}
+
 pub fn compose(verdict: &Verdict, options: &Options) -> Diagnostic {
-    let Verdict { host, at, ref outcome } = *verdict;
+    let Verdict { host, at, ref outcome, .. } = *verdict;
     let heading = || {
         format!(
             "== loop in {}{}",
@@ -54,8 +78,11 @@ pub fn compose(verdict: &Verdict, options: &Options) -> Diagnostic {
         _ => {
             let (name, reason) = refusals::reason(outcome, at);
             let is_our_fault = matches!(outcome, Outcome::Refused(_, refused) if matches!(refused.refusal, Refusal::Rejected(_)));
-            let message =
+            let mut message =
                 Message { title: format!("not parallelised: {}", reason.title), ..reason };
+            if let Some((help, hint)) = message.help.as_mut().zip(advice::hint(outcome, at)) {
+                *help += &format!(", or give the hint {{ {} }}", hint.keys().join(", "));
+            }
             (if is_our_fault { Severity::Warning } else { Severity::Missed }, name, message)
         }
     };

@@ -1,12 +1,14 @@
 //! Chooses, in each nest and chain of calls, the loops and sequences whose networks save the most time.
 
 use crate::edit::GENERATED;
+use crate::hints::marks;
 use crate::lift::{self, Hope, Lifted, Obstacle};
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Place, Value};
 use crate::options::Options;
 use crate::program::cost::{self, Profile};
 use crate::program::{Program, known_callee};
 use crate::sequences::{Sequence, Sequences};
+use kpn_hints::Kind;
 use kpn_network::{ExitKind, Network, Profit, Refusal, Refused, Region, TYPICAL_SIZE};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -39,12 +41,16 @@ pub enum Outcome {
     /// It has a network, but a weak one, and it is probably short.
     LittleToGain,
     OverBudget,
+    /// A hint says so.
+    LeftAlone,
     /// Its batches wait for each other as the data say, which no static schedule can foresee.
     NeedsScheduler,
 }
 
 pub struct Verdict {
     pub host: Function,
+    /// `None` for a sequence.
+    pub header: Option<Block>,
     pub at: Option<Location>,
     pub outcome: Outcome,
 }
@@ -133,7 +139,8 @@ impl Selector<'_> {
                 self.gain(part);
                 let Choice { outcome, looks_inside } =
                     self.choices.remove(&part).expect("a choice for each loop");
-                verdicts.extend(outcome.map(|outcome| Verdict { host, at, outcome }));
+                let header = if let Part::Loop(of) = part { Some(of.header()) } else { None };
+                verdicts.extend(outcome.map(|outcome| Verdict { host, header, at, outcome }));
                 if !looks_inside {
                     continue;
                 }
@@ -227,6 +234,11 @@ impl Selector<'_> {
     }
 
     fn choose(&mut self, of: Loop) -> f64 {
+        if marks::promises(of, Kind::LeaveAlone) {
+            let choice = Choice { outcome: Some(Outcome::LeftAlone), looks_inside: false };
+            self.choices.insert(Part::Loop(of), choice);
+            return 0.0;
+        }
         let (analyses, profile) = &*self.shape(of.header().function());
         let (iteration, trips) = (profile.iteration_cost(of), cost::trips(analyses, of));
         let most_trips = analyses.constant_most_backedges(of) as f64 + 1.0;
@@ -279,7 +291,9 @@ impl Selector<'_> {
         let (analyses, profile) = &*self.shape(sequence.header.function());
         let cost = profile.cost_from(sequence.header, &sequence.blocks());
         let is_heavy = self.profit == Profit::Ignored || cost >= LEAST_LOOP;
+        let mut nests = sequence.blocks().into_iter().filter_map(|block| analyses.loop_at(block));
         let mut outcome = ((is_heavy || self.explains_sequences)
+            && !nests.any(|of| marks::promises(of, Kind::LeaveAlone))
             && sequence.is_connected(self.program, analyses))
         .then(|| attempt(|hope| self.derive_sequence(sequence, hope)));
 

@@ -1,6 +1,6 @@
 //! From text to hints, with the line of each mistake.
 
-use crate::{Hint, Kind, MOST_BYTES, Target, Touch, VERSION, nearest};
+use crate::{Hint, Kind, Target, Touch, VERSION, nearest};
 use serde::Deserialize;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::ops::Range;
@@ -37,9 +37,6 @@ struct Table {
 }
 
 pub fn read(text: &str) -> Result<Vec<Hint>, String> {
-    if text.len() as u64 > MOST_BYTES {
-        return Err(format!("the file exceeds the limit of {} MiB", MOST_BYTES >> 20));
-    }
     let text = text.trim_start_matches('\u{feff}');
     let breaks: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
     let line = |span: Range<usize>| 1 + breaks.partition_point(|&at| at < span.start);

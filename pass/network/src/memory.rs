@@ -4,6 +4,7 @@ mod alias;
 mod claims;
 pub(crate) mod isl;
 mod private;
+mod promised;
 mod snapshot;
 mod spans;
 mod split;
@@ -238,6 +239,9 @@ impl Memory {
         if let Some((storage, assumed)) = best {
             cell.storage = storage;
             self.guard.extend(checks(region, assumed.clone()));
+        }
+        if matches!(cell.storage, Storage::State) {
+            cell.storage = promised::storage(region, cell).unwrap_or(Storage::State);
         }
         // Nothing ever reads what the only unit leaves behind, whatever it reads itself.
         let base = &region.bases[cell.base];

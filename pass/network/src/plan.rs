@@ -113,6 +113,17 @@ impl Plan {
         profit == Profit::Ignored || self.estimate.speed_up(2) >= least
     }
 
+    /// Whether the real work from `position` on is in later tasks than that before it.
+    pub fn is_cut_at(&self, region: &Region, position: u32) -> bool {
+        let owners = |is_before: bool| {
+            let work = region.statements.iter().filter(move |(_, statement)| {
+                statement.kind == crate::Kind::Plain && (statement.position < position) == is_before
+            });
+            work.map(|(id, _)| self.owner[id])
+        };
+        owners(false).min().is_none_or(|after| owners(true).max() < Some(after))
+    }
+
     /// Whether input is read ahead of output, or of an undecided exit.
     pub fn reads_ahead(&self, region: &Region) -> bool {
         let later_output = |(id, statement): (StmtId, &crate::Statement)| {
@@ -152,7 +163,8 @@ pub(crate) fn best(
             best = Some((dependences, plan));
         }
     }
-    best.filter(|(_, plan)| plan.pays(profit))
+    let is_asked_for = |plan: &Plan| region.cuts.iter().any(|&at| plan.is_cut_at(region, at));
+    best.filter(|(_, plan)| plan.pays(profit) || is_asked_for(plan))
         .ok_or_else(|| explain::refusal(region, memory, &slicer, &dependences))
 }
 

@@ -41,6 +41,8 @@ pub struct Region {
     pub restricted: BTreeSet<(BaseId, BaseId)>,
     /// Loads that were moved in front of the loop in the hope that it never writes their bytes.
     pub early_reads: Vec<Access>,
+    /// Hints ask for a new task from each of these positions on.
+    pub cuts: Vec<u32>,
 }
 
 #[derive(Clone)]
@@ -244,6 +246,16 @@ pub struct Base {
     pub used_once: bool,
     /// For a pointer that the loop takes from an array of pointers, that load.
     pub loaded_from: Option<Access>,
+    pub promises: Vec<(Promised, Interval)>,
+}
+
+/// What a hint says of some bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Promised {
+    /// No unit reads what another wrote, and nothing after the region does.
+    Scratch,
+    /// No unit overwrites what an earlier one wrote or read.
+    Fifo,
 }
 
 impl Base {

@@ -43,7 +43,11 @@ impl Runtime {
         if board.is_some() && options.cores.is_none() {
             return Err("on bare metal kpn needs --cores=N".into());
         }
-        let name = if board.is_some() { "bare-metal" } else { "linux" };
+        let name = match board {
+            _ if options.instruments() => "profile",
+            Some(_) => "bare-metal",
+            None => "linux",
+        };
         let target = board.map(|(target, _)| target).or(target_of(&module.triple(), &features));
         let processor = board.zip(first).map(|((_, atomics), function)| {
             let features = features.iter().copied().chain(atomics).filter(|f| !f.is_empty());

@@ -82,6 +82,13 @@ impl<'a> Bases<'a> {
         }
     }
 
+    pub fn targets(&self) -> PrimaryMap<BaseId, Targets> {
+        let known = |reach: &Reach| {
+            if reach.is_known() { reach.targets.clone() } else { Targets::unknown() }
+        };
+        self.list.values().map(|(_, reach)| known(reach)).collect()
+    }
+
     /// Adds the bases to `region`, whose statements are complete, and returns their pointers.
     pub fn finish(
         self,
@@ -158,6 +165,7 @@ impl<'a> Bases<'a> {
             });
             region.bases.push(Base {
                 loaded_from,
+                promises: root.map_or(Vec::new(), |root| self.origins.promises.of(root)),
                 name: in_host.and_then(|pointer| self.name(pointer, reach)).unwrap_or_default(),
                 lifetime: self.lifetime(*root),
                 identified,

@@ -4,6 +4,7 @@ use super::lifetimes::{LiveRange, Scoped};
 use super::outline::is_dropped;
 use super::{arrays, once};
 use crate::edit::Layout;
+use crate::hints::marks::{self, Promise};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Value};
 use crate::program::{flow, libc};
 use kpn_network::Effect;
@@ -44,11 +45,16 @@ pub struct Boundary {
     pub asks_once: bool,
     /// The host has no loop here, but a sequence of nests. It asks once, at every entry.
     pub is_sequence: bool,
+    pub promises: Vec<Promise>,
 }
 
 impl Boundary {
     pub const GATE: u64 = 0;
     pub const FUEL: u64 = 128;
+
+    pub fn may_read_ahead(&self) -> bool {
+        self.promises.iter().any(|promise| promise.kind == kpn_hints::Kind::ReadAhead)
+    }
 
     pub fn offset_of(&self, result: Value) -> u64 {
         self.results.iter().find(|(value, _)| *value == result).expect("a result").1
@@ -158,6 +164,7 @@ pub(super) fn find(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
         entries,
         asks_once,
         is_sequence: once::is_sequence(of),
+        promises: marks::of_loop(of),
     };
     if boundary.is_sequence {
         once::hand_back_operands(of, &mut boundary);
@@ -203,7 +210,7 @@ impl LiveIns<'_> {
 
 /// LLVM rotates `while (read(buffer)) use(buffer);` so that each iteration reads for the next,
 /// which makes the buffer state. Starting the unit at that call undoes this.
-fn unit_start(analyses: &Analyses, of: Loop) -> Value {
+pub fn unit_start(analyses: &Analyses, of: Loop) -> Value {
     let rotated_call = || {
         let [latch] = flow::latches(of)[..] else { return None };
         let mut tested = latch.terminator().condition().filter(|_| !once::is_sequence(of))?;

@@ -1,6 +1,7 @@
 //! Carries the module's points-to facts over to the pointers of a region function.
 
 use super::Boundary;
+use super::promises::Promises;
 use crate::llvm::{Function, Opcode, Place, Value};
 use crate::program::libc::{self, Returns};
 use crate::program::pointers::{has_rows, is_identified, trace};
@@ -42,6 +43,7 @@ impl Reach {
 pub(super) struct Origins<'a> {
     program: &'a Program,
     boundary: &'a Boundary,
+    pub promises: Promises<'a>,
     /// For the instructions that make a pointer otherwise than by arithmetic.
     made: HashMap<Value, Reach>,
 }
@@ -59,6 +61,7 @@ impl<'a> Origins<'a> {
         let mut origins = Self {
             program,
             boundary,
+            promises: Promises::new(function, boundary),
             made: sources.iter().map(|&source| (source, Reach::default())).collect(),
         };
         for round in 0.. {
@@ -133,13 +136,14 @@ impl<'a> Origins<'a> {
         (known, others || reach.anything)
     }
 
-    /// Whether `restrict` keeps the bytes of two roots apart, though they may be in one object.
+    /// Whether `restrict` or a hint keeps the bytes of two roots apart, though they may be in one object.
     pub fn are_restricted(&self, a: Value, b: Value) -> bool {
         let excludes = |a: Value, b: Value| {
             a != b && has_attribute(a, "noalias") && (b.is_argument() || is_identified(b))
         };
+        let is_promised = self.promises.are_disjoint(a, b);
         let (a, b) = (self.in_host(a), self.in_host(b));
-        excludes(a, b) || excludes(b, a)
+        is_promised || excludes(a, b) || excludes(b, a)
     }
 
     /// Whether two different roots may lead into one object. `None` is a callee's own pointer.

@@ -5,6 +5,7 @@ use super::affine::Affine;
 use super::bases::Bases;
 use super::control::{Control, LoopFacts};
 use super::{Boundary, Exit, Lifted, Obstacle, exits, marker, region_loop};
+use crate::hints::marks;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Value};
 use crate::program::cost::{self, Profile};
 use crate::program::effects::{Effects, Touch, Whereabouts};
@@ -46,6 +47,7 @@ pub(super) fn describe(
     }
     let Accesses { bases, affine: Affine { symbols, fixed, .. }, .. } = memory;
     region.symbols = symbols;
+    let (targets, cuts) = (bases.targets(), describer.add_cuts(&mut region));
     let roots = bases.finish(host_loop, finishing, &describer.statements, &mut region);
     let streams = describer.streams()?;
     let exits = describer.add_exits(finishing, &mut region)?;
@@ -60,6 +62,8 @@ pub(super) fn describe(
         instructions,
         statements,
         roots,
+        targets,
+        cuts,
         symbols: fixed,
         exits,
         streams,
@@ -182,6 +186,22 @@ impl<'a> Describer<'a> {
             start: start.low,
             bytes,
         })
+    }
+
+    /// Returns their labels.
+    fn add_cuts(&self, region: &mut Region) -> Vec<String> {
+        let marks = marks::in_function(self.of.header().function()).into_iter();
+        let cuts =
+            marks.filter(|it| it.promise.kind == kpn_hints::Kind::Cut && self.of.defines(it.call));
+        let placed = cuts.filter_map(|mark| {
+            let code = self.control.blocks.iter().flat_map(|block| block.instructions());
+            let next =
+                code.skip_while(|&it| it != mark.call).find_map(|it| self.statements.get(&it))?;
+            Some((region.statements[*next].position, mark.promise.label))
+        });
+        let labels;
+        (region.cuts, labels) = placed.unzip();
+        labels
     }
 
     fn streams(&self) -> Result<Vec<(StmtId, Stream)>, Obstacle> {

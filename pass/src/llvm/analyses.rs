@@ -130,6 +130,16 @@ impl Analyses {
 }
 
 impl Loop {
+    /// It stays with the loop through inlining, as a pragma does.
+    pub fn add_property(self, name: &str) {
+        unsafe { ffi::kpn_loop_add_property(self.0, super::c_string(name).as_ptr()) }
+    }
+
+    pub fn properties(self) -> Vec<String> {
+        let list = |sink, to| unsafe { ffi::kpn_loop_properties(self.0, sink, to) };
+        super::collect_text(list).1.lines().map(String::from).collect()
+    }
+
     pub fn header(self) -> Block {
         Block(unsafe { ffi::kpn_loop_header(self.0) })
     }

@@ -238,6 +238,10 @@ impl Builder {
         Value(switch)
     }
 
+    pub fn ret_nothing(&self) {
+        unsafe { LLVMBuildRetVoid(self.raw) };
+    }
+
     pub fn ret(&self, value: Value) {
         unsafe { LLVMBuildRet(self.raw, value.0) };
     }

@@ -1,6 +1,6 @@
 //! The functions of `shim/shim.cpp`. The C API's references are the C++ pointers themselves.
 
-use super::Severity;
+use super::{Severity, Stage};
 use inkwell::llvm_sys::prelude::{
     LLVMBasicBlockRef as Block, LLVMMetadataRef as Metadata, LLVMModuleRef as Module,
     LLVMTypeRef as Type, LLVMValueRef as Value,
@@ -18,7 +18,7 @@ pub struct Detail {
 }
 
 unsafe extern "C" {
-    pub fn kpn_register(pass_builder: Opaque, run: extern "C" fn(Module, bool) -> bool);
+    pub fn kpn_register(pass_builder: Opaque, run: extern "C" fn(Module, Stage, bool) -> bool);
     pub fn kpn_diagnose(
         level: Severity,
         function: Value,
@@ -29,6 +29,7 @@ unsafe extern "C" {
         count: usize,
     );
     pub fn kpn_drop_module_flags(module: Module);
+    pub fn kpn_add_constructor(function: Value);
     pub fn kpn_link(module: Module, library: Module) -> bool;
 
     pub fn kpn_fuses(function: Value, ty: Type) -> bool;
@@ -45,6 +46,8 @@ unsafe extern "C" {
     pub fn kpn_loop_blocks(of: Opaque, count: &mut usize) -> *const Block;
     pub fn kpn_loop_contains(of: Opaque, block: Block) -> bool;
     pub fn kpn_loop_is_vectorised(of: Opaque) -> bool;
+    pub fn kpn_loop_add_property(of: Opaque, name: *const c_char);
+    pub fn kpn_loop_properties(of: Opaque, sink: Sink, to: Opaque);
     pub fn kpn_loop_location(of: Opaque) -> Metadata;
     pub fn kpn_dominators(workshop: Opaque, function: Value) -> Opaque;
     pub fn kpn_dominates(tree: Opaque, a: Block, b: Block) -> bool;
@@ -93,6 +96,7 @@ unsafe extern "C" {
     pub fn kpn_set_range(argument: Value, low: i64, high: i64);
 
     pub fn kpn_variable_name(value: Value, sink: Sink, to: Opaque);
+    pub fn kpn_members(module: Module, sink: Sink, to: Opaque);
     pub fn kpn_subprogram_name(at: Metadata, sink: Sink, to: Opaque);
     pub fn kpn_adopt_locations(function: Value, host: Value, line: u32);
 }

@@ -36,6 +36,17 @@ fn attribute(context: LLVMContextRef, name: &str, value: u64) -> LLVMAttributeRe
     unsafe { LLVMCreateEnumAttribute(context, attribute_kind(name), value) }
 }
 
+fn setting(context: LLVMContextRef, key: &str, value: &str) -> LLVMAttributeRef {
+    let [key, value] = [key, value].map(|text| (text.as_ptr().cast(), text.len() as u32));
+    unsafe { LLVMCreateStringAttribute(context, key.0, key.1, value.0, value.1) }
+}
+
+fn setting_value(found: LLVMAttributeRef) -> Option<String> {
+    let mut length = 0;
+    let start = unsafe { LLVMGetStringAttributeValue(non_null(found)?, &mut length) };
+    Some(text(start, length as usize))
+}
+
 impl Function {
     pub fn value(self) -> Value {
         Value(self.0)
@@ -120,23 +131,11 @@ impl Function {
                 key.len() as u32,
             )
         };
-        let mut length = 0;
-        non_null(found).map_or(String::new(), |found| {
-            text(unsafe { LLVMGetStringAttributeValue(found, &mut length) }, length as usize)
-        })
+        setting_value(found).unwrap_or_default()
     }
 
     pub fn set(self, key: &str, value: &str) {
-        let (context, text) = (self.module().context(), |text: &str| text.as_ptr().cast());
-        let setting = unsafe {
-            LLVMCreateStringAttribute(
-                context,
-                text(key),
-                key.len() as u32,
-                text(value),
-                value.len() as u32,
-            )
-        };
+        let setting = setting(self.module().context(), key, value);
         unsafe { LLVMAddAttributeAtIndex(self.0, Place::Whole.index(), setting) }
     }
 
@@ -151,6 +150,10 @@ impl Function {
     /// A copy that only this module sees.
     pub fn duplicate(self) -> Function {
         Function(unsafe { ffi::kpn_clone_function(self.0) })
+    }
+
+    pub fn run_at_start_up(self) {
+        unsafe { ffi::kpn_add_constructor(self.0) }
     }
 
     pub fn drop_unreachable_blocks(self) {
@@ -222,6 +225,17 @@ impl Value {
                 attribute(LLVMGetTypeContext(self.ty().0), name, 0),
             )
         }
+    }
+
+    pub fn set_on_call(self, key: &str, value: &str) {
+        let setting = setting(unsafe { LLVMGetTypeContext(self.ty().0) }, key, value);
+        unsafe { LLVMAddCallSiteAttribute(self.0, Place::Whole.index(), setting) }
+    }
+
+    pub fn call_setting(self, key: &str) -> Option<String> {
+        let (index, start, length) = (Place::Whole.index(), key.as_ptr().cast(), key.len() as u32);
+        self.is_call().then_some(())?;
+        setting_value(unsafe { LLVMGetCallSiteStringAttribute(self.0, index, start, length) })
     }
 
     pub fn remove_from_call(self, place: Place, name: &str) {

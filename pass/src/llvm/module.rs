@@ -22,6 +22,30 @@ impl Module {
         unsafe { CStr::from_ptr(LLVMGetTarget(self.0)) }.to_string_lossy().into_owned()
     }
 
+    /// Without its folders.
+    pub fn source_name(self) -> String {
+        let mut length = 0;
+        let path = super::text(unsafe { LLVMGetSourceFileName(self.0, &mut length) }, length);
+        path.rsplit('/').next().unwrap_or_default().into()
+    }
+
+    /// `STRUCTURE.MEMBER` and its offset, for all that the debug information has.
+    pub fn members(self) -> Vec<(String, u64)> {
+        let ((), list) = collect_text(|sink, to| unsafe { ffi::kpn_members(self.0, sink, to) });
+        let member = |line: &str| {
+            let (name, offset) = line.rsplit_once(' ')?;
+            Some((name.into(), offset.parse().ok()?))
+        };
+        list.lines().filter_map(member).collect()
+    }
+
+    /// The address of a C string.
+    pub fn add_text(self, text: &str) -> Value {
+        let (start, length) = (text.as_ptr().cast(), text.len());
+        let bytes = unsafe { LLVMConstStringInContext2(self.context(), start, length, 0) };
+        self.add_variable("kpn.text", Value(bytes)).read_only_if(true)
+    }
+
     /// If the compiler will run a pass of this class on it, that pass's options, such as `<a;no-b>`.
     pub fn later_pass(self, class: &str) -> Option<String> {
         let ((), passes) = collect_text(|sink, to| unsafe { ffi::kpn_later_passes(sink, to) });

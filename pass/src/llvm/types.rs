@@ -72,6 +72,14 @@ impl Type {
         (0..count).map(|index| Self(unsafe { LLVMStructGetTypeAtIndex(self.0, index) })).collect()
     }
 
+    /// The tag or typedef that clang has named a structure after.
+    pub fn structure_name(self) -> Option<String> {
+        (!self.fields().is_empty()).then_some(())?;
+        let name = super::non_null(unsafe { LLVMGetStructName(self.0) }.cast_mut())?;
+        let name = unsafe { std::ffi::CStr::from_ptr(name) }.to_string_lossy();
+        name.split('.').nth(1).map(String::from)
+    }
+
     pub fn array(self, length: u64) -> Type {
         Self(unsafe { LLVMArrayType2(self.0, length) })
     }

@@ -1,7 +1,8 @@
 //! Static estimates of time, in nanoseconds on a desktop core. They choose loops and cuts; the
 //! runtime balances by what it measures.
 
-use super::{Program, flow, libc};
+use super::{Program, flow, known_callee, libc};
+use crate::hints::marks;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, ScevKind, Value};
 use kpn_network::TYPICAL_SIZE;
 use std::collections::{HashMap, HashSet};
@@ -13,12 +14,23 @@ const STREAM_TRIPS: f64 = 2000.0;
 /// Arms of branches up to this cost are taken at their odds.
 const LIGHT_ARM: f64 = 200.0;
 pub(super) const UNKNOWN_CALL: f64 = 50.0;
+/// Nobody writes a hint for a call that does little.
+const HINTED_CALL: f64 = 2000.0;
+
+/// Tags from a profile: on a terminator its executions, and on a latch's the loop's mean trips.
+pub const COUNT: &str = "kpn.count";
+pub const TRIPS: &str = "kpn.trips";
 
 pub fn of_instruction(program: &Program, instruction: Value) -> f64 {
     use Opcode::*;
     match instruction.opcode() {
         Some(LLVMCall | LLVMInvoke) => match libc::lookup(instruction) {
             Some(call) => call.cost(),
+            None if known_callee(instruction).is_none()
+                && marks::of_call(instruction).is_some() =>
+            {
+                HINTED_CALL
+            }
             None => instruction.callee().map_or(UNKNOWN_CALL, |callee| program.call_cost(callee)),
         },
         Some(LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem)
@@ -53,19 +65,23 @@ pub fn constant_trips(analyses: &Analyses, of: Loop) -> Option<f64> {
 
 pub fn trips(analyses: &Analyses, of: Loop) -> f64 {
     let most = analyses.constant_most_backedges(of) as f64 + 1.0;
-    constant_trips(analyses, of).unwrap_or_else(|| {
-        match analyses.most_backedges(of) {
-            Some(count) if !doubles(analyses, count) => {
-                (typical(analyses, count, 0) + 1.0).max(UNCOUNTED_TRIPS)
+    let measured = flow::latches(of).into_iter().find_map(|latch| latch.terminator().tag(TRIPS));
+    measured
+        .map(|trips| most.min(trips as f64))
+        .or_else(|| constant_trips(analyses, of))
+        .unwrap_or_else(|| {
+            match analyses.most_backedges(of) {
+                Some(count) if !doubles(analyses, count) => {
+                    (typical(analyses, count, 0) + 1.0).max(UNCOUNTED_TRIPS)
+                }
+                None if reads_input(analyses, of) => STREAM_TRIPS,
+                None if counts_on_each_path(of) => TYPICAL_SIZE,
+                None if steps_to_a_bound(analyses, of) => TYPICAL_SIZE / 4.0,
+                None if has_long_body(analyses, of) => UNCOUNTED_NEST_TRIPS,
+                _ => UNCOUNTED_TRIPS,
             }
-            None if reads_input(analyses, of) => STREAM_TRIPS,
-            None if counts_on_each_path(of) => TYPICAL_SIZE,
-            None if steps_to_a_bound(analyses, of) => TYPICAL_SIZE / 4.0,
-            None if has_long_body(analyses, of) => UNCOUNTED_NEST_TRIPS,
-            _ => UNCOUNTED_TRIPS,
-        }
-        .min(most)
-    })
+            .min(most)
+        })
 }
 
 /// The value of a count if each size in it is typical, as `Symbols::typical` has it.
@@ -261,6 +277,7 @@ impl Profile {
                 above.and_then(|above| Some((above, analyses.loop_for(above)?)))
                 && of.contains(block)
                 && constant_trips(analyses, of) != Some(1.0)
+                && measured_odds(above, block).is_none()
                 && self.chance(block, of) < 0.7 * self.chance(above, of)
             {
                 own.retain(|&(level, _)| level != of);
@@ -287,7 +304,22 @@ fn is_fatal(block: Block) -> bool {
     block.terminator().is(Opcode::LLVMUnreachable)
 }
 
+fn measured_odds(from: Block, to: Block) -> Option<f64> {
+    let count = |block: Block| block.terminator().tag(COUNT).map(|count| count as f64);
+    let share = |way: Block| Some(count(way)? / count(from).filter(|&all| all > 0.0)?);
+    let only_from_here = |way: &Block| way.predecessors() == [from];
+    let chance = match from.successors()[..] {
+        [a, b] if only_from_here(&to) && a != b => share(to)?,
+        [a, b] => 1.0 - share(Some(if a == to { b } else { a }).filter(only_from_here)?)?,
+        _ => return None,
+    };
+    Some(chance.clamp(1e-4, 1.0))
+}
+
 fn odds(analyses: &Analyses, from: Block, to: Block) -> f64 {
+    if let Some(measured) = measured_odds(from, to) {
+        return measured;
+    }
     let entered = analyses.loop_at(to).or_else(|| match to.successors()[..] {
         [only] => analyses.loop_at(only),
         _ => None,

@@ -3,6 +3,7 @@
 use super::libc::{self, Bytes, Returns};
 use super::points_to::Targets;
 use super::{Program, known_callee};
+use crate::hints::marks::{self, Allowance};
 use crate::llvm::{Location, Opcode, Predicate, Value};
 use kpn_network::{Effect, Interval};
 
@@ -75,6 +76,10 @@ impl Program {
                 (Some(call), ..) if call.returns == Returns::Errno => opaque(OpaqueKind::Errno),
                 (Some(call), ..) => Ok(of_libc(instruction, &call)),
                 (_, Some(callee), _) => Ok(self.summary(callee)?.at(instruction)),
+                _ if let Some((_, allowances)) = marks::of_call(instruction) => Ok(Effects {
+                    touches: allowances.into_iter().map(allowed).collect(),
+                    ..Effects::default()
+                }),
                 (.., Some(callee))
                     if callee.name().starts_with("llvm.stack")
                         || callee.name().starts_with("llvm.va_") =>
@@ -105,6 +110,12 @@ impl Program {
             sets_errno: false,
         })
     }
+}
+
+fn allowed(Allowance { pointer, operand, factors, writes }: Allowance) -> Touch {
+    let bytes = if factors.is_empty() { Bytes::Unbounded } else { Bytes::Product(factors) };
+    let place = Whereabouts::At { pointer, operand, start: Interval::point(0), bytes };
+    Touch { place, writes, exact: false }
 }
 
 fn of_libc(instruction: Value, call: &libc::Call) -> Effects {

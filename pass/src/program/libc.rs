@@ -90,6 +90,7 @@ const HINTS: &[&str] = &[
     "llvm.experimental.noalias.scope.decl",
     "llvm.sideeffect",
     "llvm.invariant.",
+    "llvm.var.annotation",
 ];
 
 pub fn is_hint(instruction: Value) -> bool {
@@ -155,6 +156,10 @@ pub fn lookup(instruction: Value) -> Option<Call> {
 impl Call {
     pub fn allocates(&self) -> bool {
         self.returns == Returns::Allocation
+    }
+
+    pub fn makes_object(&self) -> bool {
+        matches!(self.returns, Returns::Allocation | Returns::Reallocation)
     }
 
     pub fn allocated_bytes(&self) -> Option<u64> {

@@ -68,7 +68,7 @@ pub(super) fn describe(
             .filter(|call| call.effect == Effect::Input);
         let can_be_put_back =
             inputs.all(|call| call.delivery.is_some() || matches!(call.consumes, Bytes::Fixed(0)));
-        message.notes.extend(match (can_be_put_back, options.read_ahead) {
+        message.notes.extend(match (can_be_put_back, options.read_ahead || lifted.boundary.may_read_ahead()) {
             (true, true) => None,
             (true, false) => Some("on a pipe it runs sequentially, and `--read-ahead` allows reading ahead there".into()),
             (false, _) => Some("on a pipe it runs sequentially, as only what fread, fgets and getc take can be put back".into()),

@@ -40,6 +40,7 @@ pub(super) fn reason(outcome: &Outcome, of: Option<Location>) -> (&'static CStr,
             c"NeedsScheduler",
             message("only its data can tell which iterations may overlap", "leave out --cores"),
         ),
+        Outcome::LeftAlone => (c"LeftAlone", message("a hint says to leave it alone", "")),
         Outcome::InnerLoopsWin => (c"InnerLoopsWin", message("the loops inside it gain more", "")),
         Outcome::LittleToGain => (
             c"LittleToGain",

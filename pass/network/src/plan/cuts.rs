@@ -32,22 +32,28 @@ pub(super) fn candidates(
         .map(|last| line_up(region, slicer, groups, last))
         .to_vec();
     orders.dedup();
+    if !region.cuts.is_empty() {
+        orders.truncate(1);
+    }
     for order in orders {
         let mut place = SecondaryMap::new();
         for (index, &node) in order.iter().enumerate() {
             groups.graph[node].members.iter().for_each(|&member| place[member] = index);
         }
-        let line = Line::new(
-            memory,
-            dependences,
-            groups,
-            &order,
-            &place,
-            cut_costs(region, memory, slicer, exits, &place, order.len()),
-        );
+        let costs = cut_costs(region, memory, slicer, exits, &place, order.len());
+        let asked_for = region.cuts.iter().filter_map(|&position| {
+            let before =
+                region.statements.keys().filter(|&id| region.statements[id].position < position);
+            let index =
+                before.filter(|&id| !slicer.is_recomputed(id)).map(|id| place[id]).max()? + 1;
+            (index < order.len() && costs[index].is_some()).then_some(index)
+        });
+        let asked_for: BTreeSet<usize> = asked_for.collect();
+        let line = Line::new(memory, dependences, groups, &order, &place, costs);
         for cuts in SERIAL_SHARES
             .iter()
             .filter_map(|&share| line.cheapest_cuts(share))
+            .map(|cuts| Vec::from_iter(&asked_for | &BTreeSet::from_iter(cuts)))
             .filter(|cuts| !cuts.is_empty())
         {
             let task_of = |id| cuts.partition_point(|&cut| cut <= place[id]);

@@ -69,6 +69,7 @@ impl Nest {
             read_elsewhere: true,
             used_once: false,
             loaded_from: None,
+            promises: Vec::new(),
         })
     }
 

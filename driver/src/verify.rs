@@ -1,0 +1,120 @@
+//! `kpn verify`: hints against a run, then the networks against the sequential program.
+
+mod behaviour;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use kpn_profile::{Breach, Kind, Run};
+
+use crate::trial::{Trial, read_runs};
+use crate::{clang, output, survey};
+use behaviour::Runner;
+
+const WORKERS: [u32; 4] = [1, 2, 3, 8];
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The hints to check, besides those from kpn.h
+    #[arg(long, value_name = "FILE")]
+    hints: Option<PathBuf>,
+    /// Schedules to try for each number of workers
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    seeds: u32,
+    /// Source files and clang's flags, then `--` and the program's arguments
+    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    #[arg(value_name = "FILE|FLAG")]
+    words: Vec<OsString>,
+}
+
+pub fn run(Arguments { hints, seeds, words }: Arguments) -> Result<ExitCode> {
+    let trial = Trial::read(&words)?;
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let path = |name: &str| folder.path().join(name);
+    let build = |name: &str, flags: &[&str]| {
+        let flags = flags.iter().map(OsString::from);
+        let flags: Vec<_> =
+            flags.chain(hints.iter().map(|file| clang::joined("--hints=", file))).collect();
+        survey::build(&trial.invocation, &flags, &path(name)).map(|()| path(name))
+    };
+    let runner = Runner::new(&trial.arguments, &path("program"))?;
+
+    let checked = runner
+        .run(&build("checked", &["--check-hints"])?, &[("KPN_PROFILE", path("profile").into())])?;
+    ensure!(
+        path("profile").exists(),
+        "the program left no record ({}); it has to end through exit or main",
+        checked.status
+    );
+    read_runs(&path("profile"))?.iter().try_for_each(check_hints)?;
+
+    survey::build_plain(&trial.invocation, &path("plain"))?;
+    let expected = runner.run(&path("plain"), &[])?;
+    if let Some(difference) = expected.difference(&runner.run(&path("plain"), &[])?) {
+        bail!(
+            "the sequential program differs from run to run, so nothing can be compared: {difference}"
+        );
+    }
+    let forced = build("forced", &["--force", "-w"])?;
+    for (workers, seed) in
+        WORKERS.iter().flat_map(|workers| (1..=seeds).map(move |seed| (workers, seed)))
+    {
+        let settings = [
+            ("KPN_WORKERS", workers.to_string().into()),
+            ("KPN_SEED", seed.to_string().into()),
+            ("KPN_STATS", path("stats").into()),
+        ];
+        if let Some(difference) = expected.difference(&runner.run(&forced, &settings)?) {
+            bail!("with KPN_WORKERS={workers} KPN_SEED={seed} and --force, {difference}");
+        }
+    }
+    let runs = WORKERS.len() as u32 * seeds;
+    output::print(&match path("stats").exists() {
+        true => format!(
+            "{runs} runs with networks matched the sequential program. A run is no proof for other input."
+        ),
+        false => "No network ran, so only the sequential code was compared.".into(),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn check_hints(run: &Run) -> Result<()> {
+    if let Some(breach) = run.breach() {
+        bail!("{}", describe(&breach));
+    }
+    if let Some(cut) = run.surveys().flat_map(|survey| &survey.impossible_cuts).next() {
+        bail!("{cut}");
+    }
+    let checked: BTreeSet<&String> = run.checked_hints().collect();
+    for hint in run.surveys().flat_map(|survey| &survey.hints).collect::<BTreeSet<_>>() {
+        let verdict =
+            if checked.contains(hint) { "nothing broke" } else { "the run did not exercise" };
+        output::print(&format!("{verdict} {hint}"))?;
+    }
+    Ok(())
+}
+
+fn describe(Breach { hint, kind, iteration, variable, from, to }: &Breach) -> String {
+    let variable = variable.as_ref().map_or("memory".into(), |name| format!("'{name}'"));
+    let (first, second) = match kind {
+        None => {
+            return format!(
+                "{hint} is false: in the call at {from}, {to} uses {variable} or does I/O, which it does not list"
+            );
+        }
+        Some(Kind::LiveOut) => {
+            return format!(
+                "{hint} is false: {from} wrote {variable} in the loop, and {to} read that after it"
+            );
+        }
+        Some(Kind::Flow) => ("wrote", "read"),
+        Some(Kind::Anti) => ("read", "overwrote"),
+        Some(Kind::Output) => ("wrote", "overwrote"),
+    };
+    format!(
+        "{hint} is false: {from} {first} {variable}, and in iteration {iteration} {to} {second} that"
+    )
+}

@@ -1,0 +1,120 @@
+//! Hints, from the file and from `kpn.h`. `docs/hints.md` is the manual.
+//!
+//! Names mean something only before inlining, so [`attach`] runs at the start of the pipeline and
+//! writes each hint into the IR as [`marks`]. Everything later reads those, and never the file.
+
+mod annotations;
+pub mod marks;
+pub mod numbering;
+mod reorder;
+mod variables;
+
+pub use reorder::reorder_sums;
+pub use variables::{allocation_name, source_name};
+
+use crate::llvm::{Diagnostic, Function, Loop, Module, Severity, Value};
+use crate::options::Options;
+use kpn_hints::{Hint, Kind, nearest};
+use marks::Promise;
+use numbering::Loops;
+
+/// Returns whether the module changed.
+pub fn attach(module: Module, options: &Options) -> bool {
+    let functions: Vec<Function> =
+        module.functions().into_iter().filter(|f| f.has_body()).collect();
+    let names_everything = options.surveys();
+    numbering::number(&functions, names_everything);
+    if names_everything {
+        functions.iter().for_each(|&function| variables::name_allocations(function));
+    }
+    let mut mistakes = annotations::translate(module);
+    let is_annotated = mistakes.is_some();
+    let hints = options.hints.iter().flat_map(|file| &file.hints);
+    for hint in
+        hints.filter(|hint| hint.file.as_ref().is_none_or(|file| *file == module.source_name()))
+    {
+        if let Err(cause) = apply(module, &functions, hint) {
+            let path = options.hints.as_ref().map_or("", |file| &file.path);
+            let text = format!("{path}:{}: this hint matches nothing: {cause}", hint.line);
+            mistakes.get_or_insert_default().push((functions[0], text));
+        }
+    }
+    for (function, text) in mistakes.into_iter().flatten() {
+        Diagnostic::general(Severity::Warning, function, c"Hint", text).send();
+    }
+    names_everything || is_annotated || options.hints.is_some()
+}
+
+fn function_named(functions: &[Function], name: &str) -> Result<Function, String> {
+    functions.iter().copied().find(|function| function.name() == name).ok_or_else(|| {
+        let nearest = nearest(name, functions.iter().map(|function| function.name()));
+        format!("this file defines no function '{name}'{nearest}")
+    })
+}
+
+fn apply(module: Module, functions: &[Function], hint: &Hint) -> Result<(), String> {
+    let function = function_named(functions, &hint.function)?;
+    let subjects: Vec<String> =
+        hint.variables.iter().chain(&hint.call).map(|name| format!(" '{name}'")).collect();
+    let subjects =
+        if subjects.is_empty() { String::new() } else { format!(" for{}", subjects.join(",")) };
+    let label = format!("the {} hint{subjects} at line {}", hint.kind.name(), hint.line);
+    let promise = Promise { kind: hint.kind, label };
+    if let Some(name) = &hint.call {
+        for call in calls(function, name)? {
+            match hint.kind {
+                Kind::Cut => marks::mark_place(call, &promise),
+                _ => marks::mark_call(call, &promise, &hint.touches)?,
+            }
+        }
+        return Ok(());
+    }
+    let loops = Loops::of(function);
+    let chosen = choose_loops(&loops.all, hint)?;
+    let found = hint
+        .variables
+        .iter()
+        .map(|name| variables::find(module, functions, function, name, hint.bytes));
+    for (side, pointers) in (0..).zip(found.collect::<Result<Vec<_>, _>>()?) {
+        for pointer in pointers {
+            let bytes = hint.bytes.or(pointer.bytes);
+            marks::mark_pointer(pointer.before, pointer.value, &promise, side, bytes);
+        }
+    }
+    chosen.into_iter().for_each(|of| marks::mark_loop(of, &promise));
+    Ok(())
+}
+
+fn choose_loops(loops: &[Loop], hint: &Hint) -> Result<Vec<Loop>, String> {
+    let (function, count) = (&hint.function, loops.len());
+    let outermost: Vec<Loop> = loops.iter().copied().filter(|of| of.parent().is_none()).collect();
+    match hint.number {
+        _ if loops.is_empty() => Err(format!("'{function}' has no loop")),
+        Some(number) => loops
+            .get(number as usize - 1)
+            .map(|&of| vec![of])
+            .ok_or(format!("the last loop of '{function}' is number {count}")),
+        None if matches!(hint.kind, Kind::Disjoint | Kind::LeaveAlone) => Ok(loops.to_vec()),
+        None if outermost.len() == 1 => Ok(outermost),
+        None => Err(format!("'{function}' has {count} loops, so it needs `loop`")),
+    }
+}
+
+/// `*` stands for every call through a pointer.
+fn calls(function: Function, name: &str) -> Result<Vec<Value>, String> {
+    let callee = |call: Value| call.called().as_function().map_or("*".into(), Function::name);
+    let all: Vec<Value> = function
+        .instructions()
+        .filter(|call| call.is_call() && !call.is_inline_assembly())
+        .collect();
+    let found: Vec<Value> = all.iter().copied().filter(|&call| callee(call) == name).collect();
+    if found.is_empty() {
+        let names = all.into_iter().map(callee).filter(|name| !name.starts_with("llvm."));
+        return Err(format!(
+            "'{}' has no call of '{name}'{}",
+            function.name(),
+            nearest(name, names)
+        ));
+    }
+    Ok(found)
+}

@@ -1,0 +1,71 @@
+//! A loop's name is its function and its place among that function's loops, before any inlining.
+
+use crate::llvm::{Analyses, Function, Location, Loop};
+use kpn_profile::LoopName;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+const NAME: &str = "kpn.name\t";
+
+thread_local! {
+    /// For remarks, which must not need a change to the IR.
+    static BY_PLACE: RefCell<HashMap<(PathBuf, u32, u32), LoopName>> = RefCell::default();
+}
+
+pub struct Loops {
+    pub analyses: Analyses,
+    /// In the order of the source, which clang's blocks follow.
+    pub all: Vec<Loop>,
+}
+
+impl Loops {
+    pub fn of(function: Function) -> Self {
+        let analyses = Analyses::of(function);
+        let all =
+            function.blocks().into_iter().filter_map(|block| analyses.loop_at(block)).collect();
+        Self { analyses, all }
+    }
+}
+
+/// With `in_the_ir`, the names reach a later link too.
+pub(super) fn number(functions: &[Function], in_the_ir: bool) {
+    let mut by_place = HashMap::new();
+    let is_wanted = |function: &&Function| in_the_ir || function.first_location().is_some();
+    for &function in functions.iter().filter(is_wanted).filter(|function| jumps_back(**function)) {
+        let loops = Loops::of(function);
+        for (number, &of) in (1..).zip(&loops.all) {
+            let (file, function) = (function.module().source_name(), function.name());
+            if in_the_ir {
+                of.add_property(&format!("{NAME}{number}\t{function}\t{file}"));
+            }
+            by_place
+                .extend(of.location().map(|at| (at.point(), LoopName { file, function, number })));
+        }
+    }
+    BY_PLACE.set(by_place);
+}
+
+fn jumps_back(function: Function) -> bool {
+    let mut passed = HashSet::new();
+    function.blocks().into_iter().any(|block| {
+        passed.insert(block);
+        block.successors().iter().any(|to| passed.contains(to))
+    })
+}
+
+pub fn name_of(of: Loop) -> Option<LoopName> {
+    of.properties().iter().find_map(|text| {
+        let (number, rest) = text.strip_prefix(NAME)?.split_once('\t')?;
+        let (function, file) = rest.split_once('\t')?;
+        Some(LoopName {
+            file: file.into(),
+            function: function.into(),
+            number: number.parse().ok()?,
+        })
+    })
+}
+
+pub fn name_at(at: Location) -> Option<LoopName> {
+    BY_PLACE.with_borrow(|by_place| by_place.get(&at.point()).cloned())
+}

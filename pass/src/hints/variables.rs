@@ -1,0 +1,168 @@
+//! Finds the pointers that a hint's name for a variable stands for, in clang's unoptimised IR.
+
+use crate::llvm::{Function, Module, Opcode, Value};
+use crate::program::libc;
+use crate::program::pointers::object_size;
+use kpn_hints::nearest;
+use std::collections::HashMap;
+
+const ALLOCATION: &str = "kpn-name";
+
+pub(super) struct Pointer {
+    pub value: Value,
+    /// Where it is available.
+    pub before: Value,
+    /// If it is only a part of its object.
+    pub bytes: Option<u64>,
+}
+
+/// `name`, `#2`, `malloc#1`, each with an optional `function:` in front; or `structure.member`.
+pub(super) fn find(
+    module: Module,
+    functions: &[Function],
+    home: Function,
+    name: &str,
+    bytes: Option<u64>,
+) -> Result<Vec<Pointer>, String> {
+    let (owner, name) = match name.split_once(':') {
+        Some((owner, name)) => (super::function_named(functions, owner)?, name),
+        None => (home, name),
+    };
+    let whole = |value, before| Pointer { value, before, bytes: None };
+    if name.contains('.') {
+        return member(module, functions, name);
+    }
+    if name.contains('#') {
+        let parameters =
+            (1..).zip(owner.parameters()).map(|(k, it)| (format!("#{k}"), whole(it, start(owner))));
+        let calls = allocations(owner)
+            .into_iter()
+            .filter_map(|(name, call)| Some((name, whole(call, call.next()?))));
+        let (found, others): (Vec<_>, Vec<_>) = parameters
+            .chain(calls)
+            .filter(|(_, it)| it.value.ty().is_pointer())
+            .partition(|it| it.0 == name);
+        return found.into_iter().next().map(|(_, pointer)| vec![pointer]).ok_or_else(|| {
+            let nearest = nearest(name, others.iter().map(|it| &it.0));
+            format!("'{}' has no pointer '{name}'{nearest}", owner.name())
+        });
+    }
+
+    let locals: Vec<Value> = owner.instructions().filter(|it| it.is(Opcode::LLVMAlloca)).collect();
+    let own = format!("{}:{name}", owner.name());
+    let globals = || module.variables().into_iter().filter(|it| !it.is_read_only());
+    // Without debug information, only its size can tell which array is meant.
+    let is_nameless = locals.iter().all(|local| local.variable_name().is_none());
+    let by_size =
+        |local: &Value| is_nameless && bytes.is_some() && object_size(module, *local) == bytes;
+    let candidates: [Vec<Value>; 4] = [
+        locals
+            .iter()
+            .copied()
+            .filter(|it| it.variable_name().is_some_and(|it| it == name))
+            .collect(),
+        globals().filter(|&it| source_name(it) == own).collect(),
+        locals.iter().copied().filter(by_size).collect(),
+        globals().filter(|it| it.name() == name).collect(),
+    ];
+    match candidates.into_iter().find(|found| !found.is_empty()).as_deref() {
+        Some(&[variable]) => Ok(pointers_of(variable, home)),
+        Some(_) => Err(format!("'{}' has several variables that could be '{name}'", owner.name())),
+        None => {
+            let names = locals.iter().filter_map(|local| local.variable_name());
+            let nearest = nearest(name, names.chain(globals().map(source_name)));
+            let advice = if is_nameless { "; local variables have names only with -g" } else { "" };
+            Err(format!("'{}' sees no variable '{name}'{nearest}{advice}", owner.name()))
+        }
+    }
+}
+
+fn start(function: Function) -> Value {
+    let mut instructions = function.entry().instructions().into_iter();
+    instructions.find(|it| !it.is(Opcode::LLVMAlloca)).expect("a block has a terminator")
+}
+
+/// The variable itself, or if it is a pointer, the values that it takes.
+fn pointers_of(variable: Value, home: Function) -> Vec<Pointer> {
+    if !variable.held_type().is_some_and(|ty| ty.is_pointer()) {
+        let before = variable.block().and_then(|_| variable.next()).unwrap_or(start(home));
+        return vec![Pointer { value: variable, before, bytes: None }];
+    }
+    let stores = variable
+        .users()
+        .into_iter()
+        .filter(|it| it.is(Opcode::LLVMStore) && it.operand(1) == variable);
+    match variable.is_variable() {
+        true => loads_of(variable),
+        false => stores
+            .map(|store| Pointer { value: store.operand(0), before: store, bytes: None })
+            .collect(),
+    }
+}
+
+fn loads_of(address: Value) -> Vec<Pointer> {
+    let loads =
+        address.users().into_iter().filter(|it| it.is(Opcode::LLVMLoad) && it.ty().is_pointer());
+    loads
+        .filter_map(|load| Some(Pointer { value: load, before: load.next()?, bytes: None }))
+        .collect()
+}
+
+fn member(module: Module, functions: &[Function], name: &str) -> Result<Vec<Pointer>, String> {
+    let members = module.members();
+    let Some(&(_, offset)) = members.iter().find(|(known, _)| known == name) else {
+        let advice = if members.is_empty() { "; members have names only with -g" } else { "" };
+        let nearest = nearest(name, members.iter().map(|(known, _)| known));
+        return Err(format!("no structure has a member '{name}'{nearest}{advice}"));
+    };
+    let of_address = |address: Value| {
+        let (structure, [_, _, field]) = (address.indexed_type(), &address.operands()[..]) else {
+            return None;
+        };
+        let (tag, field) = (structure.structure_name()?, field.as_int()? as u32);
+        let is_it =
+            name.split('.').next() == Some(&tag) && module.field_offset(structure, field) == offset;
+        let ty = is_it.then(|| structure.fields()[field as usize])?;
+        let inside =
+            Pointer { value: address, before: address.next()?, bytes: Some(module.size_of(ty)) };
+        Some(if ty.is_pointer() { loads_of(address) } else { vec![inside] })
+    };
+    let instructions = functions.iter().flat_map(|function| function.instructions());
+    let addresses = instructions.filter(|it| it.is(Opcode::LLVMGetElementPtr));
+    let found: Vec<Pointer> = addresses.filter_map(of_address).flatten().collect();
+    if found.is_empty() {
+        return Err(format!("nothing uses '{name}' through a pointer or a local variable"));
+    }
+    Ok(found)
+}
+
+/// Each call that allocates, as `malloc#1`.
+fn allocations(function: Function) -> Vec<(String, Value)> {
+    let mut counts: HashMap<String, u32> = HashMap::new();
+    let calls = function
+        .instructions()
+        .filter(|&call| libc::lookup(call).is_some_and(|it| it.makes_object()));
+    let named = |call: Value| {
+        let name = call.called().name();
+        let count = counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        (format!("{name}#{count}"), call)
+    };
+    calls.map(named).collect()
+}
+
+pub(super) fn name_allocations(function: Function) {
+    for (name, call) in allocations(function) {
+        call.set_on_call(ALLOCATION, &format!("{}:{name}", function.name()));
+    }
+}
+
+pub fn allocation_name(call: Value) -> Option<String> {
+    call.call_setting(ALLOCATION)
+}
+
+/// Clang calls a function's static variable `function.variable`, and LLVM numbers copies and pieces.
+pub fn source_name(global: Value) -> String {
+    let name = global.name();
+    let parts = name.split('.').filter(|part| !part.starts_with(|c: char| c.is_ascii_digit()));
+    parts.collect::<Vec<_>>().join(":")
+}

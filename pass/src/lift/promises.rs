@@ -1,0 +1,82 @@
+//! Which of a region's pointers its loop's hints are about.
+
+use super::Boundary;
+use crate::hints::marks::{self, Mark};
+use crate::llvm::{Function, Module, Value};
+use crate::program::pointers::trace;
+use kpn_hints::Kind;
+use kpn_network::{Interval, Promised};
+
+/// Where a pointer starts from, in the host if that has it, and the offsets from there.
+type Source = (Value, Interval);
+
+pub(super) struct Promises<'a> {
+    boundary: &'a Boundary,
+    marks: Vec<(Mark, Source)>,
+}
+
+impl<'a> Promises<'a> {
+    pub fn new(function: Function, boundary: &'a Boundary) -> Self {
+        let mut promises = Self { boundary, marks: Vec::new() };
+        let owners =
+            [boundary.host, function].into_iter().filter(|_| !boundary.promises.is_empty());
+        let own = owners
+            .flat_map(marks::in_function)
+            .filter(|it| boundary.promises.contains(&it.promise));
+        promises.marks =
+            own.filter_map(|mark| Some((mark.clone(), promises.source(mark.pointer())?))).collect();
+        promises
+    }
+
+    fn source(&self, pointer: Value) -> Option<Source> {
+        let module: Module = self.boundary.host.module();
+        let only = |pointer| match trace(module, pointer, &|_| Interval::ALL, &|_| false)[..] {
+            [only] => Some(only),
+            _ => None,
+        };
+        let (root, offsets) = only(pointer)?;
+        let is_region = root.as_parameter().is_some_and(|(owner, _)| owner != self.boundary.host);
+        let Some(given) = self.boundary.argument(root).filter(|_| is_region) else {
+            return Some((root, offsets));
+        };
+        only(given).map(|(root, more)| (root, offsets.plus(more)))
+    }
+
+    fn on(&self, root: Value) -> impl Iterator<Item = (&Mark, Interval)> {
+        let source = (!self.marks.is_empty()).then(|| self.source(root)).flatten();
+        self.marks.iter().filter_map(move |(mark, (marked, start))| {
+            let (_, offsets) = source.filter(|(own, _)| own == marked)?;
+            Some((mark, start.plus(offsets.times(Interval::point(-1)))))
+        })
+    }
+
+    /// Not if either may be derived from the other's variable too.
+    pub fn are_disjoint(&self, a: Value, b: Value) -> bool {
+        let sides = |root, of: &Mark| -> Vec<u32> {
+            self.on(root)
+                .filter(|(mark, _)| mark.promise == of.promise)
+                .map(|(mark, _)| mark.side)
+                .collect()
+        };
+        self.on(a).filter(|(mark, _)| mark.promise.kind == Kind::Disjoint).any(|(mark, _)| {
+            let (own, others) = (sides(a, mark), sides(b, mark));
+            !others.is_empty() && !own.iter().any(|side| others.contains(side))
+        })
+    }
+
+    /// The bytes from `root` that are promised something.
+    pub fn of(&self, root: Value) -> Vec<(Promised, Interval)> {
+        let promised = |(mark, start): (&Mark, Interval)| {
+            let bytes = match mark.bytes {
+                None => Interval::ALL,
+                Some(bytes) => Interval::new(start.high, start.low + i128::from(bytes) - 1),
+            };
+            match mark.promise.kind {
+                Kind::Scratch => Some((Promised::Scratch, bytes)),
+                Kind::Fifo => Some((Promised::Fifo, bytes)),
+                _ => None,
+            }
+        };
+        self.on(root).filter_map(promised).collect()
+    }
+}

@@ -1,0 +1,128 @@
+//! What `--check-hints` adds to the instrumentation: the run learns what each hint is about.
+
+use super::instrument::{Instrumenter, hook, product};
+use crate::hints::marks::{self, Mark, Promise};
+use crate::llvm::{Builder, Opcode, Value};
+use crate::program::pointers::object_size;
+use crate::program::{Program, known_callee, libc};
+use kpn_hints::Kind;
+use std::collections::{BTreeSet, HashMap};
+
+pub(super) struct Checks {
+    /// The variables of `disjoint` hints that each pointer is derived from.
+    sides: HashMap<Value, BTreeSet<(Promise, u32)>>,
+}
+
+impl Checks {
+    pub fn new(program: &Program) -> Self {
+        let marks = program.functions.iter().flat_map(|&function| marks::in_function(function));
+        let marks = marks.filter(|mark| mark.promise.kind == Kind::Disjoint);
+        let mut sides: HashMap<Value, BTreeSet<_>> = HashMap::new();
+        for mark in marks {
+            let (mut work, side) = (vec![mark.pointer()], (mark.promise, mark.side));
+            while let Some(pointer) = work.pop() {
+                if sides.entry(pointer).or_default().insert(side.clone()) {
+                    work.extend(
+                        pointer.users().into_iter().flat_map(|user| derived(pointer, user)),
+                    );
+                }
+            }
+        }
+        Self { sides }
+    }
+}
+
+fn derived(pointer: Value, user: Value) -> Vec<Value> {
+    use Opcode::*;
+    match known_callee(user) {
+        Some(callee) => {
+            let passed = user.arguments().into_iter().zip(callee.parameters());
+            passed
+                .filter(|&(argument, _)| argument == pointer)
+                .map(|(_, parameter)| parameter)
+                .collect()
+        }
+        None if [LLVMGetElementPtr, LLVMPHI, LLVMSelect].iter().any(|&it| user.is(it)) => {
+            vec![user]
+        }
+        None => Vec::new(),
+    }
+}
+
+impl Instrumenter<'_> {
+    fn hint(&mut self, promise: &Promise) -> usize {
+        let labels = &mut self.surveyor.survey.hints;
+        labels.iter().position(|label| *label == promise.label).unwrap_or_else(|| {
+            labels.push(promise.label.clone());
+            labels.len() - 1
+        })
+    }
+
+    pub(super) fn check_in_loop(&mut self, promise: &Promise, number: usize) {
+        let (hint, builder) = (self.hint(promise), &self.start_up);
+        let arguments = [
+            self.hints.at(builder, hint),
+            builder.word(promise.kind as i64),
+            self.loops.at(builder, number),
+        ];
+        hook(builder, "hint", &arguments);
+    }
+
+    /// For the site that was made last. One that several variables lead to says nothing.
+    pub(super) fn check_side(&mut self, pointer: Value) {
+        let sides = self
+            .checks
+            .as_ref()
+            .and_then(|checks| checks.sides.get(&pointer))
+            .cloned()
+            .unwrap_or_default();
+        for (promise, side) in &sides {
+            if sides.iter().filter(|(other, _)| other == promise).count() == 1 {
+                let (hint, builder) = (self.hint(promise), &self.start_up);
+                hook(
+                    builder,
+                    "side",
+                    &[self.last_site(), self.hints.at(builder, hint), builder.word((*side).into())],
+                );
+            }
+        }
+    }
+
+    pub(super) fn check(&mut self, instruction: Value) {
+        let Some(next) = instruction.next().filter(|_| instruction.is_call()) else { return };
+        let builder = Builder::before(instruction);
+        if let Some(mark) =
+            Mark::of(instruction).filter(|it| matches!(it.promise.kind, Kind::Scratch | Kind::Fifo))
+        {
+            let hint = self.hints.at(&builder, self.hint(&mark.promise));
+            hook(
+                &builder,
+                "mark",
+                &[hint, mark.pointer(), builder.word(mark.bytes.unwrap_or(0) as i64)],
+            );
+        } else if let Some((promise, allowances)) = marks::of_call(instruction) {
+            let (hint, site) =
+                (self.hints.at(&builder, self.hint(&promise)), self.site(&builder, instruction));
+            hook(&builder, "confine", &[hint, site]);
+            for allowed in allowances {
+                let whole = || {
+                    builder.word(object_size(builder.module, allowed.pointer).unwrap_or(0) as i64)
+                };
+                let bytes = if allowed.factors.is_empty() {
+                    whole()
+                } else {
+                    product(&builder, &allowed.factors)
+                };
+                hook(
+                    &builder,
+                    "allow",
+                    &[allowed.pointer, bytes, builder.word(allowed.writes.into())],
+                );
+            }
+            hook(&Builder::before(next), "release", &[]);
+        } else if libc::lookup(instruction).is_some_and(|call| call.effect.is_external()) {
+            let site = self.site(&builder, instruction);
+            hook(&builder, "outside", &[site]);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+/* What an instrumented program calls; pass/src/profile adds the calls. Loops and objects are known
+ * by an address in one of their module's tables. Only the thread that starts the program counts. */
+#ifndef KPN_PROFILE_HOOKS_H
+#define KPN_PROFILE_HOOKS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct site;
+struct hint;
+
+/* In sixteenths of an estimated nanosecond. */
+extern uint64_t kpn1_profile_work;
+
+/* `survey` is JSON, and the tables start as zeros. */
+void kpn1_profile_module(const char *survey, uint64_t *counters, size_t counter_count,
+                         struct site *sites, size_t site_count, char *loops, size_t loop_count,
+                         char *objects, size_t object_count, struct hint *hints, size_t hint_count);
+
+/* An object begins, with no history. `name` may be null. */
+void kpn1_profile_object(const char *name, const void *start, size_t bytes);
+void kpn1_profile_free(const void *start);
+
+void kpn1_profile_enter(const char *loop);
+void kpn1_profile_iterate(const char *loop);
+void kpn1_profile_leave(const char *loop);
+
+/* After the access. SIZE_MAX bytes stand for a string. */
+void kpn1_profile_read(struct site *, const void *start, size_t bytes);
+void kpn1_profile_write(struct site *, const void *start, size_t bytes);
+
+/* ---- Under --check-hints ---- */
+
+void kpn1_profile_hint(struct hint *, size_t kind, const char *loop);
+/* The hint is about these bytes; 0 of them stand for the whole object. */
+void kpn1_profile_mark(struct hint *, const void *start, size_t bytes);
+/* The site's pointer is derived from this variable of a `disjoint` hint. */
+void kpn1_profile_side(struct site *, struct hint *, size_t side);
+/* These bracket a call with an `effects` hint. */
+void kpn1_profile_confine(struct hint *, struct site *);
+void kpn1_profile_allow(const void *start, size_t bytes, size_t writes);
+void kpn1_profile_release(void);
+/* Input, output, or state inside libc. */
+void kpn1_profile_outside(struct site *);
+
+#endif
