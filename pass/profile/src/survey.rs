@@ -27,6 +27,9 @@ pub struct Place {
 
 impl std::fmt::Display for Place {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        if self.line == 0 {
+            return write!(out, "an unknown line");
+        }
         write!(out, "{}:{}", self.file.rsplit('/').next().unwrap_or_default(), self.line)
     }
 }

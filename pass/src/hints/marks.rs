@@ -1,7 +1,8 @@
 //! How hints are kept in the IR, in forms that survive inlining and LTO: properties of loops,
 //! attributes of calls, and `llvm.var.annotation` on pointers. Fields are separated by tabs.
 
-use crate::llvm::{Builder, Function, Loop, Module, Place, Value};
+use crate::llvm::{Block, Builder, Function, Loop, Module, Opcode, Place, Value};
+use crate::program::flow;
 use kpn_hints::{Kind, Target, Touch};
 
 const LOOP: &str = "kpn.hint\t";
@@ -56,7 +57,22 @@ impl Mark {
 }
 
 pub fn mark_loop(of: Loop, promise: &Promise) {
-    of.add_property(&format!("{LOOP}{}", promise.write()));
+    add_property(of, &format!("{LOOP}{}", promise.write()));
+}
+
+/// LLVM loses a loop's properties when it folds an empty latch into a `switch`, such as clang makes
+/// for a `break` past a variable. A mark that says nothing keeps the latch.
+pub fn add_property(of: Loop, property: &str) {
+    of.add_property(property);
+    let is_switch = |block: Block| block.terminator().is(Opcode::LLVMSwitch);
+    for latch in flow::latches(of) {
+        if latch.instructions().len() == 1 && latch.predecessors().into_iter().any(is_switch) {
+            mark_place(
+                latch.terminator(),
+                &Promise { kind: Kind::LeaveAlone, label: String::new() },
+            );
+        }
+    }
 }
 
 pub fn of_loop(of: Loop) -> Vec<Promise> {

@@ -37,7 +37,7 @@ pub(super) fn number(functions: &[Function], in_the_ir: bool) {
         for (number, &of) in (1..).zip(&loops.all) {
             let (file, function) = (function.module().source_name(), function.name());
             if in_the_ir {
-                of.add_property(&format!("{NAME}{number}\t{function}\t{file}"));
+                super::marks::add_property(of, &format!("{NAME}{number}\t{function}\t{file}"));
             }
             by_place
                 .extend(of.location().map(|at| (at.point(), LoopName { file, function, number })));

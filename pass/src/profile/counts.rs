@@ -24,9 +24,7 @@ pub(super) fn describe(function: Function) -> Code {
     let lines = |block: Block| {
         let mut files: BTreeMap<String, BTreeSet<u32>> = BTreeMap::new();
         let places = block.instructions().into_iter().filter_map(|it| it.location());
-        for at in places
-            .flat_map(|at| std::iter::successors(Some(at), |at| at.inlined_at()))
-            .filter(|at| at.line() > 0)
+        for at in places.filter(|at| at.line() > 0)
         {
             files.entry(at.file().display().to_string()).or_default().insert(at.line());
         }

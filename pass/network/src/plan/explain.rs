@@ -31,7 +31,7 @@ pub(super) fn refusal(
             .collect::<Vec<_>>()
     };
     (0..=2)
-        .find_map(|level| blame(region, memory, &up_to(level)))
+        .find_map(|level| blame(region, memory, slicer, &up_to(level)))
         .or_else(|| unbounded(region, slicer))
         .unwrap_or(Refusal::Communication)
 }
@@ -45,11 +45,20 @@ fn unbounded(region: &Region, slicer: &Slicer) -> Option<Refusal> {
         .map(Refusal::Unbounded)
 }
 
-fn blame(region: &Region, memory: &Memory, dependences: &[Dependence]) -> Option<Refusal> {
+fn blame(
+    region: &Region,
+    memory: &Memory,
+    slicer: &Slicer,
+    dependences: &[Dependence],
+) -> Option<Refusal> {
     let groups = Groups::new(region, dependences);
     let knot = groups.heaviest_serial()?;
-    let share = groups.graph[knot].weight
-        / groups.graph.node_weights().map(|group| group.weight).sum::<f64>();
+    // Counters and addresses are no work that another task could take over.
+    let others = region.statements.keys().filter(|&id| groups.of(id) != knot);
+    let rest: f64 =
+        others.filter(|&id| !slicer.is_recomputed(id)).map(|id| region.weight(id)).sum();
+    let share =
+        groups.graph[knot].weight / (groups.graph[knot].weight + rest).max(f64::MIN_POSITIVE);
     if share < SERIAL_SHARE {
         return None;
     }
