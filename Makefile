@@ -16,8 +16,8 @@ DEMO_PACKAGES  := $(BUILD_PACKAGES) python3
 BENCH_PACKAGES := $(DEMO_PACKAGES) fonts-dejavu-core libqoi-dev libstb-dev libxxhash-dev time
 BOARD_PACKAGES := $(DEMO_PACKAGES) cmake lld-19 ninja-build picolibc-aarch64-linux-gnu \
                   picolibc-riscv64-unknown-elf qemu-system-arm qemu-system-misc
-TEST_PACKAGES  := $(BENCH_PACKAGES) $(BOARD_PACKAGES) clang-format-19 libclang-rt-19-dev \
-                  llvm-19-tools meson python3-venv qemu-user \
+TEST_PACKAGES  := $(BENCH_PACKAGES) $(BOARD_PACKAGES) chromium-headless-shell clang-format-19 \
+                  libclang-rt-19-dev llvm-19-tools meson python3-venv qemu-user \
                   $(CROSS_ARCHS:%=libgcc-12-dev-%-cross) $(CROSS_TARGETS:%=binutils-%)
 
 PYTHON := python3

@@ -1,0 +1,54 @@
+//! The ranking of loops, with what is known of each.
+
+use std::collections::BTreeMap;
+
+use kpn_profile::{Loop, Place, Profile, Survey, suggest};
+use serde_json::{Value, json};
+
+use super::dependences;
+use super::sources::Sources;
+
+const MOST_LOOPS: usize = 100;
+
+pub fn describe(
+    profile: &Profile,
+    surveys: &[Survey],
+    sources: &mut Sources,
+    notes: &mut Vec<String>,
+) -> Value {
+    // A run has the verdicts of its own build, which may have had other hints or options.
+    let current: BTreeMap<_, _> =
+        surveys.iter().flat_map(|survey| &survey.loops).map(|of| (&of.at, of)).collect();
+    let facts = |of: &Loop| current.get(&of.facts.at).copied();
+    let mut loops: Vec<&Loop> = profile.loops.iter().collect();
+    if profile.runs == 0 {
+        loops.sort_by_key(|of| of.facts.speed_ups.is_empty());
+    }
+    if loops.len() > MOST_LOOPS {
+        notes.push(format!("Only the first {MOST_LOOPS} of {} loops are shown.", loops.len()));
+        loops.truncate(MOST_LOOPS);
+    }
+    let suggestions = suggest(profile);
+    let describe = |of: &Loop| {
+        let hints = suggestions.iter().filter(|it| Some(&it.of) == of.facts.name.as_ref());
+        let hints = hints.map(|it| json!({ "text": it.hint.to_string(), "evidence": it.evidence }));
+        let now = facts(of).unwrap_or(&of.facts);
+        json!({
+            "at": place(&of.facts.at, sources),
+            "within": of.within.iter().map(|outer| place(outer, sources)).collect::<Value>(),
+            "share": (profile.work_ns > 0.0).then(|| of.work_ns / profile.work_ns),
+            "entries": of.entries,
+            "iterations": of.iterations,
+            "verdict": now.verdict,
+            "speed_ups": now.speed_ups,
+            "data": of.facts.data,
+            "hints": hints.collect::<Value>(),
+            "dependences": dependences::describe(&of.facts, sources),
+        })
+    };
+    loops.into_iter().map(describe).collect()
+}
+
+fn place(place: &Place, sources: &mut Sources) -> Value {
+    json!({ "line": sources.line(place), "functions": place.functions })
+}
