@@ -1,18 +1,20 @@
 //! Positions for boxes and arrows, from the layered layout of `layout-rs`. The library sees only
 //! sizes and numbers, never the user's text.
 
+use layout::adt::dag::NodeHandle;
 use layout::core::base::Orientation;
 use layout::core::format::{ClipHandle, RenderBackend};
-use layout::core::geometry::{Point, Position};
+use layout::core::geometry::{Point, Position, interpolate};
 use layout::core::style::StyleAttr;
 use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
+use petgraph::algo::has_path_connecting;
+use petgraph::graphmap::DiGraphMap;
 use serde_json::{Value, json};
 
 /// These follow the monospaced font that `style.css` gives to graphs.
 const LETTER_WIDTH: f64 = 7.0;
 const LINE_HEIGHT: f64 = 15.0;
-const LABEL_FONT: usize = 7;
 /// How far an edge from a node to itself reaches out.
 const LOOP_WIDTH: f64 = 32.0;
 
@@ -43,9 +45,9 @@ pub fn shorten(text: &str, letters: usize) -> String {
 
 /// Where edges form a cycle, the last of them points against the `direction`.
 pub fn arrange(mut nodes: Vec<Node>, mut edges: Vec<Edge>, direction: Direction) -> Value {
-    let (orientation, margin) = match direction {
-        Direction::Down => (Orientation::TopToBottom, Point::new(24.0, 12.0)),
-        Direction::Right => (Orientation::LeftToRight, Point::new(20.0, 24.0)),
+    let (orientation, onward) = match direction {
+        Direction::Down => (Orientation::TopToBottom, Point::new(0.0, 12.0)),
+        Direction::Right => (Orientation::LeftToRight, Point::new(12.0, 0.0)),
     };
     let mut graph = VisualGraph::new(orientation);
     let mut handles = Vec::new();
@@ -53,23 +55,40 @@ pub fn arrange(mut nodes: Vec<Node>, mut edges: Vec<Edge>, direction: Direction)
         let letters = text.iter().map(|line| line.chars().count()).max().unwrap_or(0) as f64;
         let size =
             Point::new(letters * LETTER_WIDTH + 16.0, text.len() as f64 * LINE_HEIGHT + 10.0);
-        let shape = ShapeKind::new_box("");
-        let mut element = Element::create(shape, StyleAttr::simple(), orientation, size);
         let own = edges.iter().filter(|edge| (edge.from, edge.to) == (number, number));
         let reach = own.map(|edge| LOOP_WIDTH + label_width(edge)).fold(0.0, f64::max);
-        let margin = margin.add(Point::new(2.0 * reach, 0.0));
-        element.pos = Position::new(Point::zero(), size, Point::zero(), margin);
-        handles.push(graph.add_node(element));
+        handles.push(add_box(&mut graph, size, Point::new(24.0 + 2.0 * reach, 18.0)));
     }
-    for (number, edge) in edges.iter().enumerate().filter(|(_, edge)| edge.from != edge.to) {
-        // A label's stand-in is its edge's number, padded to the same width.
-        let stand_in = format!("{number:0width$}", width = edge.label.chars().count() + 1);
-        let mut arrow = Arrow::simple_with_properties(&stand_in, number.to_string());
-        arrow.look.font_size = LABEL_FONT;
-        graph.add_edge(arrow, handles[edge.from], handles[edge.to]);
+
+    // A label is a box between the halves of its edge. The library's own labels can overlap, and
+    // then it panics. Cycles are broken here, so that both halves point the same way.
+    let (mut order, mut labels) = (DiGraphMap::<usize, ()>::new(), Vec::new());
+    for edge in edges.iter_mut().filter(|edge| edge.from != edge.to) {
+        let is_reversed =
+            order.contains_node(edge.to) && has_path_connecting(&order, edge.to, edge.from, None);
+        let (first, last) = if is_reversed { (edge.to, edge.from) } else { (edge.from, edge.to) };
+        order.add_edge(first, last, ());
+        let room = Point::new(label_width(edge) + 12.0, LINE_HEIGHT);
+        let label = add_box(&mut graph, Point::splat(2.0), room);
+        for (half, (from, to)) in
+            [(handles[first], label), (label, handles[last])].iter().enumerate()
+        {
+            let number = 2 * labels.len() + half;
+            graph.add_edge(Arrow::simple_with_properties("", number.to_string()), *from, *to);
+        }
+        edge.facts["reversed"] = json!(is_reversed);
+        labels.push((edge, label));
     }
+    let mut halves = Recorder(vec![Vec::new(); 2 * labels.len()]);
     if !nodes.is_empty() {
-        graph.do_it(false, false, false, &mut Recorder(&mut edges));
+        graph.do_it(false, false, false, &mut halves);
+    }
+
+    for ((edge, label), halves) in labels.into_iter().zip(halves.0.chunks(2)) {
+        let at = graph.pos(label).center();
+        let (before, after) = (&halves[0][..halves[0].len() - 1], &halves[1][1..]);
+        edge.facts["path"] = json!(outline(&[before, &[(at.sub(onward), at)], after].concat()));
+        edge.facts["label_at"] = json!([at.x, at.y].map(whole));
     }
     for (number, (node, &handle)) in nodes.iter_mut().zip(&handles).enumerate() {
         let (corner, size) = (graph.pos(handle).bbox(false).0, graph.pos(handle).size(false));
@@ -86,6 +105,25 @@ pub fn arrange(mut nodes: Vec<Node>, mut edges: Vec<Edge>, direction: Direction)
         "nodes": nodes.into_iter().map(|node| node.facts).collect::<Value>(),
         "edges": edges.into_iter().map(|edge| edge.facts).collect::<Value>(),
     })
+}
+
+fn add_box(graph: &mut VisualGraph, size: Point, margin: Point) -> NodeHandle {
+    let (shape, look) = (ShapeKind::new_box(""), StyleAttr::simple());
+    let mut element = Element::create(shape, look, graph.orientation(), size);
+    // The library nudges bends by whole distances, and panics if two then coincide.
+    let margin = margin.add(Point::splat(0.137));
+    element.pos = Position::new(Point::zero(), size, Point::zero(), margin);
+    graph.add_node(element)
+}
+
+/// As SVG's path data.
+fn outline(curve: &[(Point, Point)]) -> String {
+    let step = |(step, (a, b)): (usize, &(Point, Point))| {
+        let (before, between) = [("M", "C"), (" ", " "), ("S", " ")][step.min(2)];
+        let [ax, ay, bx, by] = [a.x, a.y, b.x, b.y].map(whole);
+        format!("{before}{ax},{ay}{between}{bx},{by}")
+    };
+    curve.iter().enumerate().map(step).collect()
 }
 
 fn label_width(edge: &Edge) -> f64 {
@@ -110,41 +148,29 @@ fn whole(coordinate: f64) -> i64 {
     coordinate.round() as i64
 }
 
-/// Notes where the library would have drawn each edge and label.
-struct Recorder<'a>(&'a mut [Edge]);
+/// The curve of each numbered arrow: its start and a control point, and then for each further
+/// point a control point and the point.
+struct Recorder(Vec<Vec<(Point, Point)>>);
 
-impl Recorder<'_> {
-    fn facts(&mut self, number: &str) -> Option<&mut Value> {
-        Some(&mut self.0.get_mut(number.parse::<usize>().ok()?)?.facts)
-    }
-}
-
-impl RenderBackend for Recorder<'_> {
+impl RenderBackend for Recorder {
     fn draw_arrow(
         &mut self,
         path: &[(Point, Point)],
         _: bool,
-        (is_reversed, _): (bool, bool),
+        _: (bool, bool),
         _: &StyleAttr,
         number: Option<String>,
         _: &str,
     ) {
-        let Some(facts) = number.and_then(|number| self.facts(&number)) else { return };
-        let mut outline = String::new();
-        for (step, (a, b)) in path.iter().enumerate() {
-            let (before, between) = [("M", "C"), (" ", " "), ("S", " ")][step.min(2)];
-            let [ax, ay, bx, by] = [a.x, a.y, b.x, b.y].map(whole);
-            outline += &format!("{before}{ax},{ay}{between}{bx},{by}");
-        }
-        facts["path"] = json!(outline);
-        facts["reversed"] = json!(is_reversed);
+        let Some(number) = number.and_then(|number| number.parse::<usize>().ok()) else { return };
+        // The library's control points suit wider margins than ours.
+        let nearer = |control, point| interpolate(control, point, 0.4);
+        let start = (path[0].0, nearer(path[0].1, path[0].0));
+        let rest = path[1..].iter().map(|&(control, point)| (nearer(control, point), point));
+        self.0[number] = [start].into_iter().chain(rest).collect();
     }
 
-    fn draw_text(&mut self, at: Point, text: &str, _: &StyleAttr) {
-        if let Some(facts) = self.facts(text) {
-            facts["label_at"] = json!([at.x, at.y].map(whole));
-        }
-    }
+    fn draw_text(&mut self, _: Point, _: &str, _: &StyleAttr) {}
 
     fn draw_rect(
         &mut self,
