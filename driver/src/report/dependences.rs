@@ -9,8 +9,6 @@ use super::layout::{self, Direction, Edge, Node, shorten};
 use super::sources::{Line, Sources};
 
 const MOST_DEPENDENCES: usize = 2000;
-/// More could not be read, and would take the layout seconds.
-const MOST_EDGES: usize = 80;
 
 #[derive(Clone, Copy)]
 enum Level {
@@ -30,11 +28,11 @@ enum Group<'a> {
     Caller(&'a str),
 }
 
-pub fn describe(of: &SurveyedLoop, sources: &mut Sources) -> Value {
+pub fn describe(of: &SurveyedLoop, most_edges: usize, sources: &mut Sources) -> Value {
     let mut all = distinct(&of.dependences);
     let total = all.len();
     all.truncate(MOST_DEPENDENCES);
-    let mut graph = |level| graph(&all, &of.at, level, sources);
+    let mut graph = |level| graph(&all, &of.at, level, most_edges, sources);
     let levels = json!({
         "lines": graph(Level::Lines),
         "blocks": graph(Level::Blocks),
@@ -96,7 +94,13 @@ fn group<'a>(place: &'a Place, at: &Place, level: Level, sources: &mut Sources) 
     }
 }
 
-fn graph(all: &[Dependence], at: &Place, level: Level, sources: &mut Sources) -> Value {
+fn graph(
+    all: &[Dependence],
+    at: &Place,
+    level: Level,
+    most_edges: usize,
+    sources: &mut Sources,
+) -> Value {
     let mut places: BTreeMap<Group, BTreeSet<&Place>> = BTreeMap::new();
     let mut bundles: BTreeMap<(Group, Group, Certainty), Vec<usize>> = BTreeMap::new();
     let mut left_out = 0;
@@ -104,7 +108,7 @@ fn graph(all: &[Dependence], at: &Place, level: Level, sources: &mut Sources) ->
         let [from, to] = [&it.from, &it.to].map(|place| group(place, at, level, sources));
         let is_internal = from == to && !it.carried;
         let key = (from.clone(), to.clone(), it.certainty);
-        if bundles.len() == MOST_EDGES && !bundles.contains_key(&key) {
+        if bundles.len() == most_edges && !bundles.contains_key(&key) {
             left_out += usize::from(!is_internal);
             continue;
         }

@@ -10,6 +10,11 @@ use super::sources::Sources;
 
 const MOST_LOOPS: usize = 100;
 
+/// A graph of 80 edges takes up to a second to lay out, so only the heaviest loops get that many.
+fn most_edges(rank: usize) -> usize {
+    if rank < 10 { 80 } else { 40 }
+}
+
 pub fn describe(
     profile: &Profile,
     surveys: &[Survey],
@@ -19,7 +24,6 @@ pub fn describe(
     // A run has the verdicts of its own build, which may have had other hints or options.
     let current: BTreeMap<_, _> =
         surveys.iter().flat_map(|survey| &survey.loops).map(|of| (&of.at, of)).collect();
-    let facts = |of: &Loop| current.get(&of.facts.at).copied();
     let mut loops: Vec<&Loop> = profile.loops.iter().collect();
     if profile.runs == 0 {
         loops.sort_by_key(|of| of.facts.speed_ups.is_empty());
@@ -29,10 +33,10 @@ pub fn describe(
         loops.truncate(MOST_LOOPS);
     }
     let suggestions = suggest(profile);
-    let describe = |of: &Loop| {
+    let describe = |(rank, of): (usize, &Loop)| {
         let hints = suggestions.iter().filter(|it| Some(&it.of) == of.facts.name.as_ref());
         let hints = hints.map(|it| json!({ "text": it.hint.to_string(), "evidence": it.evidence }));
-        let now = facts(of).unwrap_or(&of.facts);
+        let now = current.get(&of.facts.at).copied().unwrap_or(&of.facts);
         json!({
             "at": place(&of.facts.at, sources),
             "within": of.within.iter().map(|outer| place(outer, sources)).collect::<Value>(),
@@ -43,10 +47,10 @@ pub fn describe(
             "speed_ups": now.speed_ups,
             "data": of.facts.data,
             "hints": hints.collect::<Value>(),
-            "dependences": dependences::describe(&of.facts, sources),
+            "dependences": dependences::describe(&of.facts, most_edges(rank), sources),
         })
     };
-    loops.into_iter().map(describe).collect()
+    loops.into_iter().enumerate().map(describe).collect()
 }
 
 fn place(place: &Place, sources: &mut Sources) -> Value {

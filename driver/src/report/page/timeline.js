@@ -43,7 +43,9 @@ const timeline = {
       click: () => network.select(name),
     }, svg("title", {}, `${name === "stall" ? name : `${name}, batch ${batch}`}: ${duration(length)}`)));
     const most = in_flight.reduce((most, [, count]) => Math.max(most, count), 1);
-    const steps = in_flight.map(([time, count]) => `H${x(time).toFixed(1)}V${base - (34 * count) / most}`);
+    const first = Math.max(0, in_flight.findLastIndex(([time]) => time <= from));
+    const steps = in_flight.slice(first).filter(([time]) => time <= from + view)
+      .map(([time, count]) => `H${x(time).toFixed(1)}V${base - (34 * count) / most}`);
     const digits = Math.max(0, Math.ceil(Math.log10(2e7 / view)));
     const instant = (time) => `${(time / 1e6).toFixed(digits)} ms`;
     const ticks = [0, 1, 2, 3, 4].map((tick) => from + (view * tick) / 4).map((time) => [
