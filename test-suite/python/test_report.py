@@ -12,6 +12,7 @@ from harness import ROOT, scratch_folder
 KPN = ROOT / "target/release/kpn"
 MARKUP = "</script></div><img src=x onerror=\"document.title='run'\"> &amp; <!-- {data}"
 NAME = "<b>é&lt;.c"
+FLAGS = (NAME, "--hints=hints.toml", "--force")
 SOURCE = f"""\
 #include <stdio.h>
 /* {MARKUP} */
@@ -24,7 +25,7 @@ static void put(unsigned at, unsigned value) {{
 static void fill(unsigned seed) {{
   for (unsigned i = 0; i < 64; i++) {{
     unsigned x = seed + i;
-    for (int round = 0; round < 200; round++)
+    for (int round = 0; round < 50; round++)
       x = (x ^ x >> 13) * 2654435761u + round;
     put(i * (seed | 1), x);
   }}
@@ -50,7 +51,8 @@ int main(int argc, char **argv) {{
 
 # Acts as a user would, and notes what is then on the screen.
 STEPS = r"""
-const all = (query) => [...document.querySelectorAll(query)].filter((it) => it.checkVisibility());
+const isShown = (it) => it.getBoundingClientRect().height > 0;
+const all = (query) => [...document.querySelectorAll(query)].filter(isShown);
 const texts = (query) => all(query).map((it) => it.textContent);
 const click = (it) => it.dispatchEvent(new MouseEvent("click", { bubbles: true }));
 const press = (name) => click(all("button").find((it) => it.textContent === name));
@@ -62,7 +64,6 @@ seen.start = Object.fromEntries(["loops", "loop", "network", "timeline", "curve"
 seen.source = texts(".line");
 seen.uncovered = numbers(".line.uncovered");
 seen.spans = all("#timeline .span").length;
-seen.bottlenecks = all("#network .bottleneck").length;
 for (const level of ["Callers", "Functions", "Blocks", "Lines"]) {
   press(level);
   seen[level] = nodes();
@@ -100,10 +101,9 @@ class Report(unittest.TestCase):
         cls.folder = cls.enterClassContext(scratch_folder())
         (cls.folder / NAME).write_text(SOURCE)
         cls.kpn("profile", "--out", "runs", "--hints-out", "hints.toml", NAME)
-        flags = [NAME, "--hints=hints.toml", "--force"]
-        cls.kpn("cc", "-O2", "-g", *flags, "-o", "program")
+        cls.kpn("cc", "-O2", "-g", *FLAGS, "-o", "program")
         cls.call(["./program"], KPN_TRACE="trace", KPN_WORKERS="2")
-        cls.kpn("report", "--runs", "runs", "--trace", "trace", *flags)
+        cls.kpn("report", "--runs", "runs", "--trace", "trace", *FLAGS)
         cls.seen = cls.browse("kpn-report.html", STEPS)
 
     @classmethod
@@ -178,26 +178,26 @@ class Report(unittest.TestCase):
         for text in ("300 iterations", "private, observed: table", '"scratch"', "no proof"):
             self.assertIn(text, start["loop"])
 
-    def test_the_network_has_its_bottleneck_timeline_and_charts(self):
+    def test_the_network_has_its_timeline_and_charts(self):
         self.assertIn("replicable", self.seen["start"]["network"])
-        self.assertGreater(self.seen["bottlenecks"], 0)
         self.assertGreater(self.seen["spans"], 2)
         self.assertIn("2 slots, ", self.seen["start"]["curve"])
         self.assertRegex(self.seen["start"]["speed-up"], r"traced times: [\d.]+. on 64 cores")
 
     def test_a_bare_page_says_how_to_get_the_rest(self):
-        self.kpn("report", "-o", "bare.html", NAME)
+        self.kpn("report", "-o", "bare.html", *FLAGS)
         text = self.browse("bare.html", "seen.text = document.body.innerText;")["text"]
         self.assertIn("kpn profile --out", text)
         self.assertIn("KPN_TRACE=", text)
+        # Checked here, since estimated times do not depend on the machine's load.
+        self.assertRegex(text, r"on caller\s+[^\n]*printf\s+bottleneck")
 
     def test_a_long_trace_is_cut_short(self):
         trace = json.loads((self.folder / "trace").read_text())
         firing = next(it for it in trace["traceEvents"] if it.get("cat") == "firing")
         trace["traceEvents"] += [firing | {"ts": firing["ts"] + n} for n in range(6000)]
         (self.folder / "long").write_text(json.dumps(trace))
-        flags = [NAME, "--hints=hints.toml", "--force"]
-        self.kpn("report", "-o", "long.html", "--trace", "long", *flags)
+        self.kpn("report", "-o", "long.html", "--trace", "long", *FLAGS)
         text = self.browse("long.html", "seen.text = document.body.innerText;")["text"]
         self.assertIn("Only the first 5000 of", text)
 

@@ -75,7 +75,7 @@ fn distinct(dependences: &[Dependence]) -> Vec<Dependence> {
 }
 
 fn function(place: &Place) -> &str {
-    place.functions.first().map_or("?", String::as_str)
+    place.functions.first().map_or("unknown function", String::as_str)
 }
 
 fn group<'a>(place: &'a Place, at: &Place, level: Level, sources: &mut Sources) -> Group<'a> {
@@ -139,7 +139,8 @@ fn graph(
 
 fn label<'a>(variables: impl Iterator<Item = &'a str>, carried: bool) -> String {
     let names: BTreeSet<_> = variables.filter(|name| !name.is_empty()).collect();
-    let first = shorten(names.first().unwrap_or(&""), 12);
+    // A local's name starts with its function's, for which there is no room.
+    let first = shorten(names.first().and_then(|name| name.rsplit(':').next()).unwrap_or(""), 12);
     let more = if names.len() > 1 { format!(" +{}", names.len() - 1) } else { String::new() };
     format!("{}{first}{more}", if carried { "↻ " } else { "" })
 }
@@ -148,7 +149,7 @@ fn node(group: &Group, places: &BTreeSet<&Place>, sources: &mut Sources) -> Node
     let names: BTreeSet<&str> = places.iter().map(|place| function(place)).collect();
     let name = shorten(names.first().unwrap_or(&""), 24);
     let text = match *group {
-        Group::Line((_, 0)) | Group::Block((_, 0), _) => format!("{name}, no line"),
+        Group::Line((_, 0)) | Group::Block((_, 0), _) => "unknown line".into(),
         Group::Line(line) => shorten(&format!("{} {}", line.1, sources.text(line)), 26),
         Group::Block((_, first), last) => format!("{name} {first}-{last}"),
         Group::Function(..) => name,

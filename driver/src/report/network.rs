@@ -145,7 +145,7 @@ fn graph(model: &Model, mapped: &Mapped, sources: &mut Sources) -> Value {
             text: vec![
                 format!("{} {share:.0}%", task.name),
                 kind,
-                shorten(&functions.join(" "), 20),
+                shorten(&functions.join(", "), (130 / tasks.len()).max(20)),
             ],
             facts: json!({
                 "name": task.name,

@@ -120,6 +120,5 @@ fn is_c(path: &Path) -> bool {
 }
 
 fn short(path: &Path) -> String {
-    let name = path.strip_prefix(resolve(".")).unwrap_or(path).display().to_string();
-    if name.is_empty() { "(no source position)".into() } else { name }
+    path.strip_prefix(resolve(".")).unwrap_or(path).display().to_string()
 }

@@ -16,9 +16,9 @@ function chart(id, across, up, series) {
   const place = ({ ticks, scale = (value) => value }, from, to) => (value) =>
     from + ((to - from) * (scale(value) - scale(ticks[0]))) / (scale(ticks.at(-1)) - scale(ticks[0]));
   const x = place(across, 44, width - 26), y = place(up, height - 20, 12);
-  const draw = ({ points, colour, stepped, radius = 2.5 }) => [
+  const draw = ({ points, colour, stepped, dashes = "none", radius = 2.5 }) => [
     svg("path", {
-      class: "series", stroke: colour,
+      class: "series", stroke: colour, "stroke-dasharray": dashes,
       d: points.map(([a, b], at) => (at && stepped ? `H${x(a)}V${y(b)}` : `${at ? "L" : "M"}${x(a)},${y(b)}`)).join(""),
     }),
     points.map(([a, b, tip]) => tip && svg("circle", { cx: x(a), cy: y(b), r: radius, fill: colour }, svg("title", {}, tip))),
@@ -54,15 +54,21 @@ function drawSpeedUp(loop, chosen) {
   // Amdahl's law, with the rest of the program left sequential.
   const whole = loop?.share > 0 &&
     (chosen?.measured ?? estimated).map((gain) => 1 / (1 - Math.min(loop.share, 1) * (1 - 1 / gain)));
-  const series = [["whole program", ORANGE, whole], ["estimated times", BLUE, estimated], ["traced times", GREEN, chosen?.measured]]
+  const series = [
+    ["estimated times", BLUE, estimated], ["traced times", GREEN, chosen?.measured], ["whole program", ORANGE, whole],
+  ]
     .filter(([, , gains]) => gains)
     .map(([name, colour, gains]) => ({
       name, colour,
+      // It often lies on top of another.
+      ...(gains === whole && { dashes: "3 5", radius: 1.5 }),
       points: [1, ...gains].map((gain, at) => [CORES[at], gain, `${name}: ${gain.toFixed(1)}× on ${counted(CORES[at], "core")}`]),
     }));
+  const trips = loop?.entries > 0 ? loop.iterations / loop.entries : Infinity;
   const most = Math.max(...series.flatMap(({ points }) => points.map((point) => point[1])));
   show("speed-up",
     chart("speed-up", { ticks: CORES, scale: Math.log2, name: (cores) => (cores > 1 ? `${cores}` : "1 core") },
       { ticks: roundTicks(most), name: (gain) => `${compact(gain)}×` }, series),
-    caption(series.map(({ name, colour }) => [swatch(colour), name])));
+    caption(series.map(({ name, colour }) => [swatch(colour), name])),
+    trips < CORES.at(-1) && caption(`Estimates assume a long loop; this one had ${compact(trips)} iterations.`));
 }

@@ -41,7 +41,7 @@ const size = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB"]);
 
 /** A line is [file, number]. */
 const sameLine = (a, b) => a[0] === b[0] && a[1] === b[1];
-const lineName = ([file, line]) => `${report.files[file].name.split("/").pop()}:${line}`;
+const lineName = ([file, line]) => (line ? `${report.files[file].name.split("/").pop()}:${line}` : "unknown line");
 
 const TASK_COLOURS = ["#3f7fd9", "#e69f00", "#1fa187", "#a463c9", "#56b4e9", "#d5699b", "#8a9a2b", "#9c6b4a"];
 const taskColour = (name) => TASK_COLOURS[(name.replace(/\D/g, "") - 1) % TASK_COLOURS.length] ?? "#888";

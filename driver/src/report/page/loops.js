@@ -3,7 +3,7 @@
 const CLASS_NAMES = { shared: "shared", streamed: "streamed", private: "private", read_only: "read-only" };
 const PROFILE_COMMANDS = "kpn profile --out runs \\\n  SOURCES -- ARGUMENTS\nkpn report --runs runs SOURCES";
 
-const placeName = ({ line, functions }) => `${functions[0] ?? lineName(line).split(":")[0]}:${line[1]}`;
+const placeName = ({ line, functions }) => (functions[0] ? `${functions[0]}:${line[1]}` : lineName(line));
 const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 
 function listLoops(choose) {
@@ -50,7 +50,7 @@ function describeLoop(loop) {
   report.loops.forEach((other, index) => ($("loops").children[index].ariaPressed = other === loop));
   const heading = (text) => html("h3", {}, text);
   show("loop",
-    heading("Verdict"), html("p", {}, loop.verdict || "The compiler made no remark."),
+    heading("Verdict"), html("p", {}, loop.verdict.replaceAll(" -> ", " → ") || "The compiler made no remark."),
     heading("Context"), html("p", {}, context(loop)), describeRuns(loop),
     loop.data.length > 0 && [heading("Data"), describeData(loop.data)],
     loop.hints.length > 0 && [

@@ -54,7 +54,8 @@ function start() {
   show("summary", [name, counted(report.loops.length, "loop"), counted(report.networks.length, "network"),
     counted(report.runs, "profiled run")].join("  ·  "));
   show("notes", report.notes.map((note) => html("p", {}, note)));
-  show("file", report.files.map((file, value) => html("option", { value }, file.name)));
+  show("file", report.files.map((file, value) => html("option", { value }, file.name))
+    .filter((option) => option.text));
   show("networks", html("option", { value: -1, hidden: "" }, "none"), report.networks.map((it, value) =>
     html("option", { value }, it.line ? `${it.function}, ${lineName(it.line)}` : it.function)));
   connectControls();

@@ -59,8 +59,9 @@ const source = {
   /** Highlights the lines, and scrolls to the first unless it is in view. */
   reveal(lines) {
     this.mark("lit", lines);
-    if (lines.length === 0) return;
-    const [file, line] = lines.find(([file]) => file === this.file) ?? lines[0];
+    const known = lines.filter(([, line]) => line > 0);
+    if (known.length === 0) return;
+    const [file, line] = known.find(([file]) => file === this.file) ?? known[0];
     this.open(file);
     const panel = $("source"), top = this.rows[line - 1]?.offsetTop ?? 0;
     if (top < panel.scrollTop || top > panel.scrollTop + panel.clientHeight - 60) {

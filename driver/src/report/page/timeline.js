@@ -42,10 +42,10 @@ const timeline = {
       x: x(start), y: 10 + row * lane, width: Math.max(0.8, x(start + length) - x(start)), height: lane - 4,
       click: () => network.select(name),
     }, svg("title", {}, `${name === "stall" ? name : `${name}, batch ${batch}`}: ${duration(length)}`)));
-    const most = in_flight.reduce((most, [, count]) => Math.max(most, count), 1);
     const first = Math.max(0, in_flight.findLastIndex(([time]) => time <= from));
-    const steps = in_flight.slice(first).filter(([time]) => time <= from + view)
-      .map(([time, count]) => `H${x(time).toFixed(1)}V${base - (34 * count) / most}`);
+    const counts = in_flight.slice(first).filter(([time]) => time <= from + view);
+    const most = counts.reduce((most, [, count]) => Math.max(most, count), 1);
+    const steps = counts.map(([time, count]) => `H${x(time).toFixed(1)}V${base - (34 * count) / most}`);
     const digits = Math.max(0, Math.ceil(Math.log10(2e7 / view)));
     const instant = (time) => `${(time / 1e6).toFixed(digits)} ms`;
     const ticks = [0, 1, 2, 3, 4].map((tick) => from + (view * tick) / 4).map((time) => [
