@@ -24,6 +24,10 @@ pub fn describe(
     // A run has the verdicts of its own build, which may have had other hints or options.
     let current: BTreeMap<_, _> =
         surveys.iter().flat_map(|survey| &survey.loops).map(|of| (&of.at, of)).collect();
+    let mut entered = profile.loops.iter().filter(|of| of.entries > 0).peekable();
+    if entered.peek().is_some() && entered.all(|of| !current.contains_key(&of.facts.at)) {
+        notes.push("None of the profile's loops is in these sources; profile them again.".into());
+    }
     let mut loops: Vec<&Loop> = profile.loops.iter().collect();
     if profile.runs == 0 {
         loops.sort_by_key(|of| of.facts.speed_ups.is_empty());

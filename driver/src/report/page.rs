@@ -35,10 +35,11 @@ pub fn write(path: &Path, data: &Value) -> io::Result<()> {
         // Renaming would replace a device such as /dev/null.
         return fs::write(path, html(data));
     }
-    let mut file = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(path.parent().unwrap_or(Path::new(".")))
-        .map_err(|error| io::Error::from(error.kind()))?;
+    let folder = path.parent().unwrap_or(Path::new("."));
+    // Without this, the error for a missing folder would name the temporary file.
+    fs::metadata(Path::new(".").join(folder))?;
+    let mut file =
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
     file.write_all(html(data).as_bytes())?;
     file.persist(path)?;
     Ok(())
