@@ -281,7 +281,9 @@ class Kernel:
         def subscript(name: str, offset: int, extent: str) -> str:
             if border == "clamp":
                 return f"clamp({plus(factor.format(name), offset)}, {extent})"
-            return plus(name if border in ("copy", "test") or factor[0] != "2" else f"2 * {name}", offset)
+            return plus(
+                name if border in ("copy", "test") or factor[0] != "2" else f"2 * {name}", offset
+            )
 
         def head(name: str, extent: str) -> str:
             limit = f"{extent} / 2" if border == "skip" and factor[0] == "2" else extent
@@ -323,7 +325,9 @@ class Kernel:
             elif self.chance(0.1):
                 target = self.arrays[2]
             else:
-                target, start, end = self.frame(f"f{stage}", is_filled=border in ("clamp", "test", "copy"))
+                target, start, end = self.frame(
+                    f"f{stage}", is_filled=border in ("clamp", "test", "copy")
+                )
                 before, after = before + start, after + end
             sources = [frames[-1]] * 3 + [self.rng.choice(frames)]
             if border == "any":

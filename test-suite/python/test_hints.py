@@ -74,19 +74,43 @@ class EachKind(Case):
         self.check("fifo", "into 5 tasks", "into 4 tasks", "in iteration 51 fifo.c:19 overwrote")
 
     def test_disjoint(self):
-        self.check("disjoint", r':8:.*kind = "disjoint"', r":8:.*: parallelised", r"disjoint.c:10 wrote 'pool'")
+        self.check(
+            "disjoint",
+            r':8:.*kind = "disjoint"',
+            r":8:.*: parallelised",
+            r"disjoint.c:10 wrote 'pool'",
+        )
 
     def test_effects(self):
-        self.check("effects", r'kind = "effects", function = "each", call = "\*"', r"remark: parallelised", r"effects.c:12 uses 'calls'")
+        self.check(
+            "effects",
+            r'kind = "effects", function = "each", call = "\*"',
+            r"remark: parallelised",
+            r"effects.c:12 uses 'calls'",
+        )
 
     def test_reorder(self):
-        self.check("reorder", r":16:.*not parallelised", r":16:.*: parallelised", "standard output differs")
+        self.check(
+            "reorder", r":16:.*not parallelised", r":16:.*: parallelised", "standard output differs"
+        )
 
     def test_read_ahead(self):
-        self.check("read_ahead", "on a pipe it runs sequentially", r"undone \[", "standard output differs", stdin=NUMBERS)
+        self.check(
+            "read_ahead",
+            "on a pipe it runs sequentially",
+            r"undone \[",
+            "standard output differs",
+            stdin=NUMBERS,
+        )
 
     def test_cut(self):
-        self.check("cut", "into 3 tasks", "into 4 tasks", r"cut hint at line 8 .* cannot be followed", false=["-DFALSE"])
+        self.check(
+            "cut",
+            "into 3 tasks",
+            "into 4 tasks",
+            r"cut hint at line 8 .* cannot be followed",
+            false=["-DFALSE"],
+        )
 
     def test_leave_alone(self):
         text = self.remarks(SUITE / "hints/leave_alone.c")
@@ -96,7 +120,19 @@ class EachKind(Case):
     def test_other_compilers_ignore_the_header(self):
         for compiler in (CLANG, "gcc"):
             sources = sorted((SUITE / "hints").glob("*.c"))
-            subprocess.run([compiler, "-Wall", "-Werror", "-fsyntax-only", "-Wno-attributes", "-Wno-unused-function", INCLUDE, *sources], check=True)
+            subprocess.run(
+                [
+                    compiler,
+                    "-Wall",
+                    "-Werror",
+                    "-fsyntax-only",
+                    "-Wno-attributes",
+                    "-Wno-unused-function",
+                    INCLUDE,
+                    *sources,
+                ],
+                check=True,
+            )
 
 
 class Files(Case):
@@ -114,7 +150,11 @@ class Files(Case):
         hints = self.hints(
             *(
                 f'kind = "scratch"\nfunction = "{function}"\nvariable = "{variable}"'
-                for function, variable in (("local", "work"), ("heap", "work"), ("member", "state.work"))
+                for function, variable in (
+                    ("local", "work"),
+                    ("heap", "work"),
+                    ("member", "state.work"),
+                )
             )
         )
         self.assertEqual(self.good_lines("-g"), set())
@@ -133,7 +173,10 @@ class Files(Case):
             'kind = "cut"\nfunction = "main"\ncall = "hep"',
             'kind = "leave_alone"\nfile = "other.c"\nfunction = "elsewhere"',
         )
-        found = re.findall(r"hints.toml:(\d+): this hint matches nothing.*?nearest is '(\w+)'", self.remarks(self.source, hints))
+        found = re.findall(
+            r"hints.toml:(\d+): this hint matches nothing.*?nearest is '(\w+)'",
+            self.remarks(self.source, hints),
+        )
         self.assertEqual(found, [("2", "local"), ("6", "order"), ("10", "heap")])
         self.assertRegex(self.remarks(self.source, self.hints("kind = 1")), "error: .*line 3: ")
 
@@ -141,7 +184,9 @@ class Files(Case):
 class Profiles(Case):
     def suggested(self, source, *arguments):
         out = self.folder / "found.toml"
-        status, text = kpn("profile", "--verbose", "--hints-out", out, SUITE / source, "-lm", "--", *arguments)
+        status, text = kpn(
+            "profile", "--verbose", "--hints-out", out, SUITE / source, "-lm", "--", *arguments
+        )
         self.assertEqual(status, 0, text)
         return set(re.findall(r'^variable = "(.*)"', out.read_text(), re.MULTILINE)), text
 
@@ -186,7 +231,9 @@ class Profiles(Case):
         subprocess.run(command, env={"KPN_OPTIONS": "--instrument", "PATH": "/usr/bin"}, check=True)
         subprocess.run(["./p"], cwd=self.folder, check=True)
         self.assertEqual(json.loads(profile.read_text())["version"], 1)
-        self.assertRegex(kpn("profile", "--verbose", "--runs", profile)[1], r"not covered in .*counts.c: 9")
+        self.assertRegex(
+            kpn("profile", "--verbose", "--runs", profile)[1], r"not covered in .*counts.c: 9"
+        )
 
         def bound(*flags):
             return float(re.search(r"bound (?:over )?([\d.]+)x", self.remarks(source, *flags))[1])

@@ -157,7 +157,8 @@ impl Instrumenter<'_> {
 
     pub fn site(&mut self, builder: &Builder, instruction: Value) -> Value {
         // LLVM takes the line from a load that it hoists.
-        let mut near = [instruction].into_iter().chain(instruction.users()).filter_map(Value::location);
+        let mut near =
+            [instruction].into_iter().chain(instruction.users()).filter_map(Value::location);
         self.surveyor.survey.sites.push(place(near.find(|at| at.line() > 0)));
         self.sites.at(builder, self.surveyor.survey.sites.len() - 1)
     }
