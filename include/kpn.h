@@ -9,7 +9,8 @@
 #define KPN_NOTE_(text, pointer) ((void)sizeof(pointer))
 #endif
 
-/* These are about the innermost loop around them, and the whole object that a pointer is in. */
+/* These are about the innermost loop around them. The first two cover the pointer's whole object.
+ */
 #define KPN_SCRATCH(pointer) KPN_NOTE_("kpn:scratch:0:" #pointer, pointer)
 #define KPN_FIFO(pointer) KPN_NOTE_("kpn:fifo:0:" #pointer, pointer)
 #define KPN_DISJOINT(a, b)                                                                         \

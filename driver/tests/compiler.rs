@@ -84,7 +84,7 @@ fn a_response_file_stays_a_file() {
     bench.write("flags", "-c -flto=thin a.c");
     let seen = text(&mut bench.kpn("cc @flags"));
     assert!(seen.starts_with("@flags ") && seen.contains("-flto=full"), "{seen}");
-    assert!(!seen.contains("libkpn.so"), "{seen}");
+    assert!(!seen.contains("--load-pass-plugin"), "{seen}");
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn models_go_beside_the_output() {
     for (line, options) in [
         ("-c src/a.c -o out/a.o", "--model-dir=out --model-name=a.o"),
         ("-c src/a.c", "--model-dir=. --model-name=a.o"),
-        ("a.o b.o -flto -obin/prog", "--model-dir=bin --model-name=prog"),
+        ("a.o b.o -flto -obin/prog", "--model-dir=bin --model-name=prog --at-link"),
         ("a.c b.c --output=bin/prog", "--model-dir=bin"),
         ("-c a.c -o /dev/null", "--model-dir=."),
     ] {

@@ -41,7 +41,7 @@ fn run(module: Module, stage: Stage, optimising: bool) -> bool {
             false
         }
         (Ok(options), Stage::Start) => {
-            optimising && without_panic(first, || hints::attach(module, &options))
+            optimising && without_panic(first, &options, || hints::attach(module, &options))
         }
         (Ok(options), Stage::Optimiser) if options.at_link => false,
         (Ok(options), _) => parallelise(first, &options, optimising) | hints::marks::erase(module),
@@ -72,13 +72,13 @@ fn parallelise(first: Function, options: &Options, optimising: bool) -> bool {
         }
     };
 
-    let changed = without_panic(first, || transform(module, options, runtime));
+    let changed = without_panic(first, options, || transform(module, options, runtime));
     erase_unused(module, &original.into_iter().collect());
     changed
 }
 
-/// False after a panic, which is reported on `function`.
-fn without_panic(function: Function, work: impl FnOnce() -> bool) -> bool {
+/// Reports a panic on `function`, and then says whether the module may have changed.
+fn without_panic(function: Function, options: &Options, work: impl FnOnce() -> bool) -> bool {
     panic::set_hook(Box::new(|_| {}));
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
         let cause = payload
@@ -86,9 +86,14 @@ fn without_panic(function: Function, work: impl FnOnce() -> bool) -> bool {
             .map(String::as_str)
             .or(payload.downcast_ref::<&str>().copied())
             .unwrap_or("no message");
-        let message = format!("kpn left this file sequential after an internal error: {cause}");
-        Diagnostic::general(Severity::Warning, function, c"InternalError", message).send();
-        false
+        // Instrumenting works on the program itself, and cannot be undone.
+        let (severity, result) = match options.instruments() {
+            true => (Severity::Error, "cannot instrument this file"),
+            false => (Severity::Warning, "left this file sequential"),
+        };
+        let message = format!("kpn {result} after an internal error: {cause}");
+        Diagnostic::general(severity, function, c"InternalError", message).send();
+        options.hints.is_some() || options.instruments()
     })
 }
 

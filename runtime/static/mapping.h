@@ -2,7 +2,7 @@
  *
  * Every core goes through the same *positions*: for each step, each task in turn. At step s, task t
  * has batch s - lag, and the core that its pattern names fires it. A firing only ever waits for
- * lower positions, so no core waits for ever. pass/src/emit/mapping.rs writes these tables. */
+ * lower positions, so no core waits for ever. pass/src/emit/model/mapping.rs writes them. */
 #ifndef KPN_STATIC_MAPPING_H
 #define KPN_STATIC_MAPPING_H
 

@@ -22,8 +22,8 @@ static bool is_in_slot(const struct kpn_buffer *buffer) {
          !(buffer->flags & (KPN_BUFFER_STATE | KPN_BUFFER_COMMON | KPN_BUFFER_LINES));
 }
 
-/* pass/src/emit/mapping.rs allows for these sizes. No sum overflows, as the arena is at most an
- * eighth of the address space. */
+/* pass/src/emit/model/mapping.rs allows for these sizes. No sum overflows, as the arena is at most
+ * an eighth of the address space. */
 static bool fit(struct run *run, kpn_word units) {
   const struct kpn_network *network = run->network;
   kpn_word room = run->mapping->arena_bytes, count = network->buffer_count;

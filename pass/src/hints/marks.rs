@@ -106,7 +106,7 @@ pub fn mark_place(before: Value, promise: &Promise) {
 
 pub fn in_function(function: Function) -> Vec<Mark> {
     let any = function.module().function(ANNOTATION).is_some();
-    any.then(|| function.instructions().filter_map(Mark::of).collect()).unwrap_or_default()
+    if any { function.instructions().filter_map(Mark::of).collect() } else { Vec::new() }
 }
 
 /// They would keep loops from being vectorised. Returns whether there were any.

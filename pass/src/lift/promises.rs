@@ -6,6 +6,7 @@ use crate::llvm::{Function, Module, Value};
 use crate::program::pointers::trace;
 use kpn_hints::Kind;
 use kpn_network::{Interval, Promised};
+use std::collections::BTreeMap;
 
 /// Where a pointer starts from, in the host if that has it, and the offsets from there.
 type Source = (Value, Interval);
@@ -18,13 +19,42 @@ pub(super) struct Promises<'a> {
 impl<'a> Promises<'a> {
     pub fn new(function: Function, boundary: &'a Boundary) -> Self {
         let mut promises = Self { boundary, marks: Vec::new() };
-        let owners =
-            [boundary.host, function].into_iter().filter(|_| !boundary.promises.is_empty());
-        let own = owners
-            .flat_map(marks::in_function)
-            .filter(|it| boundary.promises.contains(&it.promise));
-        promises.marks =
-            own.filter_map(|mark| Some((mark.clone(), promises.source(mark.pointer())?))).collect();
+        if boundary.promises.is_empty() {
+            return promises;
+        }
+        let [inside, anywhere] = [function, boundary.host].map(|owner| {
+            let mut by_variable: BTreeMap<_, Vec<_>> = BTreeMap::new();
+            let marks = marks::in_function(owner).into_iter();
+            for mark in marks
+                .filter(|it| boundary.promises.contains(&it.promise) && !it.pointer().is_zero())
+            {
+                let source = promises.source(mark.pointer());
+                by_variable
+                    .entry((mark.promise.clone(), mark.side))
+                    .or_default()
+                    .push((mark, source));
+            }
+            by_variable
+        });
+        // The host's marks may be of another time, or of another call that was inlined there.
+        let is_unambiguous = |marks: &[(Mark, Option<Source>)]| {
+            let root = |(mark, source): &(Mark, Option<Source>)| {
+                source.map(|(root, offsets)| (root, mark.bytes.map(|_| offsets)))
+            };
+            marks.iter().all(|mark| root(mark).is_some() && root(mark) == root(&marks[0]))
+        };
+        let outside = anywhere
+            .iter()
+            .filter(|(key, marks)| !inside.contains_key(key) && is_unambiguous(marks));
+        let all = inside.values().chain(outside.map(|(_, marks)| marks)).flatten();
+        // Every access from a root counts as the variable's, so the variable has to be that root.
+        let is_usable = |(mark, (_, offsets)): &(Mark, Source)| {
+            mark.promise.kind != Kind::Disjoint || *offsets == Interval::point(0)
+        };
+        promises.marks = all
+            .filter_map(|(mark, source)| Some((mark.clone(), (*source)?)))
+            .filter(is_usable)
+            .collect();
         promises
     }
 

@@ -349,6 +349,13 @@ impl Value {
         matches!(self.opcode(), Some(Opcode::LLVMCall | Opcode::LLVMInvoke | Opcode::LLVMCallBr))
     }
 
+    /// Nothing may come between such a call and the return.
+    pub fn must_be_last(self) -> bool {
+        use inkwell::llvm_sys::LLVMTailCallKind::LLVMTailCallKindMustTail;
+        self.is(Opcode::LLVMCall)
+            && unsafe { LLVMGetTailCallKind(self.0) } == LLVMTailCallKindMustTail
+    }
+
     pub fn called(self) -> Value {
         Value(unsafe { LLVMGetCalledValue(self.0) })
     }

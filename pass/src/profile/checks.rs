@@ -1,6 +1,6 @@
 //! What `--check-hints` adds to the instrumentation: the run learns what each hint is about.
 
-use super::instrument::{Instrumenter, hook, product};
+use super::instrument::{Instrumenter, after, hook, product};
 use crate::hints::marks::{self, Mark, Promise};
 use crate::llvm::{Builder, Opcode, Value};
 use crate::program::pointers::object_size;
@@ -89,7 +89,7 @@ impl Instrumenter<'_> {
     }
 
     pub(super) fn check(&mut self, instruction: Value) {
-        let Some(next) = instruction.next().filter(|_| instruction.is_call()) else { return };
+        let Some(next) = after(instruction).filter(|_| instruction.is_call()) else { return };
         let builder = Builder::before(instruction);
         if let Some(mark) =
             Mark::of(instruction).filter(|it| matches!(it.promise.kind, Kind::Scratch | Kind::Fifo))

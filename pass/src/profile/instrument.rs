@@ -80,8 +80,10 @@ pub fn instrument(surveyor: Surveyor, checks_hints: bool) {
         counters,
         counted: 0,
     };
-    let globals =
-        module.variables().into_iter().filter(|it| !it.is_read_only() && !it.is_thread_local());
+    let globals = module
+        .variables()
+        .into_iter()
+        .filter(|it| !it.is_read_only() && !it.is_thread_local() && it.ty() == module.pointer());
     for global in
         globals.filter(|it| !["llvm.", "kpn."].iter().any(|own| it.name().starts_with(own)))
     {
@@ -134,8 +136,15 @@ struct Plan {
 struct LoopPlan {
     header: Block,
     entries: Vec<Block>,
-    /// For a loop whose dependences are recorded: its number, where a unit starts, and its exits.
-    followed: Option<(usize, Value, Vec<(Block, Block)>)>,
+    followed: Option<Followed>,
+}
+
+/// A loop whose dependences are recorded.
+struct Followed {
+    number: usize,
+    /// Of a unit.
+    start: Value,
+    exits: Vec<(Block, Block)>,
 }
 
 impl Instrumenter<'_> {
@@ -197,7 +206,11 @@ impl Instrumenter<'_> {
                 exits.extend((!exits.contains(&exit)).then_some(exit));
             }
             entries.retain(|_| can_split);
-            let followed = number.map(|number| (number, unit_start(&loops.analyses, of), exits));
+            let followed = number.map(|number| Followed {
+                number,
+                start: unit_start(&loops.analyses, of),
+                exits,
+            });
             LoopPlan { header: of.header(), entries, followed }
         };
         let loops = loops.all.iter().map(plan).collect();
@@ -245,7 +258,8 @@ impl Instrumenter<'_> {
         };
         let first = self.counted;
         for &(block, ns) in &work {
-            let builder = Builder::before(block.terminator());
+            let tail_call = block.instructions().into_iter().find(|it| it.must_be_last());
+            let builder = Builder::before(tail_call.unwrap_or(block.terminator()));
             add(&builder, self.counters.at(&builder, self.counted), 1.0);
             add(
                 &builder,
@@ -261,7 +275,9 @@ impl Instrumenter<'_> {
                 edges.entry((from, to)).or_insert_with(|| from.split_edge(to)).terminator(),
             )
         };
-        for (number, start, exits) in loops.iter().rev().filter_map(|of| of.followed.as_ref()) {
+        for Followed { number, start, exits } in
+            loops.iter().rev().filter_map(|of| of.followed.as_ref())
+        {
             let builder = Builder::before(*start);
             hook(&builder, "iterate", &[self.loops.at(&builder, *number)]);
             for builder in exits.iter().map(|&exit| on_edge(exit)) {
@@ -272,7 +288,7 @@ impl Instrumenter<'_> {
             let index = work.iter().position(|(block, _)| block == header).expect("a block");
             for builder in entries.iter().map(|&from| on_edge((from, *header))) {
                 add(&builder, self.counters.at(&builder, first + 2 * index + 1), 1.0);
-                if let Some((number, ..)) = followed {
+                if let Some(Followed { number, .. }) = followed {
                     hook(&builder, "enter", &[self.loops.at(&builder, *number)]);
                 }
             }
@@ -290,7 +306,7 @@ impl Instrumenter<'_> {
     }
 
     fn note_object(&mut self, instruction: Value) {
-        let (call, Some(next)) = (libc::lookup(instruction), instruction.next()) else { return };
+        let (call, Some(next)) = (libc::lookup(instruction), after(instruction)) else { return };
         let module = self.surveyor.program.module;
         if call.as_ref().is_some_and(|call| call.effect == Effect::Heap && !call.allocates()) {
             hook(&Builder::before(instruction), "free", &[instruction.operand(0)]);
@@ -321,12 +337,13 @@ impl Instrumenter<'_> {
     }
 
     fn note_touch(&mut self, instruction: Value, Touch { place, writes, exact }: Touch) {
-        let (Whereabouts::At { pointer, bytes, .. }, Some(next)) = (place, instruction.next())
+        let (Whereabouts::At { pointer, bytes, .. }, Some(next)) = (place, after(instruction))
         else {
             return;
         };
         let call = libc::lookup(instruction);
-        if call.as_ref().is_some_and(|call| call.effect == Effect::Heap) {
+        let is_ordinary = pointer.ty() == self.surveyor.program.module.pointer();
+        if !is_ordinary || call.as_ref().is_some_and(|call| call.effect == Effect::Heap) {
             return;
         }
         let builder = Builder::before(next);
@@ -361,6 +378,11 @@ impl Instrumenter<'_> {
     pub fn last_site(&self) -> Value {
         self.sites.at(&self.start_up, self.surveyor.survey.sites.len() - 1)
     }
+}
+
+/// Where a hook can follow an instruction.
+pub(super) fn after(instruction: Value) -> Option<Value> {
+    instruction.next().filter(|_| !instruction.must_be_last())
 }
 
 fn is_plain(block: Block) -> bool {

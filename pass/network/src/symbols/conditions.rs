@@ -22,8 +22,9 @@ impl Symbols {
         let mut poly = poly.clone();
         for (sum, mut ends) in limits {
             let (slope, rest) = poly.divide(&sum);
-            let counters: Vec<_> = sum.symbols().collect();
-            let is_whole = !rest.symbols().any(|symbol| counters.contains(&symbol));
+            // In a triangular nest one counter cancels against another's limit, which a clamp hides.
+            let (own, others) = (self.closure(sum.symbols()), self.closure(rest.symbols()));
+            let is_whole = own.intersection(&others).all(|&symbol| self[symbol].scope.is_none());
             if is_whole && slope != Poly::default() && self.scope(&slope).is_none() {
                 ends.sort_by_key(|(side, _)| *side == Side::Upper);
                 let clamped = ends.into_iter().fold(sum, |value, (side, end)| match side {
