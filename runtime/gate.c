@@ -18,7 +18,8 @@ static kpn_word consult_policy(struct kpn_site *site, struct kpn_gate *gate, kpn
   load_records(&record, &entry, site, gate);
   uint64_t now = site->flags & KPN_SITE_FORCED ? 0 : kpn1_port_now();
   kpn_word fuel = kpn1_policy_ask(&record, &entry, remaining, now);
-  if (fuel == 0 && kpn1_policy_is_retry(&record) && kpn1_port_is_saturated())
+  if (fuel == 0 && !kpn1_settings()->workers_requested && kpn1_policy_needs_idle_core(&record) &&
+      !entry.refusals && kpn1_port_is_saturated())
     fuel = kpn1_policy_defer(&record, &entry, now);
   store_records(&record, &entry, site, gate);
   return fuel;

@@ -13,7 +13,7 @@ enum {
   OVERDRAFT_NS = MICROSECONDS(500),
   SAVINGS_NS = MILLISECONDS(8), /* rides out a lost time slice, but not a lasting change */
   ROUTINE_PROBE_NS = MILLISECONDS(16),
-  DEFERRAL_NS = MILLISECONDS(16), /* between looks for an idle core */
+  DEFERRAL_NS = MILLISECONDS(8), /* between looks for an idle core */
 
   ROUNDS_PER_PROBE = 128, /* a probe is at least a round, which must be a small share */
   CONVICTING_ROUNDS = 8,  /* fewer could all be cheap, or dear, by chance */
@@ -186,7 +186,9 @@ kpn_word kpn1_policy_ask(struct site_record *site, struct entry_record *entry, k
   return entry->granted;
 }
 
-bool kpn1_policy_is_retry(const struct site_record *site) { return site->resume_at; }
+bool kpn1_policy_needs_idle_core(const struct site_record *site) {
+  return !is(site, KPN_SITE_FORCED) && (site->resume_at || !site->runs);
+}
 
 kpn_word kpn1_policy_defer(struct site_record *site, struct entry_record *entry, uint64_t now) {
   site->resume_at = now + DEFERRAL_NS;

@@ -70,8 +70,9 @@ struct outcome {
 kpn_word kpn1_policy_ask(struct site_record *, struct entry_record *, kpn_word remaining,
                          uint64_t now);
 
-/* Whether the ask that has just returned 0 ends a back-off. */
-bool kpn1_policy_is_retry(const struct site_record *);
+/* Whether the ask that has just returned 0 should first look for an idle core: before the first
+ * run, as a thread makes stdio and malloc dearer for good, and after a back-off. */
+bool kpn1_policy_needs_idle_core(const struct site_record *);
 /* Takes that answer back, because no core is idle, and returns a new one. */
 kpn_word kpn1_policy_defer(struct site_record *, struct entry_record *, uint64_t now);
 

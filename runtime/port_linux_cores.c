@@ -78,10 +78,12 @@ unsigned kpn1_port_core_quota(void) {
   return quota;
 }
 
-/* The fourth field of /proc/loadavg is RUNNABLE/EXISTING, over the whole machine. */
+/* The fourth field of /proc/loadavg is RUNNABLE/EXISTING, over the whole machine. It says nothing
+ * of a thread that is kept to some of the cores. */
 bool kpn1_port_is_saturated(void) {
   char text[128];
   read_text("/proc", "loadavg", text, sizeof text);
   long runnable, cores = sysconf(_SC_NPROCESSORS_ONLN);
-  return sscanf(text, "%*s %*s %*s %ld", &runnable) == 1 && cores > 0 && runnable > cores;
+  return sscanf(text, "%*s %*s %*s %ld", &runnable) == 1 && runnable > cores &&
+         (long)kpn1_port_cores() == cores;
 }

@@ -272,6 +272,7 @@ impl Selector<'_> {
             // The guess at the trip count says that this is too short, so the gate had better pay.
             let is_long_shot =
                 iteration * trips < LEAST_LOOP && plan.estimate.speed_up(2) < LONG_SHOT_SPEED_UP;
+            let is_long_shot = is_long_shot || cost::only_compares(analyses, of);
             if is_long_shot && self.profit == Profit::Required {
                 outcome = Some(Outcome::LittleToGain);
             } else if is_good || own >= 0.95 * self.gain_inside(Part::Loop(of)) {

@@ -63,7 +63,7 @@ static void enter(struct world *world, uint64_t rounds) {
       world->now += 60;
       fuel = kpn1_policy_ask(&world->site, &entry,
                              world->length_unknown ? KPN_UNKNOWN : rounds - round, world->now);
-      if (fuel == 0 && world->saturated && kpn1_policy_is_retry(&world->site))
+      if (fuel == 0 && world->saturated && kpn1_policy_needs_idle_core(&world->site))
         fuel = kpn1_policy_defer(&world->site, &entry, world->now);
       if (fuel == 0 && world->invitations++ == 0)
         world->first_invitation_at = world->now;
@@ -103,12 +103,12 @@ static void the_first_millisecond_is_sequential(void) {
   CHECK(world.invitations == 1 && world.first_invitation_at >= MILLISECONDS(1));
 }
 
-static void a_loser_waits_for_an_idle_core(void) {
+static void a_network_waits_for_an_idle_core(void) {
   struct world world = world_of(0, 1000, 50);
   world.overlap = 100;
   world.saturated = true;
   enter(&world, 500000);
-  CHECK(world.invitations == 1);
+  CHECK(world.invitations == 0);
   world.saturated = false;
   world.speed = world.overlap = 195;
   world.now = world.sequential_ns = world.site.resume_at;
@@ -276,7 +276,7 @@ int main(void) {
   a_winner_loses_little_to_probes();
   the_first_millisecond_is_sequential();
   a_loser_backs_off();
-  a_loser_waits_for_an_idle_core();
+  a_network_waits_for_an_idle_core();
   dearer_rounds_are_not_a_loss();
   a_few_long_rounds_skip_the_probe();
   long_rounds_lose_few_whatever_the_estimate();

@@ -84,6 +84,22 @@ pub fn trips(analyses: &Analyses, of: Loop) -> f64 {
         })
 }
 
+/// Whether an inner loop does little but run tight searches, as `strcmp` is. Those count as running
+/// to their bounds, but most end at once, and then even an idle gate slows the loop around.
+pub fn only_compares(analyses: &Analyses, of: Loop) -> bool {
+    const TIGHT: usize = 12;
+    let inner = of.blocks().into_iter().filter_map(|block| analyses.loop_at(block));
+    let inner: Vec<Loop> = inner.filter(|&inner| inner != of).collect();
+    let is_search = |inner: &Loop| inner.exits().len() > 1 && inner.instructions().count() <= TIGHT;
+    let calls = |call: Value| call.is_call() && libc::lookup(call).is_none_or(|it| it.cost() > 1.0);
+    let is_measured = of.header().terminator().tag(COUNT).is_some();
+    of.parent().is_some()
+        && !is_measured
+        && !inner.is_empty()
+        && inner.iter().all(is_search)
+        && !of.instructions().any(calls)
+}
+
 /// The value of a count if each size in it is typical, as `Symbols::typical` has it.
 fn typical(analyses: &Analyses, count: Scev, depth: u32) -> f64 {
     use ScevKind::*;
