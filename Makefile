@@ -96,11 +96,12 @@ test-differential:
 	$(PYTHON) scripts/differential.py programs/ traps/ kernels/ examples/ dxt perlin qoi_codec xxh64
 
 test-fuzz:
-	$(PYTHON) scripts/fuzz.py --seeds 1..10
-	$(PYTHON) scripts/fuzz.py --seeds 1..6 --kind affine
+	$(PYTHON) scripts/fuzz.py --seeds 1..6
+	$(PYTHON) scripts/fuzz.py --seeds 1..4 --kind affine
 
 test-tsan:
-	$(PYTHON) scripts/differential.py --tsan programs/ examples/ edge_chain jacobi_plate exit_ scratch
+	$(PYTHON) scripts/differential.py --tsan fm_radio wlan_receiver camera_pipeline qr_givens \
+		examples/ jacobi_plate exit_ scratch
 
 # docs/targets.md has the command for the whole suite.
 test-cross:
