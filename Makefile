@@ -93,7 +93,7 @@ test-python:
 	PYTHONPATH=scripts $(PYTHON) -m unittest discover --start-directory test-suite/python
 
 test-differential:
-	$(PYTHON) scripts/differential.py programs/ traps/ kernels/ examples/ dxt perlin qoi_codec xxh64
+	$(PYTHON) scripts/differential.py programs/ traps/ examples/ photo_chain cholesky dxt qoi_codec
 
 test-fuzz:
 	$(PYTHON) scripts/fuzz.py --seeds 1..6
@@ -105,14 +105,16 @@ test-tsan:
 
 # docs/targets.md has the command for the whole suite.
 test-cross:
-	$(PYTHON) scripts/differential.py --quick $(CROSS_TARGETS:%=--target=%) programs/
+	$(PYTHON) scripts/differential.py --quick $(CROSS_TARGETS:%=--target=%) \
+		fm_radio wlan_receiver jpeg_decoder ray_tracer qr_givens
 
 test-baremetal:
 	$(PYTHON) scripts/bare_metal.py
 
 test-slow: test-packages
 	$(MAKE) build
-	$(PYTHON) scripts/differential.py libraries/ styles/
+	$(PYTHON) scripts/differential.py kernels/ libraries/ styles/
+	$(PYTHON) scripts/differential.py --quick $(CROSS_TARGETS:%=--target=%) programs/
 	$(PYTHON) scripts/differential.py --tsan
 	KPN_OPTIONS=--cores=2 $(PYTHON) scripts/fuzz.py --seeds 1..50
 	KPN_OPTIONS=--cores=2 $(PYTHON) scripts/fuzz.py --seeds 1..50 --kind affine
