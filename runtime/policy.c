@@ -13,7 +13,7 @@ enum {
   OVERDRAFT_NS = MICROSECONDS(500),
   SAVINGS_NS = MILLISECONDS(8), /* rides out a lost time slice, but not a lasting change */
   ROUTINE_PROBE_NS = MILLISECONDS(16),
-  DEFERRAL_NS = MILLISECONDS(8), /* between looks for an idle core */
+  DEFERRAL_NS = MILLISECONDS(32), /* between looks for an idle core */
 
   ROUNDS_PER_PROBE = 128, /* a probe is at least a round, which must be a small share */
   CONVICTING_ROUNDS = 8,  /* fewer could all be cheap, or dear, by chance */
