@@ -6,8 +6,8 @@
  * from its first firing until its last.
  *
  * Every field is one pointer-sized word, so the pass lays these structures out as word arrays.
- * pass/src/emit/abi.rs mirrors this file. Symbols carry the ABI version, so objects built by
- * different versions of kpn each bring their own runtime. */
+ * pass/src/emit/abi.rs mirrors this file. The pass ends each symbol in a digest of the runtime, so
+ * objects built by different versions of kpn each bring their own. */
 #ifndef KPN_ABI_H
 #define KPN_ABI_H
 

@@ -5,8 +5,9 @@
 //! flags: the file's own set the relocation model and the ABI.
 
 use crate::edit::GENERATED;
-use crate::llvm::{Module, Place};
+use crate::llvm::{Function, Module, Place};
 use crate::options::Options;
+use std::hash::{DefaultHasher, Hasher};
 
 struct Embedded {
     name: &'static str,
@@ -113,8 +114,33 @@ impl Runtime {
                 let features = function.setting("target-features");
                 function.set("target-features", &format!("{features},{register}"));
             }
-        })
+        })?;
+        sign(module, self.bitcode);
+        Ok(())
     }
+}
+
+/// Ends the runtime's symbols in a digest of its code. The linker picks each symbol by itself, so
+/// it would otherwise mix the functions and data of two versions of kpn.
+fn sign(module: Module, bitcode: &[u8]) {
+    let globals = module.functions().into_iter().map(Function::value).chain(module.variables());
+    let is_ours = |name: &str| name.starts_with("kpn1_") || name.starts_with("kpn_port_");
+    let named = globals.map(|global| (global.name(), global)).filter(|(name, _)| is_ours(name));
+    let (signed, fresh): (Vec<_>, Vec<_>) = named.partition(|(name, _)| name.contains('.'));
+    // Under LTO, the module may hold a runtime from an earlier run of the pass.
+    let mut signature = signature(bitcode);
+    while signed.iter().any(|(name, _)| name.ends_with(&signature)) {
+        signature.push('x');
+    }
+    for (name, global) in fresh {
+        module.rename_shared(global, &format!("{name}.{signature}"));
+    }
+}
+
+fn signature(bitcode: &[u8]) -> String {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(bitcode);
+    format!("{:012x}", hasher.finish() >> 16)
 }
 
 /// The bare-metal target of `build.rs`, and the feature by which LLVM loads and stores atomic words

@@ -151,4 +151,16 @@ impl Module {
             .then_some(())
             .ok_or_else(|| "the linker rejected it".into())
     }
+
+    /// Renames a definition of which the linker keeps one copy, and leaves anything else alone.
+    pub fn rename_shared(self, global: Value, name: &str) {
+        match unsafe { LLVMGetLinkage(global.0) } {
+            LLVMLinkage::LLVMLinkOnceODRLinkage => unsafe {
+                LLVMSetComdat(global.0, LLVMGetOrInsertComdat(self.0, c_string(name).as_ptr()))
+            },
+            LLVMLinkage::LLVMCommonLinkage => {}
+            _ => return,
+        }
+        global.rename(name);
+    }
 }

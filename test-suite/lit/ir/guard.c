@@ -8,12 +8,12 @@
 #include "../Inputs/work.h"
 
 // CHECK-LABEL: define internal {{.*}} @may_overlap.kpn(
-// CHECK:       call i64 @kpn1_ask(
+// CHECK:       call i64 @kpn1_ask.{{.*}}(
 // CHECK-DAG:   ptrtoint ptr
 // CHECK-DAG:   @llvm.sadd.with.overflow.i64
 // CHECK:       icmp s{{[lg][te]}} i64
 // CHECK:       br i1
-// CHECK:       call i64 @kpn1_run(
+// CHECK:       call i64 @kpn1_run.{{.*}}(
 void may_overlap(unsigned *out, const unsigned *in, int n) {
   for (int i = 0; i < n; i++)
     out[i] = slow(in[i]);
@@ -21,7 +21,7 @@ void may_overlap(unsigned *out, const unsigned *in, int n) {
 
 // PROVED-LABEL: define internal {{.*}} @never_overlap.kpn(
 // PROVED-NOT:   ptrtoint
-// PROVED:       call i64 @kpn1_run(
+// PROVED:       call i64 @kpn1_run.{{.*}}(
 unsigned source[1000], result[1000];
 
 void never_overlap(int n) {

@@ -1,0 +1,3 @@
+int left(void), right(void);
+
+int main(void) { return left() + right() + left(); }
