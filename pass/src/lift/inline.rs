@@ -58,6 +58,11 @@ pub(super) fn flatten(
         }
         function.optimise(&format!("{TIDY},{THREAD}"));
     }
+    // As LLVM is about to. This turns the calls that `_FORTIFY_SOURCE` cannot check into plain ones.
+    let mut callees = function.instructions().filter_map(Value::callee);
+    if callees.any(|callee| callee.name().starts_with("llvm.objectsize.")) {
+        function.optimise(&format!("lower-constant-intrinsics,{TIDY}"));
+    }
     // Tasks keep these variables elsewhere.
     function.instructions().filter(|call| call.is_lifetime_marker()).for_each(Value::erase);
     Ok(())

@@ -80,6 +80,7 @@ impl Call {
             "memcpy" | "memmove" | "memset" if !is_volatile && !name.contains("atomic") => {
                 self.memory(family)
             }
+            "objectsize" => Some(Self { nanoseconds: 0.0, ..self }),
             "threadlocal" | "ptrmask" => {
                 Some(Self { returns: Returns::IntoFirst, nanoseconds: 0.2, ..self })
             }
