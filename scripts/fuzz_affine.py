@@ -9,7 +9,6 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-KERNELS = 3
 MOST = 40  # rows or columns
 SIZES = (0, 1, 2, 3, 5, 7, 12, 17, 24, 33, MOST)
 
@@ -72,7 +71,7 @@ def block(head: str, body: Sequence[str]) -> list[str]:
 
 
 class Kernel:
-    """One function, with the statements of `main` that call it and print what it did."""
+    """One function, with the statements that call it and print what it did."""
 
     def __init__(self, rng: random.Random, name: str, *, floating: bool) -> None:
         self.rng, self.name, self.floating = rng, name, floating
@@ -409,11 +408,16 @@ class Kernel:
         return [*self.globals, *function], calls
 
 
-def program(seed: int) -> str:
-    rng = random.Random(seed)
-    element = rng.choice(("u32", "u32", "double", "float"))
-    lines, calls = [f"#define T {element}", PRELUDE], ["T s;"]
-    for index in range(KERNELS):
-        function, own = Kernel(rng, f"k{index}", floating=element != "u32").write()
-        lines, calls = lines + function, calls + own
-    return "\n".join([*lines, *block("int main(void)", calls), ""])
+def element(file: int) -> str:
+    return ("u32", "double", "u32", "float")[file % 4]
+
+
+def prelude(file: int) -> str:
+    return f"#define T {element(file)}\n{PRELUDE}"
+
+
+def program(file: int, seed: int) -> str:
+    kernel = Kernel(random.Random(seed), f"k{seed}", floating=element(file) != "u32")
+    function, calls = kernel.write()
+    head = f"static NOINLINE void program_{seed}(void)"
+    return "\n".join([*function, *block(head, ["T s;", *calls]), ""])

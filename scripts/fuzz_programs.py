@@ -3,20 +3,19 @@
 A program is free of undefined behaviour by construction. Data is unsigned, expressions have no
 side effects, every variable starts out initialised, and subscripts stay in range because
 
-    0 <= i < n <= 60,   0 <= w <= 12,   1 <= s <= 3,   0 <= each inner counter < 16.
+    0 <= i < n <= 240,   0 <= w <= 12,   1 <= s <= 3,   0 <= each inner counter < 16.
 """
 
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-KERNELS = 5
 MOST_DEPTH = 2
-INPUT_BYTES = 20_000
 
 PRELUDE = """\
 #include <errno.h>
 #include <math.h>
+#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +23,11 @@ PRELUDE = """\
 typedef unsigned u32;
 struct state { u32 a, b; u32 line[18]; int bound; u32 *data; };
 struct wide { u32 v[6]; };
-static u32 big0[1400], big1[1400];
-u32 big2[1400], seen;
+struct record { u32 key; unsigned short half; unsigned char byte; u32 low : 5, high : 9; u32 row[17]; };
+static struct record records[244];
+static jmp_buf escape;
+static u32 big0[4200], big1[4200];
+u32 big2[4200], seen;
 static volatile int zero;
 static u32 mix(u32 x) { x ^= x >> 15; x *= 0x2c1b3c6du; return x ^ x >> 12; }
 static NOINLINE u32 slow(u32 x) { for (int k = 0; k < 9; k++) x = mix(x + k); return x; }
@@ -49,12 +51,28 @@ static NOINLINE struct wide widen(u32 x) { struct wide r; fill(r.v, 6, x); retur
 static NOINLINE u32 narrow(struct wide r) { r.v[r.v[0] % 6]++; return hash(r.v, 6); }
 /* For setting up and reporting, where no network should run. */
 static NOINLINE __attribute__((optnone)) void prepare(u32 *p, u32 x) {
-  for (int k = 0; k < 1400; k++) p[k] = mix(x + k);
+  for (int k = 0; k < 4200; k++) p[k] = mix(x + k);
 }
 static NOINLINE __attribute__((optnone)) u32 digest(const u32 *p, int n) {
   u32 h = 1;
   for (int k = 0; k < n; k++) h = h * 31 + p[k];
   return h;
+}
+static NOINLINE __attribute__((optnone)) void report(u32 result, const struct state *t) {
+  int error = errno;
+  u32 h = 1;
+  for (struct record *at = records; at < records + 244; at++)
+    h = h * 31 + at->key + at->half + at->byte + at->low + at->high + digest(at->row, 17);
+  printf("= %x %d %x %x %x %ld %x", result, error, t->a, t->b, h, ftell(stdin), getchar());
+  printf(" %x %x %x\\n", digest(big0, 4200), digest(big1, 4200), digest(big2, 4200));
+}
+static void at_exit(void) { report(0, &(struct state){0}); }
+static FILE *file, *full;
+static NOINLINE __attribute__((optnone)) void start(void) {
+  static char room[128];
+  file = fopen("written", "w"), full = fopen("/dev/full", "w");
+  if (!file || !full || setvbuf(full, room, _IOFBF, sizeof room) || atexit(at_exit)) abort();
+  prepare(big0, 1); prepare(big1, 5000); prepare(big2, 9000);
 }
 /* Weak, so that the compiler cannot rely on these bodies. */
 __attribute__((weak)) u32 opaque(u32 x) { return seen += x + big2[x & 63]++; }
@@ -120,6 +138,9 @@ class Kernel:
             self.switch,
             self.search,
             self.copy,
+            self.field,
+            self.field,
+            self.pun,
         ]
         self.features = rng.sample(rare, rng.randint(0, 4))
 
@@ -267,6 +288,7 @@ class Kernel:
             "{ v0 += x; goto done; }",
             f"return {self.value(scope, 1)};",
             f"return hash({self.rng.choice(self.scratch)}, 16);",
+            self.one_of("exit(x & 63);", "longjmp(escape, 1);"),
         )
         return f"if ({self.seldom(scope)}) {way}"
 
@@ -324,6 +346,34 @@ class Kernel:
             "{ u32 *swapped = q; q = t->data; t->data = swapped; }",
         )
 
+    def field(self, scope: Scope) -> str:
+        """Members of neighbouring records, some of which share a word."""
+
+        def member() -> str:
+            row = f"row[{self.counter(scope)}]"
+            name = self.one_of("key", "half", "byte", "low", "high", row, row)
+            return f"records[{self.one_of('i', 'i', 'i', 'i + 1', 'i + 3', 'n - i', '2')}].{name}"
+
+        return self.one_of(
+            f"{member()} = {self.value(scope, 1)};",
+            f"{member()} += slow({member()} + x);",
+            f"{self.temporary()} += {member()};",
+            f"records[i + {self.one_of('0', '1')}] = records[{self.one_of('i + 2', 'x & 63')}];",
+        )
+
+    def pun(self, scope: Scope) -> str:
+        """A byte of a word, or a word that straddles two."""
+        word = self.one_of(
+            self.element(scope, self.rng.choice(self.arrays)), self.scratch_element(scope)
+        )
+        byte, to = f"((unsigned char *)&{word})[{self.rng.randrange(4)}]", self.temporary()
+        return self.one_of(
+            f"{byte} = {self.value(scope, 1)};",
+            f"{to} += {byte};",
+            f"memcpy(&{to}, &{byte}, 4);",
+            f"memcpy(&{byte}, &{to}, 4);",
+        )
+
     def body(self) -> str:
         lines = [
             "u32 x = i, y = i, z = 1;",
@@ -367,40 +417,36 @@ return v0 + 3 * v1 + {self.name}_total{"".join(f" + digest({buffer}, 18)" for bu
         def number(choices: Sequence[int]) -> str:
             return f"{rng.choice(choices)}{self.one_of('', ' + zero', ' + zero')}"
 
-        scratch = self.one_of("spare", "spare", "spare + 3", "state.line", pointer())
-        sizes = number((0, 1, 23, 40, 60, 60, 60)), number((0, 1, 5, 8, 12, 12)), number((1, 2, 3))
-        arguments = ", ".join((pointer(), pointer(), scratch, "&state", *sizes))
+        state, spare = f"{self.name}_state", f"{self.name}_spare"
+        scratch = self.one_of(spare, spare, f"{spare} + 3", f"{state}.line", pointer())
+        rounds = (0, 1, 23, 40, 60, 60, 240, 240)
+        sizes = number(rounds), number((0, 1, 5, 8, 12, 12)), number((1, 2, 3))
+        arguments = ", ".join((pointer(), pointer(), scratch, f"&{state}", *sizes))
         stream = self.one_of("stdout", "stdout", "stdout", "file", "full")
         return (
-            f"state.data = {pointer()}; state.bound = {number((3, 16))}; errno = 0;\n"
-            f"report({self.name}({arguments}, {stream}));\n"
+            f"{state}.data = {pointer()}; {state}.bound = {number((3, 16))}; errno = 0;\n"
+            f"report({self.name}({arguments}, {stream}), &{state});\n"
         )
 
 
-def program(seed: int) -> str:
+def prelude(_file: int) -> str:
+    return PRELUDE
+
+
+def program(_file: int, seed: int) -> str:
     rng = random.Random(seed)
-    kernels = [Kernel(rng, f"kernel{index}") for index in range(KERNELS)]
-    calls = [kernel.call() for kernel in kernels for _ in range(rng.randint(1, 4))]
-    rng.shuffle(calls)
-    last = rng.choice(("0", "digest(spare, 21)", "digest(state.line, 18)"))
-    return f"""{PRELUDE}{"".join(kernel.definition() for kernel in kernels)}
-static struct state state;
-static u32 spare[21];
-static NOINLINE void report(u32 result) {{
-int error = errno;
-printf("= %x %d %x %x %ld", result, error, state.a, state.b, ftell(stdin));
-printf(" %x %x %x\\n", digest(big0, 1400), digest(big1, 1400), digest(big2, 1400));
-}}
-int main(void) {{
-FILE *file = fopen("written", "w"), *full = fopen("/dev/full", "w");
-static char room[128];
-if (!file || !full || setvbuf(full, room, _IOFBF, sizeof room)) return 2;
-prepare(big0, 1); prepare(big1, 5000); prepare(big2, 9000);
-{"".join(calls)}printf("%x\\n", {last});
+    name = f"k{seed}"
+    kernel = Kernel(rng, name)
+    definition = kernel.definition()
+    calls = [kernel.call() for _ in range(rng.randint(2, 4))]
+    last = rng.choice(("0", f"digest({name}_spare, 21)", f"digest({name}_state.line, 18)"))
+    return f"""{definition}static struct state {name}_state;
+static u32 {name}_spare[21];
+static NOINLINE void calls_{seed}(void) {{
+{"".join(calls)}}}
+static NOINLINE void program_{seed}(void) {{
+start();
+{"if (!setjmp(escape)) " if "longjmp" in definition else ""}calls_{seed}();
+printf("%x\\n", {last});
 }}
 """
-
-
-def standard_input(seed: int) -> bytes:
-    rng = random.Random(seed)
-    return rng.randbytes(rng.randrange(INPUT_BYTES))
