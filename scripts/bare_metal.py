@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import CORES, PLUGIN, ROOT, Failure, parse_remarks, require_plugin
+from harness import CLANG, CORES, PLUGIN, ROOT, Failure, parse_remarks, require_plugin
 
 BOARDS = {
     "qemu-riscv32": ["qemu-system-riscv32", "-cpu", "rv32,a=false", "-bios", "none"],
@@ -43,7 +43,7 @@ def build(board: str, folder: Path) -> str:
     """Returns the compiler's remarks."""
     project, toolchain = ROOT / "examples/bare-metal", ROOT / f"cmake/{board}.cmake"
     options = ["-GNinja", f"--toolchain={toolchain}", f"-DKPN_PLUGIN={PLUGIN}"]
-    output_of(["cmake", "-S", project, "-B", folder, *options])
+    output_of(["cmake", "--fresh", "-S", project, "-B", folder, f"-DCMAKE_C_COMPILER={CLANG}", *options])
     return output_of(["cmake", "--build", folder, "--clean-first"])
 
 

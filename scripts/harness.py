@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import IO
 
 ROOT = Path(__file__).resolve().parent.parent
-PLUGIN = Path(os.environ.get("KPN_PLUGIN", ROOT / "target/release/libkpn.so")).resolve()
-CLANG = "clang-19"
+LLVM = os.environ.get("KPN_LLVM", "19")
+BUILT_PLUGIN = ROOT / "target/release" / ("libkpn.so" if LLVM == "19" else f"libkpn{LLVM}.so")
+PLUGIN = Path(os.environ.get("KPN_PLUGIN", BUILT_PLUGIN)).resolve()
+CLANG = f"clang-{LLVM}"
 CORES = len(os.sched_getaffinity(0))
 COMPILE_LIMIT_S = 300
 RUN_LIMIT_S = 60
@@ -123,7 +125,7 @@ def parse_stats(stats: str) -> Counter[int]:
 
 def require_plugin() -> None:
     if not PLUGIN.exists():
-        raise SystemExit(f"no plugin at {PLUGIN}: run `make` first")
+        raise SystemExit(f"no plugin at {PLUGIN}: run `make LLVM={LLVM}` first")
 
 
 @contextlib.contextmanager

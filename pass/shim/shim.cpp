@@ -1,6 +1,8 @@
 // What LLVM's C API lacks. It translates and never decides; src/llvm/ffi.rs declares all of it.
+// It is compiled for each release of LLVM, and hides their differences.
 // One file, because each would take ten seconds to parse the same headers.
 
+#include "llvm-c/Core.h"
 #include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/GlobalsModRef.h"
@@ -9,6 +11,7 @@
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/CodeGen/TargetLowering.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
@@ -48,6 +51,8 @@ struct Compiler {
 };
 
 thread_local Compiler *Current;
+
+cl::list<std::string> Options("kpn-options", cl::desc("kpn's compile options, as in KPN_OPTIONS"));
 
 struct KpnPass : PassInfoMixin<KpnPass> {
   RunFn Run;
@@ -118,6 +123,15 @@ void send(StringRef Text, Sink Append, void *To) { Append(To, Text.data(), Text.
 
 const SCEV *known(const SCEV *S) { return isa<SCEVCouldNotCompute>(S) ? nullptr : S; }
 
+void findRecords(Value *V, SmallVectorImpl<DbgVariableRecord *> &Records) {
+#if LLVM_VERSION_MAJOR >= 22
+  findDbgUsers(V, Records);
+#else
+  SmallVector<DbgVariableIntrinsic *> Intrinsics;
+  findDbgUsers(Intrinsics, V, &Records);
+#endif
+}
+
 } // namespace
 
 extern "C" {
@@ -138,6 +152,11 @@ void kpn_register(PassBuilder *PB, RunFn Run) {
       MPM.addPass(KpnPass(Run, Stage::Optimiser, *PB, OptimizationLevel::O2));
     return Name == "kpn";
   });
+}
+
+void kpn_options(Sink Append, void *To) {
+  for (const std::string &Text : Options)
+    send(" " + Text, Append, To);
 }
 
 enum class Severity { Passed, Missed, Analysis, Warning, Error }; // as in src/llvm/diagnostic.rs
@@ -174,6 +193,11 @@ void kpn_diagnose(Severity Level, Function *F, DILocation *Where, const char *Na
   }
 }
 
+Module *kpn_read_bitcode(Module *Beside, const char *Start, size_t Length) {
+  auto Read = parseBitcodeFile({{Start, Length}, "kpn runtime"}, Beside->getContext());
+  return errorToBool(Read.takeError()) ? nullptr : Read->release();
+}
+
 void kpn_drop_module_flags(Module *M) {
   for (const char *Name : {"llvm.module.flags", "llvm.ident"})
     if (NamedMDNode *Node = M->getNamedMetadata(Name))
@@ -188,16 +212,40 @@ bool kpn_link(Module *M, Module *Library) {
   return !Linker::linkModules(*M, std::unique_ptr<Module>(Library));
 }
 
+// ---- Instructions ----
+
+// Always one of LLVM 19's opcodes, as Rust's enum has no others.
+bool kpn_opcode(Value *V, LLVMOpcode *Opcode) {
+  if (!isa<Instruction, ConstantExpr>(V))
+    return false;
+  *Opcode = isa<Instruction>(V) ? LLVMGetInstructionOpcode(wrap(V)) : LLVMGetConstOpcode(wrap(V));
+#if LLVM_VERSION_MAJOR >= 22
+  if (*Opcode == LLVMPtrToAddr)
+    *Opcode = LLVMPtrToInt;
+#endif
+  return true;
+}
+ConstantInt *kpn_switch_case(Value *V, unsigned Index) {
+  auto *Switch = dyn_cast<SwitchInst>(V);
+  return Switch && Index < Switch->getNumCases() ? (Switch->case_begin() + Index)->getCaseValue()
+                                                 : nullptr;
+}
+
 // ---- What the compiler will do ----
 
 // The question that SelectionDAGBuilder asks before it lowers `llvm.fmuladd`.
 bool kpn_fuses(Function *F, Type *Ty) {
   if (!Current->Machine) {
-    std::string Name = F->getParent()->getTargetTriple(), Error;
+    const auto &Name = F->getParent()->getTargetTriple();
+    std::string Error;
     const Target *Backend = TargetRegistry::lookupTarget(Name, Error);
     Current->Machine.reset(Backend->createTargetMachine(Name, "", "", {}, std::nullopt));
   }
+#if LLVM_VERSION_MAJOR >= 22
+  MachineModuleInfo Info(Current->Machine.get());
+#else
   MachineModuleInfo Info(static_cast<LLVMTargetMachine *>(Current->Machine.get()));
+#endif
   MachineFunction &Lowered = Info.getOrCreateMachineFunction(*F);
   const TargetLowering *Lowering = Lowered.getSubtarget().getTargetLowering();
   return Lowering->isFMAFasterThanFMulAndFAdd(Lowered,
@@ -320,7 +368,11 @@ bool kpn_scev_no_wrap(const SCEV *S, bool Signed) {
   return Sum && (Signed ? Sum->hasNoSignedWrap() : Sum->hasNoUnsignedWrap());
 }
 Value *kpn_scev_expand(ScalarEvolution *SE, const SCEV *S, Instruction *Before) {
-  SCEVExpander Expander(*SE, Before->getModule()->getDataLayout(), "kpn", false);
+#if LLVM_VERSION_MAJOR >= 22
+  SCEVExpander Expander(*SE, "kpn", false);
+#else
+  SCEVExpander Expander(*SE, Before->getDataLayout(), "kpn", false);
+#endif
   return Expander.isSafeToExpandAt(S, Before) ? Expander.expandCodeFor(S, nullptr, Before)
                                               : nullptr;
 }
@@ -341,7 +393,13 @@ bool kpn_is_speculatable(Instruction *I) { return isSafeToSpeculativelyExecute(I
 bool kpn_has_side_effects(Instruction *I) {
   return I->mayHaveSideEffects() || I->mayReadFromMemory();
 }
-bool kpn_may_be_captured(Value *Pointer) { return PointerMayBeCaptured(Pointer, true, true); }
+bool kpn_may_be_captured(Value *Pointer) {
+#if LLVM_VERSION_MAJOR >= 22
+  return PointerMayBeCaptured(Pointer, /*ReturnCaptures=*/true);
+#else
+  return PointerMayBeCaptured(Pointer, /*ReturnCaptures=*/true, /*StoreCaptures=*/true);
+#endif
+}
 bool kpn_is_interposable(GlobalValue *G) { return G->isInterposable(); }
 bool kpn_is_inline_viable(Function *F) { return isInlineViable(*F).isSuccess(); }
 bool kpn_constant_string(Value *Pointer, Sink Append, void *To) {
@@ -381,7 +439,9 @@ bool kpn_inline(CallBase *Call) {
 }
 BasicBlock *kpn_split_before(Instruction *I) { return I->getParent()->splitBasicBlock(I); }
 void kpn_merge_into_predecessor(BasicBlock *B) { MergeBlockIntoPredecessor(B); }
-void kpn_move_before(Instruction *I, Instruction *Before) { I->moveBefore(Before); }
+void kpn_move_before(Instruction *I, Instruction *Before) {
+  I->moveBefore(*Before->getParent(), Before->getIterator());
+}
 void kpn_mark_unlikely(Instruction *Branch) {
   Branch->setMetadata(LLVMContext::MD_prof,
                       MDBuilder(Branch->getContext()).createUnlikelyBranchWeights());
@@ -408,12 +468,11 @@ void kpn_set_range(Argument *A, int64_t Low, int64_t High) {
 // The source name of the variable that `V` holds or points to.
 void kpn_variable_name(Value *V, Sink Append, void *To) {
   SmallVector<DIGlobalVariableExpression *> Globals;
-  SmallVector<DbgVariableIntrinsic *> Intrinsics;
   SmallVector<DbgVariableRecord *> Records;
   if (auto *G = dyn_cast<GlobalVariable>(V))
     G->getDebugInfo(Globals);
   else if (!isa<Constant>(V))
-    findDbgUsers(Intrinsics, V, &Records);
+    findRecords(V, Records);
   // Variables that are computed from the value name it too, as do inlined callees' parameters.
   auto Rank = [](DbgVariableRecord *R) {
     return std::pair(R->getExpression()->isComplex(), R->getDebugLoc().getInlinedAt() != nullptr);

@@ -18,6 +18,8 @@ mod remarks;
 mod select;
 mod sequences;
 
+pub use llvm::{Embedded, register};
+
 use contexts::Contexts;
 use emit::Runtime;
 use kpn_network::Profit;

@@ -1,9 +1,11 @@
 //! Every use of LLVM's C API and of the shim, and so all of the plugin's unsafe code.
 //!
 //! The handles are plain copies of LLVM's pointers, because the pass treats instructions of every
-//! opcode and type alike, which inkwell's typed values do not allow. All the unsafe blocks here
-//! rest on two rules that callers keep: a handle is not used after its object is erased, and
-//! [`Analyses`] are made anew after their function changes.
+//! opcode and type alike. All the unsafe blocks here rest on two rules that callers keep: a handle
+//! is not used after its object is erased, and [`Analyses`] are made anew after their function
+//! changes.
+//!
+//! This crate is compiled once for all releases of LLVM. The shim hides their differences.
 
 mod analyses;
 mod builder;
@@ -12,6 +14,7 @@ mod ffi;
 mod function;
 mod metadata;
 mod module;
+mod plugin;
 mod types;
 mod value;
 
@@ -19,12 +22,12 @@ pub use analyses::{Analyses, Loop, Scev, ScevKind};
 pub use builder::Builder;
 pub use diagnostic::{Diagnostic, Location, Severity};
 pub use function::{Block, Function, Place};
-pub use inkwell::llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};
+pub use llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};
 pub use module::Module;
+pub use plugin::{Embedded, command_line_options, register, runtimes};
 pub use types::Type;
 pub use value::Value;
 
-use inkwell::llvm_sys::prelude::LLVMModuleRef;
 use std::ffi::{CString, c_char, c_void};
 
 /// The shim's `Stage`: where in the pipeline the plugin is running.
@@ -36,27 +39,6 @@ pub enum Stage {
     Start,
     Optimiser,
     Link,
-}
-
-/// LLVM's `PassPluginLibraryInfo`.
-#[repr(C)]
-pub struct PluginInfo {
-    api_version: u32,
-    name: *const c_char,
-    version: *const c_char,
-    register: extern "C" fn(*mut c_void),
-}
-
-#[unsafe(no_mangle)]
-pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
-    extern "C" fn run(module: LLVMModuleRef, stage: Stage, optimising: bool) -> bool {
-        crate::run(Module(module), stage, optimising)
-    }
-    extern "C" fn register(pass_builder: *mut c_void) {
-        unsafe { ffi::kpn_register(pass_builder, run) }
-    }
-    let version = concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast();
-    PluginInfo { api_version: 1, name: c"kpn".as_ptr(), version, register }
 }
 
 fn c_string(text: &str) -> CString {

@@ -1,4 +1,5 @@
-//! The compile options, which come in `KPN_OPTIONS` because clang 19 rejects a plugin's own flags.
+//! The compile options, from `-kpn-options` and `KPN_OPTIONS`. Clang 19 takes the first only with
+//! `-fplugin`.
 
 use clap::Parser;
 use clap::builder::RangedU64ValueParser;
@@ -85,7 +86,8 @@ pub struct HintsFile {
 
 impl Options {
     pub fn from_environment() -> Result<Self, String> {
-        Self::read(&std::env::var_os("KPN_OPTIONS").unwrap_or_default().to_string_lossy())
+        let variable = std::env::var_os("KPN_OPTIONS").unwrap_or_default();
+        Self::read(&(variable.to_string_lossy() + &*crate::llvm::command_line_options()))
     }
 
     fn read(text: &str) -> Result<Self, String> {

@@ -9,7 +9,9 @@ import lit.formats
 
 here = Path(__file__).resolve().parent
 root = here.parent.parent
-plugin = Path(os.environ.get("KPN_PLUGIN", root / "target/release/libkpn.so")).resolve()
+sys.path.insert(0, str(root / "scripts"))
+
+from harness import CLANG, LLVM, PLUGIN  # noqa: E402
 
 
 def words(*parts):
@@ -21,19 +23,23 @@ config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".c", ".ll", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = str(here)
-config.test_exec_root = str(root / "target/lit")
+config.test_exec_root = str(root / f"target/lit-{LLVM}")
+config.available_features.add(f"llvm-{LLVM}")
+if all((root / "target/release" / name).exists() for name in ("libkpn.so", "libkpn22.so")):
+    config.available_features.add("both-plugins")
 
 # FileCheck, not, count and split-file have their plain names only in LLVM's own folder.
-config.environment["PATH"] = os.pathsep.join(["/usr/lib/llvm-19/bin", config.environment["PATH"]])
-config.environment["KPN_PLUGIN"] = str(plugin)
+config.environment["PATH"] = f"/usr/lib/llvm-{LLVM}/bin:{config.environment['PATH']}"
+config.environment["KPN_LLVM"] = LLVM
+config.environment["KPN_PLUGIN"] = str(PLUGIN)
 
 # A name comes before any other that is a prefix of it.
 config.substitutions += [
-    ("%kpn-cc", words("clang-19", "-O2", f"-fpass-plugin={plugin}")),
-    ("%kpn-opt", words("opt-19", "-load-pass-plugin", plugin)),
+    ("%kpn-cc", words(CLANG, "-O2", f"-fpass-plugin={PLUGIN}")),
+    ("%kpn-opt", words(f"opt-{LLVM}", "-load-pass-plugin", PLUGIN)),
     ("%kpn", words(root / "target/release/kpn")),
-    ("%cc", words("clang-19", "-O2")),
-    ("%plugin", words(plugin)),
+    ("%cc", words(CLANG, "-O2")),
+    ("%plugin", words(PLUGIN)),
     ("%programs", words(root / "test-suite/programs")),
     ("%traps", words(root / "test-suite/traps")),
     ("%same", words(sys.executable, root / "scripts/same.py")),

@@ -142,8 +142,7 @@ impl<'a> Gate<'a> {
                 for scoped in boundary.scoped.iter().filter(|scoped| {
                     !left_from.is_some_and(|from| scoped.alive_after.contains(&from))
                 }) {
-                    let marker = builder.module.intrinsic(marker, &[scoped.variable.ty()]);
-                    builder.call(marker, &[builder.module.int(64).constant(-1), scoped.variable]);
+                    builder.mark_lifetime(marker, scoped.variable);
                 }
             };
         mark_scoped(&builder, "llvm.lifetime.start", None);

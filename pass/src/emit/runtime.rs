@@ -5,18 +5,9 @@
 //! flags: the file's own set the relocation model and the ABI.
 
 use crate::edit::GENERATED;
-use crate::llvm::{Function, Module, Place};
+use crate::llvm::{self, Function, Module, Place};
 use crate::options::Options;
 use std::hash::{DefaultHasher, Hasher};
-
-struct Embedded {
-    name: &'static str,
-    target: &'static str,
-    /// Or the package whose headers were missing.
-    bitcode: Result<&'static [u8], &'static str>,
-}
-
-const EMBEDDED: &[Embedded] = include!(concat!(env!("OUT_DIR"), "/runtimes.rs"));
 
 /// What a statically mapped network calls under the prefix `kpn1_static_`.
 const STATIC_ENTRIES: [&str; 5] = ["ask", "run", "note_errno", "journal", "replay"];
@@ -54,7 +45,7 @@ impl Runtime {
             let features = features.iter().copied().chain(atomics).filter(|f| !f.is_empty());
             (function.setting("target-cpu"), features.collect::<Vec<_>>().join(","))
         });
-        let embedded = EMBEDDED
+        let embedded = llvm::runtimes()
             .iter()
             .find(|embedded| embedded.name == name && Some(embedded.target) == target)
             .ok_or("kpn has no runtime for this target")?;

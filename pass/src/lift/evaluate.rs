@@ -208,9 +208,7 @@ impl Run<'_> {
         if terminator.is(Opcode::LLVMBr) {
             return Some(targets[usize::from(value.is_zero())]);
         }
-        // The operands of a switch are its test, the default, and then pairs of value and block.
-        let case =
-            terminator.operands().into_iter().skip(2).step_by(2).position(|case| case == value);
+        let case = terminator.cases().into_iter().position(|case| case == value);
         Some(targets[case.map_or(0, |case| case + 1)])
     }
 

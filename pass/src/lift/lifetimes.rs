@@ -59,7 +59,7 @@ impl Scoped {
             block
                 .instructions()
                 .into_iter()
-                .rfind(|&call| call.is_lifetime_marker() && call.operand(1) == variable)
+                .rfind(|&call| call.is_lifetime_marker() && call.marked_variable() == variable)
         };
         let ends_in = |block: Block| {
             last_marker(block).is_some_and(|last| last.calls("llvm.lifetime.end.p0"))

@@ -1,8 +1,8 @@
 //! Emits instructions.
 
 use super::{Block, Function, Module, Opcode, Predicate, Type, Value};
-use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::prelude::LLVMBuilderRef;
+use llvm_sys::core::*;
+use llvm_sys::prelude::LLVMBuilderRef;
 use std::ffi::c_char;
 
 const UNNAMED: *const c_char = c"".as_ptr();
@@ -210,6 +210,14 @@ impl Builder {
     /// Calls an intrinsic that is overloaded on the type of its first argument.
     pub fn intrinsic(&self, name: &str, arguments: &[Value]) -> Value {
         self.call(self.module.intrinsic(name, &[arguments[0].ty()]), arguments)
+    }
+
+    /// Calls `llvm.lifetime.start` or `llvm.lifetime.end` on all of a stack slot.
+    pub fn mark_lifetime(&self, name: &str, variable: Value) {
+        let marker = self.module.intrinsic(name, &[variable.ty()]);
+        // LLVM 22 takes no size.
+        let arguments = [self.module.int(64).constant(-1), variable];
+        self.call(marker, &arguments[arguments.len() - marker.parameters().len()..]);
     }
 
     pub fn jump(&self, to: Block) -> Value {

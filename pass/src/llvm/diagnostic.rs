@@ -1,7 +1,7 @@
 //! Places in the source, and messages about them.
 
 use super::{Function, c_string, ffi, non_null, text};
-use inkwell::llvm_sys::{debuginfo::*, prelude::LLVMMetadataRef};
+use llvm_sys::{debuginfo::*, prelude::LLVMMetadataRef};
 use std::ffi::CStr;
 use std::path::PathBuf;
 

@@ -1,7 +1,7 @@
 //! The functions of `shim/shim.cpp`. The C API's references are the C++ pointers themselves.
 
 use super::{Severity, Stage};
-use inkwell::llvm_sys::prelude::{
+use llvm_sys::prelude::{
     LLVMBasicBlockRef as Block, LLVMMetadataRef as Metadata, LLVMModuleRef as Module,
     LLVMTypeRef as Type, LLVMValueRef as Value,
 };
@@ -19,6 +19,7 @@ pub struct Detail {
 
 unsafe extern "C" {
     pub fn kpn_register(pass_builder: Opaque, run: extern "C" fn(Module, Stage, bool) -> bool);
+    pub fn kpn_options(sink: Sink, to: Opaque);
     pub fn kpn_diagnose(
         level: Severity,
         function: Value,
@@ -28,9 +29,13 @@ unsafe extern "C" {
         details: *const Detail,
         count: usize,
     );
+    pub fn kpn_read_bitcode(beside: Module, start: *const u8, length: usize) -> Module;
     pub fn kpn_drop_module_flags(module: Module);
     pub fn kpn_add_constructor(function: Value);
     pub fn kpn_link(module: Module, library: Module) -> bool;
+
+    pub fn kpn_opcode(value: Value, opcode: &mut super::Opcode) -> bool;
+    pub fn kpn_switch_case(switch: Value, index: u32) -> Value;
 
     pub fn kpn_fuses(function: Value, ty: Type) -> bool;
     pub fn kpn_orders_reductions(function: Value) -> bool;

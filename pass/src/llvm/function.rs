@@ -1,10 +1,8 @@
 //! Functions, their attributes and their blocks.
 
 use super::{Module, Opcode, Type, Value, c_string, collect_text, ffi, list, non_null, text};
-use inkwell::llvm_sys::prelude::{
-    LLVMAttributeRef, LLVMBasicBlockRef, LLVMContextRef, LLVMValueRef,
-};
-use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, core::*};
+use llvm_sys::prelude::{LLVMAttributeRef, LLVMBasicBlockRef, LLVMContextRef, LLVMValueRef};
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, core::*};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Function(pub(super) LLVMValueRef);
@@ -28,12 +26,18 @@ impl Place {
     }
 }
 
+/// Names are LLVM 19's. Later releases write `nocapture` as `captures(none)`, whose value is 0.
 fn attribute_kind(name: &str) -> u32 {
-    unsafe { LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) }
+    match unsafe { LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()) } {
+        0 if name == "nocapture" => attribute_kind("captures"),
+        kind => kind,
+    }
 }
 
 fn attribute(context: LLVMContextRef, name: &str, value: u64) -> LLVMAttributeRef {
-    unsafe { LLVMCreateEnumAttribute(context, attribute_kind(name), value) }
+    let kind = attribute_kind(name);
+    assert_ne!(kind, 0, "no attribute {name}");
+    unsafe { LLVMCreateEnumAttribute(context, kind, value) }
 }
 
 fn setting(context: LLVMContextRef, key: &str, value: &str) -> LLVMAttributeRef {
@@ -98,7 +102,9 @@ impl Function {
     }
 
     pub fn has(self, place: Place, name: &str) -> bool {
-        self.attribute(place, name).is_some()
+        self.attribute(place, name).is_some_and(|found| {
+            name != "nocapture" || unsafe { LLVMGetEnumAttributeValue(found) } == 0
+        })
     }
 
     /// The type in an attribute such as `sret` or `byval`.

@@ -1,7 +1,7 @@
 //! Metadata on instructions.
 
 use super::{Type, Value, non_null, text};
-use inkwell::llvm_sys::core::*;
+use llvm_sys::core::*;
 
 /// What type-based alias analysis is told of a load or a store.
 pub struct AliasTag {

@@ -1,14 +1,11 @@
 //! The module that clang lends to the pass.
 
 use super::{Function, Type, Value, c_string, collect_text, ffi, list, non_null};
-use inkwell::context::ContextRef;
-use inkwell::llvm_sys::comdat::{LLVMGetOrInsertComdat, LLVMSetComdat};
-use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
-use inkwell::llvm_sys::{LLVMLinkage, LLVMVisibility, core::*};
-use inkwell::memory_buffer::MemoryBuffer;
-use inkwell::module::Module as Owned;
+use llvm_sys::comdat::{LLVMGetOrInsertComdat, LLVMSetComdat};
+use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
+use llvm_sys::target::{LLVMGetModuleDataLayout, LLVMSetModuleDataLayout};
+use llvm_sys::{LLVMLinkage, LLVMVisibility, core::*};
 use std::ffi::CStr;
-use std::mem::ManuallyDrop;
 
 #[derive(Clone, Copy)]
 pub struct Module(pub(super) LLVMModuleRef);
@@ -123,15 +120,12 @@ impl Module {
     /// Links in what this module uses of a library, such that a program ends up with one hidden
     /// copy of it. `prepare` sees each of the library's functions first.
     pub fn link_library(self, bitcode: &[u8], prepare: impl Fn(Function)) -> Result<(), String> {
-        let context = unsafe { ContextRef::new(self.context()) };
-        let buffer = MemoryBuffer::create_from_memory_range_copy(bitcode, "kpn runtime");
-        let library = Owned::parse_bitcode_from_buffer(&buffer, context)
-            .map_err(|error| error.to_string())?;
-        let host = ManuallyDrop::new(unsafe { Owned::new(self.0) });
-        library.set_triple(&host.get_triple());
-        library.set_data_layout(&host.get_data_layout());
-
-        let view = Module(ManuallyDrop::new(library).as_mut_ptr());
+        let library = unsafe { ffi::kpn_read_bitcode(self.0, bitcode.as_ptr(), bitcode.len()) };
+        let view = Module(non_null(library).ok_or("its bitcode cannot be read")?);
+        unsafe {
+            LLVMSetTarget(view.0, LLVMGetTarget(self.0));
+            LLVMSetModuleDataLayout(view.0, LLVMGetModuleDataLayout(self.0));
+        }
         unsafe { ffi::kpn_drop_module_flags(view.0) };
         view.functions().into_iter().filter(|function| function.has_body()).for_each(prepare);
         let globals = view.functions().into_iter().map(Function::value).chain(view.variables());

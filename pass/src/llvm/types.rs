@@ -1,7 +1,7 @@
 //! Types and their layout.
 
 use super::{Module, Value};
-use inkwell::llvm_sys::{LLVMTypeKind as Kind, core::*, prelude::LLVMTypeRef, target::*};
+use llvm_sys::{LLVMTypeKind as Kind, core::*, prelude::LLVMTypeRef, target::*};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Type(pub(super) LLVMTypeRef);

@@ -3,8 +3,8 @@
 use super::{
     Block, Function, Location, Opcode, Predicate, Type, collect_text, ffi, list, non_null, text,
 };
-use inkwell::llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
-use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMLinkage, core::*, prelude::LLVMValueRef};
+use llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
+use llvm_sys::{LLVMAtomicOrdering, LLVMLinkage, core::*, prelude::LLVMValueRef};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Value(pub(super) LLVMValueRef);
@@ -40,11 +40,8 @@ impl Value {
 
     /// Of an instruction or a constant expression.
     pub fn opcode(self) -> Option<Opcode> {
-        if self.is_instruction() {
-            return Some(unsafe { LLVMGetInstructionOpcode(self.0) });
-        }
-        non_null(unsafe { LLVMIsAConstantExpr(self.0) })
-            .map(|expression| unsafe { LLVMGetConstOpcode(expression) })
+        let mut opcode = Opcode::LLVMRet;
+        unsafe { ffi::kpn_opcode(self.0, &mut opcode) }.then_some(opcode)
     }
 
     pub fn is(self, opcode: Opcode) -> bool {
@@ -335,6 +332,15 @@ impl Value {
         unsafe { ffi::kpn_mark_unlikely(self.0) }
     }
 
+    /// The values that lead a switch to its second and later successors. LLVM 22 does not count
+    /// them as operands.
+    pub fn cases(self) -> Vec<Value> {
+        (0..)
+            .map_while(|index| non_null(unsafe { ffi::kpn_switch_case(self.0, index) }))
+            .map(Value)
+            .collect()
+    }
+
     /// What a branch or a switch tests.
     pub fn condition(self) -> Option<Value> {
         let tests =
@@ -351,7 +357,7 @@ impl Value {
 
     /// Nothing may come between such a call and the return.
     pub fn must_be_last(self) -> bool {
-        use inkwell::llvm_sys::LLVMTailCallKind::LLVMTailCallKindMustTail;
+        use llvm_sys::LLVMTailCallKind::LLVMTailCallKindMustTail;
         self.is(Opcode::LLVMCall)
             && unsafe { LLVMGetTailCallKind(self.0) } == LLVMTailCallKindMustTail
     }
@@ -389,6 +395,11 @@ impl Value {
 
     pub fn is_lifetime_marker(self) -> bool {
         self.calls("llvm.lifetime.start.p0") || self.calls("llvm.lifetime.end.p0")
+    }
+
+    /// Of a lifetime marker. Only LLVM 19 puts a size before it.
+    pub fn marked_variable(self) -> Value {
+        *self.arguments().last().expect("a lifetime marker")
     }
 
     pub fn is_inline_assembly(self) -> bool {

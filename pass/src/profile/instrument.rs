@@ -313,7 +313,7 @@ impl Instrumenter<'_> {
         }
         let starts = |it: &Value| it.calls("llvm.lifetime.start.p0");
         let site = match instruction {
-            _ if starts(&instruction) => instruction.operand(1),
+            _ if starts(&instruction) => instruction.marked_variable(),
             _ if call.is_some_and(|call| call.makes_object()) => instruction,
             _ if instruction.is(Opcode::LLVMAlloca) && !instruction.users().iter().any(starts) => {
                 instruction

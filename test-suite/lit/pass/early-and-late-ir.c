@@ -11,7 +11,7 @@
 // RUN: %{run}
 //
 // RUN: %cc -g -flto -c %s -o %t.o
-// RUN: env KPN_OPTIONS=--force %cc -flto -fuse-ld=lld-19 %t.o -o %t \
+// RUN: env KPN_OPTIONS=--force %cc -flto -fuse-ld=lld %t.o -o %t \
 // RUN:   -Wl,--load-pass-plugin=%plugin,-mllvm,-pass-remarks=kpn > %t.log 2>&1
 // RUN: %{run}
 

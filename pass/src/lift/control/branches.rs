@@ -33,7 +33,7 @@ fn no_case(
     let (switch, targets) = (from.terminator(), from.successors());
     let is_default = switch.is(Opcode::LLVMSwitch) && targets[0] == to;
     (is_default && targets.len() <= 1 + MOST_CASES).then_some(())?;
-    let cases = switch.operands().into_iter().skip(2).step_by(2);
+    let cases = switch.cases().into_iter();
     cases
         .map(|case| affine.relation(Predicate::LLVMIntNE, switch.operand(0), case, context))
         .collect()

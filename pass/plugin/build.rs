@@ -1,10 +1,11 @@
-//! Compiles the C++ shim, and the runtimes to the bitcode that the plugin embeds.
+//! For the release of LLVM that the package is named after: compiles the C++ shim, compiles the
+//! runtimes to the bitcode that the plugin embeds, and links libLLVM.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, thread};
 
-/// A target that `src/emit/runtime.rs` knows by its triple.
+/// A target that `pass/src/emit/runtime.rs` knows by its triple.
 struct Target {
     triple: &'static str,
     /// The least processor, since one copy of a runtime serves all the files of a program.
@@ -53,7 +54,9 @@ struct Runtime {
     targets: &'static [Target],
 }
 
-const FOLDERS: [&str; 3] = ["../runtime", "../runtime/static", "../runtime/profile"];
+const FOLDERS: [&str; 3] =
+    ["../../../runtime", "../../../runtime/static", "../../../runtime/profile"];
+const SHIM: &str = "../../shim";
 
 const RUNTIMES: &[Runtime] = &[
     Runtime {
@@ -102,6 +105,14 @@ fn run(command: &mut Command) -> String {
     String::from_utf8_lossy(&output.stdout).trim().to_owned()
 }
 
+fn release() -> &'static str {
+    env!("CARGO_PKG_NAME").trim_start_matches("kpn-plugin-")
+}
+
+fn llvm_config(question: &str) -> String {
+    run(Command::new(format!("llvm-config-{}", release())).args(["--link-shared", question]))
+}
+
 fn sources(folder: &str, extension: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).expect("the folder is part of the repository");
     let paths = entries.filter_map(|entry| Some(entry.ok()?.path()));
@@ -113,14 +124,26 @@ fn sources(folder: &str, extension: &str) -> Vec<PathBuf> {
 
 fn build_shim() {
     let mut shim = cc::Build::new();
-    for flag in run(Command::new("llvm-config-19").arg("--cxxflags")).split_whitespace() {
+    for flag in llvm_config("--cxxflags").split_whitespace() {
         // As system headers, LLVM's do not raise our warnings.
         match flag.strip_prefix("-I") {
             Some(folder) => shim.flag("-isystem").flag(folder),
             None => shim.flag(flag),
         };
     }
-    shim.cpp(true).opt_level(1).files(sources("shim", "cpp")).compile("kpn_shim");
+    shim.cpp(true).opt_level(1).files(sources(SHIM, "cpp")).compile("kpn_shim");
+}
+
+fn link_llvm() {
+    println!("cargo::rustc-link-search=native={}", llvm_config("--libdir"));
+    for library in llvm_config("--libs").split_whitespace() {
+        // As an argument it comes last. Before isl, it would supply Polly's older copy of that.
+        println!("cargo::rustc-link-arg={library}");
+    }
+    // A function of the C API that this release lacks then fails here, and not inside clang.
+    println!("cargo::rustc-link-arg=-Wl,--no-undefined");
+    // `kpn cc` tells builds apart by it, for compiler caches.
+    println!("cargo::rustc-link-arg=-Wl,--build-id");
 }
 
 /// The flags that find the target's libc headers, if it has any on this machine.
@@ -140,7 +163,7 @@ fn libc_flags(target: &Target) -> Option<Vec<String>> {
 fn build_runtime(runtime: &Runtime, target: &Target, out: &Path) -> Option<PathBuf> {
     let headers =
         if runtime.needs_libc { libc_flags(target)? } else { vec!["-nostdlibinc".into()] };
-    let tools = PathBuf::from(run(Command::new("llvm-config-19").arg("--bindir")));
+    let tools = PathBuf::from(llvm_config("--bindir"));
     let parts = out.join(format!("{}-{}", runtime.name, target.triple));
     fs::create_dir_all(&parts).expect("OUT_DIR is writable");
     let mut link = Command::new(tools.join("llvm-link"));
@@ -183,13 +206,19 @@ fn embed(runtime: &Runtime, target: &Target, out: &Path) -> String {
 }
 
 fn main() {
-    println!("cargo::rerun-if-changed=shim");
+    println!(r#"cargo::rustc-check-cfg=cfg(llvm, values("19", "22"))"#);
+    println!("cargo::rustc-cfg=llvm={:?}", release());
+    println!("cargo::rerun-if-changed={SHIM}");
     for folder in FOLDERS {
         for source in [sources(folder, "c"), sources(folder, "h")].concat() {
             println!("cargo::rerun-if-changed={}", source.display());
         }
     }
     let out = &PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    // Clippy links nothing, and would repeat most of a minute's work.
+    if cfg!(clippy) {
+        return fs::write(out.join("runtimes.rs"), "&[]").expect("OUT_DIR is writable");
+    }
     let entries: String = thread::scope(|scope| {
         let builds: Vec<_> = RUNTIMES
             .iter()
@@ -197,6 +226,7 @@ fn main() {
             .map(|(runtime, target)| scope.spawn(move || embed(runtime, target, out)))
             .collect();
         build_shim();
+        link_llvm();
         builds.into_iter().map(|build| build.join().expect("the runtime compiles")).collect()
     });
     fs::write(out.join("runtimes.rs"), format!("&[\n{entries}]")).expect("OUT_DIR is writable");
