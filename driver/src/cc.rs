@@ -11,7 +11,11 @@ use crate::clang::{self, Invocation};
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Clang's arguments, and kpn's compile options
-    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    ///
+    /// Among these, --force ignores profit, --hints=FILE trusts hints, --cores=N maps networks at
+    /// compile time, --model writes their models, and --clang=PROGRAM chooses the clang. With -flto
+    /// the plugin sees the whole program.
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_hint = clap::ValueHint::AnyPath)]
     arguments: Vec<OsString>,
 }
 

@@ -3,9 +3,11 @@
 mod analyze;
 mod cc;
 mod clang;
+mod doctor;
 mod explain;
 mod graph_options;
 mod input;
+mod manual;
 mod map;
 mod map_options;
 mod map_report;
@@ -21,11 +23,11 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Tools of the kpn automatic paralleliser.
 #[derive(Parser)]
-#[command(name = "kpn", version)]
+#[command(name = "kpn", version, after_long_help = manual::ENVIRONMENT)]
 struct CommandLine {
     #[command(subcommand)]
     command: Command,
@@ -52,6 +54,13 @@ enum Command {
     Map(map::Arguments),
     /// Run that mapping on the model of a platform
     Simulate(simulate::Arguments),
+    /// Check the installation, and explain a mismatch or a missing piece
+    Doctor(doctor::Arguments),
+    /// Print a shell's script for completing kpn's commands
+    Completions(manual::Completions),
+    /// Write the manual pages
+    #[command(hide = true)]
+    Manual(manual::Pages),
 }
 
 fn main() -> ExitCode {
@@ -65,6 +74,9 @@ fn main() -> ExitCode {
         Command::Size(arguments) => size::run(&arguments),
         Command::Map(arguments) => map::run(&arguments),
         Command::Simulate(arguments) => simulate::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::Completions(arguments) => manual::completions(&arguments, CommandLine::command()),
+        Command::Manual(arguments) => manual::pages(&arguments, CommandLine::command()),
     };
     result.unwrap_or_else(|error| {
         eprintln!("kpn: {error:#}");

@@ -28,7 +28,7 @@ pub fn build(invocation: &Invocation, flags: &[OsString], program: &Path) -> Res
 /// The same without the plugin.
 pub fn build_plain(invocation: &Invocation, program: &Path) -> Result<()> {
     let invocation = invocation.redirected(&["-w".into(), "-o".into(), program.into()], |_| true);
-    finish(clang::plain_command(&invocation))
+    finish(clang::plain_command(&invocation)?)
 }
 
 fn finish(mut command: Command) -> Result<()> {

@@ -1,12 +1,15 @@
 //! The little that kpn must understand of a clang command line.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use super::response_file;
 
-/// The plugin's compile options (`pass/src/options.rs`), and the driver's own `--model`. One that
-/// ends in `=` takes a value.
+/// The plugin's compile options (`pass/src/options.rs`), and the driver's own `--model` and
+/// `--clang`. One that ends in `=` takes a value.
 const KPN_OPTIONS: &[&str] = &[
+    "--clang=",
     "--force",
     "--read-ahead",
     "--dataflow",
@@ -136,7 +139,15 @@ impl Invocation {
     }
 
     pub fn kpn_options(&self) -> Vec<&str> {
-        self.with_role(Role::KpnOption).filter_map(OsStr::to_str).collect()
+        let options = self.with_role(Role::KpnOption).filter_map(OsStr::to_str);
+        options.filter(|option| !option.starts_with("--clang=")).collect()
+    }
+
+    /// What the last `--clang` names.
+    pub fn clang(&self) -> Option<&Path> {
+        let options = self.with_role(Role::KpnOption).map(OsStr::as_bytes);
+        let name = options.filter_map(|option| option.strip_prefix(b"--clang=")).last()?;
+        Some(Path::new(OsStr::from_bytes(name)))
     }
 
     pub fn lacks_last_value(&self) -> bool {
@@ -154,10 +165,11 @@ impl Invocation {
     }
 
     /// Whether the linker is an lld that can load the plugin, which another release cannot.
-    pub fn names_lld(&self) -> bool {
+    pub fn names_lld(&self, release: u32) -> bool {
         let linker = self.last_value("--ld-path=", &[]).or(self.last_value("-fuse-ld=", &[]));
+        let endings = [format!("lld-{release}"), format!("{release}/bin/ld.lld")];
         linker.is_some_and(|linker| {
-            linker == "lld" || linker.ends_with("lld-19") || linker.ends_with("19/bin/ld.lld")
+            linker == "lld" || endings.iter().any(|end| linker.ends_with(end))
         })
     }
 
