@@ -1,4 +1,6 @@
 # make                  the plugin and the kpn command, in target/release
+# make install          those, kpn.h, the CMake and pkg-config files and the manual, into PREFIX
+# make deb              the same as a Debian package, in target/debian
 # make demo             an audio filter with and without the plugin
 # make demo-baremetal   a WLAN receiver and a JPEG decoder on two four-core boards, under QEMU
 # make test             the checks; docs/testing.md lists the parts
@@ -6,40 +8,55 @@
 # make bench            speed-ups beside Polly, GCC and manual threads; ARGS go to scripts/bench.py
 # make lint             formatting and static checks only
 #
-# Each installs the Debian packages that it lacks.
+# Each installs the Debian packages that it lacks. LLVM="19 22" names the releases to build for.
+
+RELEASES := 19 22
+LLVM      = 19 $(if $(and $(shell command -v clang-22),$(shell command -v llvm-config-22)),22)
+PREFIX   ?= /usr/local
 
 CROSS_ARCHS    := arm64 armhf riscv64
 CROSS_TARGETS  := aarch64-linux-gnu arm-linux-gnueabihf riscv64-linux-gnu
-BUILD_PACKAGES := autoconf automake clang-19 g++ libpolly-19-dev libtool libzstd-dev llvm-19-dev \
-                  zlib1g-dev $(CROSS_ARCHS:%=libc6-dev-%-cross)
+BUILD_PACKAGES := autoconf automake g++ libtool $(LLVM:%=clang-%) $(LLVM:%=llvm-%-dev) \
+                  $(CROSS_ARCHS:%=libc6-dev-%-cross)
 DEMO_PACKAGES  := $(BUILD_PACKAGES) python3
 BENCH_PACKAGES := $(DEMO_PACKAGES) fonts-dejavu-core libqoi-dev libstb-dev libxxhash-dev time
 BOARD_PACKAGES := $(DEMO_PACKAGES) cmake lld-19 ninja-build picolibc-aarch64-linux-gnu \
                   picolibc-riscv64-unknown-elf qemu-system-arm qemu-system-misc
-TEST_PACKAGES  := $(BENCH_PACKAGES) $(BOARD_PACKAGES) chromium-headless-shell clang-format-19 \
-                  libclang-rt-19-dev llvm-19-tools meson python3-venv qemu-user \
+TEST_PACKAGES  := $(BENCH_PACKAGES) $(BOARD_PACKAGES) ccache chromium-headless-shell \
+                  clang-format-19 dpkg-dev gdb libclang-rt-19-dev libomp-19-dev meson pkgconf \
+                  python3-venv qemu-user $(RELEASES:%=lld-%) $(RELEASES:%=llvm-%-tools) \
                   $(CROSS_ARCHS:%=libgcc-12-dev-%-cross) $(CROSS_TARGETS:%=binutils-%)
 
 PYTHON := python3
 LIT    := $(PYTHON) /usr/lib/llvm-19/build/utils/lit/lit.py
 VENV   := target/venv
-PLUGIN := target/release/libkpn.so
+CARGO_PACKAGES = --workspace $(addprefix --exclude=kpn-plugin-,$(filter-out $(LLVM),$(RELEASES)))
+
+# sudo's path seldom has Cargo, so `sudo make install` takes what `make` has built.
+BUILD_IF_ABLE := $(if $(shell command -v cargo),build)
 
 FORMATTED_C = $(shell find boards include runtime pass/shim -name '*.[ch]' -o -name '*.cpp')
 C_WARNINGS := -std=c11 -O2 -Wall -Wextra -Werror -fsyntax-only
 
 LINTS := lint-rust lint-c lint-python
 TESTS := test-rust test-symbols test-runtime test-python test-fuzz test-lit test-differential \
-         test-tsan test-baremetal test-cross
+         test-tsan test-baremetal test-cross test-llvm-22
 
-.PHONY: build demo demo-baremetal bench test test-slow lint $(LINTS) $(TESTS)
+.PHONY: build install deb demo demo-baremetal bench test test-slow lint $(LINTS) $(TESTS)
 .PHONY: build-packages demo-packages board-packages bench-packages test-packages
 
 # Cargo and the builds under test set their own parallelism.
 unexport MAKEFLAGS
 
 build: build-packages
-	cargo build --release --workspace
+	cargo build --release $(CARGO_PACKAGES)
+
+install: $(BUILD_IF_ABLE)
+	packaging/install "$(DESTDIR)$(PREFIX)" $(LLVM)
+
+deb: build
+	@scripts/install-packages dpkg-dev
+	packaging/deb target/debian $(LLVM)
 
 demo: demo-packages build
 	@$(PYTHON) scripts/demo.py $(ARGS)
@@ -51,15 +68,16 @@ bench: bench-packages build
 	$(PYTHON) scripts/bench.py $(ARGS)
 
 # Two at a time, since several steps use one core. What they all need is done first.
-test: build-packages
-	$(MAKE) --jobs=2 --output-sync -o build-packages build test-packages
-	$(MAKE) --jobs=2 --output-sync -o build -o test-packages lint $(TESTS)
+test:
+	$(MAKE) LLVM="$(RELEASES)" build-packages
+	$(MAKE) LLVM="$(RELEASES)" --jobs=2 --output-sync -o build-packages build test-packages
+	$(MAKE) LLVM="$(RELEASES)" --jobs=2 --output-sync -o build -o test-packages lint $(TESTS)
 	@echo "All checks passed."
 
 lint: $(LINTS)
 
 $(LINTS) $(TESTS): test-packages
-test-symbols test-lit test-python test-differential test-fuzz test-tsan test-cross test-baremetal: build
+$(filter-out test-rust test-runtime,$(TESTS)): build
 
 # Every Cargo command uses the release profile, so that isl is compiled only once.
 lint-rust:
@@ -76,11 +94,11 @@ lint-python: $(VENV)/installed
 	$(VENV)/bin/mypy
 
 test-rust:
-	cargo test --release --workspace
+	cargo test --release $(CARGO_PACKAGES)
 
 # libLLVM exports Polly's older isl, which would take the place of any dynamic isl symbol.
 test-symbols:
-	nm --dynamic $(PLUGIN) > target/plugin-symbols.txt
+	nm --dynamic target/release/libkpn*.so > target/plugin-symbols.txt
 	! grep ' isl_' target/plugin-symbols.txt
 
 test-runtime:
@@ -111,8 +129,15 @@ test-cross:
 test-baremetal:
 	$(PYTHON) scripts/bare_metal.py
 
+# A slice; test-slow has the rest.
+test-llvm-22:
+	KPN_LLVM=22 $(LIT) --verbose --filter=':: (ir|pass)/' test-suite/lit
+
 test-slow: test-packages
-	$(MAKE) build
+	$(MAKE) LLVM="$(RELEASES)" build
+	@scripts/install-packages libclang-rt-22-dev
+	KPN_LLVM=22 $(LIT) --verbose test-suite/lit
+	KPN_LLVM=22 $(PYTHON) scripts/differential.py programs/ traps/
 	$(PYTHON) scripts/differential.py kernels/ libraries/ styles/
 	$(PYTHON) scripts/differential.py --quick $(CROSS_TARGETS:%=--target=%) programs/
 	$(PYTHON) scripts/differential.py --tsan
@@ -132,7 +157,7 @@ bench-packages:
 	@scripts/install-packages $(BENCH_PACKAGES)
 
 test-packages:
-	@scripts/install-packages $(TEST_PACKAGES)
+	@scripts/install-packages $(TEST_PACKAGES) $(RELEASES:%=clang-%) $(RELEASES:%=llvm-%-dev)
 
 $(VENV)/installed: scripts/requirements.txt | test-packages
 	$(PYTHON) -m venv $(VENV)

@@ -1,7 +1,7 @@
 # What the boards' toolchain files share: clang, lld, picolibc, and the library `kpn_board`.
 set(CMAKE_SYSTEM_NAME Generic)
-set(CMAKE_C_COMPILER clang-19)
-set(CMAKE_ASM_COMPILER clang-19)
+find_program(CMAKE_C_COMPILER NAMES clang-19 clang-22 clang)
+set(CMAKE_ASM_COMPILER ${CMAKE_C_COMPILER})
 set(CMAKE_C_COMPILER_TARGET ${KPN_TRIPLE})
 set(CMAKE_ASM_COMPILER_TARGET ${KPN_TRIPLE})
 set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
@@ -12,6 +12,12 @@ set(KPN_BOARD_CORES 4 CACHE STRING "The board's cores")
 set(KPN_STACK_BYTES 0x100000 CACHE STRING "The stack of each core")
 set(KPN_RAM_BYTES 0x8000000 CACHE STRING "The board's RAM")
 get_filename_component(KPN_BOARDS ${CMAKE_CURRENT_LIST_DIR}/../boards ABSOLUTE)
+
+# In an installed tree, find_package(kpn) finds the package that came with this file.
+get_filename_component(KPN_PACKAGE ${CMAKE_CURRENT_LIST_DIR}/../../../lib/cmake/kpn ABSOLUTE)
+if(EXISTS ${KPN_PACKAGE}/kpnConfig.cmake)
+  set(kpn_DIR ${KPN_PACKAGE} CACHE PATH "The folder of kpnConfig.cmake")
+endif()
 
 # Call it once, after project(... C ASM). An executable then links with `kpn_board`.
 function(kpn_add_board)
