@@ -15,6 +15,8 @@
 #define KPN_FIFO(pointer) KPN_NOTE_("kpn:fifo:0:" #pointer, pointer)
 #define KPN_DISJOINT(a, b)                                                                         \
   (KPN_NOTE_("kpn:disjoint:0:" #a ", " #b, a), KPN_NOTE_("kpn:disjoint:1:" #a ", " #b, b))
+#define KPN_CARVED(a, b)                                                                           \
+  (KPN_NOTE_("kpn:carved:0:" #a ", " #b, a), KPN_NOTE_("kpn:carved:1:" #a ", " #b, b))
 #define KPN_REORDER() KPN_NOTE_("kpn:reorder:0:", 0)
 #define KPN_READ_AHEAD() KPN_NOTE_("kpn:read_ahead:0:", 0)
 #define KPN_LEAVE_ALONE() KPN_NOTE_("kpn:leave_alone:0:", 0)

@@ -74,12 +74,13 @@ bool kpn1_offer_journal(struct kpn_network *network, const struct slot *slot) {
   if (slot->journal_next == slot->journal)
     return false;
   network->pending = slot->journal_next - slot->journal;
-  network->state[0] = (kpn_word)slot->journal_next;
+  network->state[NETWORK_JOURNAL_END] = (kpn_word)slot->journal_next;
   return true;
 }
 
 uint64_t kpn1_replay(struct kpn_network *network) {
-  struct journal_entry entry = *((struct journal_entry *)network->state[0] - network->pending);
+  struct journal_entry entry =
+      *((struct journal_entry *)network->state[NETWORK_JOURNAL_END] - network->pending);
   if (--network->pending == 0)
     kpn1_token_return();
   if (entry.error)

@@ -92,7 +92,7 @@ static void remember(struct run *run) {
     kpn1_trace_end((struct traced_run){
         .workers = kpn1_workers_helpers() + 1,
         .units = run->units,
-        .iterations = run->in_strips ? run->rounds : run->units,
+        .iterations = run->network->state[NETWORK_ITERATIONS],
         .ended_at = outcome.now,
         .is_wavefront = run->batching.in_tiles,
         .span = atomic_load_explicit(&run->wavefront.span, memory_order_relaxed),
@@ -113,7 +113,7 @@ static void on_unwind(void *argument) {
 }
 
 kpn_word kpn1_run(struct kpn_network *network) {
-  network->pending = 0;
+  network->pending = network->state[NETWORK_ITERATIONS] = 0;
   if (!kpn1_token_take())
     return KPN_PAUSED;
   struct run run = {.network = network, .caller_task = NO_TASK, .end = RUN_PAUSED, .error = errno};
@@ -124,6 +124,7 @@ kpn_word kpn1_run(struct kpn_network *network) {
       roll_back(&run);
     kpn1_buffers_close(&run);
     kpn1_streams_close(network);
+    network->state[NETWORK_ITERATIONS] = run.in_strips ? run.rounds : run.units;
     remember(&run);
     fp_raise_flags(run.fp_flags);
   }

@@ -37,6 +37,9 @@ struct claim_marks {
 
 enum { CLAIM_LOCATIONS = 1 << 18 };
 
+/* What a run leaves in its network's `state`. */
+enum { NETWORK_JOURNAL_END, NETWORK_ITERATIONS };
+
 struct run {
   /* Fixed while the network runs. */
   struct kpn_network *network;

@@ -1,6 +1,7 @@
 //! `kpn verify`: hints against a run, then the networks against the sequential program.
 
 mod behaviour;
+mod comparisons;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -8,11 +9,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use kpn_profile::{Breach, Kind, Run};
+use kpn_profile::{Breach, Fault, Kind, Run};
 
 use crate::trial::{Trial, read_runs};
 use crate::{clang, output, survey};
-use behaviour::Runner;
+use behaviour::{Input, Runner};
+use comparisons::Comparisons;
 
 const WORKERS: [u32; 4] = [1, 2, 3, 8];
 
@@ -24,13 +26,16 @@ pub struct Arguments {
     /// Schedules to try for each number of workers
     #[arg(long, value_name = "N", default_value_t = 2)]
     seeds: u32,
+    /// A file that the program writes, to compare as well; may be repeated
+    #[arg(long = "writes", value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Source files and clang's flags, then `--` and the program's arguments
     #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     #[arg(value_name = "FILE|FLAG")]
     words: Vec<OsString>,
 }
 
-pub fn run(Arguments { hints, seeds, words }: Arguments) -> Result<ExitCode> {
+pub fn run(Arguments { hints, seeds, files, words }: Arguments) -> Result<ExitCode> {
     let trial = Trial::read(&words)?;
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let path = |name: &str| folder.path().join(name);
@@ -40,10 +45,13 @@ pub fn run(Arguments { hints, seeds, words }: Arguments) -> Result<ExitCode> {
             flags.chain(hints.iter().map(|file| clang::joined("--hints=", file))).collect();
         survey::build(&trial.invocation, &flags, &path(name)).map(|()| path(name))
     };
-    let runner = Runner::new(&trial.arguments, &path("program"))?;
+    let runner = Runner::new(&trial.arguments, &files, folder.path())?;
 
-    let checked = runner
-        .run(&build("checked", &["--check-hints"])?, &[("KPN_PROFILE", path("profile").into())])?;
+    let checked = runner.run(
+        &build("checked", &["--check-hints"])?,
+        Input::Pipe,
+        &[("KPN_PROFILE", path("profile").into())],
+    )?;
     ensure!(
         path("profile").exists(),
         "the program left no record ({}); it has to end through exit or main",
@@ -52,13 +60,16 @@ pub fn run(Arguments { hints, seeds, words }: Arguments) -> Result<ExitCode> {
     read_runs(&path("profile"))?.iter().try_for_each(check_hints)?;
 
     survey::build_plain(&trial.invocation, &path("plain"))?;
-    let expected = runner.run(&path("plain"), &[])?;
-    if let Some(difference) = expected.difference(&runner.run(&path("plain"), &[])?) {
+    let expected = runner.run(&path("plain"), Input::Pipe, &[])?;
+    if let Some(difference) = expected.difference(&runner.run(&path("plain"), Input::Pipe, &[])?) {
         bail!(
             "the sequential program differs from run to run, so nothing can be compared: {difference}"
         );
     }
+    // The probes change the code, so the output is judged on a build without them.
+    let probed = build("probed", &["--force", "--compare", "-w"])?;
     let forced = build("forced", &["--force", "-w"])?;
+    let mut comparisons = Comparisons::default();
     for (workers, seed) in
         WORKERS.iter().flat_map(|workers| (1..=seeds).map(move |seed| (workers, seed)))
     {
@@ -66,15 +77,22 @@ pub fn run(Arguments { hints, seeds, words }: Arguments) -> Result<ExitCode> {
             ("KPN_WORKERS", workers.to_string().into()),
             ("KPN_SEED", seed.to_string().into()),
             ("KPN_STATS", path("stats").into()),
+            ("KPN_COMPARISONS", path("comparisons").into()),
         ];
-        if let Some(difference) = expected.difference(&runner.run(&forced, &settings)?) {
+        runner.run(&probed, Input::File, &settings)?;
+        let mut difference = comparisons.take(&path("comparisons"))?;
+        if difference.is_none() {
+            difference = expected.difference(&runner.run(&forced, Input::Pipe, &settings)?);
+        }
+        if let Some(difference) = difference {
             bail!("with KPN_WORKERS={workers} KPN_SEED={seed} and --force, {difference}");
         }
     }
     let runs = WORKERS.len() as u32 * seeds;
     output::print(&match path("stats").exists() {
         true => format!(
-            "{runs} runs with networks matched the sequential program. A run is no proof for other input."
+            "{runs} runs with networks matched the sequential program, {comparisons}.\n\
+             A run is no proof for other input."
         ),
         false => "No network ran, so only the sequential code was compared.".into(),
     })?;
@@ -105,14 +123,19 @@ fn describe(Breach { hint, kind, iteration, variable, from, to }: &Breach) -> St
                 "{hint} is false: in the call at {from}, {to} uses {variable} or does I/O, which it does not list"
             );
         }
-        Some(Kind::LiveOut) => {
+        Some(Fault::Stray) => {
+            return format!(
+                "{hint} is false: in iteration {iteration} {to} used {variable} outside its own piece"
+            );
+        }
+        Some(Fault::Dependence(Kind::LiveOut)) => {
             return format!(
                 "{hint} is false: {from} wrote {variable} in the loop, and {to} read that after it"
             );
         }
-        Some(Kind::Flow) => ("wrote", "read"),
-        Some(Kind::Anti) => ("read", "overwrote"),
-        Some(Kind::Output) => ("wrote", "overwrote"),
+        Some(Fault::Dependence(Kind::Flow)) => ("wrote", "read"),
+        Some(Fault::Dependence(Kind::Anti)) => ("read", "overwrote"),
+        Some(Fault::Dependence(Kind::Output)) => ("wrote", "overwrote"),
     };
     format!(
         "{hint} is false: {from} {first} {variable}, and in iteration {iteration} {to} {second} that"

@@ -5,6 +5,7 @@
 
 mod abi;
 mod buffers;
+mod comparison;
 mod entry;
 mod errno;
 mod frame;
@@ -23,6 +24,7 @@ pub use runtime::Runtime;
 use crate::lift::Lifted;
 use crate::llvm::Value;
 use crate::options::Options;
+use comparison::Comparison;
 use entry::Streams;
 use kpn_network::Network;
 
@@ -46,7 +48,8 @@ pub fn network(
         }
         () => Streams::Known,
     };
-    for function in entry::complete(lifted, network, site, streams) {
+    let comparison = options.compare.then(|| Comparison::new(lifted, network, line));
+    for function in entry::complete(lifted, network, site, streams, comparison.as_ref()) {
         function.adopt_locations(lifted.boundary.host, line);
         function.optimise(TIDY);
         function.verify();

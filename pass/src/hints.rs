@@ -5,6 +5,7 @@
 
 mod annotations;
 pub mod marks;
+pub mod members;
 pub mod numbering;
 mod reorder;
 mod variables;
@@ -26,6 +27,7 @@ pub fn attach(module: Module, options: &Options) -> bool {
     numbering::number(&functions, names_everything);
     if names_everything {
         functions.iter().for_each(|&function| variables::name_allocations(function));
+        members::tag(module, &functions);
     }
     let mut mistakes = annotations::translate(module);
     let is_annotated = mistakes.is_some();
@@ -54,8 +56,9 @@ fn function_named(functions: &[Function], name: &str) -> Result<Function, String
 
 fn apply(module: Module, functions: &[Function], hint: &Hint) -> Result<(), String> {
     let function = function_named(functions, &hint.function)?;
+    let names = hint.variables.iter().chain(&hint.call);
     let subjects: Vec<String> =
-        hint.variables.iter().chain(&hint.call).map(|name| format!(" '{name}'")).collect();
+        names.map(|name| format!(" '{}'", kpn_hints::without_layout(name))).collect();
     let subjects =
         if subjects.is_empty() { String::new() } else { format!(" for{}", subjects.join(",")) };
     let label = format!("the {} hint{subjects} at line {}", hint.kind.name(), hint.line);
@@ -94,7 +97,7 @@ fn choose_loops(loops: &[Loop], hint: &Hint) -> Result<Vec<Loop>, String> {
             .get(number as usize - 1)
             .map(|&of| vec![of])
             .ok_or(format!("the last loop of '{function}' is number {count}")),
-        None if matches!(hint.kind, Kind::Disjoint | Kind::LeaveAlone) => Ok(loops.to_vec()),
+        None if hint.kind.has_sides() || hint.kind == Kind::LeaveAlone => Ok(loops.to_vec()),
         None if outermost.len() == 1 => Ok(outermost),
         None => Err(format!("'{function}' has {count} loops, so it needs `loop`")),
     }

@@ -61,6 +61,9 @@ pub struct Options {
     /// As --instrument, but the program stops when it breaks a hint.
     #[arg(long)]
     pub check_hints: bool,
+    /// Make the program repeat runs of its networks sequentially, and stop at a difference.
+    #[arg(long, conflicts_with = "cores")]
+    pub compare: bool,
     /// Append what is known of the file's loops to this file, as a line of JSON.
     #[arg(long, value_name = "FILE")]
     pub survey: Option<PathBuf>,

@@ -4,6 +4,8 @@
 mod checks;
 mod counts;
 mod instrument;
+mod pieces;
+mod sources;
 mod survey;
 
 pub use counts::apply_counts;

@@ -23,29 +23,35 @@ __attribute__((noinline)) static void find_place(struct site *site, struct conte
   site->place = place;
 }
 
-static const char *name_at(struct site *site, uintptr_t address) {
-  struct object *object = &site->object;
+static inline const struct object *object_at(struct site *site, uintptr_t address) {
+  const struct object *object = &site->object;
   if (address - object->start >= object->end - object->start ||
-      site->object_version != kpn1_profile.object_version) {
-    *object = kpn1_profile_find(address);
-    site->object_version = kpn1_profile.object_version;
-  }
-  return object->name;
+      site->object_version != kpn1_profile.object_version)
+    kpn1_profile_look_up(site, address);
+  return object;
 }
 
 static struct dependence *record(const struct context *context, enum kind kind,
                                  const struct site *from, struct site *to, uintptr_t address) {
   if (kpn1_profile.checks_hints)
     kpn1_profile_check_dependence(context, kind, from, to, address);
-  const char *object = name_at(to, address);
+  const char *object = object_at(to, address)->name;
+  const struct member *piece = to->object.pieces ? to->object.pieces->member : NULL;
   struct dependence *known = to->dependences;
   for (; known; known = known->next_of_site)
     if (known->from == from && known->context == context && known->kind == kind &&
-        known->object == object)
+        known->object == object && known->piece == piece)
       return known;
   known = kpn1_profile_allocate(sizeof *known);
-  *known = (struct dependence){
-      kpn1_profile.dependences, to->dependences, context, from, to, object, kind, .nearest = FAR};
+  *known = (struct dependence){kpn1_profile.dependences,
+                               to->dependences,
+                               context,
+                               from,
+                               to,
+                               object,
+                               piece,
+                               kind,
+                               .nearest = FAR};
   return kpn1_profile.dependences = to->dependences = known;
 }
 
@@ -87,9 +93,9 @@ meet(struct site *site, enum kind kind, uint64_t stamp, uintptr_t address, size_
       kpn1_profile.checks_hints ||
       (site->last[kind].dependence &&
        address - site->object.start >= site->object.end - site->object.start)) {
+    site->last[kind].dependence = relate(site, kind, stamp, address);
     site->last[kind].stamp = stamp;
     site->last[kind].time = now;
-    site->last[kind].dependence = relate(site, kind, stamp, address);
   }
   if (site->last[kind].dependence)
     site->last[kind].dependence->bytes += bytes;
@@ -122,6 +128,10 @@ __attribute__((always_inline)) static inline void touch(struct site *site, const
     find_place(site, context);
   if (bytes == SIZE_MAX)
     bytes = string_bytes(start);
+  if (profile->has_pieces && site->sources && bytes) {
+    object_at(site, (uintptr_t)start + bytes - 1);
+    object_at(site, (uintptr_t)start);
+  }
   uint64_t stamp = profile->now << PLACE_BITS | site->place;
   for (uintptr_t address = (uintptr_t)start; bytes;) {
     size_t some = bytes;

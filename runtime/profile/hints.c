@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 /* Of `Kind` in pass/hints. */
-enum { SCRATCH = 0, DISJOINT = 1, FIFO = 3 };
+enum { SCRATCH = 0, DISJOINT = 1, FIFO = 3, CARVED = 8 };
 
 enum { MOST_ALLOWANCES = 64 };
 
@@ -19,8 +19,17 @@ struct allowance {
   bool writes;
 };
 
+/* The latest value of a variable of a `carved` hint. */
+struct carving {
+  struct carving *next;
+  const struct hint *hint;
+  size_t side;
+  uintptr_t start;
+};
+
 struct checks {
   struct rule *rules;
+  struct carving *carvings;
   /* Of hinted calls within each other, only the outermost is checked. */
   size_t calls, allowance_count;
   struct hint *confined;
@@ -50,11 +59,42 @@ void kpn1_profile_mark(struct hint *hint, const void *start, size_t bytes) {
   hint->end = hint->start + bytes;
 }
 
+static struct carving *carving_of(const struct hint *hint, size_t side) {
+  struct carving *it = kpn1_profile_checks.carvings;
+  while (it && (it->hint != hint || it->side != side))
+    it = it->next;
+  return it;
+}
+
+void kpn1_profile_carve(struct hint *hint, size_t side, const void *start) {
+  if (!begin())
+    return;
+  struct carving *own = carving_of(hint, side);
+  if (!own) {
+    own = kpn1_profile_allocate(sizeof *own);
+    *own = (struct carving){kpn1_profile_checks.carvings, hint, side, 0};
+    kpn1_profile_checks.carvings = own;
+  }
+  own->start = (uintptr_t)start;
+  end();
+}
+
+static uintptr_t end_of(const struct carving *own) {
+  uintptr_t end = UINTPTR_MAX;
+  for (const struct carving *it = kpn1_profile_checks.carvings; it; it = it->next)
+    if (it->hint == own->hint && it->start > own->start && it->start < end)
+      end = it->start;
+  return end;
+}
+
 /* A variable may be marked before its lifetime starts, so its object is looked up only now. */
 static bool is_about(const struct hint *hint, uintptr_t address) {
-  struct object bytes = {hint->start, hint->end, NULL};
+  struct object bytes = {.start = hint->start, .end = hint->end};
   if (hint->is_whole)
     bytes = kpn1_profile_find(hint->start);
+  for (const struct carving *it = kpn1_profile_checks.carvings; it; it = it->next)
+    if (it->start == hint->start && (address < it->start || address >= end_of(it)))
+      return false;
   return address >= bytes.start && address < bytes.end;
 }
 
@@ -90,6 +130,18 @@ static void check_sides(const struct rule *rule, const struct frame *frame, cons
     breach(rule->hint, kind, frame, earlier, site, address);
 }
 
+static bool strays(const struct site *site, const struct hint *hint, uintptr_t address) {
+  bool is_carved = false;
+  for (const struct side *it = site->sides; it; it = it->next) {
+    const struct carving *own = it->hint == hint ? carving_of(hint, it->side) : NULL;
+    if (own && own->start && address >= own->start && address < end_of(own))
+      return false;
+    /* A function may be given pointers into other objects too. */
+    is_carved |= own && kpn1_profile_record_of(own->start) == kpn1_profile_record_of(address);
+  }
+  return is_carved;
+}
+
 static bool is_allowed(const struct checks *checks, uintptr_t address, size_t bytes, bool writes) {
   /* The callee's own variables, on a stack that grows downwards. */
   if (address > (uintptr_t)__builtin_frame_address(0) && address < checks->stack)
@@ -119,6 +171,10 @@ void kpn1_profile_check_access(const struct site *site, const struct cell *cell,
       hint->is_checked |= side_in(site, hint) != NULL;
       check_sides(rule, frame, site, writes ? OUTPUT : FLOW, cell->written, address);
       check_sides(rule, frame, site, ANTI, writes ? cell->read : 0, address);
+    } else if (hint->kind == CARVED) {
+      hint->is_checked |= side_in(site, hint) != NULL;
+      if (strays(site, hint, address))
+        breach(hint, STRAY, frame, site, site, address);
     } else if (!hint->is_checked) {
       hint->is_checked = (hint->kind != SCRATCH && hint->kind != FIFO) || is_about(hint, address);
     }

@@ -8,6 +8,7 @@
 
 struct site;
 struct hint;
+struct member;
 
 /* In sixteenths of an estimated nanosecond. */
 extern uint64_t kpn1_profile_work;
@@ -20,6 +21,11 @@ void kpn1_profile_module(const char *survey, uint64_t *counters, size_t counter_
 /* An object begins, with no history. `name` may be null. */
 void kpn1_profile_object(const char *name, const void *start, size_t bytes);
 void kpn1_profile_free(const void *start);
+
+/* A structure's member has been loaded, and holds this pointer. Its record starts as zeros. */
+void kpn1_profile_member(struct member *, const char *name, const void *pointer);
+/* The site's pointer may be derived from this member. */
+void kpn1_profile_through(struct site *, struct member *);
 
 void kpn1_profile_enter(const char *loop);
 void kpn1_profile_iterate(const char *loop);
@@ -34,8 +40,10 @@ void kpn1_profile_write(struct site *, const void *start, size_t bytes);
 void kpn1_profile_hint(struct hint *, size_t kind, const char *loop);
 /* The hint is about these bytes; 0 of them stand for the whole object. */
 void kpn1_profile_mark(struct hint *, const void *start, size_t bytes);
-/* The site's pointer is derived from this variable of a `disjoint` hint. */
+/* The site's pointer is derived from this variable of a `disjoint` or `carved` hint. */
 void kpn1_profile_side(struct site *, struct hint *, size_t side);
+/* This variable of a `carved` hint holds this pointer. */
+void kpn1_profile_carve(struct hint *, size_t side, const void *start);
 /* These bracket a call with an `effects` hint. */
 void kpn1_profile_confine(struct hint *, struct site *);
 void kpn1_profile_allow(const void *start, size_t bytes, size_t writes);

@@ -92,13 +92,19 @@ static struct object *overlapping(struct object key) {
 
 static void evict(struct object key) {
   for (struct object *old; (old = overlapping(key)); free(old)) {
+    for (struct piece *piece; (piece = old->pieces); free(piece))
+      old->pieces = piece->next;
     tdelete(old, &kpn1_profile_memory.objects, compare);
     kpn1_profile.object_version++;
   }
 }
 
+struct object *kpn1_profile_record_of(uintptr_t address) {
+  return overlapping((struct object){.start = address, .end = address + 1});
+}
+
 struct object kpn1_profile_find(uintptr_t address) {
-  struct object *found = overlapping((struct object){address, address + 1, NULL});
+  struct object *found = kpn1_profile_record_of(address);
   return found ? *found : (struct object){0};
 }
 
@@ -106,7 +112,8 @@ struct object kpn1_profile_find(uintptr_t address) {
 void kpn1_profile_object(const char *name, const void *start, size_t bytes) {
   if (!start || !bytes || !begin())
     return;
-  struct object new = {(uintptr_t)start, (uintptr_t)start + bytes, name}, *old = overlapping(new);
+  struct object new = {(uintptr_t)start, (uintptr_t)start + bytes, name, NULL};
+  struct object *old = overlapping(new);
   if (!old || memcmp(old, &new, sizeof new)) {
     evict(new);
     struct object *kept = memcpy(kpn1_profile_allocate(sizeof new), &new, sizeof new);
@@ -120,6 +127,6 @@ void kpn1_profile_object(const char *name, const void *start, size_t bytes) {
 void kpn1_profile_free(const void *start) {
   if (!start || !begin())
     return;
-  evict((struct object){(uintptr_t)start, (uintptr_t)start + 1, NULL});
+  evict((struct object){.start = (uintptr_t)start, .end = (uintptr_t)start + 1});
   end();
 }

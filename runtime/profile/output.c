@@ -48,7 +48,8 @@ static void print_index(FILE *out, const char *key, enum table table, const void
 
 static void print_ends(FILE *out, enum kind kind, const struct site *from, const struct site *to,
                        const char *object) {
-  static const char *const kinds[] = {"\"flow\"", "\"anti\"", "\"output\"", "\"live_out\"", "null"};
+  static const char *const kinds[] = {"\"flow\"",     "\"anti\"",  "\"output\"",
+                                      "\"live_out\"", "\"stray\"", "null"};
   fprintf(out, ",\"kind\":%s", kinds[kind]);
   print_index(out, ",\"from\":", SITES, from);
   print_index(out, ",\"to\":", SITES, to);
@@ -93,6 +94,14 @@ static void print_run(FILE *out, const struct breach *breach) {
     fprintf(out, "{\"context\":%zu,\"distances\":[%" PRIu64 ",%" PRIu64 "],\"bytes\":%" PRIu64,
             it->context->number, it->nearest, it->farthest, it->bytes);
     print_ends(out, it->kind, it->from, it->to, it->object);
+    if (it->piece && !it->piece->is_no_piece)
+      fprintf(out, ",\"piece\":\"%s\"", it->piece->name);
+    fputs(it->next ? "}," : "}", out);
+  }
+  fputs("],\"members\":[", out);
+  for (const struct member *it = kpn1_profile.members; it; it = it->next) {
+    fprintf(out, "{\"name\":\"%s\"", it->name);
+    print_index(out, ",\"piece_of\":", OBJECTS, it->is_no_piece ? NULL : it->object);
     fputs(it->next ? "}," : "}", out);
   }
   fputs("]", out);

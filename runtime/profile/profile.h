@@ -11,7 +11,7 @@
 
 enum { PLACE_BITS = 24, MOST_DEPTH = 64, FAR = 32 /* as in pass/profile/src/survey.rs */ };
 
-enum kind { FLOW, ANTI, OUTPUT, LIVE_OUT, NO_KIND };
+enum kind { FLOW, ANTI, OUTPUT, LIVE_OUT, STRAY, NO_KIND };
 
 /* A loop, under the loops that were running when it began. */
 struct context {
@@ -34,6 +34,7 @@ struct dependence {
   const struct context *context;
   const struct site *from, *to;
   const char *object;
+  const struct member *piece;
   enum kind kind;
   uint64_t nearest, farthest, bytes;
 };
@@ -41,6 +42,24 @@ struct dependence {
 struct object {
   uintptr_t start, end;
   const char *name;
+  struct piece *pieces; /* by address */
+};
+
+/* A pointer that a structure holds. Its size is in pass/src/profile/pieces.rs. */
+struct member {
+  struct member *next;
+  const char *name, *object;
+  uintptr_t pointer;       /* as last seen, */
+  uint64_t object_version; /* and when */
+  bool is_no_piece;
+};
+_Static_assert(sizeof(struct member) <= 64, "MEMBER_BYTES");
+
+/* The bytes of an object from a member's pointer up to the next member's. */
+struct piece {
+  struct piece *next;
+  struct member *member;
+  uintptr_t start;
 };
 
 struct place {
@@ -55,20 +74,26 @@ struct side {
   size_t side;
 };
 
+struct source {
+  struct source *next;
+  struct member *member;
+};
+
 /* The sizes of these two are in pass/src/profile/instrument.rs. */
 struct site {
   const struct context *context; /* that `place` is for */
   uint32_t place, first_place;
   struct dependence *dependences;
   struct side *sides;
+  struct source *sources;
   /* A stamp that it has met at this time leads to the same dependence again. */
   struct {
     uint64_t stamp, time;
     struct dependence *dependence;
   } last[LIVE_OUT];
-  struct object object; /* that it touched last */
+  struct object object; /* that it touched last, cut down to the piece */
   uint64_t object_version;
-  char spare[24];
+  char spare[8];
 };
 _Static_assert(sizeof(struct site) == 160, "SITE_BYTES");
 
@@ -100,8 +125,9 @@ struct profile {
   size_t context_count;
   struct place *places;
   struct dependence *dependences;
+  struct member *members; /* that have pointed into an object */
   uint64_t object_version;
-  bool checks_hints;
+  bool checks_hints, has_pieces;
 };
 
 extern struct profile kpn1_profile;
@@ -138,6 +164,13 @@ void *kpn1_profile_allocate(size_t bytes);
 struct cell *kpn1_profile_cells(uintptr_t address, size_t *bytes, unsigned *shift);
 /* One with no bytes if there is none. */
 struct object kpn1_profile_find(uintptr_t address);
+/* The record itself, or null. */
+struct object *kpn1_profile_record_of(uintptr_t address);
+
+/* ---- pieces.c ---- */
+
+/* Sets `site->object` to the piece at `address`, with that piece first in its list. */
+void kpn1_profile_look_up(struct site *, uintptr_t address);
 
 /* ---- loops.c ---- */
 

@@ -25,6 +25,7 @@ const KPN_OPTIONS: &[&str] = &[
     "--hints=",
     "--instrument",
     "--check-hints",
+    "--compare",
     "--profile=",
     "--survey=",
 ];

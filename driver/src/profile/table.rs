@@ -90,7 +90,7 @@ fn details(of: &Loop, verbose: bool) -> String {
 }
 
 fn dependence(
-    Dependence { variable, kind, from, to, distances, bytes, .. }: &Dependence,
+    Dependence { variable, piece, kind, from, to, distances, bytes, .. }: &Dependence,
 ) -> String {
     let kind = ["flow", "anti", "output", "live-out"][*kind as usize];
     let bound = |distance: u64| format!("{distance}{}", if distance >= FAR { "+" } else { "" });
@@ -99,7 +99,9 @@ fn dependence(
         false => format!(", distance {least} to {}", bound(most)),
     });
     let variable = if variable.is_empty() { "unnamed memory" } else { variable };
-    format!("{kind} through {variable}: {from} -> {to}{distance}, {bytes} bytes")
+    let piece =
+        piece.as_ref().map_or(String::new(), |it| format!(" at {}", kpn_hints::without_layout(it)));
+    format!("{kind} through {variable}{piece}: {from} -> {to}{distance}, {bytes} bytes")
 }
 
 fn coverage(profile: &Profile, verbose: bool) -> String {

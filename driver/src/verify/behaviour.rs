@@ -1,6 +1,7 @@
 //! What a run of a program shows, and where two runs first differ.
 
 use std::ffi::OsString;
+use std::fs;
 use std::io::{IsTerminal, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -10,38 +11,69 @@ use anyhow::{Context, Result};
 
 /// Gives every run the same name, arguments and input.
 pub struct Runner<'a> {
-    name: PathBuf,
+    folder: &'a Path,
     arguments: &'a [OsString],
+    /// That the program writes.
+    files: &'a [PathBuf],
     input: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Input {
+    /// What reading ahead is about.
+    Pipe,
+    /// Can be read twice.
+    File,
 }
 
 pub struct Behaviour {
     pub status: ExitStatus,
-    streams: [(&'static str, Vec<u8>); 2],
+    streams: Vec<(String, Vec<u8>)>,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(arguments: &'a [OsString], name: &Path) -> Result<Self> {
+    pub fn new(arguments: &'a [OsString], files: &'a [PathBuf], folder: &'a Path) -> Result<Self> {
         let (mut stdin, mut input) = (std::io::stdin(), Vec::new());
         if !stdin.is_terminal() {
             stdin.read_to_end(&mut input).context("cannot read the standard input")?;
         }
-        Ok(Self { name: name.into(), arguments, input })
+        fs::write(folder.join("input"), &input)?;
+        Ok(Self { folder, arguments, files, input })
     }
 
-    /// Input comes through a pipe, which is what reading ahead is about.
-    pub fn run(&self, program: &Path, settings: &[(&str, OsString)]) -> Result<Behaviour> {
+    pub fn run(
+        &self,
+        program: &Path,
+        input: Input,
+        settings: &[(&str, OsString)],
+    ) -> Result<Behaviour> {
         let mut command = Command::new(program);
-        command.arg0(&self.name).args(self.arguments).envs(settings.iter().cloned());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .arg0(self.folder.join("program"))
+            .args(self.arguments)
+            .envs(settings.iter().cloned());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped()).stdin(match input {
+            Input::Pipe => Stdio::piped(),
+            Input::File => fs::File::open(self.folder.join("input"))?.into(),
+        });
         let mut child = command.spawn().context("cannot run the program")?;
-        let mut pipe = child.stdin.take().expect("it was asked for");
+        let pipe = child.stdin.take();
         let output = std::thread::scope(|scope| {
             // The program need not read all of it.
-            scope.spawn(move || pipe.write_all(&self.input));
+            scope.spawn(move || pipe.map(|mut pipe| pipe.write_all(&self.input)));
             child.wait_with_output()
         })?;
-        let streams = [("standard output", output.stdout), ("standard error", output.stderr)];
+        let mut streams = vec![
+            ("the standard output".into(), output.stdout),
+            ("the standard error".into(), output.stderr),
+        ];
+        for file in self.files {
+            let name = file.display().to_string();
+            streams.push((
+                name.clone(),
+                fs::read(file).with_context(|| format!("cannot read {name}"))?,
+            ));
+        }
         Ok(Behaviour { status: output.status, streams })
     }
 }
@@ -52,7 +84,7 @@ impl Behaviour {
             if expected != found {
                 let same = expected.iter().zip(found).take_while(|(a, b)| a == b).count();
                 let line = 1 + expected[..same].iter().filter(|&&byte| byte == b'\n').count();
-                return Some(format!("the {name} differs from byte {same}, in line {line}"));
+                return Some(format!("{name} differs from byte {same}, in line {line}"));
             }
         }
         (self.status != found.status)

@@ -28,10 +28,12 @@ pub enum Kind {
     ReadAhead,
     Cut,
     LeaveAlone,
+    /// Each variable is used only for the bytes from it up to the next of them in memory.
+    Carved,
 }
 
 impl Kind {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Scratch,
         Self::Disjoint,
         Self::Effects,
@@ -40,11 +42,26 @@ impl Kind {
         Self::ReadAhead,
         Self::Cut,
         Self::LeaveAlone,
+        Self::Carved,
     ];
 
     pub fn name(self) -> &'static str {
-        ["scratch", "disjoint", "effects", "fifo", "reorder", "read_ahead", "cut", "leave_alone"]
-            [self as usize]
+        [
+            "scratch",
+            "disjoint",
+            "effects",
+            "fifo",
+            "reorder",
+            "read_ahead",
+            "cut",
+            "leave_alone",
+            "carved",
+        ][self as usize]
+    }
+
+    /// Whether it relates several variables, each of which has to be a pointer's root.
+    pub fn has_sides(self) -> bool {
+        matches!(self, Self::Disjoint | Self::Carved)
     }
 
     pub fn named(name: &str) -> Option<Self> {
@@ -94,7 +111,7 @@ impl Hint {
             let touches = self.touches.iter().filter(|touch| touch.writes == writes);
             list(touches.map(|touch| touch.target.to_string()).collect())
         };
-        let is_single = self.kind != Kind::Disjoint;
+        let is_single = !self.kind.has_sides();
         let values = [
             ("kind", Some(quoted(self.kind.name()))),
             ("file", self.file.as_deref().map(quoted)),
@@ -132,4 +149,9 @@ pub fn nearest<Name: AsRef<str>>(wanted: &str, names: impl IntoIterator<Item = N
     let best =
         names.into_iter().min_by_key(|name| strsim::damerau_levenshtein(wanted, name.as_ref()));
     best.map_or(String::new(), |name| format!("; the nearest is '{}'", name.as_ref()))
+}
+
+/// A variable's name, less the `@OFFSET/SIZE` that finds a member where members have no names.
+pub fn without_layout(name: &str) -> &str {
+    name.split_once('@').map_or(name, |(name, _)| name.trim_end())
 }

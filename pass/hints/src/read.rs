@@ -68,10 +68,10 @@ impl Table {
                 "loop",
                 self.number.is_some(),
                 &[],
-                &[Scratch, Disjoint, Fifo, Reorder, ReadAhead, LeaveAlone],
+                &[Scratch, Disjoint, Carved, Fifo, Reorder, ReadAhead, LeaveAlone],
             ),
             ("variable", self.variable.is_some(), &[Scratch, Fifo], &[]),
-            ("variables", self.variables.is_some(), &[Disjoint], &[]),
+            ("variables", self.variables.is_some(), &[Disjoint, Carved], &[]),
             ("bytes", self.bytes.is_some(), &[], &[Scratch, Fifo]),
             ("call", self.call.is_some(), &[Effects, Cut], &[]),
             ("reads", self.reads.is_some(), &[], &[Effects]),
@@ -89,7 +89,7 @@ impl Table {
         let trimmed = |name: String| name.trim().to_owned();
         let names = self.variable.into_iter().chain(self.variables.into_iter().flatten());
         let variables: Vec<String> = names.map(trimmed).collect();
-        if kind == Disjoint && variables.len() < 2 {
+        if kind.has_sides() && variables.len() < 2 {
             return Err("`variables` needs at least two names".into());
         }
         let lists = [(self.reads, false), (self.writes, true)].into_iter();

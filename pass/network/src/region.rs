@@ -247,6 +247,8 @@ pub struct Base {
     /// For a pointer that the loop takes from an array of pointers, that load.
     pub loaded_from: Option<Access>,
     pub promises: Vec<(Promised, Interval)>,
+    /// A hint says that accesses stay between the pointer and so many bytes from it.
+    pub length: Option<SymbolId>,
 }
 
 /// What a hint says of some bytes.

@@ -10,6 +10,6 @@ mod suggest;
 mod survey;
 
 pub use merge::{Loop, Profile};
-pub use run::{Breach, Run};
+pub use run::{Breach, Fault, Run};
 pub use suggest::{Suggestion, suggest};
 pub use survey::*;

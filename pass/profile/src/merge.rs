@@ -19,6 +19,8 @@ pub struct Profile {
     /// The counters of each function, by name and shape.
     pub counters: BTreeMap<(String, u64), Vec<u64>>,
     pub(crate) objects: BTreeSet<Object>,
+    /// For each member, the object that it started a piece of in every run that used it.
+    pub(crate) members: BTreeMap<String, Option<String>>,
 }
 
 pub struct Loop {
@@ -43,6 +45,11 @@ impl Profile {
             profile.work_ns += run.work as f64 / WORK_PER_NS;
             profile.add_counters(run);
             add_loops(run, &mut loops);
+            for member in &run.members {
+                let object = member.piece_of.map(|object| run.object(object).name.clone());
+                let known = profile.members.entry(member.name.clone()).or_insert(object.clone());
+                known.take_if(|known| Some(&*known) != object.as_ref());
+            }
         }
         for survey in runs.iter().flat_map(Run::surveys).chain(surveys) {
             profile.objects.extend(survey.objects.iter().cloned());
@@ -53,6 +60,13 @@ impl Profile {
             }
         }
         profile.loops = loops.into_values().collect();
+        for seen in profile.loops.iter_mut().flat_map(|of| &mut of.facts.dependences) {
+            let variable = Some(&seen.variable);
+            let pieces =
+                || profile.members.iter().filter(|(_, object)| object.as_ref() == variable);
+            seen.piece
+                .take_if(|piece| pieces().count() < 2 || pieces().all(|(name, _)| name != piece));
+        }
         profile.loops.iter_mut().for_each(Loop::classify);
         profile.loops.sort_by(|a, b| b.work_ns.total_cmp(&a.work_ns));
         profile
@@ -112,6 +126,7 @@ impl Loop {
         let carried = seen.kind != Kind::LiveOut;
         let new = Dependence {
             variable: seen.object.map_or(String::new(), |object| run.object(object).name.clone()),
+            piece: seen.piece.clone(),
             kind: seen.kind,
             from: run.place(seen.from),
             to: run.place(seen.to),
@@ -121,8 +136,8 @@ impl Loop {
             bytes: seen.bytes,
         };
         let is_same = |old: &&mut Dependence| {
-            (old.certainty, old.kind, &old.variable, &old.from, &old.to)
-                == (new.certainty, new.kind, &new.variable, &new.from, &new.to)
+            (old.certainty, old.kind, &old.variable, &old.piece, &old.from, &old.to)
+                == (new.certainty, new.kind, &new.variable, &new.piece, &new.from, &new.to)
         };
         match self.facts.dependences.iter_mut().find(is_same) {
             Some(old) => {

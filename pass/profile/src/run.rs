@@ -16,6 +16,8 @@ pub struct Run {
     /// Each comes after its parent.
     pub(crate) contexts: Vec<Context>,
     pub(crate) dependences: Vec<Observation>,
+    #[serde(default)]
+    pub(crate) members: Vec<Member>,
     breach: Option<RawBreach>,
     /// The hints whose loops or calls ran.
     checked: Vec<Index>,
@@ -44,14 +46,34 @@ pub(crate) struct Observation {
     pub from: Index,
     pub to: Index,
     pub object: Option<Index>,
+    /// The member that starts the piece of the object.
+    pub piece: Option<String>,
     pub distances: (u64, u64),
     pub bytes: u64,
+}
+
+/// A pointer in a structure.
+#[derive(Deserialize)]
+pub(crate) struct Member {
+    pub name: String,
+    /// The object, if a `carved` hint about it held.
+    pub piece_of: Option<Index>,
+}
+
+/// How a hint was broken.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    /// An access left its piece of a carved object.
+    Stray,
+    #[serde(untagged)]
+    Dependence(Kind),
 }
 
 #[derive(Deserialize)]
 struct RawBreach {
     hint: Index,
-    kind: Option<Kind>,
+    kind: Option<Fault>,
     iteration: u64,
     from: Index,
     to: Index,
@@ -62,7 +84,7 @@ struct RawBreach {
 pub struct Breach {
     pub hint: String,
     /// `None` where a call did what its hint does not list.
-    pub kind: Option<Kind>,
+    pub kind: Option<Fault>,
     /// Of the hint's loop, from 1; or 0 outside it.
     pub iteration: u64,
     pub variable: Option<String>,
@@ -123,6 +145,11 @@ impl Run {
                 .breach
                 .iter()
                 .all(|it| is_hint(&it.hint) && are_known([it.from, it.to], it.object))
+            && self
+                .members
+                .iter()
+                .filter_map(|it| it.piece_of)
+                .all(|it| within(it, |survey| survey.objects.len()))
             && self.checked.iter().all(is_hint)
     }
 

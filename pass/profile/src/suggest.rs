@@ -1,7 +1,7 @@
 //! The hints that every run agrees with.
 
-use crate::{Certainty, Class, Kind, Loop, LoopName, Profile};
-use kpn_hints::Hint;
+use crate::{Certainty, Dependence, Kind, Loop, LoopName, Profile};
+use kpn_hints::{Hint, without_layout};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Of the program's work, for a loop to be worth a hint.
@@ -33,24 +33,64 @@ pub fn suggest(profile: &Profile) -> Vec<Suggestion> {
             continue;
         }
         let data = contexts.iter().flat_map(|of| &of.facts.data);
-        let open =
-            data.filter(|it| it.certainty == Certainty::Observed && it.class != Class::Shared);
+        let open = data.filter(|it| it.certainty == Certainty::Observed);
         for variable in open.map(|datum| &datum.variable).collect::<BTreeSet<_>>() {
             let objects = profile.objects.iter().filter(|object| object.name == *variable);
             let [object] = objects.collect::<Vec<_>>()[..] else { continue };
-            let Some((kind, finding)) = judge(profile, &contexts, variable) else { continue };
-            let hint = Hint {
-                file: Some(name.file.clone()),
-                variables: vec![variable.clone()],
-                bytes: object.bytes,
-                ..Hint::new(kind, &name.function, Some(name.number))
-            };
-            let evidence =
-                format!("In {iterations} iterations at {}, {finding}.", contexts[0].facts.at);
-            suggestions.push(Suggestion { of: name.clone(), hint, evidence });
+            let whole = judge(profile, &contexts, variable)
+                .map(|(kind, finding)| (kind, vec![variable.clone()], object.bytes, finding));
+            let findings =
+                whole.map_or_else(|| judge_pieces(profile, &contexts, variable), |it| vec![it]);
+            for (kind, variables, bytes, finding) in findings {
+                let hint = Hint {
+                    file: Some(name.file.clone()),
+                    variables,
+                    bytes,
+                    ..Hint::new(kind, &name.function, Some(name.number))
+                };
+                let evidence =
+                    format!("In {iterations} iterations at {}, {finding}.", contexts[0].facts.at);
+                suggestions.push(Suggestion { of: name.clone(), hint, evidence });
+            }
         }
     }
     suggestions
+}
+
+/// A hint's kind, variables and bytes, and what supports it.
+type Finding = (kpn_hints::Kind, Vec<String>, Option<u64>, String);
+
+const OVERWRITES: [Kind; 2] = [Kind::Anti, Kind::Output];
+const FLOWS: [Kind; 2] = [Kind::Flow, Kind::LiveOut];
+
+fn reuse(of: &Dependence, variable: &str) -> String {
+    format!("{} overwrote '{variable}', and nothing read what another iteration had written", of.to)
+}
+
+/// For an object that is state as a whole, but may be carved into buffers that are not.
+fn judge_pieces(profile: &Profile, contexts: &[&Loop], variable: &str) -> Vec<Finding> {
+    let members = profile.members.iter().filter(|(_, object)| object.as_deref() == Some(variable));
+    let pieces: Vec<String> = members.map(|(name, _)| name.clone()).collect();
+    if pieces.len() < 2 {
+        return Vec::new();
+    }
+    let finding = format!("each of these was used only for its own piece of '{variable}'");
+    let mut findings = vec![(kpn_hints::Kind::Carved, pieces.clone(), None, finding)];
+    for piece in pieces {
+        let may_be_its = |it: &&Dependence| {
+            (it.variable == variable || it.variable.is_empty())
+                && it.piece.as_ref().is_none_or(|own| *own == piece)
+        };
+        let seen = || contexts.iter().flat_map(|of| of.observed()).filter(may_be_its);
+        let overwrites = seen().filter(|it| it.piece.is_some() && OVERWRITES.contains(&it.kind));
+        if let Some(most) = overwrites.max_by_key(|it| it.bytes)
+            && !seen().any(|it| FLOWS.contains(&it.kind))
+        {
+            let finding = reuse(most, without_layout(&piece));
+            findings.push((kpn_hints::Kind::Scratch, vec![piece.clone()], None, finding));
+        }
+    }
+    findings
 }
 
 fn judge(
@@ -58,17 +98,11 @@ fn judge(
     contexts: &[&Loop],
     variable: &str,
 ) -> Option<(kpn_hints::Kind, String)> {
-    const OVERWRITES: [Kind; 2] = [Kind::Anti, Kind::Output];
     let seen = |kinds: &[Kind]| contexts.iter().any(|of| of.has_seen(variable, kinds));
     if seen(&OVERWRITES) {
         let reuses = contexts.iter().flat_map(|of| of.observed());
-        let reuse = reuses.filter(|it| it.variable == variable).max_by_key(|it| it.bytes)?;
-        let finding = format!(
-            "{} overwrote '{variable}', and nothing read what another iteration had written",
-            reuse.to
-        );
-        return (!seen(&[Kind::Flow, Kind::LiveOut]))
-            .then_some((kpn_hints::Kind::Scratch, finding));
+        let most = reuses.filter(|it| it.variable == variable).max_by_key(|it| it.bytes)?;
+        return (!seen(&FLOWS)).then(|| (kpn_hints::Kind::Scratch, reuse(most, variable)));
     }
     // The profiler keeps one read of each byte, so a loop further out can hide an overwrite.
     let is_around = |outer: &&Loop| contexts.iter().any(|of| of.within.contains(&outer.facts.at));

@@ -99,6 +99,9 @@ pub enum Kind {
 pub struct Dependence {
     /// Empty for a value that has no name.
     pub variable: String,
+    /// If observed in a buffer that is carved from the variable, the member that points to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub piece: Option<String>,
     pub kind: Kind,
     pub from: Place,
     pub to: Place,

@@ -114,6 +114,13 @@ pub fn fill(builder: &Builder, structure: Value, values: &[Value]) {
     }
 }
 
+/// A structure on the stack that holds `values`.
+pub fn table(builder: &Builder, values: &[Value]) -> Value {
+    let table = structure(builder, values.len());
+    fill(builder, table, values);
+    table
+}
+
 /// The sum of the flags that are set.
 pub fn flags<const N: usize>(flags: [(bool, i64); N]) -> i64 {
     flags.into_iter().filter(|&(set, _)| set).map(|(_, flag)| flag).sum()

@@ -3,13 +3,14 @@
 
 use super::abi::{self, field};
 use super::buffers::{self, Buffer, Contents};
+use super::comparison::Comparison;
 use super::frame::Frame;
 use super::guard::Guard;
 use super::positions;
 use super::task::{self, Shared};
 use crate::edit::alternative;
 use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
-use crate::llvm::{Block, Builder, Function, Value};
+use crate::llvm::{Block, Builder, Function, Opcode, Value};
 use crate::program::libc::Stream;
 use cranelift_entity::EntityRef;
 use kpn_network::{Effect, ExitMode, Form, Network, Poly, StmtId, TaskId, Tiling};
@@ -31,6 +32,7 @@ pub fn complete(
     network: &Network,
     site: Value,
     streams: Streams,
+    comparison: Option<&Comparison>,
 ) -> Vec<Function> {
     let (function, header, plan) = (lifted.function, lifted.header(), &network.plan);
     let module = function.module();
@@ -78,8 +80,16 @@ pub fn complete(
     let (streams, stream_count, stream_of) =
         describe_streams(&builder, lifted, network, streams, logs_input);
     let mut frame = Frame::new(module);
-    let shared =
-        Shared { lifted, network, buffers: &buffers, description, stream_of, logs_input, fixed };
+    let shared = Shared {
+        lifted,
+        network,
+        buffers: &buffers,
+        description,
+        stream_of,
+        logs_input,
+        fixed,
+        comparison,
+    };
     let (mut functions, mut tasks) = (vec![function], Vec::new());
     for (id, data) in plan.tasks.iter() {
         let [fire, body] = task::emit(&shared, &mut frame, id);
@@ -94,16 +104,11 @@ pub fn complete(
         functions.extend([fire, body]);
         tasks.extend([fire.value(), builder.word(flags)]);
     }
-    let table = |words: &[Value]| {
-        let table = abi::structure(&builder, words.len());
-        abi::fill(&builder, table, words);
-        table
-    };
     let (values, count) = (frame.fill(&builder), |count: usize| builder.word(count as i64));
     let buffer_words: Vec<Value> =
         buffers.iter().flat_map(|buffer| buffer.words(&builder)).collect();
     let gate = builder.at(exchange, Boundary::GATE);
-    let (tasks, buffer_table) = (table(&tasks), table(&buffer_words));
+    let (tasks, buffer_table) = (abi::table(&builder, &tasks), abi::table(&builder, &buffer_words));
     let fields = [
         site,
         gate,
@@ -119,7 +124,10 @@ pub fn complete(
         builder.word(wavefront.unwrap_or(0)),
     ];
     abi::fill(&builder, description, &fields);
-    let outcome = builder.call_named("kpn1_run", module.word(), &[description]);
+    let outcome = match comparison {
+        Some(comparison) => comparison.run(&builder, description),
+        None => builder.call_named("kpn1_run", module.word(), &[description]),
+    };
 
     let mut cases = Vec::new();
     for (id, exit) in lifted.exits.iter().filter(|&(id, _)| plan.exits[id] == ExitMode::First) {
@@ -141,7 +149,8 @@ pub fn complete(
     }
     builder.switch(outcome, resuming, &cases);
     reload_carried(lifted, &buffers, resuming);
-    go_on_sequentially(lifted, network, description);
+    comparison.inspect(|comparison| comparison.follow_loop(function, description));
+    go_on_sequentially(lifted, network, description, comparison.is_some());
     ask(lifted, network, site, declined.block());
     functions
 }
@@ -236,8 +245,9 @@ fn reload_carried(lifted: &Lifted, buffers: &[Buffer], resuming: Block) {
     }
 }
 
-/// After a pause the host's loop goes on, unless it asks only once or there is output to replay.
-fn go_on_sequentially(lifted: &Lifted, network: &Network, description: Value) {
+/// After a pause the host's loop goes on, unless it asks only once, there is output to replay,
+/// or the process is a comparison's twin.
+fn go_on_sequentially(lifted: &Lifted, network: &Network, description: Value, compares: bool) {
     let (function, boundary) = (lifted.function, &lifted.boundary);
     let module = function.module();
     let is_replaying = |builder: &Builder| {
@@ -266,13 +276,18 @@ fn go_on_sequentially(lifted: &Lifted, network: &Network, description: Value) {
     }
 
     let state = marker::find(function, marker::STATE)[0];
+    let is_twin = compares.then(|| {
+        let builder = Builder::before(state);
+        builder.is_not_zero(builder.call_named("kpn1_compare_unit", module.word(), &[description]))
+    });
     if !boundary.asks_once {
         let (header, rest) = (lifted.header(), state.split_before());
         header.terminator().erase();
         let (builder, pause) = (Builder::at_end(header), Builder::at_end(function.add_block()));
         boundary.leave(&pause, &boundary.carried, &state.arguments(), RESUME);
-        match network.plan.journal {
-            Some(_) => builder.branch(is_replaying(&builder), rest, pause.block()),
+        let reasons = network.plan.journal.iter().map(|_| is_replaying(&builder)).chain(is_twin);
+        match reasons.reduce(|a, b| builder.binary(Opcode::LLVMOr, a, b)) {
+            Some(goes_on) => builder.branch(goes_on, rest, pause.block()),
             None => builder.jump(pause.block()),
         };
     }

@@ -111,9 +111,7 @@ impl<'a> Guard<'a> {
             self.word(&span.start),
             self.length(span),
         ];
-        let rows = abi::structure(builder, words.len());
-        abi::fill(builder, rows, &words);
-        rows
+        abi::table(builder, &words)
     }
 
     fn root(&self, span: &Span) -> Value {

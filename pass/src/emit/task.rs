@@ -9,6 +9,7 @@ mod tiles;
 
 use super::abi::{self, field};
 use super::buffers::{Buffer, Contents};
+use super::comparison::Comparison;
 use super::errno::Stamps;
 use super::frame::Frame;
 use crate::edit::function_like;
@@ -34,6 +35,7 @@ pub struct Shared<'a> {
     pub logs_input: bool,
     /// The sizes that a tile's positions depend on.
     pub fixed: Vec<(SymbolId, Value)>,
+    pub comparison: Option<&'a Comparison<'a>>,
 }
 
 struct Emitter<'a> {
@@ -292,10 +294,12 @@ impl Emitter<'_> {
                 let copy = self.compute(id, instruction);
                 self.copies.insert(instruction, copy);
                 self.send(id, copy);
+                self.probe(id, copy);
             }
             Some(id) if self.task.receives.contains(&id) => {
                 let received = self.receive(id, instruction.ty());
                 self.copies.insert(instruction, received);
+                self.probe(id, received);
             }
             // Unrolling relies on these to keep `restrict` within one call.
             None if instruction.calls("llvm.experimental.noalias.scope.decl") => {
@@ -303,6 +307,19 @@ impl Emitter<'_> {
             }
             _ => {}
         }
+    }
+
+    fn probe(&mut self, id: StmtId, value: Value) {
+        let Some(comparison) = self.shared.comparison else { return };
+        let description = self.value(self.shared.description);
+        comparison.probe(&self.builder, Some(self.id), id, value, || {
+            [description, self.firing, self.unit()]
+        });
+    }
+
+    /// In the batch, from 0.
+    fn unit(&self) -> Value {
+        self.builder.subtract(self.builder.read(self.iterations[&OUTER]), self.builder.word(1))
     }
 
     fn compute(&mut self, id: StmtId, instruction: Value) -> Value {

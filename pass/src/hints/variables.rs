@@ -1,5 +1,6 @@
 //! Finds the pointers that a hint's name for a variable stands for, in clang's unoptimised IR.
 
+use super::members::{self, Field};
 use crate::llvm::{Function, Module, Opcode, Value};
 use crate::program::libc;
 use crate::program::pointers::object_size;
@@ -109,31 +110,16 @@ fn loads_of(address: Value) -> Vec<Pointer> {
 }
 
 fn member(module: Module, functions: &[Function], name: &str) -> Result<Vec<Pointer>, String> {
-    let members = module.members();
-    let Some(&(_, offset)) = members.iter().find(|(known, _)| known == name) else {
-        let advice = if members.is_empty() { "; members have names only with -g" } else { "" };
-        let nearest = nearest(name, members.iter().map(|(known, _)| known));
-        return Err(format!("no structure has a member '{name}'{nearest}{advice}"));
-    };
-    let of_address = |address: Value| {
-        let (structure, [_, _, field]) = (address.indexed_type(), &address.operands()[..]) else {
-            return None;
-        };
-        let (tag, field) = (structure.structure_name()?, field.as_int()? as u32);
-        let is_it =
-            name.split('.').next() == Some(&tag) && module.field_offset(structure, field) == offset;
-        let ty = is_it.then(|| structure.fields()[field as usize])?;
+    let of_field = |Field { address, ty, .. }| {
         let inside =
             Pointer { value: address, before: address.next()?, bytes: Some(module.size_of(ty)) };
         Some(if ty.is_pointer() { loads_of(address) } else { vec![inside] })
     };
-    let instructions = functions.iter().flat_map(|function| function.instructions());
-    let addresses = instructions.filter(|it| it.is(Opcode::LLVMGetElementPtr));
-    let found: Vec<Pointer> = addresses.filter_map(of_address).flatten().collect();
-    if found.is_empty() {
-        return Err(format!("nothing uses '{name}' through a pointer or a local variable"));
-    }
-    Ok(found)
+    Ok(members::named(module, functions, name)?
+        .into_iter()
+        .filter_map(of_field)
+        .flatten()
+        .collect())
 }
 
 /// Each call that allocates, as `malloc#1`.

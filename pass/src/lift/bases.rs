@@ -2,14 +2,16 @@
 
 use super::Boundary;
 use super::origins::{Origins, Reach};
-use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Place, Value};
+use crate::llvm::{
+    Analyses, Block, Builder, Function, Loop, Module, Opcode, Place, Predicate, Value,
+};
 use crate::program::libc;
 use crate::program::liveness::{LaterReads, pointers_read};
 use crate::program::pointers::{is_identified, object_size};
 use crate::program::points_to::Targets;
 use crate::program::{Program, flow, known_callee};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use kpn_network::{Base, BaseId, Lifetime, Region, StmtId};
+use kpn_network::{Base, BaseId, Interval, Lifetime, Region, StmtId, SymbolId};
 use std::collections::{HashMap, HashSet};
 
 pub(super) struct Bases<'a> {
@@ -95,6 +97,7 @@ impl<'a> Bases<'a> {
         host_loop: Loop,
         finishing: &HashSet<Block>,
         statements: &HashMap<Value, StmtId>,
+        symbols: &mut HashMap<SymbolId, Value>,
         region: &mut Region,
     ) -> SecondaryMap<BaseId, Option<Value>> {
         for (a, (a_root, a_reach)) in self.list.iter() {
@@ -163,7 +166,15 @@ impl<'a> Bases<'a> {
                 }
                 _ => None,
             });
+            let length = root.and_then(|root| self.carved_length(root)).map(|length| {
+                let symbol = region
+                    .symbols
+                    .opaque(Interval::new(0, longest(self.program.module).into()), None);
+                symbols.insert(symbol, length);
+                symbol
+            });
             region.bases.push(Base {
+                length,
                 loaded_from,
                 promises: root.map_or(Vec::new(), |root| self.origins.promises.of(root)),
                 name: in_host.and_then(|pointer| self.name(pointer, reach)).unwrap_or_default(),
@@ -179,6 +190,31 @@ impl<'a> Bases<'a> {
             roots[id] = *root;
         }
         roots
+    }
+
+    /// Computes, in front of the loop, how far a `carved` hint lets accesses from `root` reach.
+    fn carved_length(&self, root: Value) -> Option<Value> {
+        let fixed =
+            self.list.values().filter_map(|(root, _)| root.filter(|&it| !self.of.defines(it)));
+        let fixed: Vec<Value> = fixed.collect();
+        let neighbours =
+            self.origins.promises.neighbours(root, &fixed).filter(|_| fixed.contains(&root))?;
+        let front =
+            self.of.header().predecessors().into_iter().find(|&it| !self.of.contains(it))?;
+        let builder = Builder::before(front.terminator());
+        let address = |pointer| builder.freeze(builder.to_word(pointer));
+        let start = address(root);
+        // The last piece has no known end, which fails any guard that would copy it.
+        let most = builder.select(
+            builder.is_zero(start),
+            builder.word(0),
+            builder.word(longest(builder.module)),
+        );
+        Some(neighbours.into_iter().fold(most, |length, other| {
+            let is_above = builder.compare(Predicate::LLVMIntUGT, address(other), start);
+            let gap = builder.select(is_above, builder.subtract(address(other), start), length);
+            builder.intrinsic("llvm.umin", &[length, gap])
+        }))
     }
 
     /// Whether every way back to a sequence makes the object anew, or there is none.
@@ -222,4 +258,9 @@ impl<'a> Bases<'a> {
             .and_then(|&object| self.program.points_to().site(object));
         pointer.variable_name().or_else(|| of_global(pointer)).or_else(|| of_global(only_site?))
     }
+}
+
+/// No object is longer, and an address plus this does not overflow in the guard.
+fn longest(module: Module) -> i64 {
+    if module.size_of(module.pointer()) < 8 { i32::MAX.into() } else { 1 << 48 }
 }

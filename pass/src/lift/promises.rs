@@ -6,7 +6,7 @@ use crate::llvm::{Function, Module, Value};
 use crate::program::pointers::trace;
 use kpn_hints::Kind;
 use kpn_network::{Interval, Promised};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Where a pointer starts from, in the host if that has it, and the offsets from there.
 type Source = (Value, Interval);
@@ -49,7 +49,7 @@ impl<'a> Promises<'a> {
         let all = inside.values().chain(outside.map(|(_, marks)| marks)).flatten();
         // Every access from a root counts as the variable's, so the variable has to be that root.
         let is_usable = |(mark, (_, offsets)): &(Mark, Source)| {
-            mark.promise.kind != Kind::Disjoint || *offsets == Interval::point(0)
+            !mark.promise.kind.has_sides() || *offsets == Interval::point(0)
         };
         promises.marks = all
             .filter_map(|(mark, source)| Some((mark.clone(), (*source)?)))
@@ -92,6 +92,22 @@ impl<'a> Promises<'a> {
             let (own, others) = (sides(a, mark), sides(b, mark));
             !others.is_empty() && !own.iter().any(|side| others.contains(side))
         })
+    }
+
+    /// The other roots that `root` stops short of, if they are above it. `None` if it is not carved.
+    pub fn neighbours(&self, root: Value, roots: &[Value]) -> Option<Vec<Value>> {
+        let carvings = |root| {
+            let marks = self.on(root).filter(|(mark, start)| {
+                mark.promise.kind == Kind::Carved && *start == Interval::point(0)
+            });
+            marks.map(|(mark, _)| &mark.promise).collect::<BTreeSet<_>>()
+        };
+        let own = carvings(root);
+        let others = roots
+            .iter()
+            .copied()
+            .filter(|&other| other != root && !own.is_disjoint(&carvings(other)));
+        (!own.is_empty()).then(|| others.collect())
     }
 
     /// The bytes from `root` that are promised something.

@@ -45,10 +45,10 @@ pub(super) fn describe(
             region.early_reads.extend(memory.of(load, &touch, of).0);
         }
     }
-    let Accesses { bases, affine: Affine { symbols, fixed, .. }, .. } = memory;
+    let Accesses { bases, affine: Affine { symbols, mut fixed, .. }, .. } = memory;
     region.symbols = symbols;
     let (targets, cuts) = (bases.targets(), describer.add_cuts(&mut region));
-    let roots = bases.finish(host_loop, finishing, &describer.statements, &mut region);
+    let roots = bases.finish(host_loop, finishing, &describer.statements, &mut fixed, &mut region);
     let streams = describer.streams()?;
     let exits = describer.add_exits(finishing, &mut region)?;
 

@@ -7,6 +7,8 @@ use llvm_sys::core::*;
 pub struct AliasTag {
     /// The access is of a character type.
     pub is_bytes: bool,
+    /// Stands for the type that it names.
+    pub structure: Value,
     /// Of the access within the structure that it names.
     pub offset: i64,
     /// That structure's members: the offset, and whether it counts as bytes, as arrays do.
@@ -72,6 +74,11 @@ impl Value {
             .chunks_exact(2)
             .map(|field| Some((field[1].as_int()?, is_bytes(field[0])?)))
             .collect::<Option<_>>()?;
-        Some(AliasTag { is_bytes: is_bytes(accessed)?, offset: offset.as_int()?, members })
+        Some(AliasTag {
+            is_bytes: is_bytes(accessed)?,
+            structure,
+            offset: offset.as_int()?,
+            members,
+        })
     }
 }

@@ -1,51 +1,23 @@
 //! What `--check-hints` adds to the instrumentation: the run learns what each hint is about.
 
 use super::instrument::{Instrumenter, after, hook, product};
+use super::sources::Sources;
 use crate::hints::marks::{self, Mark, Promise};
-use crate::llvm::{Builder, Opcode, Value};
+use crate::llvm::{Builder, Value};
 use crate::program::pointers::object_size;
-use crate::program::{Program, known_callee, libc};
+use crate::program::{Program, libc};
 use kpn_hints::Kind;
-use std::collections::{BTreeSet, HashMap};
 
 pub(super) struct Checks {
-    /// The variables of `disjoint` hints that each pointer is derived from.
-    sides: HashMap<Value, BTreeSet<(Promise, u32)>>,
+    /// The variables of `disjoint` and `carved` hints that each pointer is derived from.
+    sides: Sources<(Promise, u32)>,
 }
 
 impl Checks {
     pub fn new(program: &Program) -> Self {
         let marks = program.functions.iter().flat_map(|&function| marks::in_function(function));
-        let marks = marks.filter(|mark| mark.promise.kind == Kind::Disjoint);
-        let mut sides: HashMap<Value, BTreeSet<_>> = HashMap::new();
-        for mark in marks {
-            let (mut work, side) = (vec![mark.pointer()], (mark.promise, mark.side));
-            while let Some(pointer) = work.pop() {
-                if sides.entry(pointer).or_default().insert(side.clone()) {
-                    work.extend(
-                        pointer.users().into_iter().flat_map(|user| derived(pointer, user)),
-                    );
-                }
-            }
-        }
-        Self { sides }
-    }
-}
-
-fn derived(pointer: Value, user: Value) -> Vec<Value> {
-    use Opcode::*;
-    match known_callee(user) {
-        Some(callee) => {
-            let passed = user.arguments().into_iter().zip(callee.parameters());
-            passed
-                .filter(|&(argument, _)| argument == pointer)
-                .map(|(_, parameter)| parameter)
-                .collect()
-        }
-        None if [LLVMGetElementPtr, LLVMPHI, LLVMSelect].iter().any(|&it| user.is(it)) => {
-            vec![user]
-        }
-        None => Vec::new(),
+        let marks = marks.filter(|mark| mark.promise.kind.has_sides());
+        Self { sides: Sources::new(marks.map(|mark| (mark.pointer(), (mark.promise, mark.side)))) }
     }
 }
 
@@ -68,16 +40,13 @@ impl Instrumenter<'_> {
         hook(builder, "hint", &arguments);
     }
 
-    /// For the site that was made last. One that several variables lead to says nothing.
+    /// For the site that was made last. One that several `disjoint` variables lead to says nothing.
     pub(super) fn check_side(&mut self, pointer: Value) {
-        let sides = self
-            .checks
-            .as_ref()
-            .and_then(|checks| checks.sides.get(&pointer))
-            .cloned()
-            .unwrap_or_default();
+        let sides = self.checks.as_ref().map_or(Vec::new(), |checks| checks.sides.of(pointer));
         for (promise, side) in &sides {
-            if sides.iter().filter(|(other, _)| other == promise).count() == 1 {
+            if promise.kind == Kind::Carved
+                || sides.iter().filter(|(other, _)| other == promise).count() == 1
+            {
                 let (hint, builder) = (self.hint(promise), &self.start_up);
                 hook(
                     builder,
@@ -100,6 +69,11 @@ impl Instrumenter<'_> {
                 "mark",
                 &[hint, mark.pointer(), builder.word(mark.bytes.unwrap_or(0) as i64)],
             );
+        } else if let Some(mark) =
+            Mark::of(instruction).filter(|it| it.promise.kind == Kind::Carved)
+        {
+            let hint = self.hints.at(&builder, self.hint(&mark.promise));
+            hook(&builder, "carve", &[hint, builder.word(mark.side.into()), mark.pointer()]);
         } else if let Some((promise, allowances)) = marks::of_call(instruction) {
             let (hint, site) =
                 (self.hints.at(&builder, self.hint(&promise)), self.site(&builder, instruction));

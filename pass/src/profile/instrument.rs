@@ -2,6 +2,7 @@
 
 use super::checks::Checks;
 use super::counts;
+use super::pieces::Pieces;
 use super::survey::{Surveyor, place};
 use crate::hints::marks;
 use crate::hints::numbering::{Loops, name_of};
@@ -51,6 +52,7 @@ pub(super) struct Instrumenter<'a> {
     /// Adds to the function that registers the module.
     pub start_up: Builder,
     pub checks: Option<Checks>,
+    pub pieces: Option<Pieces>,
     pub hints: Table,
     pub loops: Table,
     sites: Table,
@@ -73,6 +75,7 @@ pub fn instrument(surveyor: Surveyor, checks_hints: bool) {
         surveyor,
         start_up: Builder::at_end(start_up.add_block()),
         checks,
+        pieces: (!checks_hints).then(|| Pieces::new(program)),
         hints,
         loops,
         sites,
@@ -149,7 +152,7 @@ struct Followed {
 
 impl Instrumenter<'_> {
     /// What has escaped may be in doubt in another file.
-    fn is_watched(&self, targets: &Targets) -> bool {
+    pub fn is_watched(&self, targets: &Targets) -> bool {
         let points_to = self.surveyor.program.points_to();
         let is_open =
             |id: &_| points_to.has_escaped(*id) || self.surveyor.doubtful.0.contains_key(id);
@@ -294,6 +297,7 @@ impl Instrumenter<'_> {
             }
         }
         instructions.iter().for_each(|&instruction| self.note_object(instruction));
+        instructions.iter().for_each(|&instruction| self.note_member(instruction));
         // Each goes straight after its instruction, so a call's reads come last here.
         touches
             .into_iter()
@@ -370,6 +374,7 @@ impl Instrumenter<'_> {
         };
         let site = self.site(&builder, instruction);
         self.check_side(pointer);
+        self.note_source(pointer);
         let name = if writes { "write" } else { "read" };
         hook(&builder, name, &[site, pointer, bytes.unwrap_or(builder.word(-1))]);
     }

@@ -117,6 +117,7 @@ impl<'a> Surveyor<'a> {
             if carried || from != to {
                 dependences.insert(Dependence {
                     variable,
+                    piece: None,
                     kind: Kind::Flow,
                     from,
                     to,

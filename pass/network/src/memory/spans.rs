@@ -12,6 +12,14 @@ pub(super) fn span(
     assumed: &mut Vec<Poly>,
 ) -> Option<Span> {
     let base = accesses.first()?.base;
+    let hull = accesses.iter().map(|access| access.range).reduce(Interval::hull)?;
+    if let Some(length) = region.bases[base].length.filter(|_| !is_small(hull)) {
+        let start = region.symbols.min(hull.low.max(0).into(), length.into());
+        let end = hull
+            .end(Side::Upper)
+            .map_or(length.into(), |high| region.symbols.min((high + 1).into(), length.into()));
+        return Some(Span { base, start, end });
+    }
     // Only the extremes among ends that differ by a constant reach the guard.
     let mut ends = [BTreeMap::new(), BTreeMap::new()];
     for access in accesses {
@@ -26,7 +34,6 @@ pub(super) fn span(
     let [starts, ends] = ends.map(|ends| ends.into_iter().map(|(poly, constant)| poly + constant));
     let mut start = starts.reduce(|a, b| region.symbols.min(a, b))?;
     let mut end = ends.reduce(|a, b| region.symbols.max(a, b))?;
-    let hull = accesses.iter().map(|access| access.range).reduce(Interval::hull)?;
     if let Some(low) = hull.end(Side::Lower) {
         start = region.symbols.max(start, low.into());
     }
@@ -37,6 +44,11 @@ pub(super) fn span(
     Some(Span { base, start, end })
 }
 
+/// Whether a tighter bound would not be worth its checks.
+fn is_small(range: Interval) -> bool {
+    range.len().is_some_and(|bytes| bytes <= 1 << 16)
+}
+
 fn access_end(
     region: &mut Region,
     access: &Access,
@@ -45,8 +57,9 @@ fn access_end(
 ) -> Option<Poly> {
     let past = i128::from(side == Side::Upper);
     let fixed = access.range.end(side).map(|end| Poly::from(end + past));
-    let small = access.range.len().is_some_and(|bytes| bytes <= 1 << 16);
-    let Some(extent) = access.extent.as_ref().filter(|_| !small) else { return fixed };
+    let Some(extent) = access.extent.as_ref().filter(|_| !is_small(access.range)) else {
+        return fixed;
+    };
     let mut needed = extent.assumed.clone();
     let edge = extent.offset.clone() + extent.size.clone() * past;
     let edge = region.symbols.confine(&edge, &extent.conditions);

@@ -70,6 +70,7 @@ impl Nest {
             used_once: false,
             loaded_from: None,
             promises: Vec::new(),
+            length: None,
         })
     }
 

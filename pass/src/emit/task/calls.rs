@@ -91,8 +91,7 @@ impl Emitter<'_> {
                 Word::Iteration(of) => builder.read(self.iterations[&of]),
             };
             let words: Vec<Value> = self.stamps.of(setter).into_iter().map(word).collect();
-            let stamp = abi::structure(builder, words.len());
-            abi::fill(builder, stamp, &words);
+            let stamp = abi::table(builder, &words);
             builder.call_named(
                 "kpn1_note_errno",
                 module.void(),

@@ -54,11 +54,6 @@ impl<'a> Emitter<'a> {
         part.filter(|_| self.shared.network.region.loop_of(id) == OUTER)
     }
 
-    /// In the batch, from 0.
-    fn unit(&self) -> Value {
-        self.builder.subtract(self.builder.read(self.iterations[&OUTER]), self.builder.word(1))
-    }
-
     fn evaluate(&mut self, poly: &Poly) -> Value {
         let (shared, wide) = (self.shared, self.builder.module.int(64));
         let region = &shared.network.region;
