@@ -19,6 +19,7 @@
   (KPN_NOTE_("kpn:carved:0:" #a ", " #b, a), KPN_NOTE_("kpn:carved:1:" #a ", " #b, b))
 #define KPN_REORDER() KPN_NOTE_("kpn:reorder:0:", 0)
 #define KPN_READ_AHEAD() KPN_NOTE_("kpn:read_ahead:0:", 0)
+#define KPN_NO_ABORT() KPN_NOTE_("kpn:no_abort:0:", 0)
 #define KPN_LEAVE_ALONE() KPN_NOTE_("kpn:leave_alone:0:", 0)
 
 /* A task ends here. */

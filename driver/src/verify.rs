@@ -123,6 +123,9 @@ fn describe(Breach { hint, kind, iteration, variable, from, to }: &Breach) -> St
                 "{hint} is false: in the call at {from}, {to} uses {variable} or does I/O, which it does not list"
             );
         }
+        Some(Fault::Abort) => {
+            return format!("{hint} is false: in iteration {iteration} {to} aborted");
+        }
         Some(Fault::Stray) => {
             return format!(
                 "{hint} is false: in iteration {iteration} {to} used {variable} outside its own piece"

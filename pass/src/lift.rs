@@ -14,6 +14,7 @@
 mod accesses;
 mod affine;
 mod arrays;
+mod asserts;
 mod bases;
 mod boundary;
 mod control;
@@ -130,6 +131,7 @@ pub fn lift(
     latches::merge(function)?;
     inline::flatten(program, function, &boundary, hope)?;
     *spent += function.instructions().count();
+    asserts::drop_if_promised(function, &boundary)?;
     neon::check(function)?;
     arrays::hoist(function, hope)?;
     let finishing = side_exits::add(program, function, &mut boundary)?;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 /* Of `Kind` in pass/hints. */
-enum { SCRATCH = 0, DISJOINT = 1, FIFO = 3, CARVED = 8 };
+enum { SCRATCH = 0, DISJOINT = 1, FIFO = 3, CARVED = 8, NO_ABORT = 9 };
 
 enum { MOST_ALLOWANCES = 64 };
 
@@ -224,5 +224,14 @@ void kpn1_profile_outside(struct site *site) {
     return;
   if (checks->calls)
     breach(checks->confined, NO_KIND, NULL, checks->call, site, 0);
+  end();
+}
+
+void kpn1_profile_abort(struct site *site) {
+  if (!begin())
+    return;
+  for (const struct rule *rule = kpn1_profile_checks.rules; rule; rule = rule->next)
+    if (rule->hint->kind == NO_ABORT && frame_of(rule->loop))
+      breach(rule->hint, ABORT, frame_of(rule->loop), site, site, 0);
   end();
 }

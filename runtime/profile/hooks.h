@@ -48,6 +48,8 @@ void kpn1_profile_carve(struct hint *, size_t side, const void *start);
 void kpn1_profile_confine(struct hint *, struct site *);
 void kpn1_profile_allow(const void *start, size_t bytes, size_t writes);
 void kpn1_profile_release(void);
+/* The program is about to abort. */
+void kpn1_profile_abort(struct site *);
 /* Input, output, or state inside libc. */
 void kpn1_profile_outside(struct site *);
 

@@ -48,8 +48,8 @@ static void print_index(FILE *out, const char *key, enum table table, const void
 
 static void print_ends(FILE *out, enum kind kind, const struct site *from, const struct site *to,
                        const char *object) {
-  static const char *const kinds[] = {"\"flow\"",     "\"anti\"",  "\"output\"",
-                                      "\"live_out\"", "\"stray\"", "null"};
+  static const char *const kinds[] = {"\"flow\"",  "\"anti\"",  "\"output\"", "\"live_out\"",
+                                      "\"stray\"", "\"abort\"", "null"};
   fprintf(out, ",\"kind\":%s", kinds[kind]);
   print_index(out, ",\"from\":", SITES, from);
   print_index(out, ",\"to\":", SITES, to);

@@ -11,7 +11,7 @@
 
 enum { PLACE_BITS = 24, MOST_DEPTH = 64, FAR = 32 /* as in pass/profile/src/survey.rs */ };
 
-enum kind { FLOW, ANTI, OUTPUT, LIVE_OUT, STRAY, NO_KIND };
+enum kind { FLOW, ANTI, OUTPUT, LIVE_OUT, STRAY, ABORT, NO_KIND };
 
 /* A loop, under the loops that were running when it began. */
 struct context {

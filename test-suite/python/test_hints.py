@@ -57,7 +57,7 @@ class EachKind(Case):
         self.assertRegex(self.remarks(source), with_it)
         status, text = kpn("verify", "--seeds=1", source, INCLUDE, stdin=stdin)
         self.assertEqual(status, 0, text)
-        self.assertIn("4 runs with networks matched", text)
+        self.assertRegex(text, r"4 runs with networks matched.* channels of [1-9]")
         status, text = kpn("verify", source, INCLUDE, *false, stdin=stdin)
         self.assertEqual(status, 1, text)
         self.assertRegex(text, complaint)
@@ -112,6 +112,14 @@ class EachKind(Case):
             false=["-DFALSE"],
         )
 
+    def test_no_abort(self):
+        self.check(
+            "no_abort",
+            ":11:.*not parallelised: the exit at line 15",
+            ":11:.*: parallelised",
+            "in iteration 5 no_abort.c:15 aborted",
+        )
+
     def test_leave_alone(self):
         text = self.remarks(SUITE / "hints/leave_alone.c")
         self.assertIn("a hint says to leave it alone", text)
@@ -133,6 +141,32 @@ class EachKind(Case):
                 ],
                 check=True,
             )
+
+
+class Comparisons(Case):
+    """A false hint stands in for a fault of the compiler."""
+
+    def compared(self, source, *arguments):
+        self.assertIn("remark: parallelised", self.remarks(source, "-g", "--force", "--compare"))
+        command = [self.folder / "program", *arguments]
+        return subprocess.run(command, env={"KPN_WORKERS": "2"}, capture_output=True, check=False)
+
+    def test_a_channel_that_differs_is_named(self):
+        source = SUITE / "hints/scratch.c"
+        self.assertEqual(self.compared(source).returncode, 0)
+        done = self.compared(source, "false")
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(
+            done.stderr.decode(),
+            r"in iteration \d+ .* scratch.c:20 reads other values of 'work', which scratch.c:17",
+        )
+
+    def test_a_file_that_differs_is_named(self):
+        source, out = self.folder / "sum.c", self.folder / "sum.txt"
+        text = (SUITE / "hints/reorder.c").read_text().replace("../lit", f"{SUITE}/lit")
+        source.write_text(text.replace("printf(", f'fprintf(fopen("{out}", "w"), '))
+        words = ("--seeds=1", source, INCLUDE, "--", "false")
+        self.assertIn("sum.txt differs from byte", kpn("verify", "--writes", out, *words)[1])
 
 
 class Files(Case):
@@ -194,6 +228,24 @@ class Profiles(Case):
         variables, text = self.suggested("programs/block_compressor.c", "1")
         self.assertEqual(variables, {"chain", "main:out"})
         self.assertIn("A run is no proof", text)
+
+    def test_buffers_in_one_allocation_are_told_apart(self):
+        source = SUITE / "hints/carved.c"
+        self.assertEqual(self.suggested(source, "stray")[0], set())
+        self.assertEqual(self.suggested(source)[0], {"filter.row@16/32"})
+        hints = f"--hints={self.folder / 'found.toml'}"
+        self.assertRegex(self.remarks(source), ":18:.*not parallelised")
+        self.assertRegex(self.remarks(source, hints), ":18:.*: parallelised")
+        self.assertEqual(kpn("verify", "--seeds=1", hints, source)[0], 0)
+        self.assertRegex(
+            kpn("verify", hints, source, "--", "stray")[1],
+            "carved hint .* iteration 10 carved.c:22 used 'prepare:calloc#1' outside its own piece",
+        )
+        grown = self.folder / "carved.c"
+        text = source.read_text().replace("*sums;", "*sums, *more;")
+        grown.write_text(text.replace("../lit", f"{SUITE}/lit"))
+        self.assertIn("size has changed", self.remarks(grown, hints))
+        self.assertRegex(self.remarks(grown, hints, "-g"), ":18:.*: parallelised")
 
     def test_a_partly_overwritten_array_gets_none(self):
         variables, text = self.suggested("traps/scratch_partly_overwritten.c")

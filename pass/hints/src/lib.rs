@@ -30,10 +30,12 @@ pub enum Kind {
     LeaveAlone,
     /// Each variable is used only for the bytes from it up to the next of them in memory.
     Carved,
+    /// No `assert` fails, so the tasks need not test any.
+    NoAbort,
 }
 
 impl Kind {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Scratch,
         Self::Disjoint,
         Self::Effects,
@@ -43,6 +45,7 @@ impl Kind {
         Self::Cut,
         Self::LeaveAlone,
         Self::Carved,
+        Self::NoAbort,
     ];
 
     pub fn name(self) -> &'static str {
@@ -56,6 +59,7 @@ impl Kind {
             "cut",
             "leave_alone",
             "carved",
+            "no_abort",
         ][self as usize]
     }
 

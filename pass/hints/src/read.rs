@@ -68,7 +68,7 @@ impl Table {
                 "loop",
                 self.number.is_some(),
                 &[],
-                &[Scratch, Disjoint, Carved, Fifo, Reorder, ReadAhead, LeaveAlone],
+                &[Scratch, Disjoint, Carved, Fifo, Reorder, ReadAhead, LeaveAlone, NoAbort],
             ),
             ("variable", self.variable.is_some(), &[Scratch, Fifo], &[]),
             ("variables", self.variables.is_some(), &[Disjoint, Carved], &[]),

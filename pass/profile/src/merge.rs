@@ -67,7 +67,7 @@ impl Profile {
             seen.piece
                 .take_if(|piece| pieces().count() < 2 || pieces().all(|(name, _)| name != piece));
         }
-        profile.loops.iter_mut().for_each(Loop::classify);
+        profile.loops.iter_mut().for_each(|of| of.classify(&profile.objects));
         profile.loops.sort_by(|a, b| b.work_ns.total_cmp(&a.work_ns));
         profile
     }
@@ -160,8 +160,11 @@ impl Loop {
     }
 
     /// Settles by observation what the compiler left open.
-    fn classify(&mut self) {
-        let is_open = |datum: &&Datum| datum.certainty == Certainty::Possible;
+    fn classify(&mut self, watched: &BTreeSet<Object>) {
+        let is_open = |datum: &&Datum| {
+            datum.certainty == Certainty::Possible
+                && watched.iter().any(|it| it.name == datum.variable)
+        };
         let open =
             self.facts.data.iter().filter(is_open).filter(|_| self.iterations > self.entries);
         let names: BTreeSet<String> = (open.map(|datum| datum.variable.clone()))

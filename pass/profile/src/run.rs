@@ -66,6 +66,7 @@ pub(crate) struct Member {
 pub enum Fault {
     /// An access left its piece of a carved object.
     Stray,
+    Abort,
     #[serde(untagged)]
     Dependence(Kind),
 }

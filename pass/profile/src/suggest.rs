@@ -34,24 +34,31 @@ pub fn suggest(profile: &Profile) -> Vec<Suggestion> {
         }
         let data = contexts.iter().flat_map(|of| &of.facts.data);
         let open = data.filter(|it| it.certainty == Certainty::Observed);
+        let mut findings = Vec::new();
         for variable in open.map(|datum| &datum.variable).collect::<BTreeSet<_>>() {
             let objects = profile.objects.iter().filter(|object| object.name == *variable);
             let [object] = objects.collect::<Vec<_>>()[..] else { continue };
-            let whole = judge(profile, &contexts, variable)
-                .map(|(kind, finding)| (kind, vec![variable.clone()], object.bytes, finding));
-            let findings =
-                whole.map_or_else(|| judge_pieces(profile, &contexts, variable), |it| vec![it]);
-            for (kind, variables, bytes, finding) in findings {
-                let hint = Hint {
-                    file: Some(name.file.clone()),
-                    variables,
-                    bytes,
-                    ..Hint::new(kind, &name.function, Some(name.number))
-                };
-                let evidence =
-                    format!("In {iterations} iterations at {}, {finding}.", contexts[0].facts.at);
-                suggestions.push(Suggestion { of: name.clone(), hint, evidence });
+            match judge(profile, &contexts, variable) {
+                Some((kind, finding)) => {
+                    findings.push((kind, vec![variable.clone()], object.bytes, finding))
+                }
+                None => findings.extend(judge_pieces(profile, &contexts, variable)),
             }
+        }
+        // Work cannot pass an assert, which may stand in the way of what the other hints allow.
+        if !findings.is_empty() && contexts.iter().any(|of| of.facts.asserts) {
+            findings.push((kpn_hints::Kind::NoAbort, Vec::new(), None, "no assert failed".into()));
+        }
+        for (kind, variables, bytes, finding) in findings {
+            let hint = Hint {
+                file: Some(name.file.clone()),
+                variables,
+                bytes,
+                ..Hint::new(kind, &name.function, Some(name.number))
+            };
+            let evidence =
+                format!("In {iterations} iterations at {}, {finding}.", contexts[0].facts.at);
+            suggestions.push(Suggestion { of: name.clone(), hint, evidence });
         }
     }
     suggestions

@@ -51,6 +51,9 @@ pub struct SurveyedLoop {
     pub verdict: String,
     /// Estimates for 2, 4, 8, 16, 32 and 64 cores. Empty if the loop stays sequential.
     pub speed_ups: Vec<f64>,
+    /// Whether it has a way to `abort`.
+    #[serde(default)]
+    pub asserts: bool,
     pub data: Vec<Datum>,
     pub dependences: Vec<Dependence>,
 }

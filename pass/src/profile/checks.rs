@@ -94,6 +94,9 @@ impl Instrumenter<'_> {
                 );
             }
             hook(&Builder::before(next), "release", &[]);
+        } else if libc::aborts(instruction) {
+            let site = self.site(&builder, instruction);
+            hook(&builder, "abort", &[site]);
         } else if libc::lookup(instruction).is_some_and(|call| call.effect.is_external()) {
             let site = self.site(&builder, instruction);
             hook(&builder, "outside", &[site]);

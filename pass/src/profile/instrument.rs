@@ -205,7 +205,9 @@ impl Instrumenter<'_> {
             let can_split = entries.iter().all(|&from| is_plain(from));
             let number = can_split.then(|| self.number(of, profile.iteration_cost(of))).flatten();
             let mut exits: Vec<(Block, Block)> = Vec::new();
-            for exit in of.exits().into_iter().filter(|&(from, _)| is_plain(from)) {
+            // An assert fails inside its loop.
+            let fails = |to: Block| to.instructions().into_iter().any(libc::aborts);
+            for exit in of.exits().into_iter().filter(|&(from, to)| is_plain(from) && !fails(to)) {
                 exits.extend((!exits.contains(&exit)).then_some(exit));
             }
             entries.retain(|_| can_split);
@@ -237,6 +239,7 @@ impl Instrumenter<'_> {
                 at: place(of.location()),
                 verdict,
                 speed_ups,
+                asserts: false,
                 data,
                 dependences,
             });

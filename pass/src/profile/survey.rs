@@ -10,7 +10,7 @@ use crate::program::pointers::object_size;
 use crate::program::points_to::Targets;
 use crate::remarks::{self, source};
 use crate::select::{Outcome, Verdict};
-use kpn_network::{Cell, Memory, Region, StmtId, Storage};
+use kpn_network::{Cell, ExitKind, Memory, Region, StmtId, Storage};
 use kpn_profile::{Certainty, Class, Datum, Dependence, Kind, Object, Place, Survey, SurveyedLoop};
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -62,6 +62,7 @@ impl<'a> Surveyor<'a> {
             at: place(verdict.at),
             verdict: remark.into(),
             speed_ups,
+            asserts: false,
             data,
             dependences,
         };
@@ -105,6 +106,7 @@ impl<'a> Surveyor<'a> {
         memory: &Memory,
         facts: &mut SurveyedLoop,
     ) {
+        facts.asserts = region.exits.values().any(|exit| exit.kind == ExitKind::Abort);
         let (mut data, mut dependences) = (BTreeSet::new(), BTreeSet::new());
         let at = |id: StmtId| lifted.instructions.get(id)?.location().filter(|at| at.line() > 0);
         let mut add = |(from, to), variable: &str, carried, certainty| {
