@@ -234,18 +234,18 @@ class Profiles(Case):
         self.assertEqual(self.suggested(source, "stray")[0], set())
         self.assertEqual(self.suggested(source)[0], {"filter.row@16/32"})
         hints = f"--hints={self.folder / 'found.toml'}"
-        self.assertRegex(self.remarks(source), ":18:.*not parallelised")
-        self.assertRegex(self.remarks(source, hints), ":18:.*: parallelised")
+        self.assertRegex(self.remarks(source), ":19:.*not parallelised")
+        self.assertRegex(self.remarks(source, hints), ":19:.*: parallelised")
         self.assertEqual(kpn("verify", "--seeds=1", hints, source)[0], 0)
         self.assertRegex(
             kpn("verify", hints, source, "--", "stray")[1],
-            "carved hint .* iteration 10 carved.c:22 used 'prepare:calloc#1' outside its own piece",
+            "carved hint .* iteration 10 carved.c:23 used 'prepare:calloc#1' outside its own piece",
         )
         grown = self.folder / "carved.c"
         text = source.read_text().replace("*sums;", "*sums, *more;")
         grown.write_text(text.replace("../lit", f"{SUITE}/lit"))
         self.assertIn("size has changed", self.remarks(grown, hints))
-        self.assertRegex(self.remarks(grown, hints, "-g"), ":18:.*: parallelised")
+        self.assertRegex(self.remarks(grown, hints, "-g"), ":19:.*: parallelised")
 
     def test_a_partly_overwritten_array_gets_none(self):
         variables, text = self.suggested("traps/scratch_partly_overwritten.c")
