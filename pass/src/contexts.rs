@@ -1,11 +1,15 @@
 //! Gives calls that matter a copy of their callee, so that what is learnt about pointers in one
 //! calling context is not blurred by the others, or by callers in other files.
 //!
+//! Calls whose pointers come from the same places share a copy.
 //! The copies are exact, and a call goes back to its original unless one of the two got a gate.
+
+mod origins;
 
 use crate::llvm::{Function, Place, Value};
 use crate::program::{Program, known_callee, libc};
-use std::collections::{HashSet, VecDeque};
+use origins::Origins;
+use std::collections::{HashMap, HashSet, VecDeque};
 
 /// A call that takes fewer nanoseconds holds no loop that is worth a network.
 const HEAVY_CALL: f64 = 30_000.0;
@@ -43,22 +47,45 @@ impl Contexts {
         let mut work: VecDeque<Function> =
             program.main().map_or_else(|| entries.collect(), |main| [main].into());
         let (mut contexts, mut seen, mut copied) = (Self(Vec::new()), HashSet::new(), 0);
+        let mut origins = Origins::default();
+        let (mut instances, mut sizes) = (HashMap::new(), HashMap::new());
         while let Some(caller) = work.pop_front() {
             // No loop is chosen from there, so a copy would get no gate.
             let is_left_alone = caller.has(Place::Whole, "optnone");
             for (call, mut callee) in
                 caller.instructions().filter_map(|call| Some((call, known_callee(call)?)))
             {
+                if program.call_cost(callee) < HEAVY_CALL && !allocates.contains(&callee) {
+                    work.extend(seen.insert(callee).then_some(callee));
+                    continue;
+                }
+                let (original, context) = (callee, origins.of_arguments(call));
                 let is_shared = !callee.value().is_local() || callee.value().users().len() > 1;
-                let size = callee.instructions().count();
+                // Each call of an allocator has objects of its own, whatever it is given.
+                let makes_objects = allocates.contains(&callee) && call.ty().holds_pointers();
+                // What is known under `main` goes beyond the arguments, and other files lack it.
+                let tells_nothing =
+                    context.is_foreign() && (callee.value().is_local() || program.main().is_none());
+                let size = *sizes.entry(callee).or_insert_with(|| callee.instructions().count());
                 if is_shared
                     && !is_left_alone
-                    && copied + size <= MOST_COPIED
+                    && (makes_objects || !tells_nothing)
                     && matters(callee, call, size)
                 {
-                    contexts.0.push((call, callee));
-                    (callee, copied) = (callee.duplicate(), copied + size);
+                    let key = (callee, context.clone());
+                    if let Some(&twin) = instances.get(&key).filter(|_| !makes_objects) {
+                        callee = twin;
+                    } else if copied + size <= MOST_COPIED {
+                        (callee, copied) = (callee.duplicate(), copied + size);
+                        instances.insert(key, callee);
+                    }
+                }
+                if callee != original {
+                    contexts.0.push((call, original));
                     call.set_called(callee);
+                }
+                if callee != original || !is_shared || tells_nothing {
+                    origins.enter(callee, context);
                 }
                 work.extend(seen.insert(callee).then_some(callee));
             }

@@ -3,6 +3,7 @@
 //! [`select`] lifts the loops that matter and plans a network for each, working on copies. Only
 //! when every plan is checked and emitted does anything of the program's own change.
 
+mod budget;
 mod contexts;
 mod dataflow;
 mod edit;
@@ -104,12 +105,13 @@ fn transform(module: Module, options: &Options, mut runtime: Runtime) -> bool {
     let is_reordered = hints::reorder_sums(module);
     options.profile.iter().for_each(|counts| profile::apply_counts(module, counts));
     let program = Program::new(module);
+    let budget = budget::Budget::new(program.instructions(), options);
     let contexts = Contexts::separate(&program);
     let program = if contexts.is_empty() { program } else { Program::new(module) };
     let wants_all = options.dumps_sequences() || options.profit() == Profit::Ignored;
     let sequences =
         Sequences::set_off(&program, if wants_all { Nests::Any } else { Nests::Promising });
-    let verdicts = select::verdicts(&program, &sequences, options);
+    let verdicts = select::verdicts(&program, &sequences, options, budget);
     assert!(!options.inject_panic, "--inject-panic was given");
     let mut remarks: Vec<_> =
         verdicts.iter().map(|verdict| remarks::compose(verdict, options)).collect();

@@ -40,10 +40,11 @@ pub use boundary::{Boundary, DECLINED, RESUME, unit_start};
 pub use once::lift_sequence;
 
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};
-use crate::program::Program;
 use crate::program::effects::{Opaque, OpaqueKind};
 use crate::program::libc::Stream;
+use crate::program::outlook::Outlook;
 use crate::program::points_to::Targets;
+use crate::program::{Program, flow};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use kpn_network::{BaseId, BlockId, ExitId, Region, StmtId, SymbolId};
 use std::collections::HashMap;
@@ -53,6 +54,20 @@ use std::collections::HashMap;
 pub enum Hope {
     Guarded,
     None,
+}
+
+/// The instructions that one lift may look at.
+pub struct Allowance {
+    most: usize,
+    pub used: usize,
+    /// With more, it would have inlined more.
+    pub fell_short: bool,
+}
+
+impl Allowance {
+    pub fn new(most: usize) -> Self {
+        Self { most, used: 0, fell_short: false }
+    }
 }
 
 /// Why a loop cannot be described.
@@ -65,6 +80,8 @@ pub enum Obstacle {
     /// The stream of this call is not the same in every iteration.
     ChangingStream(Option<Location>),
     TooLarge,
+    /// Its own instructions are more than its [`Allowance`].
+    OverBudget,
     /// How the plain build rounds this sum depends on how its loop is entered.
     Rounding(Option<Location>),
     /// Whether this operation runs on NEON, which rounds differently, depends on the code around it.
@@ -119,18 +136,24 @@ impl Lifted {
 }
 
 /// `analyses` are those of the function that holds the loop. The caller erases whatever functions
-/// this adds to the module, unless it wants them. `spent` counts the instructions looked at.
+/// this adds to the module, unless it wants them.
 pub fn lift(
     program: &Program,
     analyses: &Analyses,
     of: Loop,
     hope: Hope,
-    spent: &mut usize,
+    allowance: &mut Allowance,
 ) -> Result<(Lifted, Region), Obstacle> {
+    outline::check_movable(analyses, of)?;
+    let outlook = Outlook::of(program, analyses, &of.blocks(), &flow::latches(of));
+    if let Some(opaque) = outlook.obstacle {
+        return Err(Obstacle::Opaque(opaque));
+    }
+    let most = inline::limit(of.instructions().count(), outlook.instructions, allowance)?;
     let (function, mut boundary) = outline::outline(analyses, of)?;
     latches::merge(function)?;
-    inline::flatten(program, function, &boundary, hope)?;
-    *spent += function.instructions().count();
+    inline::flatten(program, function, &boundary, hope, most)?;
+    allowance.used += function.instructions().count();
     asserts::drop_if_promised(function, &boundary)?;
     neon::check(function)?;
     arrays::hoist(function, hope)?;

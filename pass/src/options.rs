@@ -13,6 +13,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 const MOST_CORES: u64 = 256;
+const MOST_EFFORT: u64 = 1000;
+const FORCED_EFFORT: usize = 16;
 
 #[derive(Parser, Default)]
 #[command(
@@ -25,6 +27,9 @@ pub struct Options {
     /// Ignore profit, at compile time and at run time, but never safety.
     #[arg(long)]
     force: bool,
+    /// Multiply the budgets for analysis and for new code by this: 1, or 16 under --force.
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(1..=MOST_EFFORT))]
+    effort: Option<usize>,
     /// Let a loop consume what a pipe or socket holds past an exit that is not yet decided.
     #[arg(long)]
     pub read_ahead: bool,
@@ -119,6 +124,10 @@ impl Options {
 
     pub fn surveys(&self) -> bool {
         self.instruments() || self.survey.is_some()
+    }
+
+    pub fn effort(&self) -> usize {
+        self.effort.unwrap_or(if self.force { FORCED_EFFORT } else { 1 })
     }
 
     pub fn profit(&self) -> Profit {

@@ -6,11 +6,13 @@ pub mod effects;
 pub mod flow;
 pub mod libc;
 pub mod liveness;
+pub mod outlook;
 pub mod pointers;
 pub mod points_to;
 mod summary;
 
-use crate::llvm::{Function, Module, Value};
+use crate::llvm::{Analyses, Function, Module, Value};
+use outlook::Outlook;
 use petgraph::graph::DiGraph;
 use points_to::PointsTo;
 use std::cell::{OnceCell, RefCell};
@@ -25,6 +27,7 @@ pub struct Program {
     /// For each recursive function, all those in its cycle.
     cycles: HashMap<Function, Rc<[Function]>>,
     call_costs: HashMap<Function, f64>,
+    outlooks: HashMap<Function, Outlook>,
     points_to: OnceCell<PointsTo>,
     readers: OnceCell<liveness::Readers>,
     summaries: RefCell<HashMap<Function, Result<Rc<Summary>, effects::Opaque>>>,
@@ -43,9 +46,10 @@ impl Program {
                 }
             }
         }
-        let (functions, cycles, call_costs, points_to, readers, summaries) = Default::default();
+        let (functions, cycles, call_costs, outlooks, points_to, readers, summaries) =
+            Default::default();
         let mut program =
-            Self { module, functions, cycles, call_costs, points_to, readers, summaries };
+            Self { module, functions, cycles, call_costs, outlooks, points_to, readers, summaries };
         for component in petgraph::algo::kosaraju_scc(&calls) {
             let members: Rc<[Function]> = component.iter().map(|&node| calls[node]).collect();
             let recursive = members.len() > 1 || calls.contains_edge(component[0], component[0]);
@@ -53,7 +57,9 @@ impl Program {
                 if recursive {
                     program.cycles.insert(function, members.clone());
                 }
-                program.call_costs.insert(function, cost::of_call(&program, function));
+                let analyses = Analyses::of(function);
+                program.call_costs.insert(function, cost::of_call(&program, function, &analyses));
+                program.outlooks.insert(function, Outlook::of_call(&program, function, &analyses));
                 program.functions.push(function);
             }
         }
@@ -63,6 +69,10 @@ impl Program {
     /// Solved on first use, as most files have no loop that is worth it.
     pub fn points_to(&self) -> &PointsTo {
         self.points_to.get_or_init(|| PointsTo::solve(self.module, &self.functions))
+    }
+
+    pub fn instructions(&self) -> usize {
+        self.functions.iter().map(|function| function.instructions().count()).sum()
     }
 
     pub fn main(&self) -> Option<Function> {

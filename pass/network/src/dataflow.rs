@@ -11,7 +11,6 @@
 //! them into the source's variables.
 
 mod arrays;
-mod budget;
 mod buffers;
 mod capacities;
 mod channels;
@@ -48,7 +47,7 @@ impl Memory {
     /// For a region that has no plan. `None` if it changes what was loaded in front of it.
     pub fn of(region: &mut Region) -> Option<Self> {
         let mut memory = Self::default();
-        memory.analyse(region).ok().map(|()| memory)
+        crate::Steps::default().solve(|solver| memory.analyse(region, solver)).ok().map(|()| memory)
     }
 }
 

@@ -4,6 +4,7 @@
 //! Data flows one way: a [`Region`] is analysed into [`Memory`] cells and a guard, those give the
 //! [`Dependences`], the planner cuts them into a [`Plan`], and [`check`] accepts or rejects it.
 
+mod budget;
 mod check;
 pub mod dataflow;
 mod dependence;
@@ -16,8 +17,11 @@ mod region;
 mod symbols;
 mod tiling;
 
+use memory::isl::Solver;
+
 pub use check::check;
 pub use dependence::{Cause, Dependence, Dependences};
+pub use memory::isl::Steps;
 pub use memory::{Cell, CellId, Check, Claim, Memory, Rows, Snapshot, Span, Storage, Use};
 pub use plan::{Channel, Estimate, ExitMode, Home, Payload, Plan, Task, TaskId};
 pub use poly::Poly;
@@ -51,12 +55,21 @@ pub struct Refused {
 /// With this estimate for four cores, a chain of tasks leaves nothing for tiles or claims to gain.
 const GOOD_SPEED_UP: f64 = 3.0;
 
-type Derivation = fn(Region, Memory, Profit) -> Option<Network>;
+type Derivation = fn(Region, Memory, Profit, &Solver) -> Option<Network>;
 
 /// Derives the best network for `region`.
-pub fn derive(mut region: Region, profit: Profit) -> Result<Network, Box<Refused>> {
+pub fn derive(region: Region, profit: Profit) -> Result<Network, Box<Refused>> {
+    derive_within(region, profit, &mut Steps::default())
+}
+
+/// As [`derive`], and takes from `steps` what isl needed.
+pub fn derive_within(
+    mut region: Region,
+    profit: Profit,
+    steps: &mut Steps,
+) -> Result<Network, Box<Refused>> {
     let mut memory = Memory::default();
-    if let Err(refusal) = memory.analyse(&mut region) {
+    if let Err(refusal) = steps.solve(|solver| memory.analyse(&mut region, solver)) {
         return Err(Box::new(Refused { region, memory, refusal }));
     }
     let (for_tiles, for_claims) =
@@ -64,7 +77,7 @@ pub fn derive(mut region: Region, profit: Profit) -> Result<Network, Box<Refused
     let untouched = (for_tiles || for_claims).then(|| (region.clone(), memory.clone()));
     let mut best = chain(region, memory, profit);
     let alternatives: [(bool, Derivation); 2] = [
-        (for_tiles, |region, memory, _| plan::tiles::network(region, memory)),
+        (for_tiles, |region, memory, _, solver| plan::tiles::network(region, memory, solver)),
         (for_claims, claiming),
     ];
     for (_, alternative) in alternatives.into_iter().filter(|&(is_possible, _)| is_possible) {
@@ -78,7 +91,9 @@ pub fn derive(mut region: Region, profit: Profit) -> Result<Network, Box<Refused
         };
         best = (untouched.as_ref())
             .filter(|_| estimate.is_none_or(|estimate| estimate.speed_up(4) < GOOD_SPEED_UP))
-            .and_then(|(region, memory)| alternative(region.clone(), memory.clone(), profit))
+            .and_then(|(region, memory)| {
+                steps.solve(|solver| alternative(region.clone(), memory.clone(), profit, solver))
+            })
             .filter(wins)
             .map_or(best, Ok);
     }
@@ -104,9 +119,14 @@ fn chain(mut region: Region, mut memory: Memory, profit: Profit) -> Result<Netwo
 }
 
 /// A chain with overlapping windows. Whether it gains is up to the data, so it has to promise much.
-fn claiming(mut region: Region, mut memory: Memory, profit: Profit) -> Option<Network> {
+fn claiming(
+    mut region: Region,
+    mut memory: Memory,
+    profit: Profit,
+    solver: &Solver,
+) -> Option<Network> {
     const LEAST_SPEED_UP: f64 = 1.4;
-    memory.add_claims(&mut region, profit).then_some(())?;
+    memory.add_claims(&mut region, profit, solver).then_some(())?;
     let network = chain(region, memory, profit).ok()?;
     (network.plan.estimate.speed_up(2) >= LEAST_SPEED_UP).then_some(network)
 }

@@ -131,13 +131,16 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub(crate) fn analyse(&mut self, region: &mut Region) -> Result<(), Refusal> {
+    pub(crate) fn analyse(
+        &mut self,
+        region: &mut Region,
+        solver: &isl::Solver,
+    ) -> Result<(), Refusal> {
         self.cells = form_cells(region);
         alias::separate(region, self)?;
-        let solver = isl::Solver::new();
         for id in self.cells.keys() {
             if self.cells[id].is_written(region) {
-                self.classify(region, &solver, id)?;
+                self.classify(region, solver, id)?;
             }
         }
         self.over_budget = solver.ran_out();
@@ -153,8 +156,13 @@ impl Memory {
     }
 
     /// False if no cell would gain by overlapping windows.
-    pub(crate) fn add_claims(&mut self, region: &mut Region, profit: Profit) -> bool {
-        claims::insert(region, self, profit)
+    pub(crate) fn add_claims(
+        &mut self,
+        region: &mut Region,
+        profit: Profit,
+        solver: &isl::Solver,
+    ) -> bool {
+        claims::insert(region, self, profit, solver)
     }
 
     /// `None` for the readers of a snapshot.

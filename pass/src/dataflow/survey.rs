@@ -3,7 +3,7 @@
 //! It lifts them for itself, because the selection passes over what is too light to transform.
 
 use crate::edit::GENERATED;
-use crate::lift::{self, Hope, Lifted, Obstacle};
+use crate::lift::{self, Allowance, Hope, Lifted, Obstacle};
 use crate::llvm::{Analyses, Block, Diagnostic, Function, Location, Module, Place, Severity};
 use crate::program::{Program, flow};
 use crate::sequences::{Nests, Sequences};
@@ -58,8 +58,9 @@ impl Survey<'_> {
             let (blocks, at, found): (Vec<Block>, _, _) = match (sequence, analyses.loop_at(block))
             {
                 (Some(sequence), _) if sequence.is_connected(program, &analyses) => {
-                    let lift =
-                        |hope, spent: &mut _| lift::lift_sequence(program, sequence, hope, spent);
+                    let lift = |hope, allowance: &mut _| {
+                        lift::lift_sequence(program, sequence, hope, allowance)
+                    };
                     (
                         sequence.blocks().into_iter().collect(),
                         sequence.at,
@@ -67,8 +68,9 @@ impl Survey<'_> {
                     )
                 }
                 (_, Some(of)) => {
-                    let lift =
-                        |hope, spent: &mut _| lift::lift(program, &analyses, of, hope, spent);
+                    let lift = |hope, allowance: &mut _| {
+                        lift::lift(program, &analyses, of, hope, allowance)
+                    };
                     (of.blocks(), of.location(), self.analyse(of.location(), lift))
                 }
                 _ => continue,
@@ -96,13 +98,16 @@ impl Survey<'_> {
     fn analyse(
         &mut self,
         at: Option<Location>,
-        lift: impl Fn(Hope, &mut usize) -> Result<(Lifted, Region), Obstacle>,
+        lift: impl Fn(Hope, &mut Allowance) -> Result<(Lifted, Region), Obstacle>,
     ) -> Result<Dataflow, Option<&'static str>> {
         if self.lifted > MOST_LIFTED || self.steps > MOST_STEPS {
             return Err(Some("the budget for this file is spent"));
         }
         for hope in [Hope::Guarded, Hope::None] {
-            let (lifted, mut region) = match lift(hope, &mut self.lifted) {
+            let mut allowance = Allowance::new(usize::MAX);
+            let lifted = lift(hope, &mut allowance);
+            self.lifted += allowance.used;
+            let (lifted, mut region) = match lifted {
                 Ok(found) => found,
                 Err(Obstacle::VainHope) => continue,
                 Err(_) => break,

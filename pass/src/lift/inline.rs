@@ -3,7 +3,7 @@
 
 use super::lifetimes::shares_little_stack;
 use super::origins::Origins;
-use super::{Boundary, Hope, Obstacle, marker};
+use super::{Allowance, Boundary, Hope, Obstacle, marker};
 use crate::edit::alternative;
 use crate::fusion::{self, Forecast};
 use crate::llvm::{Builder, Function, Opcode, Place, Predicate, Value};
@@ -19,11 +19,30 @@ const TIDY: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simpl
 const THREAD: &str =
     "jump-threading,correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>";
 
+/// How large inlining may make a loop of `own` instructions, or `whole` with all its callees.
+pub(super) fn limit(
+    own: usize,
+    whole: usize,
+    allowance: &mut Allowance,
+) -> Result<usize, Obstacle> {
+    if own > 2 * MOST_INSTRUCTIONS {
+        return Err(Obstacle::TooLarge);
+    }
+    if own > allowance.most {
+        return Err(Obstacle::OverBudget);
+    }
+    let most = allowance.most.min(MOST_INSTRUCTIONS);
+    allowance.fell_short = most < MOST_INSTRUCTIONS && whole > most;
+    // If most of it has to stay calls anyway, the summaries decide, and a large region only costs.
+    Ok(if whole / 2 > most { most / 8 } else { most })
+}
+
 pub(super) fn flatten(
     program: &Program,
     function: Function,
     boundary: &Boundary,
     hope: Hope,
+    most: usize,
 ) -> Result<(), Obstacle> {
     let mut hardened: HashMap<Function, Option<Function>> = HashMap::new();
     for _ in 0..MOST_DEPTH {
@@ -39,9 +58,7 @@ pub(super) fn flatten(
             .collect::<Vec<_>>()
         {
             let callee_size = callee.instructions().count();
-            if size + callee_size <= MOST_INSTRUCTIONS
-                && should_inline(program, function, callee, hope)
-            {
+            if size + callee_size <= most && should_inline(program, function, callee, hope) {
                 if hardened.is_empty() {
                     harden(function);
                 }

@@ -1,6 +1,6 @@
 //! Lifts a sequence of nests as a loop of one iteration.
 
-use super::{Boundary, Hope, Lifted, Obstacle, marker};
+use super::{Allowance, Boundary, Hope, Lifted, Obstacle, marker};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Value};
 use crate::program::Program;
 use crate::sequences::Sequence;
@@ -11,12 +11,12 @@ pub fn lift_sequence(
     program: &Program,
     sequence: &Sequence,
     hope: Hope,
-    spent: &mut usize,
+    allowance: &mut Allowance,
 ) -> Result<(Lifted, Region), Obstacle> {
     let _closed = BackEdge::add(sequence);
     let analyses = Analyses::of(sequence.header.function());
     let of = analyses.loop_at(sequence.header).ok_or(Obstacle::Unstructured)?;
-    let (mut lifted, region) = super::lift(program, &analyses, of, hope, spent)?;
+    let (mut lifted, region) = super::lift(program, &analyses, of, hope, allowance)?;
     if region.exits.len() != 1 {
         return Err(Obstacle::Unstructured);
     }

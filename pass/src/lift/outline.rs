@@ -12,7 +12,6 @@ use crate::program::flow;
 use std::collections::HashMap;
 
 pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Boundary), Obstacle> {
-    check_movable(analyses, of)?;
     let (mut boundary, sunk) = boundary::find(analyses, of);
     let module = boundary.host.module();
     if !shares_little_stack(boundary.scoped.iter().map(|scoped| scoped.variable)) {
@@ -111,7 +110,7 @@ pub(super) fn is_dropped(instruction: Value) -> bool {
 }
 
 /// Refuses what belongs to the host's own frame.
-fn check_movable(analyses: &Analyses, of: Loop) -> Result<(), Obstacle> {
+pub(super) fn check_movable(analyses: &Analyses, of: Loop) -> Result<(), Obstacle> {
     use Opcode::*;
     const OF_THE_FRAME: [&str; 6] = [
         "llvm.stack",

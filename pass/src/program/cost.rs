@@ -50,8 +50,8 @@ pub fn of_instruction(program: &Program, instruction: Value) -> f64 {
     }
 }
 
-pub(super) fn of_call(program: &Program, function: Function) -> f64 {
-    let profile = Profile::of(program, function, &Analyses::of(function));
+pub(super) fn of_call(program: &Program, function: Function, analyses: &Analyses) -> f64 {
+    let profile = Profile::of(program, function, analyses);
     let once: f64 = function.blocks().into_iter().map(|block| profile.weight(block)).sum();
     // The recursive calls themselves count as unknown ones.
     1.5 + once * if program.is_recursive(function) { 3.0 } else { 1.0 }

@@ -1,15 +1,19 @@
 //! Which objects the rest of the program may read once a loop has run.
 
 use super::points_to::{ObjectId, Targets};
-use super::{Program, flow, libc};
+use super::{Program, libc};
 use crate::llvm::{Block, Function, Loop, Opcode, Place, Value};
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// The same for every loop of the module.
 #[derive(Default)]
 pub(super) struct Readers {
-    /// What each block calls and reads.
-    blocks: HashMap<Block, (Vec<Function>, BTreeSet<ObjectId>)>,
+    /// The blocks that read each object.
+    of: HashMap<ObjectId, Vec<Block>>,
+    /// What each block calls, and each function.
+    callees: HashMap<Block, Vec<Function>>,
+    all_callees: HashMap<Function, HashSet<Function>>,
     call_sites: HashMap<Function, Vec<Block>>,
     /// Where `longjmp` or an exception may lead from anywhere.
     jump_targets: Vec<Block>,
@@ -27,11 +31,13 @@ impl Readers {
             callees
                 .iter()
                 .for_each(|&callee| readers.call_sites.entry(callee).or_default().push(block));
-            let read = block
+            let read: BTreeSet<ObjectId> = block
                 .instructions()
                 .into_iter()
                 .flat_map(pointers_read)
-                .flat_map(|pointer| points_to.targets(pointer).0.into_keys());
+                .flat_map(|pointer| points_to.targets(pointer).0.into_keys())
+                .collect();
+            read.into_iter().for_each(|object| readers.of.entry(object).or_default().push(block));
             let is_target = |call: Value| {
                 call.is(Opcode::LLVMLandingPad)
                     || call.callee().is_some_and(|callee| {
@@ -42,84 +48,108 @@ impl Readers {
             readers
                 .jump_targets
                 .extend(block.instructions().into_iter().any(is_target).then_some(block));
-            readers.blocks.insert(block, (callees, read.collect()));
+            readers.all_callees.entry(block.function()).or_default().extend(&callees);
+            readers.callees.insert(block, callees);
         }
         readers
     }
 }
 
+/// Some code: whole functions, and single blocks of others.
+#[derive(Default)]
+struct Code {
+    functions: HashSet<Function>,
+    blocks: HashSet<Block>,
+}
+
+/// Most loops are refused or settled without it, so it follows the program only when asked.
 pub struct LaterReads<'a> {
     program: &'a Program,
+    of: Loop,
     host: Function,
-    /// By code that runs before the loop's function returns.
-    in_host: BTreeSet<ObjectId>,
-    anywhere: BTreeSet<ObjectId>,
+    also: Vec<Function>,
+    /// What runs before the loop's function returns.
+    in_host: OnceCell<Code>,
+    anywhere: OnceCell<Code>,
 }
 
 impl<'a> LaterReads<'a> {
     /// Leaves out the loop's own reads, apart from those in `also`, functions that it calls.
     pub fn after(program: &'a Program, of: Loop, also: &[Function]) -> Self {
-        let (points_to, host) = (program.points_to(), of.header().function());
-        let readers = program.readers.get_or_init(|| Readers::new(program));
-        let Readers { blocks, call_sites, .. } = readers;
-        let onwards = |block: Block| {
-            let entered = if of.contains(block) { &[] } else { &blocks[&block].0[..] };
-            entered.iter().map(|callee| callee.entry()).chain(block.successors())
-        };
-        // Code elsewhere may call in at any time, but nothing starts `main` again.
-        let entries = program.functions.iter().filter(|&&function| {
-            points_to.is_entry(function)
-                && (function.name() != "main" || !function.value().users().is_empty())
-        });
-        let mut starts: Vec<Block> =
-            entries.chain(also).map(|function| function.entry()).chain([of.header()]).collect();
-        starts.extend(&readers.jump_targets);
-        let near: Vec<Block> =
-            starts.iter().copied().filter(|&start| start != host.entry()).collect();
-
-        let (mut returning, mut seen) = (vec![host], HashSet::from([host]));
-        while let Some(function) = returning.pop() {
-            // A constructor, a thread or a callback may return to any part of the program.
-            if points_to.is_entry(function) && Some(function) != program.main() {
-                starts.extend(program.main().map(Function::entry));
-            }
-            for &site in call_sites.get(&function).into_iter().flatten() {
-                starts.push(site);
-                returning.extend(seen.insert(site.function()).then(|| site.function()));
-            }
-        }
-
-        let reads = |reached: HashSet<Block>| -> BTreeSet<ObjectId> {
-            reached
-                .into_iter()
-                .filter(|&block| !of.contains(block))
-                .flat_map(|block| blocks[&block].1.iter().copied())
-                .collect()
-        };
-        // Another call of the host has variables of its own, unless this call hands it ours.
-        let same_call = |block: Block| {
-            onwards(block).filter(|&next| next != host.entry() || program.is_recursive(host))
-        };
-        Self {
-            program,
-            host,
-            in_host: reads(flow::reachable(near, same_call)),
-            anywhere: reads(flow::reachable(starts, onwards)),
-        }
+        let (in_host, anywhere) = Default::default();
+        Self { program, of, host: of.header().function(), also: also.to_vec(), in_host, anywhere }
     }
 
     pub fn includes(&self, targets: &Targets) -> bool {
         let points_to = self.program.points_to();
-        targets.0.keys().any(|&object| {
-            let on_host_stack = |site: Value| {
-                site.is(Opcode::LLVMAlloca)
-                    && site.block().is_some_and(|block| block.function() == self.host)
+        targets.0.keys().any(|&object| points_to.has_escaped(object) || self.reads(object))
+    }
+
+    fn readers(&self) -> &Readers {
+        self.program.readers.get_or_init(|| Readers::new(self.program))
+    }
+
+    fn reads(&self, object: ObjectId) -> bool {
+        let on_host_stack = |site: Value| {
+            site.is(Opcode::LLVMAlloca)
+                && site.block().is_some_and(|block| block.function() == self.host)
+        };
+        let dies_with_call = self.program.points_to().site(object).is_some_and(on_host_stack)
+            && !self.program.is_recursive(self.host);
+        let blocks = self.readers().of.get(&object).into_iter().flatten();
+        blocks.filter(|&&block| !self.of.contains(block)).any(|block| {
+            let code = match dies_with_call {
+                true => self.in_host.get_or_init(|| self.follow(false)),
+                false => self.anywhere.get_or_init(|| self.follow(true)),
             };
-            let dies_with_call = points_to.site(object).is_some_and(on_host_stack)
-                && !self.program.is_recursive(self.host);
-            points_to.has_escaped(object)
-                || if dies_with_call { &self.in_host } else { &self.anywhere }.contains(&object)
+            code.blocks.contains(block) || code.functions.contains(&block.function())
         })
+    }
+
+    /// Another call of the host has variables of its own, so it counts only `past_return`.
+    fn follow(&self, past_return: bool) -> Code {
+        let Self { program, of, host, .. } = *self;
+        let (points_to, readers) = (program.points_to(), self.readers());
+        // Code elsewhere may call in at any time, but nothing starts `main` again.
+        let entries = program.functions.iter().filter(|&&function| {
+            points_to.is_entry(function)
+                && (Some(function) != program.main() || !function.value().users().is_empty())
+        });
+        let mut functions: Vec<Function> = entries.chain(&self.also).copied().collect();
+        let mut blocks = vec![of.header()];
+        blocks.extend(&readers.jump_targets);
+
+        let (mut returning, mut seen) = (vec![host], HashSet::from([host]));
+        while let Some(function) = returning.pop().filter(|_| past_return) {
+            // A constructor, a thread or a callback may return to any part of the program.
+            if points_to.is_entry(function) && Some(function) != program.main() {
+                functions.extend(program.main());
+            }
+            for &site in readers.call_sites.get(&function).into_iter().flatten() {
+                blocks.push(site);
+                returning.extend(seen.insert(site.function()).then(|| site.function()));
+            }
+        }
+
+        let mut code = Code::default();
+        loop {
+            if let Some(function) = functions.pop() {
+                // The host is taken block by block, to leave out what the loop calls.
+                if function == host {
+                    blocks.extend(past_return.then(|| host.entry()));
+                } else if code.functions.insert(function) {
+                    functions.extend(&readers.all_callees[&function]);
+                }
+            } else if let Some(block) = blocks.pop() {
+                if !code.functions.contains(&block.function()) && code.blocks.insert(block) {
+                    functions
+                        .extend(readers.callees[&block].iter().filter(|_| !of.contains(block)));
+                    blocks.extend(block.successors());
+                }
+            } else {
+                return code;
+            }
+        }
     }
 }
 

@@ -49,10 +49,6 @@ pub(super) fn reason(outcome: &Outcome, of: Option<Location>) -> (&'static CStr,
                 "give it more iterations or more work",
             ),
         ),
-        Outcome::OverBudget => (
-            c"OverBudget",
-            message("the budget of analysis steps for this file is spent", "split the file"),
-        ),
     }
 }
 
@@ -98,6 +94,13 @@ fn unliftable(obstacle: &Obstacle, of: Option<Location>) -> (&'static CStr, Mess
             let help = "compile with -fno-slp-vectorize, or with an -mfpu that has no NEON";
             (c"Neon", labelled(*at, "computed here", message(title, help)))
         }
+        Obstacle::OverBudget => (
+            c"OverBudget",
+            message(
+                "the budget of steps for this file is spent",
+                "raise it, as with --effort=4, or split the file",
+            ),
+        ),
         Obstacle::TooLarge => (c"TooLarge", message("its body is too large to analyse", "")),
         Obstacle::LargeVariables => (
             c"LargeVariables",

@@ -6,6 +6,10 @@
 // RUN:   -pass-remarks-output=%t.yaml 2>&1 | FileCheck %s
 // RUN: grep -q 'Name: *TooLarge$' %t.yaml
 // RUN: grep -q 'Name: *OverBudget$' %t.yaml
+// RUN: env KPN_OPTIONS=--effort=100 %kpn-opt -passes='function(sroa),kpn' -disable-output %t.bc \
+// RUN:   -pass-remarks-output=%t.more.yaml
+// RUN: not grep -q 'Name: *OverBudget$' %t.more.yaml
+// RUN: grep 'Name: *Dependence$' %t.more.yaml | count 6
 
 #define FOUR(x) x x x x
 #define THOUSAND_STEPS FOUR(FOUR(FOUR(FOUR(FOUR(x = (x ^ x >> 15) * 5 + x / 3;)))))
@@ -18,8 +22,6 @@ unsigned huge(unsigned x, int n) {
   return x;
 }
 
-void elsewhere(void);
-
 static void large(unsigned *state) {
   unsigned x = *state;
   THOUSAND_STEPS THOUSAND_STEPS THOUSAND_STEPS
@@ -27,8 +29,8 @@ static void large(unsigned *state) {
 }
 
 void many(unsigned *state, int n) {
-#define LOOP for (int i = 0; i < n; i++) large(state), elsewhere();
-  // CHECK:      :[[@LINE+2]]:3: not parallelised: the budget of analysis steps for this file is spent
-  // CHECK-SAME: split the file
-  FOUR(FOUR(LOOP) LOOP)
+#define LOOP for (int i = 0; i < n; i++) large(state);
+  // CHECK:      :[[@LINE+2]]:3: not parallelised: the budget of steps for this file is spent
+  // CHECK-SAME: --effort
+  FOUR(LOOP) LOOP LOOP
 }

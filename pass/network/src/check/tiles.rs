@@ -20,7 +20,7 @@ impl Checker<'_> {
     }
 
     fn tile_order(&mut self, tiling: &Tiling) -> Option<()> {
-        let (region, solver) = (&mut self.region.clone(), Solver::new());
+        let (region, solver) = (&mut self.region.clone(), Solver::for_checking());
         let (media, _) = media(region, self.memory, tiling)?;
         let mut parts = Vec::new();
         for (id, part) in tiling.parts.iter() {

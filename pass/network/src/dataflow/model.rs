@@ -1,8 +1,8 @@
 //! A region as it runs from the start of its loop, and what is left for questions on it.
 
-use super::budget::Budget;
 use super::text::{Text, tuple};
 use super::{Alternatives, Case, Isl, Source, Variable};
+use crate::budget::Budget;
 
 use crate::{
     BlockId, Condition, Extent, LoopId, OUTER, Poly, Region, StmtId, SymbolId, SymbolKind, Symbols,
@@ -11,6 +11,10 @@ use crate::{
 use cranelift_entity::SecondaryMap;
 use isl_rs::{Context, DimType, Map, Set};
 use std::collections::{BTreeMap, HashMap};
+
+/// Several times what the planner allows, as a last write is dearer to find than an overlap.
+const STEPS_PER_QUESTION: u64 = 400_000;
+const STEPS_PER_REGION: u64 = 6_000_000;
 
 /// With a larger factor, as in a hash, a wide value is meant to wrap round.
 const MOST_FACTOR: i128 = 1 << 26;
@@ -79,7 +83,7 @@ impl<'a> Model<'a> {
             variable.start = binder.poly(&variable.start, false);
         }
         region.symbols = symbols;
-        let budget = Budget::new();
+        let budget = Budget::new(STEPS_PER_QUESTION, STEPS_PER_REGION);
         Self {
             region,
             source,

@@ -41,14 +41,18 @@ pub(super) fn are_possible(region: &Region, memory: &Memory) -> bool {
 }
 
 /// False if no cell would gain.
-pub(super) fn insert(region: &mut Region, memory: &mut Memory, profit: Profit) -> bool {
-    let solver = Solver::new();
+pub(super) fn insert(
+    region: &mut Region,
+    memory: &mut Memory,
+    profit: Profit,
+    solver: &Solver,
+) -> bool {
     let claimable: Vec<CellId> = (memory.cells.iter())
         .filter(|&(id, cell)| !memory.is_entangled(id) && can_be_claimed(region, cell))
         .map(|(id, _)| id)
         .collect();
     let (mut chosen, others): (Vec<CellId>, Vec<CellId>) = (claimable.into_iter())
-        .partition(|&id| is_tied_only_by_data(region, &solver, &memory.cells[id], profit));
+        .partition(|&id| is_tied_only_by_data(region, solver, &memory.cells[id], profit));
     if chosen.is_empty() {
         return false;
     }

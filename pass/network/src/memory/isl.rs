@@ -2,23 +2,43 @@
 //! the worst, so running out of steps makes a network coarser and never wrong.
 
 use super::subscripts::{Footprint, is_affine};
+use crate::budget::Budget;
 use crate::{Condition, Interval, LoopId, OUTER, Poly, Region, SymbolId, SymbolKind};
-use isl_rs::{Context, LibISLError, Map, Options, Set};
-use std::cell::Cell;
-use std::collections::BTreeSet;
+use isl_rs::{Context, LibISLError, Map, Set};
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
 
-/// isl's own operations: for one question, and questions for one region.
 const STEPS_PER_QUESTION: u64 = 60_000;
-const QUESTIONS: u32 = 1_500;
-/// isl counts a step the same however many variables it has.
+/// For each of a region's analyses: its cells, its tiles and its claims.
+const STEPS_PER_ANALYSIS: u64 = 2_000_000;
 const MOST_QUANTIFIED: usize = 10;
-/// A question that runs out of steps counts as this many.
-const PRICE_OF_FAILURE: u32 = 300;
+/// With this many variables an operation takes twice as long, and the rest goes with their square.
+const WIDE: usize = 8;
+
+/// The steps of isl that are left to a caller.
+pub struct Steps(pub u64);
+
+impl Default for Steps {
+    fn default() -> Self {
+        Self(u64::MAX)
+    }
+}
+
+impl Steps {
+    /// No analysis takes more than half, which leaves some for the others.
+    pub(crate) fn solve<T>(&mut self, analysis: impl FnOnce(&Solver) -> T) -> T {
+        let solver = Solver::within(STEPS_PER_ANALYSIS.min(self.0 / 2));
+        let result = analysis(&solver);
+        self.0 = self.0.saturating_sub(solver.budget.spent());
+        result
+    }
+}
 
 pub(crate) struct Solver {
-    context: Context,
-    questions_left: Cell<u32>,
-    ran_out: Cell<bool>,
+    /// What isl has read, or has failed to. These are dropped before their context.
+    sets: RefCell<HashMap<String, Option<Set>>>,
+    maps: RefCell<HashMap<String, Option<Map>>>,
+    budget: Budget,
 }
 
 /// Which executions of a statement a set describes.
@@ -37,39 +57,43 @@ pub(crate) enum Executions {
 }
 
 impl Solver {
-    pub fn new() -> Self {
-        let context = Context::alloc();
-        // 1 is ISL_ON_ERROR_CONTINUE; the default also prints to stderr.
-        let _ = Options::set_on_error(&context, 1);
-        context.set_max_operations(STEPS_PER_QUESTION);
-        Self { context, questions_left: Cell::new(QUESTIONS), ran_out: Cell::new(false) }
+    fn within(steps: u64) -> Self {
+        let (sets, maps) = Default::default();
+        Self { sets, maps, budget: Budget::new(STEPS_PER_QUESTION, steps) }
+    }
+
+    /// The planner's limits bound the size of what there is to check.
+    pub fn for_checking() -> Self {
+        Self::within(u64::MAX)
     }
 
     pub fn ran_out(&self) -> bool {
-        self.ran_out.get()
+        self.budget.ran_out()
     }
 
     pub fn context(&self) -> &Context {
-        &self.context
+        self.budget.context()
     }
 
     pub fn ask<T>(&self, question: impl FnOnce() -> Result<T, LibISLError>) -> Option<T> {
-        let answer = self.questions_left.get().checked_sub(1).and_then(|left| {
-            self.context.reset_operations();
-            let answer = question().ok();
-            self.questions_left.set(if answer.is_some() {
-                left
-            } else {
-                left.saturating_sub(PRICE_OF_FAILURE)
-            });
-            answer
-        });
-        if answer.is_none() {
-            // A failed call leaves the error set, which would fail the next one too.
-            self.context.reset_error();
-            self.ran_out.set(true);
-        }
-        answer
+        self.budget.ask(question)
+    }
+
+    fn read_set(&self, (text, variables): (String, usize)) -> Option<Set> {
+        self.set_price(variables);
+        let read = |text: &String| self.ask(|| Set::read_from_str(self.context(), text));
+        self.sets.borrow_mut().entry(text).or_insert_with_key(read).as_ref()?.copy().ok()
+    }
+
+    fn read_map(&self, (text, variables): (String, usize)) -> Option<Map> {
+        self.set_price(variables);
+        let read = |text: &String| self.ask(|| Map::read_from_str(self.context(), text));
+        self.maps.borrow_mut().entry(text).or_insert_with_key(read).as_ref()?.copy().ok()
+    }
+
+    /// Sets are combined, and then have each other's parameters.
+    fn set_price(&self, variables: usize) {
+        self.budget.raise_price(1 + (variables.pow(2) / WIDE.pow(2)) as u64);
     }
 
     /// `unit -> byte`: an over-approximation of what `footprint` touches in each unit.
@@ -81,7 +105,7 @@ impl Solver {
         let unit = text.affine(&region.loops[OUTER].counter.into());
         text.constraints.push(format!("unit = {unit}"));
         let text = text.finish(false, &format!("[unit] -> {}", tuple(footprint)))?;
-        self.ask(|| Map::read_from_str(&self.context, &text))
+        self.read_map(text)
     }
 
     /// `coordinates -> byte`, over the executions of the footprint's statement. If `sure`, it is
@@ -101,13 +125,13 @@ impl Solver {
             text.constraints.push(format!("{name} = {coordinate}"));
         }
         let text = text.finish(sure, &format!("[{}] -> {}", names.join(", "), tuple(footprint)))?;
-        self.ask(|| Map::read_from_str(&self.context, &text))
+        self.read_map(text)
     }
 
     /// Whether a later unit touches, through `second`, a byte that one touched through `first`.
     pub fn meets_later(&self, first: &Map, second: &Map) -> Option<bool> {
+        let later = self.read_map(("{ [i] -> [j] : i < j }".into(), 0))?;
         self.ask(|| {
-            let later = Map::read_from_str(&self.context, "{ [i] -> [j] : i < j }")?;
             Ok(!first
                 .copy()?
                 .apply_range(second.copy()?.reverse()?)?
@@ -140,7 +164,7 @@ impl Solver {
             text.constraints.push(format!("own_{counter} < {counter}"));
         }
         let text = text.finish(sure, &tuple(footprint))?;
-        self.ask(|| Set::read_from_str(&self.context, &text))
+        self.read_set(text)
     }
 
     pub fn subtract(&self, from: Set, what: &Set) -> Option<Set> {
@@ -234,7 +258,8 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
     }
 
     /// Adds what is known of each symbol. `None` if the set must be `sure` and one is not pinned.
-    fn finish(mut self, sure: bool, tuple: &str) -> Option<String> {
+    /// Returns the text and how many variables it has.
+    fn finish(mut self, sure: bool, tuple: &str) -> Option<(String, usize)> {
         let symbols = &self.region.symbols;
         for symbol in symbols.closure(self.used.clone().into_iter()) {
             let own = !(self.shared)(symbol);
@@ -259,7 +284,8 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
         } else if !self.quantified.is_empty() {
             body = format!("exists ({} : {body})", list(&self.quantified));
         }
-        Some(format!("[{}] -> {{ {tuple} : {body} }}", list(&self.parameters)))
+        let text = format!("[{}] -> {{ {tuple} : {body} }}", list(&self.parameters));
+        Some((text, self.parameters.len() + self.quantified.len()))
     }
 
     /// True if the symbol really takes every value that the constraints allow.

@@ -27,16 +27,15 @@ pub(crate) fn is_possible(region: &Region, memory: &Memory) -> bool {
 }
 
 /// `memory` has no snapshots yet.
-pub(crate) fn network(mut region: Region, mut memory: Memory) -> Option<Network> {
+pub(crate) fn network(mut region: Region, mut memory: Memory, solver: &Solver) -> Option<Network> {
     let mut tiling = parts::divide(&region, &memory)?;
     if region.is_sequence() {
         strips::set_paces(&region, &memory, &mut tiling);
     }
-    let solver = Solver::new();
     let (mut media, mut assumed) = traffic::media(&mut region, &memory, &tiling)?;
-    let placing = positions::place(&mut region, &solver, &media, &mut tiling).or_else(|| {
+    let placing = positions::place(&mut region, solver, &media, &mut tiling).or_else(|| {
         copy_scratch(&region, &memory, &mut media)
-            .then(|| positions::place(&mut region, &solver, &media, &mut tiling))?
+            .then(|| positions::place(&mut region, solver, &media, &mut tiling))?
     })?;
     tiling.kept.extend(parts::crossings(&region, &tiling).into_iter().map(|(value, _)| value));
     tiling.kept.extend(tiling.parts.values().flat_map(|part| parts::carried_along(&region, part)));
@@ -50,9 +49,9 @@ pub(crate) fn network(mut region: Region, mut memory: Memory) -> Option<Network>
     let (mut homes, mut serial) = (Vec::new(), BTreeSet::new());
     if region.is_sequence() {
         tiling.form = Form::Strips { rows: rows(&mut region, &tiling, &mut assumed)? };
-        serial = serial_parts(&mut region, &solver, &media, &tiling)?;
+        serial = serial_parts(&mut region, solver, &media, &tiling)?;
         homes.extend(media.iter().filter_map(|medium| {
-            strips::line_buffer(&mut region, &memory, &solver, &tiling, medium, &mut assumed)
+            strips::line_buffer(&mut region, &memory, solver, &tiling, medium, &mut assumed)
         }));
     } else {
         tiling.form = Form::Wavefront { skew: placing.skew };

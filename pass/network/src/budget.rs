@@ -1,25 +1,30 @@
 //! Counts isl's steps against a limit for each question and another for the whole region.
 
-use super::Isl;
-use isl_rs::{Context, Options, Val};
+use isl_rs::{Context, LibISLError, Options, Val};
 use std::cell::Cell;
 
-/// Several times what the planner allows, as a last write is dearer to find than an overlap.
-const STEPS_PER_QUESTION: u64 = 400_000;
-const STEPS_PER_REGION: u64 = 6_000_000;
-
-pub(super) struct Budget {
+pub(crate) struct Budget {
     context: Context,
+    per_question: u64,
+    per_region: u64,
+    /// What one of isl's own operations counts as.
+    price: Cell<u64>,
     spent: Cell<u64>,
     ran_out: Cell<bool>,
 }
 
 impl Budget {
-    pub fn new() -> Self {
+    pub fn new(per_question: u64, per_region: u64) -> Self {
         let context = Context::alloc();
         // 1 is ISL_ON_ERROR_CONTINUE; the default also prints to stderr.
         let _ = Options::set_on_error(&context, 1);
-        Self { context, spent: Cell::new(0), ran_out: Cell::new(false) }
+        let (spent, ran_out) = Default::default();
+        Self { context, per_question, per_region, price: Cell::new(1), spent, ran_out }
+    }
+
+    /// isl counts an operation the same however many variables it has, so the caller may not.
+    pub fn raise_price(&self, to: u64) {
+        self.price.set(self.price.get().max(to));
     }
 
     pub fn context(&self) -> &Context {
@@ -35,13 +40,14 @@ impl Budget {
     }
 
     /// Outside of this, isl has no limit.
-    pub fn ask<T>(&self, question: impl FnOnce() -> Isl<T>) -> Option<T> {
+    pub fn ask<T>(&self, question: impl FnOnce() -> Result<T, LibISLError>) -> Option<T> {
         let mut answer = None;
-        if self.spent() < STEPS_PER_REGION {
+        let affordable = self.per_region.saturating_sub(self.spent()) / self.price.get();
+        if affordable > 0 {
             self.context.reset_operations();
-            self.context.set_max_operations(STEPS_PER_QUESTION);
+            self.context.set_max_operations(self.per_question.min(affordable));
             answer = question().ok();
-            self.spent.set(self.spent() + self.steps_taken());
+            self.spent.set(self.spent() + self.price.get() * self.steps_taken());
             self.context.set_max_operations(0);
         }
         self.ran_out.set(self.ran_out() || answer.is_none());
@@ -52,7 +58,7 @@ impl Budget {
     pub fn unmetered<T>(&self, print: impl FnOnce() -> T) -> T {
         self.context.set_max_operations(0);
         let printed = print();
-        self.context.set_max_operations(STEPS_PER_QUESTION);
+        self.context.set_max_operations(self.per_question);
         printed
     }
 
@@ -67,6 +73,6 @@ impl Budget {
         std::iter::successors(Some(256), |limit| Some(limit + limit / 4))
             .take(64)
             .find(is_within)
-            .unwrap_or(STEPS_PER_REGION)
+            .unwrap_or(self.per_question)
     }
 }

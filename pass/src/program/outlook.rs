@@ -1,0 +1,50 @@
+//! What some code will come to once its callees are inlined, known without inlining them.
+
+use super::effects::{Opaque, OpaqueKind};
+use super::{Program, known_callee};
+use crate::llvm::{Analyses, Block, Function, Opcode, Value};
+
+#[derive(Clone)]
+pub struct Outlook {
+    pub instructions: usize,
+    /// The first thing that tasks cannot run and that no path avoids.
+    pub obstacle: Option<Opaque>,
+}
+
+impl Outlook {
+    pub(super) fn of_call(program: &Program, function: Function, analyses: &Analyses) -> Self {
+        let blocks = function.blocks();
+        let returns = blocks.iter().copied().filter(|at| at.terminator().is(Opcode::LLVMRet));
+        Self::of(program, analyses, &blocks, &returns.collect::<Vec<_>>())
+    }
+
+    /// Of `blocks`, on the paths to `ends`.
+    pub fn of(program: &Program, analyses: &Analyses, blocks: &[Block], ends: &[Block]) -> Self {
+        let mut outlook = Self { instructions: 0, obstacle: None };
+        for &block in blocks {
+            let is_sure =
+                !ends.is_empty() && ends.iter().all(|&end| analyses.dominates(block, end));
+            for instruction in block.instructions() {
+                let callee = known_callee(instruction);
+                let inlined = (callee.filter(|&callee| !program.is_recursive(callee)))
+                    .and_then(|callee| program.outlooks.get(&callee));
+                let size = inlined.map_or(1, |inlined| inlined.instructions);
+                outlook.instructions = outlook.instructions.saturating_add(size);
+                if is_sure && outlook.obstacle.is_none() {
+                    outlook.obstacle = match callee {
+                        Some(_) => inlined.and_then(|inlined| inlined.obstacle.clone()),
+                        None => lasting_obstacle(program, instruction),
+                    };
+                }
+            }
+        }
+        outlook
+    }
+}
+
+/// Lifting can remove the other kinds, as it does calls through pointers.
+fn lasting_obstacle(program: &Program, instruction: Value) -> Option<Opaque> {
+    use OpaqueKind::*;
+    let opaque = instruction.is_call().then(|| program.effects(instruction).err())??;
+    matches!(opaque.kind, Unseen(_) | Assembly).then_some(opaque)
+}

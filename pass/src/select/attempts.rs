@@ -1,0 +1,104 @@
+//! Lifts and plans one part by itself, within the budget.
+
+use super::parts::Part;
+use super::{LEAST_LOOP, Outcome, Selector};
+use crate::edit::GENERATED;
+use crate::hints::marks;
+use crate::lift::{self, Allowance, Hope, Lifted, Obstacle};
+use crate::llvm::{Loop, Value};
+use crate::sequences::Sequence;
+use kpn_hints::Kind;
+use kpn_network::{Profit, Refusal, Region};
+
+/// Nanoseconds. A shorter iteration is bound by memory.
+const LEAST_ITERATION: f64 = 6.0;
+
+type Lift = Result<(Lifted, Region), Obstacle>;
+
+impl Selector<'_> {
+    pub(super) fn outcome(&mut self, part: Part) -> Option<Outcome> {
+        self.outcomes.remove(&part).unwrap_or_else(|| match part {
+            Part::Function(_) => None,
+            Part::Loop(of) => self.try_loop(of),
+            Part::Sequence(host, index) => self.try_sequence(part, &self.sequences.of(host)[index]),
+        })
+    }
+
+    fn try_loop(&mut self, of: Loop) -> Option<Outcome> {
+        if marks::promises(of, Kind::LeaveAlone) {
+            return Some(Outcome::LeftAlone);
+        }
+        let (analyses, profile) = &*self.shape(of.header().function());
+        let iteration = profile.iteration_cost(of);
+        let most_trips = analyses.constant_most_backedges(of) as f64 + 1.0;
+        let is_worth_a_look = self.profit == Profit::Ignored
+            || (iteration >= LEAST_ITERATION
+                && most_trips >= 3.0
+                && iteration * most_trips >= LEAST_LOOP);
+        let has_gate = of
+            .instructions()
+            .filter_map(Value::callee)
+            .any(|callee| callee.setting(GENERATED) == "yes");
+        let program = self.program;
+        (is_worth_a_look && !has_gate).then(|| {
+            self.attempt(|hope, allowance| lift::lift(program, analyses, of, hope, allowance))
+        })
+    }
+
+    fn try_sequence(&mut self, part: Part, sequence: &Sequence) -> Option<Outcome> {
+        let ((analyses, _), program) = (&*self.shape(sequence.header.function()), self.program);
+        let mut nests = sequence.blocks().into_iter().filter_map(|block| analyses.loop_at(block));
+        ((self.is_heavy(part) || self.explains_sequences)
+            && !nests.any(|of| marks::promises(of, Kind::LeaveAlone))
+            && sequence.is_connected(program, analyses))
+        .then(|| {
+            self.attempt(|hope, allowance| lift::lift_sequence(program, sequence, hope, allowance))
+        })
+    }
+
+    pub(super) fn is_heavy(&mut self, sequence: Part) -> bool {
+        self.profit == Profit::Ignored || self.duration(sequence) >= LEAST_LOOP
+    }
+
+    /// Derives a network with the help of a guard, or without where no guard can show enough.
+    fn attempt(&mut self, lift: impl Fn(Hope, &mut Allowance) -> Lift) -> Outcome {
+        match self.derive(&lift, Hope::Guarded) {
+            Outcome::Refused(_, refused) if matches!(refused.refusal, Refusal::NotInvariant) => {
+                self.derive(&lift, Hope::None)
+            }
+            Outcome::Unliftable(Obstacle::VainHope) => self.derive(&lift, Hope::None),
+            outcome => outcome,
+        }
+    }
+
+    fn derive(&mut self, lift: impl Fn(Hope, &mut Allowance) -> Lift, hope: Hope) -> Outcome {
+        let mut allowance = Allowance::new(self.budget.largest_region());
+        let lifted = lift(hope, &mut allowance);
+        self.budget.lifted(allowance.used);
+        let outcome =
+            lifted.map_or_else(Outcome::Unliftable, |(lifted, region)| self.plan(lifted, region));
+        match outcome {
+            Outcome::Planned(..) | Outcome::Unliftable(Obstacle::VainHope) => outcome,
+            _ if allowance.fell_short => Outcome::Unliftable(Obstacle::OverBudget),
+            _ => outcome,
+        }
+    }
+
+    fn plan(&mut self, mut lifted: Lifted, region: Region) -> Outcome {
+        let is_sequence = lifted.boundary.is_sequence;
+        match self.budget.solving(|steps| kpn_network::derive_within(region, self.profit, steps)) {
+            Ok(network) if !crate::emit::errno_can_be_ordered(&network) => Outcome::ErrnoOrder,
+            Ok(network) if self.is_static && !network.memory.claims.is_empty() => {
+                Outcome::NeedsScheduler
+            }
+            Ok(network) => {
+                // A loop that asks once cannot be timed against its network. One with a heavy
+                // recurrence needs that test, and has no vectorisation to lose by it.
+                lifted.boundary.asks_once &=
+                    is_sequence || network.plan.estimate.serial_share() <= 0.25;
+                Outcome::Planned(Box::new(lifted), Box::new(network))
+            }
+            Err(refused) => Outcome::Refused(Box::new(lifted), refused),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The program as a hierarchy of calls, sequences and loops, with an estimated time for each.
+
+use super::Selector;
+use crate::edit::GENERATED;
+use crate::llvm::{Analyses, Block, Function, Loop, Place};
+use crate::program::cost::{self, Profile};
+use crate::program::known_callee;
+use std::rc::Rc;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Part {
+    Function(Function),
+    Loop(Loop),
+    /// One of those in a function.
+    Sequence(Function, usize),
+}
+
+impl Selector<'_> {
+    /// Estimated nanoseconds for one entry.
+    pub(super) fn duration(&mut self, part: Part) -> f64 {
+        match part {
+            Part::Function(function) => self.program.call_cost(function),
+            Part::Loop(of) => {
+                let (analyses, profile) = &*self.shape(of.header().function());
+                profile.iteration_cost(of) * cost::trips(analyses, of)
+            }
+            Part::Sequence(host, index) => {
+                let sequence = &self.sequences.of(host)[index];
+                self.shape(host).1.cost_from(sequence.header, &sequence.blocks())
+            }
+        }
+    }
+
+    pub(super) fn shape(&mut self, function: Function) -> Rc<(Analyses, Profile)> {
+        let shape = self.shapes.entry(function).or_insert_with(|| {
+            let analyses = Analyses::of(function);
+            let profile = Profile::of(self.program, function, &analyses);
+            Rc::new((analyses, profile))
+        });
+        shape.clone()
+    }
+
+    /// The sequences, loops and calls directly inside `part`, with how often each is entered from one entry.
+    pub(super) fn inside(&mut self, part: Part) -> Vec<(Part, f64)> {
+        let function = match part {
+            Part::Function(function) | Part::Sequence(function, _) => function,
+            Part::Loop(of) => of.header().function(),
+        };
+        if function.is_borrowed()
+            || function.has(Place::Whole, "optnone")
+            || !function.setting(GENERATED).is_empty()
+        {
+            return Vec::new();
+        }
+        let (analyses, profile) = &*self.shape(function);
+        let (sequences, mut blocks) = (self.sequences.of(function), function.blocks());
+        let (scope, entries) = match part {
+            Part::Function(_) => (None, 1.0),
+            Part::Loop(of) => {
+                (Some(of), profile.frequency(of.header()) / cost::trips(analyses, of))
+            }
+            Part::Sequence(_, index) => {
+                let (header, own) = (sequences[index].header, sequences[index].blocks());
+                blocks.retain(|&block| block != header && own.contains(&block));
+                (analyses.loop_for(header), profile.frequency(header))
+            }
+        };
+        let frequency = |block: Block| profile.frequency(block) / entries.max(1e-300);
+        let mut parts = Vec::new();
+        for (index, sequence) in sequences.iter().enumerate() {
+            if analyses.loop_for(sequence.header) == scope && blocks.contains(&sequence.header) {
+                parts.push((Part::Sequence(function, index), frequency(sequence.header)));
+                let own = sequence.blocks();
+                blocks.retain(|block| !own.contains(block));
+            }
+        }
+        for block in blocks {
+            if let Some(inner) = analyses.loop_at(block).filter(|inner| inner.parent() == scope) {
+                parts.push((Part::Loop(inner), frequency(block) / cost::trips(analyses, inner)));
+            } else if analyses.loop_for(block) == scope {
+                parts.extend(
+                    block
+                        .instructions()
+                        .into_iter()
+                        .filter_map(known_callee)
+                        .map(|callee| (Part::Function(callee), frequency(block))),
+                );
+            }
+        }
+        parts
+    }
+}
