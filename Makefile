@@ -71,7 +71,7 @@ bench: bench-packages build
 test:
 	$(MAKE) LLVM="$(RELEASES)" build-packages
 	$(MAKE) LLVM="$(RELEASES)" --jobs=2 --output-sync -o build-packages build test-packages
-	$(MAKE) LLVM="$(RELEASES)" --jobs=2 --output-sync -o build -o test-packages lint $(TESTS)
+	$(MAKE) LLVM="$(RELEASES)" --jobs=2 --keep-going --output-sync -o build -o test-packages lint $(TESTS)
 	@echo "All checks passed."
 
 lint: $(LINTS)

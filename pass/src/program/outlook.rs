@@ -46,5 +46,10 @@ impl Outlook {
 fn lasting_obstacle(program: &Program, instruction: Value) -> Option<Opaque> {
     use OpaqueKind::*;
     let opaque = instruction.is_call().then(|| program.effects(instruction).err())??;
-    matches!(opaque.kind, Unseen(_) | Assembly).then_some(opaque)
+    let is_lasting = match &opaque.kind {
+        // The lifter's own markers go, and so may the checks of `_FORTIFY_SOURCE`.
+        Unseen(name) => !name.starts_with("kpn.") && !name.ends_with("_chk"),
+        kind => *kind == Assembly,
+    };
+    is_lasting.then_some(opaque)
 }
