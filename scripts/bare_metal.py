@@ -43,7 +43,9 @@ def build(board: str, folder: Path) -> str:
     """Returns the compiler's remarks."""
     project, toolchain = ROOT / "examples/bare-metal", ROOT / f"cmake/{board}.cmake"
     options = ["-GNinja", f"--toolchain={toolchain}", f"-DKPN_PLUGIN={PLUGIN}"]
-    output_of(["cmake", "--fresh", "-S", project, "-B", folder, f"-DCMAKE_C_COMPILER={CLANG}", *options])
+    output_of(
+        ["cmake", "--fresh", "-S", project, "-B", folder, f"-DCMAKE_C_COMPILER={CLANG}", *options]
+    )
     return output_of(["cmake", "--build", folder, "--clean-first"])
 
 

@@ -2,10 +2,13 @@
 """Measure the plugin against the plain build and against other parallelisers.
 
 modes:
-  speed    speed-up of kpn, Polly, GCC and the by-hand version, and the machine's limit
-  pinned   speed-up of kpn on one core
-  busy     speed-up of kpn while every core also runs a spinning process
-  memory   peak resident memory of kpn's build, at the full work and at ten times that
+  speed      speed-up of kpn, Polly, GCC and the by-hand version, and the machine's limit
+  pinned     speed-up of kpn on one core
+  busy       speed-up of kpn while every core also runs a spinning process
+  memory     peak resident memory of kpn's build, at the full work and at ten times that
+  predicted  the static mapping's rate as predicted from a trace, over its real rate
+  profile    the profiler's slowdown, and its peak memory at a tenth of the work and at all of it
+  compile    the seconds that compiling and linking take
 
 A speed-up is the median of the rounds' ratios. Every run's output is checked.
 """
@@ -13,19 +16,26 @@ A speed-up is the median of the rounds' ratios. Every run's output is checked.
 import argparse
 import contextlib
 import os
+import re
+import shlex
 import subprocess
 import sys
+import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 import catalogue
 from catalogue import Program
 from harness import (
     CORES,
+    REMARK_FLAGS,
+    Binary,
     Failure,
     Job,
+    Outcome,
     build,
     build_with_plugin,
     require_plugin,
@@ -38,6 +48,7 @@ from timing import LIMIT, Contender, median_speed_ups
 
 DEFAULT_PROGRAMS = ("programs/", "kernels/", "styles/", "libraries/parallel/", "examples/")
 SPINNER_LIMIT_S = 3600
+PATIENCE_S = 600
 
 Row = dict[str, float]
 
@@ -104,18 +115,25 @@ def measure_while(
     return measure
 
 
+def run_for_peak(
+    binary: Binary, job: Job, env: Mapping[str, str] | None = None
+) -> tuple[Outcome, float]:
+    """Also returns the peak resident memory in MiB."""
+    with scratch_folder() as folder:
+        # GNU time starts the program, because a child of this process would inherit its peak.
+        wrapper = ["/usr/bin/time", "--quiet", "--format=%M", f"--output={folder}/peak"]
+        outcome = run(binary, job, env, wrapper=wrapper, limit_s=PATIENCE_S)
+        return outcome, int((folder / "peak").read_text()) / 1024
+
+
 def measure_memory(program: Program, folder: Path, _rounds: int) -> Row:
     kpn = kpn_contender(program.job(100), folder)
-    # GNU time starts the program, because a child of this process would inherit its peak.
-    report = folder / "peak"
-    wrapper = ["/usr/bin/time", "--quiet", "--format=%M", f"--output={report}"]
 
     def peaks_mib(percent: int) -> tuple[float, float]:
         job = program.job(percent)
-        expected = run(kpn.baseline, job, wrapper=wrapper).behaviour
-        plain_kib = int(report.read_text())
-        require_same(expected, run(kpn.binary, job, wrapper=wrapper).behaviour)
-        return plain_kib / 1024, int(report.read_text()) / 1024
+        (expected, plain), (got, own) = (run_for_peak(b, job) for b in (kpn.baseline, kpn.binary))
+        require_same(expected.behaviour, got.behaviour)
+        return plain, own
 
     (plain_short, short), (plain_long, long) = peaks_mib(100), peaks_mib(1000)
     return {
@@ -127,6 +145,57 @@ def measure_memory(program: Program, folder: Path, _rounds: int) -> Row:
     }
 
 
+def main_loop(stats: str) -> tuple[int, float]:
+    """The line of the network that ran longest, and its iterations a second."""
+    units, ns = Counter[int](), Counter[int]()
+    for count, line, duration in re.findall(r"units=(\d+) .*line=(\d+) ns=(\d+)", stats):
+        units[int(line)] += int(count)
+        ns[int(line)] += int(duration)
+    if not ns:
+        raise Failure("no network ran")
+    [(longest, total_ns)] = ns.most_common(1)
+    return longest, units[longest] * 1e9 / total_ns
+
+
+def measure_prediction(program: Program, folder: Path, rounds: int) -> Row:
+    job, ratios = program.job(50), []
+    hosted = build_with_plugin(job, folder / "hosted", REMARK_FLAGS)
+    for number in range(rounds):
+        trace, stats = folder / f"{number}.json", folder / f"{number}.stats"
+        traced = run(hosted, job, {"KPN_WORKERS": str(CORES), "KPN_TRACE": str(trace)})
+        options = shlex.join([f"--cores={CORES}", f"--times={trace}"])
+        mapped = build_with_plugin(job, folder / str(number), REMARK_FLAGS, options=options)
+        stats.touch()
+        require_same(traced.behaviour, run(mapped, job, {"KPN_STATS": str(stats)}).behaviour)
+        line, real = main_loop(stats.read_text())
+        remarks = " ".join(remark.text for remark in mapped.remarks if remark.line == line)
+        ratios.append(float(re.findall(r"predicted rate ([\d.]+)", remarks)[0]) / real)
+    return {"median": median(ratios), "lowest": min(ratios), "highest": max(ratios)}
+
+
+def measure_profiling(program: Program, folder: Path, _rounds: int) -> Row:
+    short, job = program.job(10), program.job(100)
+    plain = run(build(job, folder / "plain"), job)
+    profiled = build_with_plugin(job, folder / "profiled", ["-g"], options="--instrument")
+    env = {"KPN_PROFILE": str(folder / "profile")}
+    (_, short_mib), (outcome, mib) = (run_for_peak(profiled, work, env) for work in (short, job))
+    require_same(plain.behaviour, outcome.behaviour)
+    return {"slowdown": outcome.seconds / plain.seconds, "MiB": short_mib, "10x work": mib}
+
+
+def measure_compiling(program: Program, _folder: Path, rounds: int) -> Row:
+    def seconds(builder: Callable[[Job, Path], Binary]) -> float:
+        with scratch_folder() as folder:
+            start = time.perf_counter()
+            builder(program.job(100), folder / "build")
+            return time.perf_counter() - start
+
+    plain, kpn = zip(
+        *((seconds(build), seconds(build_with_plugin)) for _ in range(rounds)), strict=True
+    )
+    return {"plain s": median(plain), "kpn s": median(kpn)}
+
+
 RATIO, SIZE = "{:.2f}x", "{:.1f}"
 MODES = {
     "speed": Mode(dict.fromkeys(("kpn", "Polly", "GCC", "by hand", LIMIT), RATIO), measure_speed),
@@ -136,6 +205,9 @@ MODES = {
         {"plain MiB": SIZE, "kpn MiB": SIZE, "10x work": SIZE, "growth": RATIO, "if plain": RATIO},
         measure_memory,
     ),
+    "predicted": Mode(dict.fromkeys(("median", "lowest", "highest"), RATIO), measure_prediction),
+    "profile": Mode({"slowdown": RATIO, "MiB": SIZE, "10x work": SIZE}, measure_profiling),
+    "compile": Mode(dict.fromkeys(("plain s", "kpn s"), "{:.2f}"), measure_compiling),
 }
 
 

@@ -172,9 +172,9 @@ def build(
 
 
 def build_with_plugin(
-    job: Job, home: Path, flags: Sequence[str] = (), *, force: bool = False
+    job: Job, home: Path, flags: Sequence[str] = (), *, force: bool = False, options: str = ""
 ) -> Binary:
-    options = os.environ.get("KPN_OPTIONS", "") + (" --force" if force else "")
+    options = f"{os.environ.get('KPN_OPTIONS', '')} {options} {'--force' if force else ''}"
     return build(job, home, [f"-fpass-plugin={PLUGIN}", *flags], env={"KPN_OPTIONS": options})
 
 

@@ -11,7 +11,7 @@ const TO_EMIT: usize = 7_000;
 /// What even the smallest region and the smallest task take.
 const PER_REGION: usize = 30;
 const PER_TASK: usize = 100;
-const ISL_STEPS_PER_STEP: usize = 80;
+const ISL_STEPS_PER_STEP: usize = 250;
 
 pub struct Budget {
     to_analyse: usize,

@@ -1,6 +1,5 @@
 """Configuration for LLVM's lit. docs/testing.md lists the substitutions."""
 
-import os
 import shlex
 import sys
 from pathlib import Path

@@ -13,7 +13,7 @@ const STEPS_PER_QUESTION: u64 = 60_000;
 const STEPS_PER_ANALYSIS: u64 = 2_000_000;
 const MOST_QUANTIFIED: usize = 10;
 /// With this many variables an operation takes twice as long, and the rest goes with their square.
-const WIDE: usize = 8;
+const WIDE: usize = 10;
 
 /// The steps of isl that are left to a caller.
 pub struct Steps(pub u64);
@@ -38,7 +38,17 @@ pub(crate) struct Solver {
     /// What isl has read, or has failed to. These are dropped before their context.
     sets: RefCell<HashMap<String, Option<Set>>>,
     maps: RefCell<HashMap<String, Option<Map>>>,
+    /// Of all those. Sets are combined, and then have each other's parameters.
+    parameters: RefCell<BTreeSet<String>>,
     budget: Budget,
+}
+
+/// A set or a map in isl's syntax.
+#[derive(Default)]
+struct Written {
+    text: String,
+    parameters: BTreeSet<String>,
+    quantified: usize,
 }
 
 /// Which executions of a statement a set describes.
@@ -58,8 +68,8 @@ pub(crate) enum Executions {
 
 impl Solver {
     fn within(steps: u64) -> Self {
-        let (sets, maps) = Default::default();
-        Self { sets, maps, budget: Budget::new(STEPS_PER_QUESTION, steps) }
+        let (sets, maps, parameters) = Default::default();
+        Self { sets, maps, parameters, budget: Budget::new(STEPS_PER_QUESTION, steps) }
     }
 
     /// The planner's limits bound the size of what there is to check.
@@ -79,21 +89,24 @@ impl Solver {
         self.budget.ask(question)
     }
 
-    fn read_set(&self, (text, variables): (String, usize)) -> Option<Set> {
-        self.set_price(variables);
+    fn read_set(&self, written: Written) -> Option<Set> {
+        let text = self.priced(written);
         let read = |text: &String| self.ask(|| Set::read_from_str(self.context(), text));
         self.sets.borrow_mut().entry(text).or_insert_with_key(read).as_ref()?.copy().ok()
     }
 
-    fn read_map(&self, (text, variables): (String, usize)) -> Option<Map> {
-        self.set_price(variables);
+    fn read_map(&self, written: Written) -> Option<Map> {
+        let text = self.priced(written);
         let read = |text: &String| self.ask(|| Map::read_from_str(self.context(), text));
         self.maps.borrow_mut().entry(text).or_insert_with_key(read).as_ref()?.copy().ok()
     }
 
-    /// Sets are combined, and then have each other's parameters.
-    fn set_price(&self, variables: usize) {
+    fn priced(&self, written: Written) -> String {
+        let mut parameters = self.parameters.borrow_mut();
+        parameters.extend(written.parameters);
+        let variables = parameters.len() + written.quantified;
         self.budget.raise_price(1 + (variables.pow(2) / WIDE.pow(2)) as u64);
+        written.text
     }
 
     /// `unit -> byte`: an over-approximation of what `footprint` touches in each unit.
@@ -130,7 +143,8 @@ impl Solver {
 
     /// Whether a later unit touches, through `second`, a byte that one touched through `first`.
     pub fn meets_later(&self, first: &Map, second: &Map) -> Option<bool> {
-        let later = self.read_map(("{ [i] -> [j] : i < j }".into(), 0))?;
+        let later =
+            self.read_map(Written { text: "{ [i] -> [j] : i < j }".into(), ..Default::default() })?;
         self.ask(|| {
             Ok(!first
                 .copy()?
@@ -258,8 +272,7 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
     }
 
     /// Adds what is known of each symbol. `None` if the set must be `sure` and one is not pinned.
-    /// Returns the text and how many variables it has.
-    fn finish(mut self, sure: bool, tuple: &str) -> Option<(String, usize)> {
+    fn finish(mut self, sure: bool, tuple: &str) -> Option<Written> {
         let symbols = &self.region.symbols;
         for symbol in symbols.closure(self.used.clone().into_iter()) {
             let own = !(self.shared)(symbol);
@@ -285,7 +298,7 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
             body = format!("exists ({} : {body})", list(&self.quantified));
         }
         let text = format!("[{}] -> {{ {tuple} : {body} }}", list(&self.parameters));
-        Some((text, self.parameters.len() + self.quantified.len()))
+        Some(Written { text, quantified: self.quantified.len(), parameters: self.parameters })
     }
 
     /// True if the symbol really takes every value that the constraints allow.
