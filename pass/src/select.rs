@@ -156,9 +156,12 @@ impl Selector<'_> {
                     networks.push((is_covered, gain, verdicts.len()));
                     is_covered = true;
                 }
+                // The loops in a fallback that was given up would be a far worse one.
+                let is_given_up = is_covered
+                    && matches!(outcome, Some(Outcome::Unliftable(Obstacle::OverBudget)));
                 let header = if let Part::Loop(of) = part { Some(of.header()) } else { None };
                 verdicts.extend(outcome.map(|outcome| Verdict { host, header, at, outcome }));
-                if !looks_inside {
+                if !looks_inside || is_given_up {
                     continue;
                 }
             }
