@@ -6,6 +6,7 @@ A seed fixes the program, its input, its flags and its schedules. Programs that 
 
 import argparse
 import itertools
+import os
 import random
 import shlex
 import shutil
@@ -40,6 +41,8 @@ PLANS = {
     "with a line buffer": "line buffer",
 }
 RUN_LIMIT_S = 300  # for a batch; each of its programs has a limit of its own
+# glibc then overwrites what is freed, so that a stale handle in the plugin fails every time.
+POISONED_HEAP = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 SANITIZER_FLAGS = ("-O0", "-fsanitize=address,undefined", "-Werror=uninitialized")
 
 
@@ -165,6 +168,7 @@ def main() -> None:
     options = parser.parse_args()
     require_plugin()
     KINDS[options.kind].require_tools()
+    os.environ.update(POISONED_HEAP)
 
     kept: Path | None = None
     tried = passes = failures = 0

@@ -159,14 +159,14 @@ pub fn lift(
     arrays::hoist(function, hope)?;
     let finishing = side_exits::add(program, function, &mut boundary)?;
     exits::normalise(function)?;
-    let early_reads = hoist::invariants(program, function, &boundary, &finishing, hope)?;
+    hoist::invariants(program, function, &boundary, &finishing, hope)?;
     counts::expose(function)?;
     if boundary.is_sequence {
         reloads::untie_rows(program, function, &boundary)?;
     }
     function.optimise("lcssa");
     once::reveal(function);
-    statements::describe(program, of, function, boundary, &early_reads, &finishing)
+    statements::describe(program, of, function, boundary, &finishing)
 }
 
 /// The loop of a region function.

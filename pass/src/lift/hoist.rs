@@ -15,6 +15,7 @@ use std::collections::HashSet;
 /// Each round can follow pointers one step further.
 const MOST_ROUNDS: usize = 5;
 const MOST_LOADS: usize = 96;
+const EARLY: &str = "kpn.early";
 
 struct Write {
     root: Option<Value>,
@@ -22,14 +23,19 @@ struct Write {
     bytes: Interval,
 }
 
-/// Returns the loads that it moved.
+/// The loads that [`invariants`] moved, as far as later passes have kept them.
+pub(super) fn early_reads(of: Loop) -> Vec<Value> {
+    let instructions = of.header().function().instructions();
+    instructions.filter(|&load| load.tag(EARLY).is_some() && !of.defines(load)).collect()
+}
+
 pub(super) fn invariants(
     program: &Program,
     function: Function,
     boundary: &Boundary,
     finishing: &HashSet<Block>,
     hope: Hope,
-) -> Result<Vec<Value>, Obstacle> {
+) -> Result<(), Obstacle> {
     let header = region_loop(function)?.1.header();
     let entry = function.entry();
     let front = region_loop(function).map(|(_analyses, of)| {
@@ -134,8 +140,10 @@ pub(super) fn invariants(
             break;
         }
     }
-    require_expected(function, early, finishing)?;
-    Ok(moved.into_iter().filter(|load| !libc::is_standard_stream(load.operand(0))).collect())
+    for load in moved.into_iter().filter(|load| !libc::is_standard_stream(load.operand(0))) {
+        load.set_tag(EARLY, Some(1));
+    }
+    require_expected(function, early, finishing)
 }
 
 /// After an exit a function pointer may have changed, unless the code there only redoes the loop's.

@@ -4,7 +4,7 @@ use super::accesses::Accesses;
 use super::affine::Affine;
 use super::bases::Bases;
 use super::control::{Control, LoopFacts};
-use super::{Boundary, Exit, Lifted, Obstacle, exits, marker, region_loop};
+use super::{Boundary, Exit, Lifted, Obstacle, exits, hoist, marker, region_loop};
 use crate::hints::marks;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Value};
 use crate::program::cost::{self, Profile};
@@ -25,7 +25,6 @@ pub(super) fn describe(
     host_loop: Loop,
     function: Function,
     boundary: Boundary,
-    early_reads: &[Value],
     finishing: &HashSet<Block>,
 ) -> Result<(Lifted, Region), Obstacle> {
     let (analyses, of) = region_loop(function)?;
@@ -40,7 +39,7 @@ pub(super) fn describe(
     for id in describer.instructions.keys() {
         region.statements.push(describer.statement(id, &mut memory)?);
     }
-    for &load in early_reads {
+    for load in hoist::early_reads(of) {
         for touch in program.effects(load).map_err(Obstacle::Opaque)?.touches {
             region.early_reads.extend(memory.of(load, &touch, of).0);
         }
