@@ -432,6 +432,18 @@ Function *kpn_clone_function(Function *F) {
   Copy->setComdat(nullptr);
   return Copy;
 }
+void kpn_take_body(Function *F, Function *Copy) {
+  for (BasicBlock &B : *F)
+    B.dropAllReferences();
+  while (!F->empty())
+    F->front().eraseFromParent();
+  F->splice(F->end(), Copy);
+  F->setSubprogram(Copy->getSubprogram());
+  for (Argument &A : Copy->args())
+    A.replaceAllUsesWith(F->getArg(A.getArgNo()));
+  Copy->replaceAllUsesWith(F);
+  Copy->eraseFromParent();
+}
 void kpn_drop_unreachable(Function *F) { EliminateUnreachableBlocks(*F); }
 bool kpn_inline(CallBase *Call) {
   InlineFunctionInfo Info;

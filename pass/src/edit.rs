@@ -3,6 +3,30 @@
 use crate::llvm::{Block, Builder, Function, Module, Opcode, Place, Type, Value};
 use std::collections::HashMap;
 
+/// A copy of a function, which a panic puts back.
+pub struct Backup {
+    function: Function,
+    copy: Function,
+    /// Each with its copy, for those whose address is taken.
+    blocks: Vec<(Block, Block)>,
+}
+
+impl Backup {
+    pub fn of(function: Function) -> Self {
+        let copy = function.duplicate();
+        Self { function, copy, blocks: function.blocks().into_iter().zip(copy.blocks()).collect() }
+    }
+}
+
+impl Drop for Backup {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.blocks.iter().for_each(|(block, copy)| block.value().replace_uses(copy.value()));
+            self.function.take_body(self.copy);
+        }
+    }
+}
+
 /// Routes every use of `value` through a new stack slot, which `mem2reg` takes out again. In
 /// between, other code may store to the slot.
 pub fn demote(value: Value) -> Value {

@@ -80,7 +80,7 @@ fn parallelise(first: Function, options: &Options, optimising: bool) -> bool {
     changed
 }
 
-/// Reports a panic on `function`, and then says whether the module may have changed.
+/// Reports a panic on `function`, and then counts the module as changed.
 fn without_panic(function: Function, options: &Options, work: impl FnOnce() -> bool) -> bool {
     panic::set_hook(Box::new(|_| {}));
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
@@ -96,7 +96,7 @@ fn without_panic(function: Function, options: &Options, work: impl FnOnce() -> b
         };
         let message = format!("kpn {result} after an internal error: {cause}");
         Diagnostic::general(severity, function, c"InternalError", message).send();
-        options.hints.is_some() || options.instruments()
+        true
     })
 }
 
@@ -149,13 +149,16 @@ fn transform(module: Module, options: &Options, mut runtime: Runtime) -> bool {
     }
     sequences.keep_those_in(gates.iter().map(|(lifted, _)| lifted.boundary.host));
     contexts.keep_those_leading_to(gates.iter().map(|(lifted, _)| lifted.boundary.host));
+    let mut backups = Vec::new();
     for &host in &program.functions {
         let own: Vec<_> =
             gates.iter().copied().filter(|(lifted, _)| lifted.boundary.host == host).collect();
         if !own.is_empty() {
+            backups.push(edit::Backup::of(host));
             fusion::preserving(host, || emit::add_gates(&own));
         }
     }
+    assert!(!options.inject_late_panic, "--inject-late-panic was given");
     remarks::send(remarks);
     is_reordered || !gates.is_empty()
 }

@@ -84,6 +84,9 @@ pub struct Options {
     /// Fail on purpose once the loops are planned, to test that the program is left alone.
     #[arg(long, hide = true)]
     pub inject_panic: bool,
+    /// The same once the gates are in place.
+    #[arg(long, hide = true)]
+    pub inject_late_panic: bool,
 }
 
 #[derive(Clone)]

@@ -341,10 +341,11 @@ impl Region {
         let mut own = self.blocks.iter().filter(|(_, block)| block.within == of);
         let (header, latch) = (own.next(), own.next_back());
         let Some(((_, header), (latch, _))) = header.zip(latch.or(header)) else { return false };
-        let mut tests =
-            header.controls.iter().filter(|&&branch| self.encloses(of, self.loop_of(branch)));
-        let is_last = |&branch: &StmtId| self.statements[branch].block == latch;
-        !self.loops[of].leaves && tests.next().is_some_and(is_last) && tests.next().is_none()
+        let is_inside = |&&branch: &&StmtId| self.encloses(of, self.loop_of(branch));
+        // An earlier way out decides whether the last block runs, and only through it the first.
+        let tests = header.controls.iter().chain(&self.blocks[latch].controls).filter(is_inside);
+        let tests: BTreeSet<BlockId> = tests.map(|&branch| self.statements[branch].block).collect();
+        !self.loops[of].leaves && tests.into_iter().eq([latch])
     }
 
     /// The branches that a task must follow to be there whenever `statement` runs.

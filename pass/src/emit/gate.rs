@@ -5,16 +5,19 @@ use super::abi;
 use crate::edit::{GENERATED, SEQUENTIAL_ATTRIBUTES, demote};
 use crate::lift::{Boundary, Lifted, RESUME};
 use crate::llvm::{Analyses, Block, Builder, Function, Place, Value};
+use crate::program::flow;
 use std::collections::{HashMap, HashSet};
 
 /// `loops` are all the transformed loops of one function, each with its site. They may nest and
 /// share values, so all edges are laid first and the values are connected afterwards.
 pub fn add_gates(loops: &[(&Lifted, Value)]) {
     let host = loops[0].0.boundary.host;
+    let original: HashSet<Value> = host.instructions().collect();
     let analyses = Analyses::of(host);
     let counts: Vec<Option<Value>> =
         loops.iter().map(|(lifted, _)| backedges(&analyses, &lifted.boundary)).collect();
     drop(analyses);
+    let counts = keep_available(loops, &original, counts);
     let mut edges: HashMap<(Block, Block), Block> = HashMap::new();
     for &(from, to, _) in loops.iter().flat_map(|(lifted, _)| &lifted.boundary.exits) {
         edges.entry((from, to)).or_insert_with(|| from.split_edge(to));
@@ -56,6 +59,43 @@ pub fn add_gates(loops: &[(&Lifted, Value)]) {
 fn backedges(analyses: &Analyses, boundary: &Boundary) -> Option<Value> {
     let of = analyses.loop_at(boundary.header).filter(|_| boundary.asks_once)?;
     analyses.expand(analyses.most_backedges(of)?, boundary.entries[0].terminator())
+}
+
+/// LLVM may work a count out from a value of an earlier loop, which that loop's network does not
+/// hand back. The function then does without counts, as they only save calls.
+fn keep_available(
+    loops: &[(&Lifted, Value)],
+    original: &HashSet<Value>,
+    counts: Vec<Option<Value>>,
+) -> Vec<Option<Value>> {
+    let host = loops[0].0.boundary.host;
+    let added: Vec<Value> = host.instructions().filter(|it| !original.contains(it)).collect();
+    let mut uses: Vec<(Value, Block)> = Vec::new();
+    for instruction in &added {
+        let block = instruction.block().expect("an instruction");
+        uses.extend(instruction.operands().into_iter().map(|operand| (operand, block)));
+    }
+    for ((lifted, _), count) in loops.iter().zip(&counts) {
+        uses.extend(count.map(|count| (count, lifted.boundary.entries[0])));
+    }
+    let is_missed = |Lifted { boundary, .. }: &Lifted| {
+        let inside = flow::reachable([boundary.header], |from| {
+            let stays =
+                move |to: &Block| !boundary.exits.iter().any(|it| (it.0, it.1) == (from, *to));
+            from.successors().into_iter().filter(stays)
+        });
+        uses.iter().any(|(value, at)| {
+            value.block().is_some_and(|block| inside.contains(&block))
+                && !inside.contains(at)
+                && !boundary.exits.iter().all(|(.., results)| results.contains(value))
+        })
+    };
+    if !loops.iter().any(|(lifted, _)| is_missed(lifted)) {
+        return counts;
+    }
+    added.iter().for_each(|instruction| instruction.replace_uses(instruction.ty().zero()));
+    added.into_iter().for_each(Value::erase);
+    vec![None; loops.len()]
 }
 
 struct Gate<'a> {

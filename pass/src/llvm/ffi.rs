@@ -85,6 +85,7 @@ unsafe extern "C" {
     pub fn kpn_run_passes(function: Value, pipeline: *const c_char) -> bool;
     pub fn kpn_is_broken(function: Value, sink: Sink, to: Opaque) -> bool;
     pub fn kpn_clone_function(function: Value) -> Value;
+    pub fn kpn_take_body(function: Value, copy: Value);
     pub fn kpn_drop_unreachable(function: Value);
     pub fn kpn_inline(call: Value) -> bool;
     pub fn kpn_split_before(instruction: Value) -> Block;

@@ -158,6 +158,11 @@ impl Function {
         Function(unsafe { ffi::kpn_clone_function(self.0) })
     }
 
+    /// Replaces its body with that of a [duplicate](Self::duplicate), which is erased.
+    pub fn take_body(self, copy: Function) {
+        unsafe { ffi::kpn_take_body(self.0, copy.0) }
+    }
+
     pub fn run_at_start_up(self) {
         unsafe { ffi::kpn_add_constructor(self.0) }
     }

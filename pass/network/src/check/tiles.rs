@@ -79,6 +79,10 @@ impl Checker<'_> {
                 let is_present = task.runs.contains(&operand) || task.receives.contains(&operand);
                 require!(self, is_at_hand && is_present, "{part} lacks {operand} for {id}");
             }
+            for branch in region.inputs(id).filter(|input| !statement.operands.contains(input)) {
+                let is_at_hand = tiling.part_of[branch].is_none_or(|other| other == part);
+                require!(self, is_at_hand, "{part} cannot follow {branch} to {id}");
+            }
             let is_recurrence = statement.kind == Kind::Merge { induction: false }
                 && statement.sources.iter().any(|&from| from >= statement.block)
                 && tiling.parts[part].spread.is_some()
