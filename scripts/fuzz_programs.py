@@ -30,7 +30,9 @@ static u32 big0[4200], big1[4200];
 u32 big2[4200], seen;
 static volatile int zero;
 static u32 mix(u32 x) { x ^= x >> 15; x *= 0x2c1b3c6du; return x ^ x >> 12; }
-static NOINLINE u32 slow(u32 x) { for (int k = 0; k < 9; k++) x = mix(x + k); return x; }
+/* No loop, as --force would start a network for each call. */
+static u32 mix3(u32 x, u32 k) { return mix(mix(mix(x + k) + k + 1) + k + 2); }
+static NOINLINE u32 slow(u32 x) { x = mix3(x, 0); x = mix3(x, 3); x = mix3(x, 6); return x; }
 static NOINLINE u32 other(u32 x) { return x * 77 + seen; }
 static NOINLINE u32 hash(const u32 *p, int n) {
   u32 h = 1;
