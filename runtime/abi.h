@@ -68,7 +68,8 @@ enum {
    * bytes that they rely on. With PER_UNIT, `bytes` is rounded up to 64 to give the stride. */
   KPN_BUFFER_COPY_IN = 2,
   /* After the run, `origin` receives the copy at `last` of the latest committed batch that set
-   * it. Rounds the stride as COPY_IN does. A batch that is undone does not count. */
+   * it. Only the bytes that changed go back, since `bytes` is a bound and may reach into other
+   * objects. Rounds the stride as COPY_IN does. A batch that is undone does not count. */
   KPN_BUFFER_COPY_OUT = 4,
   /* Not part of a slot: the state of serial task `task`, which lives at `origin`. */
   KPN_BUFFER_STATE = 8,
@@ -84,6 +85,8 @@ enum {
   KPN_BUFFER_LINES = 128,
   /* Has no `bytes`, and every task's `base` is `origin`. */
   KPN_BUFFER_COMMON = 256,
+  /* Either of these keeps two more copies: the working one, and the bytes as the run found them. */
+  KPN_BUFFER_WRITTEN_BACK = KPN_BUFFER_RELOCATED | KPN_BUFFER_COPY_OUT,
 };
 
 /* A frame that is dead after the run. Position p touches bytes start..end past p * pitch. */

@@ -17,10 +17,10 @@ void kpn1_buffers_open(struct run *run) {
   for (kpn_word i = 0; i < run->network->buffer_count; i++) {
     const struct kpn_buffer *buffer = &run->network->buffers[i];
     const struct placement *placement = &run->placements[i];
-    if (buffer->flags & KPN_BUFFER_RELOCATED) {
+    if (buffer->flags & KPN_BUFFER_WRITTEN_BACK)
       copy(placement->pristine, buffer->origin, buffer->bytes);
+    if (buffer->flags & KPN_BUFFER_RELOCATED)
       copy(placement->state, placement->pristine, buffer->bytes);
-    }
   }
 }
 
@@ -50,8 +50,10 @@ static void copy_in(const struct run *run, struct slot *slot) {
       continue;
     size_t stride = run->placements[i].stride;
     kpn_word copies = stride ? slot->firing.units : 1;
+    const void *from =
+        buffer->flags & KPN_BUFFER_COPY_OUT ? run->placements[i].pristine : buffer->origin;
     for (kpn_word unit = slot->units_prepared; unit < copies; unit++)
-      copy(in_slot(run, slot, i) + unit * stride, buffer->origin, buffer->bytes);
+      copy(in_slot(run, slot, i) + unit * stride, from, buffer->bytes);
   }
   slot->units_prepared = slot->firing.units;
 }
@@ -155,6 +157,6 @@ void kpn1_buffers_close(struct run *run) {
     if (buffer->flags & KPN_BUFFER_RELOCATED)
       write_back(buffer->origin, placement->state, placement->pristine, buffer->bytes);
     else if (buffer->flags & KPN_BUFFER_COPY_OUT && placement->last)
-      copy(buffer->origin, placement->last, buffer->bytes);
+      write_back(buffer->origin, placement->last, placement->pristine, buffer->bytes);
   }
 }

@@ -95,7 +95,7 @@ static struct needs needs_of(const struct run *run) {
   needs.fixed += run->has_claims ? CLAIMS_BYTES : 0;
   for (kpn_word i = 0; i < network->buffer_count; i++) {
     const struct kpn_buffer *buffer = &network->buffers[i];
-    if (buffer->flags & KPN_BUFFER_RELOCATED)
+    if (buffer->flags & KPN_BUFFER_WRITTEN_BACK)
       needs.fixed = plus(needs.fixed, times(plus(buffer->bytes, PADDING), 2));
     needs.per_slot = plus(needs.per_slot, plus(batch_bytes_of(buffer), PADDING));
     needs.per_unit = plus(needs.per_unit, stride_of(buffer));
@@ -193,7 +193,7 @@ static void place(struct run *run, struct shape shape) {
                                     .stride = stride_of(buffer),
                                     .state = buffer->origin};
     data_bytes += extent_of(buffer, batch_bytes_of(buffer) + placement->stride * shape.capacity);
-    if (buffer->flags & KPN_BUFFER_RELOCATED) {
+    if (buffer->flags & KPN_BUFFER_WRITTEN_BACK) {
       placement->state = carve_like(&next, buffer);
       placement->pristine = carve_like(&next, buffer);
     }

@@ -18,7 +18,7 @@ struct task_load {
 struct placement {
   size_t offset, stride; /* in a slot's data; a stride of 0 means once per batch */
   char *state;           /* the origin, or where the state has moved to */
-  char *pristine;        /* RELOCATED: the state as the run found it */
+  char *pristine;        /* WRITTEN_BACK: the bytes as the run found it */
   void *last;            /* COPY_OUT: the latest committed copy; under the scheduler's lock */
   struct slot *pinned;   /* where a task may fail: the slot that holds `last` */
 };

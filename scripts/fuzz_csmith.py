@@ -8,8 +8,9 @@ from pathlib import Path
 from harness import scratch_folder
 
 HEADERS = Path("/usr/include/csmith")
-# Its loops have few iterations, so unrolling would leave none.
-FLAGS = ("-w", "-fno-unroll-loops", f"-I{HEADERS}")
+# Its loops have few iterations, so unrolling would leave none. Some never end, which clang would
+# otherwise take for undefined behaviour.
+FLAGS = ("-w", "-fno-unroll-loops", "-fno-finite-loops", f"-I{HEADERS}")
 # Small programs, since large ones spend their time in LLVM and have no more kinds of loop.
 OPTIONS = ("--concise", "--no-argc", "--max-funcs", "4", "--max-expr-complexity", "4")
 # LLVM would work out most of a program from the values of its static variables.

@@ -40,7 +40,7 @@ struct slot {
 struct placement {
   kpn_word offset, stride; /* in a slot */
   char *state;             /* the origin, or where it has moved to */
-  char *pristine;          /* RELOCATED: the state as the run found it */
+  char *pristine;          /* WRITTEN_BACK: the bytes as the run found it */
   char *last;              /* COPY_OUT: the latest committed copy that has not gone back yet */
 };
 

@@ -34,7 +34,7 @@ static bool fit(struct run *run, kpn_word units) {
     const struct kpn_buffer *buffer = &network->buffers[i];
     struct placement *placement = &run->placements[i];
     kpn_word stride = stride_of(buffer);
-    bool takes_room = is_in_slot(buffer) || buffer->flags & KPN_BUFFER_RELOCATED;
+    bool takes_room = is_in_slot(buffer) || buffer->flags & KPN_BUFFER_WRITTEN_BACK;
     if (fixed + slot > room || (takes_room && (buffer->bytes > room || stride > room / units)))
       return false;
     placement->stride = stride;
@@ -42,7 +42,7 @@ static bool fit(struct run *run, kpn_word units) {
     placement->state = buffer->origin;
     if (buffer->flags & KPN_BUFFER_LINES) /* the frame itself serves */
       placement->state = ((struct kpn_lines *)buffer->origin)->origin;
-    if (buffer->flags & KPN_BUFFER_RELOCATED) {
+    if (buffer->flags & KPN_BUFFER_WRITTEN_BACK) {
       placement->state = kpn1_static_arena + carve(&fixed, buffer, buffer->bytes);
       placement->pristine = kpn1_static_arena + carve(&fixed, buffer, buffer->bytes);
     }
@@ -64,7 +64,7 @@ bool kpn1_static_lay_out(struct run *run) {
   const struct kpn_buffer *buffer = network->buffers;
   const struct placement *placement = run->placements;
   for (kpn_word left = network->buffer_count; left--; buffer++, placement++) {
-    if (buffer->flags & KPN_BUFFER_RELOCATED) {
+    if (buffer->flags & KPN_BUFFER_WRITTEN_BACK) {
       copy(placement->pristine, buffer->origin, buffer->bytes);
       copy(placement->state, placement->pristine, buffer->bytes);
     }
@@ -88,8 +88,9 @@ void kpn1_static_begin_batch(const struct run *run, struct slot *slot) {
       slot->journal = (struct journal_entry *)base;
     /* Tasks never write the bytes that they rely on, so each copy is filled once. */
     kpn_word copies = placement->stride ? slot->firing.units : 1;
+    const void *from = buffer->flags & KPN_BUFFER_COPY_OUT ? placement->pristine : buffer->origin;
     for (kpn_word unit = slot->units_prepared; buffer->flags & KPN_BUFFER_COPY_IN && unit < copies;)
-      copy(base + unit++ * placement->stride, buffer->origin, buffer->bytes);
+      copy(base + unit++ * placement->stride, from, buffer->bytes);
   }
   if (slot->units_prepared < slot->firing.units)
     slot->units_prepared = slot->firing.units;
@@ -123,7 +124,7 @@ void kpn1_static_commit_buffers(const struct run *run, struct slot *slot) {
     const struct kpn_buffer *buffer = &run->network->buffers[i];
     char *last = slot->firing.views[i].last;
     if (last && run->flags & KPN_TASK_MAY_FAIL)
-      copy(buffer->origin, last, buffer->bytes);
+      copy(run->placements[i].state, last, buffer->bytes);
     else if (last)
       run->placements[i].last = last;
   }
@@ -134,9 +135,9 @@ void kpn1_static_close_buffers(const struct run *run) {
   const struct placement *placement = run->placements;
   for (kpn_word left = run->network->buffer_count; left--; buffer++, placement++) {
     if (placement->last)
-      copy(buffer->origin, placement->last, buffer->bytes);
+      copy(placement->state, placement->last, buffer->bytes);
     /* The bytes that did not change may belong to another task or thread, or be read-only. */
-    for (kpn_word at = 0; buffer->flags & KPN_BUFFER_RELOCATED && at < buffer->bytes; at++)
+    for (kpn_word at = 0; buffer->flags & KPN_BUFFER_WRITTEN_BACK && at < buffer->bytes; at++)
       if (placement->state[at] != placement->pristine[at])
         ((char *)buffer->origin)[at] = placement->state[at];
   }

@@ -62,7 +62,9 @@ pub enum Kind {
     /// Copies of an array that its owner goes on to overwrite.
     Snapshot,
     /// An array that lives in the slot.
-    Private,
+    Private {
+        copied_out: bool,
+    },
     /// The program's own array, which takes no room and needs no space.
     InPlace,
     State {
@@ -79,13 +81,14 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Whether it has a relocated copy, and whether it has one in each slot.
+    /// Whether it has copies that are written back, and whether it has one in each slot.
     pub fn homes(self) -> (bool, bool) {
         match self {
             Self::InPlace | Self::Lines => (false, false),
             Self::State { relocated, saved } => (relocated, saved),
             Self::Kept { in_slot } => (false, in_slot),
-            Self::Fifo | Self::Snapshot | Self::Private | Self::Journal => (false, true),
+            Self::Private { copied_out } => (copied_out, true),
+            Self::Fifo | Self::Snapshot | Self::Journal => (false, true),
         }
     }
 }
@@ -156,9 +159,12 @@ fn buffers(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
     }
     for home in &plan.homes {
         buffers.push(match *home {
-            Home::Slot { cell, ref span, ref per_unit, .. } => {
+            Home::Slot { cell, ref span, ref per_unit, copy_out, .. } => {
                 let size = per_unit.clone().unwrap_or_else(|| length(span));
-                Buffer { per_unit: per_unit.is_some(), ..of_cell(cell, Kind::Private, size) }
+                Buffer {
+                    per_unit: per_unit.is_some(),
+                    ..of_cell(cell, Kind::Private { copied_out: copy_out }, size)
+                }
             }
             Home::Task { owner, ref cells, ref span, relocated, saved } => {
                 let kind = Kind::State { relocated, saved };

@@ -25,7 +25,7 @@ impl Footprint {
         let mut slot = Bytes::from(SLOT_BYTES + streams as u64 * MARK_BYTES);
         for buffer in buffers.iter().filter(|buffer| buffer.kind != Kind::InPlace) {
             let (relocated, in_slot) = buffer.kind.homes();
-            // Relocated state has a second copy, which tells what has changed.
+            // What is written back has a second copy, which tells what has changed.
             fixed = fixed + PLACEMENT_BYTES + (buffer.bytes + PADDING) * (2 * u64::from(relocated));
             slot = slot + VIEW_BYTES + PADDING + buffer.bytes * in_slot.into();
         }

@@ -136,7 +136,7 @@ impl Report<'_> {
         fields["kind"] = json!(match buffer.kind {
             Kind::Fifo => "fifo",
             Kind::Snapshot => "snapshot",
-            Kind::Private => "private",
+            Kind::Private { .. } => "private",
             Kind::InPlace => "in_place",
             Kind::State { .. } => "state",
             Kind::Journal => "journal",
