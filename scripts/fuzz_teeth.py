@@ -33,7 +33,14 @@ def build_faulty_plugin(folder: Path) -> Path:
     if text.count(SOUND) != 1:
         sys.exit(f"{SOURCE} no longer has the line that this script patches")
     (tree / SOURCE).write_text(text.replace(SOUND, FAULTY))
-    command = ["cargo", "build", "--release", "--workspace", "--target-dir=target"]
+    command = [
+        "cargo",
+        "build",
+        "--release",
+        "--workspace",
+        "--exclude=kpn-plugin-22",
+        "--target-dir=target",
+    ]
     subprocess.run(command, cwd=tree, check=True)
     return tree / "target/release/libkpn.so"
 
