@@ -3,32 +3,14 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use super::response_file;
 
-/// The plugin's compile options (`pass/src/options.rs`), and the driver's own `--model` and
-/// `--clang`. One that ends in `=` takes a value.
-const KPN_OPTIONS: &[&str] = &[
-    "--clang=",
-    "--force",
-    "--read-ahead",
-    "--dataflow",
-    "--dump",
-    "--dump-ir",
-    "--model",
-    "--model-dir=",
-    "--model-name=",
-    "--memory=",
-    "--rate=",
-    "--cores=",
-    "--times=",
-    "--hints=",
-    "--instrument",
-    "--check-hints",
-    "--compare",
-    "--profile=",
-    "--survey=",
-];
+/// The plugin's compile options and the driver's own. One that ends in `=` takes a value.
+static KPN_OPTIONS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    [kpn_options::Options::spellings(), vec!["--clang=".into(), "--model".into()]].concat()
+});
 
 /// Clang's options whose value is the next argument.
 const TAKE_A_VALUE: &str = "-o -x -A -B -D -F -G -I -L -T -U -e -l -u -z -MF -MJ -MQ -MT \
@@ -95,7 +77,7 @@ impl Invocation {
 
     fn role_of_next(&self, word: &OsStr) -> Role {
         let text = word.to_string_lossy();
-        let is = |name: &&str| text == *name || name.ends_with('=') && text.starts_with(name);
+        let is = |name: &String| text == *name || name.ends_with('=') && text.starts_with(name);
         match &*text {
             _ if self.lacks_last_value() => Role::Value,
             _ if text == "-" || !text.starts_with('-') || self.past_separator => Role::Input,
@@ -241,6 +223,13 @@ mod tests {
             invocation.arguments(["-new".into()]),
             ["-Xlinker", "--dump", "-new", "--", "a.c", "--dump-ir"]
         );
+    }
+
+    #[test]
+    fn the_plugins_options_are_kept_from_clang() {
+        let invocation = read("--effort=4 --effort --force=1 --model --profile a.c");
+        assert_eq!(invocation.kpn_options(), ["--effort=4", "--model"]);
+        assert_eq!(invocation.arguments([]), ["--effort", "--force=1", "--profile", "a.c"]);
     }
 
     #[test]
