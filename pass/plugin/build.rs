@@ -54,14 +54,18 @@ struct Runtime {
     targets: &'static [Target],
 }
 
-const FOLDERS: [&str; 3] =
-    ["../../../runtime", "../../../runtime/static", "../../../runtime/profile"];
+const FOLDERS: [&str; 4] = [
+    "../../../runtime",
+    "../../../runtime/static",
+    "../../../runtime/profile",
+    "../../../runtime/audit",
+];
 const SHIM: &str = "../../shim";
 
 const RUNTIMES: &[Runtime] = &[
     Runtime {
         name: "linux",
-        takes: |source| !source.starts_with(FOLDERS[2]),
+        takes: |source| !FOLDERS[2..].iter().any(|folder| source.starts_with(folder)),
         flags: &["-O2", "-fPIC"],
         optimise: &["-passes=default<O2>"],
         needs_libc: true,
@@ -72,6 +76,15 @@ const RUNTIMES: &[Runtime] = &[
         takes: |source| source.starts_with(FOLDERS[2]),
         flags: &["-O2", "-fPIC"],
         optimise: &["-passes=default<O2>"],
+        needs_libc: true,
+        targets: &[X86_64, AARCH64, RISCV64],
+    },
+    Runtime {
+        name: "audit",
+        takes: |source| source.starts_with(FOLDERS[3]) || source.ends_with("rows.c"),
+        // Every audited program compiles it again, so it is kept small.
+        flags: &["-O2", "-fPIC", "-fno-unroll-loops", "-fno-vectorize"],
+        optimise: &["-passes=globaldce"],
         needs_libc: true,
         targets: &[X86_64, AARCH64, RISCV64],
     },

@@ -3,7 +3,7 @@
 //! [`network`] fills in a region function and adds its tasks; the program does not call them yet.
 //! [`Runtime::link`] and then [`add_gates`] make it do so.
 
-mod abi;
+pub mod abi;
 mod buffers;
 mod comparison;
 mod entry;
@@ -17,8 +17,10 @@ mod runtime;
 mod site;
 mod task;
 
+pub use entry::{limit, test_requirements};
 pub use errno::can_be_ordered as errno_can_be_ordered;
 pub use gate::add_gates;
+pub use guard::Guard;
 pub use runtime::Runtime;
 
 use crate::lift::Lifted;

@@ -3,6 +3,7 @@
 //! [`select`] lifts the loops that matter and plans a network for each, working on copies. Only
 //! when every plan is checked and emitted does anything of the program's own change.
 
+mod audit;
 mod budget;
 mod contexts;
 mod dataflow;
@@ -66,7 +67,7 @@ fn parallelise(first: Function, options: &Options, optimising: bool) -> bool {
         }
         () => Runtime::find(module, options),
     };
-    let runtime = match runtime {
+    let mut runtime = match runtime {
         Ok(runtime) => runtime,
         Err(obstacle) => {
             let message = format!("not parallelised: {obstacle}");
@@ -75,8 +76,17 @@ fn parallelise(first: Function, options: &Options, optimising: bool) -> bool {
         }
     };
 
-    let changed = without_panic(first, options, || transform(module, options, runtime));
-    erase_unused(module, &original.into_iter().collect());
+    let original = original.into_iter().collect();
+    let changed = without_panic(first, options, || {
+        let changed = transform(module, options, &mut runtime);
+        if options.audit {
+            erase_unused(module, &original);
+            audit::instrument_rest(module);
+            runtime.link(module).unwrap_or_else(|cause| panic!("cannot link the audit: {cause}"));
+        }
+        changed || options.audit
+    });
+    erase_unused(module, &original);
     changed
 }
 
@@ -90,7 +100,7 @@ fn without_panic(function: Function, options: &Options, work: impl FnOnce() -> b
             .or(payload.downcast_ref::<&str>().copied())
             .unwrap_or("no message");
         // Instrumenting works on the program itself, and cannot be undone.
-        let (severity, result) = match options.instruments() {
+        let (severity, result) = match options.instruments() || options.audit {
             true => (Severity::Error, "cannot instrument this file"),
             false => (Severity::Warning, "left this file sequential"),
         };
@@ -100,7 +110,7 @@ fn without_panic(function: Function, options: &Options, work: impl FnOnce() -> b
     })
 }
 
-fn transform(module: Module, options: &Options, mut runtime: Runtime) -> bool {
+fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     let dataflows = if options.dataflow { dataflow::remarks(module) } else { Vec::new() };
     let is_reordered = hints::reorder_sums(module);
     options.profile.iter().for_each(|counts| profile::apply_counts(module, counts));
@@ -132,19 +142,15 @@ fn transform(module: Module, options: &Options, mut runtime: Runtime) -> bool {
     let mut gates = Vec::new();
     for verdict in &verdicts {
         if let Outcome::Planned(lifted, network) = &verdict.outcome {
-            gates.push((
-                &**lifted,
-                emit::network(
-                    lifted,
-                    network,
-                    options,
-                    &mut runtime,
-                    verdict.at.map_or(0, |at| at.line()),
-                ),
-            ));
+            let line = verdict.at.map_or(0, |at| at.line());
+            let site = match options.audit {
+                true => audit::complete(lifted, network, options, verdict.at),
+                false => emit::network(lifted, network, options, runtime, line),
+            };
+            gates.push((&**lifted, site));
         }
     }
-    if !gates.is_empty() {
+    if !gates.is_empty() && !options.audit {
         runtime.link(module).unwrap_or_else(|cause| panic!("cannot link the runtime: {cause}"));
     }
     sequences.keep_those_in(gates.iter().map(|(lifted, _)| lifted.boundary.host));

@@ -29,8 +29,9 @@ pub fn resolve(invocation: &Invocation) -> Result<Vec<String>> {
 pub fn flag_for_lines(invocation: &Invocation, inherited: &OsStr) -> Option<OsString> {
     let inherited = inherited.to_string_lossy();
     let mut options = invocation.kpn_options().into_iter().chain([&*inherited]);
-    let needs_lines = options
-        .any(|text| ["--model", "--memory", "--rate"].iter().any(|name| text.contains(name)));
+    let needs_lines = options.any(|text| {
+        ["--model", "--memory", "--rate", "--audit"].iter().any(|name| text.contains(name))
+    });
     (needs_lines && !invocation.asks_for_remarks()).then(|| KEEP_LINES.into())
 }
 

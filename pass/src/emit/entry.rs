@@ -156,7 +156,7 @@ pub fn complete(
 }
 
 /// The most units that the network may run, by the exits whose counts `is_usable`.
-fn limit(
+pub fn limit(
     builder: &Builder,
     lifted: &Lifted,
     network: &Network,
@@ -312,7 +312,10 @@ fn ask(lifted: &Lifted, network: &Network, site: Value, declined: Block) {
         builder.at(exchange, Boundary::FUEL),
     );
     marker::call(&builder, marker::REQUIRE, &[builder.is_zero(fuel)]);
+    test_requirements(function, declined);
+}
 
+pub fn test_requirements(function: Function, declined: Block) {
     for requirement in marker::find(function, marker::REQUIRE) {
         let (before, after) =
             (requirement.block().expect("an instruction"), requirement.split_before());

@@ -37,6 +37,7 @@ impl Runtime {
         }
         let name = match board {
             _ if options.instruments() => "profile",
+            _ if options.audit => "audit",
             Some(_) => "bare-metal",
             None => "linux",
         };

@@ -94,7 +94,15 @@ impl Type {
 
     /// The type of a function that returns this and takes anything.
     pub fn variadic_function(self) -> Type {
-        Self(unsafe { LLVMFunctionType(self.0, std::ptr::null_mut(), 0, 1) })
+        self.function_with_more(&[])
+    }
+
+    /// The same, with these parameters first.
+    pub fn function_with_more(self, parameters: &[Type]) -> Type {
+        let mut parameters: Vec<_> = parameters.iter().map(|parameter| parameter.0).collect();
+        Self(unsafe {
+            LLVMFunctionType(self.0, parameters.as_mut_ptr(), parameters.len() as u32, 1)
+        })
     }
 
     pub fn constant(self, value: i64) -> Value {
