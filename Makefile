@@ -117,6 +117,7 @@ test-differential:
 test-fuzz:
 	$(PYTHON) scripts/fuzz.py --seeds 1..6
 	$(PYTHON) scripts/fuzz.py --seeds 1..4 --kind affine
+	$(PYTHON) scripts/fuzz.py --seeds 60..99 --kind real --least-share 50
 
 test-tsan:
 	$(PYTHON) scripts/differential.py --tsan fm_radio wlan_receiver camera_pipeline qr_givens \

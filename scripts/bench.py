@@ -68,11 +68,13 @@ def measure_speed(program: Program, folder: Path, rounds: int) -> Row:
     kpn = kpn_contender(job, folder)
     polly_flags = ["-mllvm", "-polly", "-mllvm", "-polly-parallel"]
     polly = build(job, folder / "polly", polly_flags, libraries=["-lgomp"])
-    autopar = build(job, folder / "autopar", [f"-ftree-parallelize-loops={CORES}"], compiler="gcc")
+    autopar = build(
+        job, folder / "autopar", [f"-ftree-parallelize-loops={CORES}"], compiler=["gcc"]
+    )
     contenders = {
         "kpn": kpn,
         "Polly": Contender(polly, kpn.baseline, is_peer=True),
-        "GCC": Contender(autopar, build(job, folder / "gcc", compiler="gcc"), is_peer=True),
+        "GCC": Contender(autopar, build(job, folder / "gcc", compiler=["gcc"]), is_peer=True),
     }
     by_hand = job.source.parent / "by-hand" / job.source.name
     if by_hand.exists():

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compare random C programs, built with --force, with their plain builds.
+"""Audit random C programs, and compare their builds under --force with their plain builds.
 
 A seed fixes the program, its input, its flags and its schedules. Programs that fail are kept.
 """
@@ -8,6 +8,7 @@ import argparse
 import itertools
 import os
 import random
+import re
 import shlex
 import shutil
 import sys
@@ -22,6 +23,7 @@ from harness import (
     EMULATORS,
     REMARK_FLAGS,
     Behaviour,
+    Binary,
     Failure,
     Job,
     build,
@@ -44,6 +46,15 @@ RUN_LIMIT_S = 300  # for a batch; each of its programs has a limit of its own
 # glibc then overwrites what is freed, so that a stale handle in the plugin fails every time.
 POISONED_HEAP = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
 SANITIZER_FLAGS = ("-O0", "-fsanitize=address,undefined", "-Werror=uninitialized")
+SANITIZER_ENV = {"ASAN_OPTIONS": "detect_leaks=0"}  # a leak is well defined
+FALSE_FACT = re.compile(rb"kpn audit:.*", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Checks:
+    audit: bool
+    networks: bool
+    sanitize: bool = False
 
 
 @dataclass
@@ -81,56 +92,89 @@ def check_defined(job: Job, folder: Path) -> None:
     with labelled("sanitizers"):
         flags = (*job.flags, *SANITIZER_FLAGS)
         binary = build(replace(job, flags=flags, target=None), folder / "sanitized")
-        outcome = run(binary, replace(job, target=None), limit_s=RUN_LIMIT_S)
-        if report := b"".join(r.stderr for r in results(outcome.behaviour).values()):
-            raise Failure(report.decode(errors="replace"))
+        outcome = run(binary, replace(job, target=None), SANITIZER_ENV, limit_s=RUN_LIMIT_S)
+        for result in results(outcome.behaviour).values():
+            if b"Sanitizer" in result.stderr or b"runtime error" in result.stderr:
+                raise Failure(result.stderr.decode(errors="replace"))
 
 
-def compare(batch: Batch, folder: Path, *, sanitize: bool) -> Verdicts:
-    """Raises `Failure` for what cannot be blamed on one program, such as a compiler's crash."""
-    job, lines = batch.write(folder)
-    if sanitize:
-        check_defined(job, folder)
-    with labelled("plain build"):
-        plain = build(job, folder / "plain", REMARK_FLAGS)
-        expected = batch.finished(run(plain, job, batch.plain_env, limit_s=RUN_LIMIT_S).behaviour)
-    with labelled("forced"):
-        forced = build_with_plugin(job, folder / "forced", REMARK_FLAGS, force=True)
-        check_compilation(plain, forced)
+class Comparison:
+    """Holds builds of one batch against its plain build. A program is dropped once it fails."""
 
-    verdicts, ran = Verdicts(), set[int]()
-    for env in schedules(batch.number):
-        remaining = [seed for seed in expected if seed not in verdicts.failed]
+    def __init__(self, batch: Batch, folder: Path) -> None:
+        self.folder = folder
+        self.job, self.lines = batch.write(folder)
+        with labelled("plain build"):
+            self.plain = build(self.job, folder / "plain", REMARK_FLAGS)
+            outcome = run(self.plain, self.job, batch.plain_env, limit_s=RUN_LIMIT_S)
+            expected = batch.finished(outcome.behaviour)
+        self.expected = expected
+        self.verdicts = Verdicts(passed={seed: set() for seed in expected})
+
+    def build(self, label: str, options: str = "") -> Binary:
+        with labelled(label):
+            home = self.folder / label
+            binary = build_with_plugin(self.job, home, REMARK_FLAGS, force=True, options=options)
+            check_compilation(self.plain, binary)
+        self.note("transformed", self.networks(binary))
+        return binary
+
+    def networks(self, binary: Binary, words: str = "") -> set[int]:
+        own = (remark for remark in binary.remarks if remark.file == self.job.source.name)
+        return {remark.line for remark in own if remark.transformed and words in remark.text}
+
+    def note(self, feature: str, lines: set[int]) -> None:
+        for seed, features in self.verdicts.passed.items():
+            if not lines.isdisjoint(self.lines[seed]):
+                features.add(feature)
+
+    def run(self, label: str, binary: Binary, env: dict[str, str]) -> frozenset[int]:
+        """Returns the lines of the loops that ran as networks, or were audited."""
+        remaining = list(self.verdicts.passed)
         if not remaining:
-            break
-        chosen = replace(job, args=tuple(map(str, remaining)))
-        with labelled(assignments(env)):
-            outcome = run(forced, chosen, env, count_units=True, limit_s=RUN_LIMIT_S)
-        ran |= outcome.network_lines if env["KPN_WORKERS"] != "1" else set()
-        got = results(outcome.behaviour)
+            return frozenset()
+        chosen = replace(self.job, args=tuple(map(str, remaining)))
+        with labelled(label):
+            outcome = run(binary, chosen, env, count_units=True, limit_s=RUN_LIMIT_S)
+        found = results(outcome.behaviour)
         for seed in remaining:
+            got = found.get(seed, Behaviour(-1, b"", b"not run", {}))
             try:
-                require_same(expected[seed], got.get(seed, Behaviour(-1, b"", b"not run", {})))
+                require_same(self.expected[seed], got)
             except Failure as failure:
-                verdicts.failed[seed] = f"{assignments(env)}: {failure}"
-
-    networks = [r for r in forced.remarks if r.transformed and r.file == job.source.name]
-    for seed in expected.keys() - verdicts.failed.keys():
-        own = [remark for remark in networks if remark.line in lines[seed]]
-        texts = [remark.text for remark in own if remark.line in ran]
-        features = {plan for plan, words in PLANS.items() if any(words in t for t in texts)}
-        features |= {"transformed"} if own else set()
-        verdicts.passed[seed] = features | ({"ran on several workers"} if texts else set())
-    return verdicts
+                fact = FALSE_FACT.search(got.stderr)
+                cause = fact[0].decode(errors="replace").strip() if fact else f"{label}: {failure}"
+                self.verdicts.failed[seed] = cause
+                del self.verdicts.passed[seed]
+        return outcome.network_lines
 
 
-def check(batch: Batch, *, sanitize: bool) -> Verdicts:
+def compare(batch: Batch, folder: Path, checks: Checks) -> Verdicts:
+    """Raises `Failure` for what cannot be blamed on one program, such as a compiler's crash."""
+    comparison = Comparison(batch, folder)
+    if checks.sanitize:
+        check_defined(comparison.job, folder)
+    if checks.audit:
+        audit = comparison.build("audit", "--audit")
+        comparison.note("audited", set(comparison.run("audit", audit, {})))
+    if checks.networks:
+        forced, ran = comparison.build("forced"), set[int]()
+        for env in schedules(batch.number):
+            lines = comparison.run(assignments(env), forced, env)
+            ran |= lines if env["KPN_WORKERS"] != "1" else set()
+        comparison.note("ran on several workers", ran)
+        for plan, words in PLANS.items():
+            comparison.note(plan, ran & comparison.networks(forced, words))
+    return comparison.verdicts
+
+
+def check(batch: Batch, checks: Checks) -> Verdicts:
     """Halves a batch that fails as a whole, until the programs at fault stand alone."""
     try:
         with scratch_folder() as folder:
-            return compare(batch, folder, sanitize=sanitize)
+            return compare(batch, folder, checks)
     except Failure as failure:
-        halves = [check(half, sanitize=sanitize) for half in batch.halves()]
+        halves = [check(half, checks) for half in batch.halves()]
         passed = {seed: what for half in halves for seed, what in half.passed.items()}
         failed = {seed: why for half in halves for seed, why in half.failed.items()}
         if not failed:
@@ -139,14 +183,15 @@ def check(batch: Batch, *, sanitize: bool) -> Verdicts:
         return Verdicts(passed, failed)
 
 
-def keep(batch: Batch, seed: int, kept: Path) -> str:
+def keep(batch: Batch, seed: int, checks: Checks, kept: Path) -> str:
     """Returns the command that repeats the failure, on the one program if that is enough."""
     alone = replace(batch, seeds=(seed,))
-    is_enough = batch == alone or check(alone, sanitize=False).failed
+    is_enough = batch == alone or check(alone, checks).failed
     with scratch_folder() as folder:
         job, _ = (alone if is_enough else batch).write(folder)
-        source, stdin = (str(shutil.copy(path, kept)) for path in (job.source, job.stdin))
-    command = ["scripts/same.py", source, f"--stdin={stdin}", f"--flags={shlex.join(job.flags)}"]
+        paths = (job.stdin, job.source, *job.others)
+        stdin, *sources = (str(shutil.copy(path, kept)) for path in paths)
+    command = ["scripts/same.py", *sources, f"--stdin={stdin}", f"--flags={shlex.join(job.flags)}"]
     return shlex.join([*command, *job.target_flags])
 
 
@@ -155,6 +200,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=seed_range, default="1..50", metavar="A..B")
     parser.add_argument("--kind", choices=KINDS, default="general", help="of program")
     parser.add_argument("--flags", type=shlex.split, default=[], help="for every build")
+    parser.add_argument("--only", choices=("audit", "networks"), help="leave the other build out")
     parser.add_argument("--stop", action="store_true", help="at the first program that fails")
     parser.add_argument("--sanitize", action="store_true", help="also look for undefined behaviour")
     parser.add_argument("--target", choices=EMULATORS, help="build for it, and run under QEMU")
@@ -163,27 +209,32 @@ def main() -> None:
         type=int,
         default=0,
         metavar="PERCENT",
-        help="fail unless so many of the programs run a network of their own",
+        help="fail unless so many of the programs run a network of their own, or are audited",
     )
     options = parser.parse_args()
     require_plugin()
-    KINDS[options.kind].require_tools()
-    os.environ.update(POISONED_HEAP)
+    kind = KINDS[options.kind]
+    kind.require_tools()
 
+    if options.target and options.only == "audit":
+        parser.error("the audit does not run under QEMU")
+    audit = options.only != "networks" and not options.target
+    checks = Checks(audit, options.only != "audit", options.sanitize)
     kept: Path | None = None
     tried = passes = failures = 0
     features: Counter[str] = Counter()
-    per_file = KINDS[options.kind].per_file
-    for _, seeds in itertools.groupby(options.seeds, lambda seed: seed // per_file):
+    for _, seeds in itertools.groupby(options.seeds, lambda seed: seed // kind.per_file):
         batch = Batch(options.kind, tuple(seeds), options.target, tuple(options.flags))
-        verdicts = check(batch, sanitize=options.sanitize)
+        is_poisoned = batch.number % kind.poisons_one_in == 0
+        os.environ.update(POISONED_HEAP if is_poisoned else dict.fromkeys(POISONED_HEAP, ""))
+        verdicts = check(batch, checks)
         tried += len(batch.seeds)
         passes += len(verdicts.passed)
         failures += len(verdicts.failed)
         features.update(itertools.chain(*verdicts.passed.values()))
         for seed, cause in verdicts.failed.items():
             kept = kept or Path(tempfile.mkdtemp(prefix="kpn-fuzz-"))
-            print(f"seed {seed}: {cause}\n  {keep(batch, seed, kept)}", flush=True)
+            print(f"seed {seed}: {cause}\n  {keep(batch, seed, checks, kept)}", flush=True)
             if options.stop:
                 sys.exit(1)
 
@@ -191,8 +242,12 @@ def main() -> None:
     too_long = f", {skipped} too long to compare" if skipped else ""
     counts = ", ".join(f"{count} {feature}" for feature, count in features.most_common())
     print(f"{failures} failed{too_long}, {passes} passed: {counts or 'none transformed'}")
-    if 100 * features["ran on several workers"] < options.least_share * passes:
-        sys.exit(f"under {options.least_share}% ran a network")
+    for feature, is_checked in (
+        ("audited", checks.audit),
+        ("ran on several workers", checks.networks),
+    ):
+        if is_checked and 100 * features[feature] < options.least_share * passes:
+            sys.exit(f"under {options.least_share}% {feature}")
     sys.exit(failures > 0)
 
 

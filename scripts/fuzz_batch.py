@@ -6,6 +6,7 @@ judged as if it stood alone.
 
 import random
 import signal
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from pathlib import Path
 import fuzz_affine
 import fuzz_csmith
 import fuzz_programs
+import fuzz_real
 from harness import Behaviour, Failure, Job
 
 LEVELS = ("-O1", "-O2", "-O2", "-O3", "-Os")
@@ -25,9 +27,11 @@ ODDS_OF_FLAGS = {
     "-D_FORTIFY_SOURCE=2": 0.2,
 }
 INPUT_BYTES = 20_000  # a pipe holds them all
+MAIN_LOOP = "// MAIN"  # where a program marks loops so, its other networks do not count
 
 # A quarter of the programs read a pipe. Arguments pick programs.
 MAIN = """\
+#ifndef OTHER_FILE
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -61,18 +65,24 @@ int main(int argc, char **argv) {
 %(calls)s
   return 0;
 }
+#endif
 """
+OTHER_FILE = '#define OTHER_FILE\n#include "{name}"\n'
 CALL = "  if (is_child({seed}, argc, argv)) return program_{seed}(), 0;"
 
 
 @dataclass(frozen=True)
 class Kind:
-    """`prelude` and `program` take the number of the file, and `program` then the seed."""
+    """The functions of an `int` take the number of the file, and `program` then the seed."""
 
     prelude: Callable[[int], str]
     program: Callable[[int, int], str]
     per_file: int
-    flags: tuple[str, ...] = ()
+    flags: Callable[[int], tuple[str, ...]] = lambda _: ()
+    has_other_file: Callable[[int], bool] = lambda _: False
+    stdin: Callable[[random.Random], bytes] = lambda rng: rng.randbytes(rng.randrange(INPUT_BYTES))
+    limit_s: int = 30
+    poisons_one_in: int = 1  # files, since a poisoned heap slows the compiler by a third
     may_not_end: bool = False
     require_tools: Callable[[], None] = lambda: None
 
@@ -80,11 +90,21 @@ class Kind:
 KINDS = {
     "general": Kind(fuzz_programs.prelude, fuzz_programs.program, 25),
     "affine": Kind(fuzz_affine.prelude, fuzz_affine.program, 10),
+    "real": Kind(
+        fuzz_real.prelude,
+        fuzz_real.program,
+        40,
+        fuzz_real.flags,
+        fuzz_real.has_other_file,
+        fuzz_real.text_input,
+        limit_s=5,
+        poisons_one_in=5,
+    ),
     "csmith": Kind(
         fuzz_csmith.prelude,
         fuzz_csmith.program,
         10,
-        fuzz_csmith.FLAGS,
+        lambda _: fuzz_csmith.FLAGS,
         may_not_end=True,
         require_tools=fuzz_csmith.require_tools,
     ),
@@ -113,25 +133,30 @@ class Batch:
         parts = (self.seeds[:middle], self.seeds[middle:]) if middle else ()
         return [replace(self, seeds=seeds) for seeds in parts]
 
-    def write(self, folder: Path) -> tuple[Job, dict[int, range]]:
-        """Returns the lines of each program too."""
+    def write(self, folder: Path) -> tuple[Job, dict[int, set[int]]]:
+        """Returns the lines on which a network counts for each program too."""
         kind, rng = KINDS[self.kind], random.Random(self.number)
         text, lines = kind.prelude(self.number), {}
         for seed in self.seeds:
-            first = text.count("\n") + 1
-            text += kind.program(self.number, seed)
-            lines[seed] = range(first, text.count("\n") + 1)
+            program = kind.program(self.number, seed)
+            numbered = dict(enumerate(program.splitlines(), text.count("\n") + 1))
+            marked = {number for number, line in numbered.items() if line.endswith(MAIN_LOOP)}
+            lines[seed] = marked or set(numbered)
+            text += program
         calls = "\n".join(CALL.format(seed=seed) for seed in self.seeds)
-        limit_s = 240 if self.target else 30
+        limit_s = kind.limit_s * (8 if self.target else 1)
         text += MAIN % {"calls": calls, "input_bytes": INPUT_BYTES, "limit_s": limit_s}
 
         name = f"{self.kind}{self.seeds[0]}" + (f"-{self.seeds[-1]}" if self.seeds[1:] else "")
         source, stdin = folder / f"{name}.c", folder / f"{name}.in"
         source.write_text(text)
-        stdin.write_bytes(rng.randbytes(rng.randrange(INPUT_BYTES)))
+        stdin.write_bytes(kind.stdin(rng))
+        others = (folder / f"{name}-other.c",) if kind.has_other_file(self.number) else ()
+        for other in others:
+            other.write_text(OTHER_FILE.format(name=source.name))
         optional = [flag for flag, odds in ODDS_OF_FLAGS.items() if rng.random() < odds]
-        flags = (rng.choice(LEVELS), *optional, *kind.flags, *self.flags)
-        return Job(source, flags, stdin=stdin, target=self.target), lines
+        flags = (rng.choice(LEVELS), *optional, *kind.flags(self.number), *self.flags)
+        return Job(source, flags, stdin=stdin, target=self.target, others=others), lines
 
     def finished(self, plain: Behaviour) -> dict[int, Behaviour]:
         """What the programs that came to their end did in the plain build."""
@@ -148,14 +173,13 @@ class Batch:
 
 def results(whole: Behaviour) -> dict[int, Behaviour]:
     """What each program of a batch did."""
-    found = {}
+    found, folders = {}, defaultdict[str, dict[str, bytes]](dict)
+    for path, content in whole.files.items():
+        folder, _, name = path.partition("/")
+        folders[folder][name] = content
     for line in whole.stdout.decode().splitlines():
         seed, status = line.split()
-        files = {
-            Path(path).name: content
-            for path, content in whole.files.items()
-            if Path(path).parent.name == seed
-        }
+        files = folders[seed]
         stdout, stderr = files.pop("stdout", b""), files.pop("stderr", b"")
         found[int(seed)] = Behaviour(int(status), stdout, stderr, files)
     return found

@@ -35,6 +35,8 @@ REMARK = re.compile(
     r"^(?P<file>[^\n:]+):(?P<line>\d+):\d+: remark: (?P<text>.*?) \[-Rpass(?P<missed>-missed)?=kpn\]$",
     re.MULTILINE | re.DOTALL,
 )
+# Under LTO the linker prints a remark's text alone.
+LINKER_REMARK = re.compile(r"^(\S+:\d+:\d+: )((not )?parallelised\b.*)$", re.MULTILINE)
 STATS = re.compile(r"^run .*\bunits=(?P<units>\d+) .*\bline=(?P<line>\d+)", re.MULTILINE)
 
 Stream = IO[bytes] | int
@@ -57,6 +59,7 @@ class Job:
     args: tuple[str, ...] = ()
     stdin: Path = Path(os.devnull)
     target: str | None = None  # one of EMULATORS, or this machine
+    others: tuple[Path, ...] = ()  # more source files of the same program
 
     @property
     def target_flags(self) -> list[str]:
@@ -109,6 +112,9 @@ class Outcome:
 
 
 def parse_remarks(diagnostics: str) -> list[Remark]:
+    diagnostics = LINKER_REMARK.sub(
+        lambda it: f"{it[1]}remark: {it[2]} [-Rpass{'-missed' if it[3] else ''}=kpn]", diagnostics
+    )
     return [
         Remark(Path(match["file"]).name, int(match["line"]), not match["missed"], match["text"])
         for match in REMARK.finditer(diagnostics)
@@ -148,7 +154,7 @@ def run_compiler(command: Sequence[str | Path], env: Mapping[str, str]) -> str:
         raise Failure(f"{command[0]} did not finish in {COMPILE_LIMIT_S} s") from None
     if done.returncode:
         raise Failure(f"{command[0]} ended with status {done.returncode}:\n{done.stderr[-4000:]}")
-    return done.stderr
+    return done.stdout + done.stderr
 
 
 def build(
@@ -156,25 +162,30 @@ def build(
     home: Path,
     flags: Sequence[str] = (),
     *,
-    compiler: str = CLANG,
+    compiler: Sequence[str] = (CLANG,),
     libraries: Sequence[str] = (),
     env: Mapping[str, str] | None = None,
 ) -> Binary:
     """Builds into the new folder `home`. Every build is `prog`: libc prints the name in messages."""
     home.mkdir()
     object_file, executable = home / "prog.o", home / "prog"
-    driver = [compiler, "-O2", *job.target_flags, *job.flags, *flags]
+    driver = [*compiler, "-O2", *job.target_flags, *job.flags, *flags]
     source = os.path.relpath(job.source)
     diagnostics = run_compiler([*driver, "-c", source, "-o", object_file], env or {})
     cxx = ["-lstdc++"] if job.source.suffix == ".cpp" else []
-    run_compiler([*driver, object_file, *libraries, *cxx, "-lm", "-o", executable], env or {})
-    return Binary(executable, object_file.read_bytes(), diagnostics)
+    inputs: list[str | Path] = [object_file, *job.others, *libraries, *cxx, "-lm"]
+    diagnostics += run_compiler([*driver, *inputs, "-o", executable], env or {})
+    code = b"" if "-flto" in job.flags else object_file.read_bytes()  # only the link makes any
+    return Binary(executable, code, diagnostics)
 
 
 def build_with_plugin(
     job: Job, home: Path, flags: Sequence[str] = (), *, force: bool = False, options: str = ""
 ) -> Binary:
     options = f"{os.environ.get('KPN_OPTIONS', '')} {options} {'--force' if force else ''}"
+    if "-flto" in job.flags:
+        env = {"KPN_OPTIONS": options, "KPN_PLUGIN": str(PLUGIN)}
+        return build(job, home, flags, compiler=[f"{ROOT}/target/release/kpn", "cc"], env=env)
     return build(job, home, [f"-fpass-plugin={PLUGIN}", *flags], env={"KPN_OPTIONS": options})
 
 

@@ -155,6 +155,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("file", type=Path)
+    parser.add_argument("others", type=Path, nargs="*", help="more files of the same program")
     parser.add_argument("--flags", type=shlex.split, default=[], help="for every build")
     parser.add_argument("--args", type=shlex.split, default=[], help="for every run")
     parser.add_argument("--stdin", type=Path, default=Path(os.devnull), help="for every run")
@@ -171,9 +172,8 @@ def main() -> None:
     options = parser.parse_args()
     require_plugin()
 
-    job = Job(
-        options.file, tuple(options.flags), tuple(options.args), options.stdin, options.target
-    )
+    flags, args, others = map(tuple, (options.flags, options.args, options.others))
+    job = Job(options.file, flags, args, options.stdin, options.target, others)
     try:
         markers = parse_markers(options.file.read_text(errors="replace"))
         markers += [Marker(line, "RUNS") for line in options.expect_run or ()]
