@@ -19,7 +19,7 @@ typedef uintptr_t kpn_word;
 
 /* ---- The gate: when the sequential loop hands over to the network ----
  *
- *     fuel = site.fuel;  gate.state[0] = 0;
+ *     fuel = site.fuel;  gate.state[0] = gate.failures = 0;
  *     loop:  if (fuel == 0 && (fuel = kpn1_ask(&site, &gate, remaining)) == 0) {
  *                if (region(&gate, ...) left the loop) goto its exit;
  *                fuel = 1;
@@ -49,7 +49,8 @@ struct kpn_site {
 
 /* One per entry to the loop, on its stack. */
 struct kpn_gate {
-  kpn_word state[16]; /* the runtime's; only state[0] is initialised */
+  kpn_word state[15]; /* the runtime's; only state[0] is initialised */
+  kpn_word failures;  /* runs that a task has failed; starts at 0 */
 };
 
 /* Returns 0 to enter the network now, or the iterations to run before asking again; after a
@@ -125,7 +126,7 @@ struct kpn_firing {
 enum {
   KPN_TASK_SERIAL = 1,   /* fires one batch at a time, in order; task 0 always does */
   KPN_TASK_CALLER = 2,   /* runs on the thread that called kpn1_run; implies SERIAL */
-  KPN_TASK_MAY_FAIL = 4, /* decides an exit that earlier tasks run past */
+  KPN_TASK_MAY_FAIL = 4, /* decides a late exit, or may give up a batch */
   /* Fired several times for a batch, once for each tile, after the batch before has passed it. */
   KPN_TASK_WAVEFRONT = 8,
   /* On task 0: the loop has one iteration, and what the batches divide is its positions. Every

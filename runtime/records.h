@@ -7,7 +7,7 @@
 #include <string.h>
 
 _Static_assert(sizeof(struct site_record) <= sizeof((struct kpn_site *)0)->history, "too large");
-_Static_assert(sizeof(struct entry_record) <= sizeof(struct kpn_gate), "too large");
+_Static_assert(sizeof(struct entry_record) <= sizeof((struct kpn_gate *)0)->state, "too large");
 
 static inline void load_records(struct site_record *record, struct entry_record *entry,
                                 struct kpn_site *site, const struct kpn_gate *gate) {

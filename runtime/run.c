@@ -69,6 +69,7 @@ static bool prepare(struct run *run) {
 }
 
 static void roll_back(struct run *run) {
+  run->network->gate->failures++;
   kpn1_buffers_restore(run, run->failed);
   if (run->failed->tasks_fired > 0)
     kpn1_streams_rewind(run->network, run->failed->marks);

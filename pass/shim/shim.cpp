@@ -9,6 +9,7 @@
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -48,6 +49,8 @@ struct Compiler {
   FunctionAnalysisManager &FAM;
   std::unique_ptr<TargetMachine>
       Machine; // made on first need, as the builder keeps its own private
+  std::optional<TargetLibraryInfo> Library;
+  Stage When;
 };
 
 thread_local Compiler *Current;
@@ -65,7 +68,7 @@ struct KpnPass : PassInfoMixin<KpnPass> {
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
     auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
-    Compiler Own{Builder, Level, FAM, nullptr};
+    Compiler Own{Builder, Level, FAM, nullptr, std::nullopt, When};
     SaveAndRestore Running(Current, &Own);
     if (!Run(&M, When, Level != OptimizationLevel::O0))
       return PreservedAnalyses::all();
@@ -122,6 +125,15 @@ using Sink = void (*)(void *, const char *, size_t);
 void send(StringRef Text, Sink Append, void *To) { Append(To, Text.data(), Text.size()); }
 
 const SCEV *known(const SCEV *S) { return isa<SCEVCouldNotCompute>(S) ? nullptr : S; }
+
+// What LLVM knows of the target's libraries, whatever a single function's attributes turn off.
+const TargetLibraryInfo &library(Function &Asking) {
+  if (!Current->Library) {
+    Current->Library = Current->FAM.getResult<TargetLibraryAnalysis>(Asking);
+    Current->FAM.clear(Asking, Asking.getName()); // the function may be erased
+  }
+  return *Current->Library;
+}
 
 void findRecords(Value *V, SmallVectorImpl<DbgVariableRecord *> &Records) {
 #if LLVM_VERSION_MAJOR >= 22
@@ -258,6 +270,25 @@ bool kpn_orders_reductions(Function *F) {
   return Orders;
 }
 
+enum class Builtin { Unlisted, Listed, Excluded }; // as in src/llvm/value.rs
+
+Builtin kpn_builtin(CallBase *Call) {
+  const TargetLibraryInfo &Library = library(*Call->getFunction());
+  const Function &Callee = *Call->getCalledFunction();
+  LibFunc Which;
+  if (Library.getLibFunc(Callee, Which))
+    return Builtin::Listed;
+  return Library.getLibFunc(Callee.getName(), Which) ? Builtin::Excluded : Builtin::Unlisted;
+}
+
+bool kpn_is_no_builtin(CallBase *Call) { return Call->isNoBuiltin(); }
+
+bool kpn_has_vector_variant(CallBase *Call) {
+  return library(*Call->getFunction()).isFunctionVectorizable(Call->getCalledFunction()->getName());
+}
+
+Stage kpn_stage() { return Current->When; }
+
 // The passes that follow this one, by their classes. Flags such as -fno-vectorize show only here.
 void kpn_later_passes(Sink Append, void *To) {
   std::string Text;
@@ -294,6 +325,11 @@ BasicBlock *const *kpn_loop_blocks(Loop *L, size_t *Count) {
 bool kpn_loop_contains(Loop *L, BasicBlock *B) { return L->contains(B); }
 bool kpn_loop_is_vectorised(Loop *L) {
   return getBooleanLoopAttribute(L, "llvm.loop.isvectorized");
+}
+// The question that LoopVectorizeHints::allowReordering answers.
+bool kpn_loop_allows_reordering(Loop *L) {
+  return getBooleanLoopAttribute(L, "llvm.loop.vectorize.enable") ||
+         getOptionalIntLoopAttribute(L, "llvm.loop.vectorize.width").value_or(0) > 1;
 }
 void kpn_loop_add_property(Loop *L, const char *Name) { addStringMetadataToLoop(L, Name); }
 // Each name ends with a line break.
@@ -401,6 +437,7 @@ bool kpn_may_be_captured(Value *Pointer) {
 #endif
 }
 bool kpn_is_interposable(GlobalValue *G) { return G->isInterposable(); }
+bool kpn_is_preemptible(GlobalValue *G) { return G->hasExternalLinkage() && !G->isDSOLocal(); }
 bool kpn_is_inline_viable(Function *F) { return isInlineViable(*F).isSuccess(); }
 bool kpn_constant_string(Value *Pointer, Sink Append, void *To) {
   StringRef Text;

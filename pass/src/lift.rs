@@ -19,6 +19,8 @@ mod bases;
 mod boundary;
 mod control;
 mod counts;
+mod declared;
+mod errno;
 mod evaluate;
 mod exits;
 mod hoist;
@@ -26,15 +28,17 @@ mod inline;
 mod latches;
 mod lifetimes;
 pub mod marker;
-mod members;
+
 mod neon;
 mod once;
 mod origins;
 mod outline;
 mod promises;
 mod reloads;
+mod rounding;
 mod side_exits;
 mod statements;
+mod surroundings;
 
 pub use boundary::{Boundary, DECLINED, RESUME, unit_start};
 pub use once::lift_sequence;
@@ -46,7 +50,7 @@ use crate::program::outlook::Outlook;
 use crate::program::points_to::Targets;
 use crate::program::{Program, flow};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use kpn_network::{BaseId, BlockId, ExitId, Region, StmtId, SymbolId};
+use kpn_network::{AddressId, BaseId, BlockId, ExitId, Region, StmtId, SymbolId};
 use std::collections::HashMap;
 
 /// Whether lifting may count on a guard for loads, function pointers and array lengths.
@@ -86,6 +90,14 @@ pub enum Obstacle {
     Rounding(Option<Location>),
     /// Whether this operation runs on NEON, which rounds differently, depends on the code around it.
     Neon(Option<Location>),
+    /// A pragma lets the vectoriser reorder the floating-point operations of this loop.
+    Reordering(Option<Location>),
+    /// The vectoriser may replace this call by one into a vector library.
+    VectorLibrary(Option<Location>),
+    /// Link-time inlining may bring this call of libm a constant, and LLVM would then rewrite it.
+    Folding(Option<Location>),
+    /// This access goes through a changing pointer that may be the address of `errno`.
+    MayBeErrno(Option<Location>),
     /// No guard can test a function pointer or a length. Lifting with [`Hope::None`] never gives this.
     VainHope,
     /// Its large variables could no longer share stack space.
@@ -105,6 +117,13 @@ pub struct Exit {
     pub block: Block,
     /// How many whole units come before it, as a value in front of the loop.
     pub units_before: Option<Value>,
+}
+
+/// The bytes of an access: the product of `factors`, from `start` past `pointer`.
+pub struct Address {
+    pub pointer: Value,
+    pub start: i128,
+    pub factors: Vec<Value>,
 }
 
 /// A region function, and where each part of its [`Region`] is found in it.
@@ -127,6 +146,7 @@ pub struct Lifted {
     pub symbols: HashMap<SymbolId, Value>,
     pub exits: PrimaryMap<ExitId, Exit>,
     pub streams: Vec<(StmtId, Stream)>,
+    pub addresses: PrimaryMap<AddressId, Address>,
 }
 
 impl Lifted {
@@ -149,6 +169,7 @@ pub fn lift(
     if let Some(opaque) = outlook.obstacle {
         return Err(Obstacle::Opaque(opaque));
     }
+    rounding::check(program, analyses, of)?;
     let most = inline::limit(of.instructions().count(), outlook.instructions, allowance)?;
     let (function, mut boundary) = outline::outline(analyses, of)?;
     latches::merge(function)?;
@@ -164,6 +185,7 @@ pub fn lift(
     if boundary.is_sequence {
         reloads::untie_rows(program, function, &boundary)?;
     }
+    exits::forget_assumptions(function);
     function.optimise("lcssa");
     once::reveal(function);
     statements::describe(program, of, function, boundary, &finishing)

@@ -23,10 +23,11 @@ pub use builder::Builder;
 pub use diagnostic::{Diagnostic, Location, Severity};
 pub use function::{Block, Function, Place};
 pub use llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};
+pub use metadata::Scalar;
 pub use module::Module;
 pub use plugin::{Embedded, command_line_options, register, runtimes};
 pub use types::Type;
-pub use value::Value;
+pub use value::{Builtin, Value};
 
 use std::ffi::{CString, c_char, c_void};
 

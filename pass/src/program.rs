@@ -4,12 +4,14 @@
 pub mod cost;
 pub mod effects;
 pub mod flow;
+mod handlers;
 pub mod libc;
 pub mod liveness;
 pub mod outlook;
 pub mod pointers;
 pub mod points_to;
 mod summary;
+mod totality;
 
 use crate::llvm::{Analyses, Function, Module, Value};
 use outlook::Outlook;
@@ -22,6 +24,7 @@ use summary::Summary;
 
 pub struct Program {
     pub module: Module,
+
     /// The functions with a body, each after those that it calls, apart from recursion.
     pub functions: Vec<Function>,
     /// For each recursive function, all those in its cycle.
@@ -31,6 +34,7 @@ pub struct Program {
     points_to: OnceCell<PointsTo>,
     readers: OnceCell<liveness::Readers>,
     summaries: RefCell<HashMap<Function, Result<Rc<Summary>, effects::Opaque>>>,
+    most_steps: RefCell<HashMap<Function, Option<f64>>>,
 }
 
 impl Program {
@@ -46,10 +50,19 @@ impl Program {
                 }
             }
         }
-        let (functions, cycles, call_costs, outlooks, points_to, readers, summaries) =
+        let (functions, cycles, call_costs, outlooks, points_to, readers, summaries, most_steps) =
             Default::default();
-        let mut program =
-            Self { module, functions, cycles, call_costs, outlooks, points_to, readers, summaries };
+        let mut program = Self {
+            module,
+            functions,
+            cycles,
+            call_costs,
+            outlooks,
+            points_to,
+            readers,
+            summaries,
+            most_steps,
+        };
         for component in petgraph::algo::kosaraju_scc(&calls) {
             let members: Rc<[Function]> = component.iter().map(|&node| calls[node]).collect();
             let recursive = members.len() > 1 || calls.contains_edge(component[0], component[0]);
@@ -91,5 +104,10 @@ impl Program {
 
 /// The function that `call` is sure to run, if its body is here.
 pub fn known_callee(call: Value) -> Option<Function> {
-    call.callee().filter(|&callee| callee.value().is_definitive() && libc::lookup(call).is_none())
+    call.callee().filter(|&callee| is_bound(callee) && libc::lookup(call).is_none())
+}
+
+/// Whether neither linker can give calls of `function` another body.
+fn is_bound(function: Function) -> bool {
+    function.value().is_definitive() && !function.value().is_preemptible()
 }

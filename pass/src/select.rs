@@ -2,6 +2,7 @@
 
 mod attempts;
 mod parts;
+mod ranks;
 
 use crate::budget::Budget;
 use crate::lift::{Lifted, Obstacle};
@@ -38,6 +39,8 @@ pub enum Outcome {
     InnerLoopsWin,
     /// It has a network, but a weak one, and it is probably short.
     LittleToGain,
+    /// It runs once, for a negligible part of the program's time.
+    RunsOnce,
     /// A hint says so.
     LeftAlone,
     /// Its batches wait for each other as the data say, which no static schedule can foresee.
@@ -71,6 +74,7 @@ pub fn verdicts(
         seen: HashSet::new(),
         explored: HashSet::new(),
         outcomes: HashMap::new(),
+        ranks: ranks::Ranks::default(),
         budget,
         depth: 0,
     };
@@ -129,12 +133,14 @@ struct Selector<'a> {
     explored: HashSet<Part>,
     /// For each part by itself, until a choice is made. `None` if it is not worth a look.
     outcomes: HashMap<Part, Option<Outcome>>,
+    ranks: ranks::Ranks,
     budget: Budget,
     depth: usize,
 }
 
 impl Selector<'_> {
     fn visit(&mut self, entries: Vec<Function>) -> Vec<Verdict> {
+        self.rank(&entries);
         self.explore(&entries);
         // Each part comes with whether a network around it would do its work.
         let mut work: Vec<_> = entries.into_iter().map(|at| (Part::Function(at), false)).collect();
@@ -153,7 +159,13 @@ impl Selector<'_> {
                 let Choice { outcome, looks_inside } =
                     self.choices.remove(&part).expect("a choice for each loop");
                 if let Some(Outcome::Planned(..)) = outcome {
-                    networks.push((is_covered, gain, verdicts.len()));
+                    let in_all = gain * self.total_time(part) / self.duration(part).max(1.0);
+                    networks.push((
+                        is_covered,
+                        in_all,
+                        self.is_hot(part) && !is_covered,
+                        verdicts.len(),
+                    ));
                     is_covered = true;
                 }
                 // The loops in a fallback that was given up would be a far worse one.
@@ -169,16 +181,17 @@ impl Selector<'_> {
         }
 
         networks.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-        for (.., index) in networks {
+        for (.., is_hot, index) in networks {
             let outcome = &mut verdicts[index].outcome;
-            if matches!(outcome, Outcome::Planned(_, network) if !self.budget.emits(network)) {
+            if matches!(outcome, Outcome::Planned(_, network) if !self.budget.emits(network, is_hot))
+            {
                 *outcome = Outcome::Unliftable(Obstacle::OverBudget);
             }
         }
         verdicts
     }
 
-    /// Plans what the choices will need, the longest parts first, so that the budget goes to those.
+    /// Plans what the choices will need, the hottest parts first, so that the budget goes to those.
     /// A fallback for a good network comes last.
     fn explore(&mut self, entries: &[Function]) {
         let mut parts: Vec<Part> = entries.iter().copied().map(Part::Function).collect();
@@ -189,9 +202,11 @@ impl Selector<'_> {
             if !self.explored.insert(part) {
                 continue;
             }
+            self.budget.has_reserve = is_needed && self.is_hot(part);
             let outcome = self.outcome(part);
+            self.budget.has_reserve = false;
             let looks_inside = match (part, &outcome) {
-                (_, Some(Outcome::LeftAlone)) => false,
+                (_, Some(Outcome::LeftAlone | Outcome::RunsOnce)) => false,
                 (Part::Loop(of), Some(Outcome::Planned(_, network))) => {
                     let prospects = self.prospects(of, network);
                     let is_settled = prospects.is_good && !prospects.is_too_weak;
@@ -202,7 +217,7 @@ impl Selector<'_> {
             };
             self.outcomes.insert(part, outcome);
             for (inner, _) in if looks_inside { self.inside(part) } else { Vec::new() } {
-                queue.push((is_needed, self.duration(inner) as u64, Reverse(parts.len())));
+                queue.push((is_needed, self.total_time(inner).to_bits(), Reverse(parts.len())));
                 parts.push(inner);
             }
         }
@@ -259,7 +274,9 @@ impl Selector<'_> {
         let mut outcome = self.outcome(Part::Loop(of));
         let (mut gain, mut looks_inside) = (None, true);
         match &outcome {
-            Some(Outcome::LeftAlone) => (gain, looks_inside) = (Some(0.0), false),
+            Some(Outcome::LeftAlone | Outcome::RunsOnce) => {
+                (gain, looks_inside) = (Some(0.0), false)
+            }
             Some(Outcome::Planned(_, network)) => {
                 let own = self.prospects(of, network);
                 if own.is_too_weak {

@@ -58,6 +58,7 @@ static void roll_back(const struct run *run, struct slot *slot) {
   if (slot->tasks_fired)
     IF_HOSTED(kpn1_streams_rewind(network, marks_of(run, slot)), (void)0);
   network->gate->state[OWED] = slot->firing.units;
+  network->gate->failures++;
   /* The journal stays where it is, and the cores stay reserved until it has been replayed. */
   network->pending = slot->journalled;
   network->state[0] = (kpn_word)slot->journal;

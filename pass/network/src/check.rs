@@ -12,7 +12,8 @@
 //! 3. A statement with effects runs exactly once, and external effects run on the calling thread.
 //! 4. Memory that units share has one serial owner, a copy for each unit that is in flight, or a
 //!    claim for every access.
-//! 5. Every task stops at the first task's exits, and all that runs past a late exit can be undone.
+//! 5. Every task stops at the first task's exits, and all that runs before a task that may fail can
+//!    be undone.
 
 macro_rules! require {
     ($checker:ident, $condition:expr, $($message:tt)*) => {
@@ -25,8 +26,8 @@ macro_rules! require {
 mod tiles;
 
 use crate::{
-    Cause, Dependences, Effect, ExitMode, Home, Kind, Memory, Payload, Plan, Region, StmtId,
-    Storage, TaskId, Use,
+    Cause, Dependences, Effect, ExitMode, Hazard, Home, Kind, Memory, Payload, Plan, Region,
+    StmtId, Storage, TaskId, Use,
 };
 use std::collections::BTreeSet;
 
@@ -47,6 +48,7 @@ pub fn check(
         checker.storage();
     }
     checker.exits();
+    checker.failures();
     if checker.faults.is_empty() { Ok(()) } else { Err(checker.faults) }
 }
 
@@ -72,7 +74,7 @@ impl Checker<'_> {
                 );
                 require!(
                     self,
-                    !matches!(dependence.cause, Cause::Commit(_)),
+                    !matches!(dependence.cause, Cause::Commit(_) | Cause::CommitTested),
                     "{b} cannot be undone in {from}"
                 );
             }
@@ -276,30 +278,43 @@ impl Checker<'_> {
                         task.may_fail && task.runs.contains(&exit.branch),
                         "no task decides {id}"
                     );
-                    for (other, statement) in
-                        region.statements.iter().filter(|&(other, _)| plan.owner[other] <= decider)
-                    {
-                        let undoable = match statement.effect {
-                            Effect::None | Effect::InputCheck => true,
-                            Effect::Input => {
-                                plan.owner[other] == TaskId::FIRST && plan.reads_ahead(region)
-                            }
-                            Effect::Output => {
-                                plan.owner[other] == decider
-                                    && plan
-                                        .journal
-                                        .as_ref()
-                                        .is_some_and(|(task, _)| *task == decider)
-                            }
-                            Effect::Volatile | Effect::Hidden | Effect::Heap => false,
-                        };
-                        require!(self, undoable, "{other} has effects before {id} is decided");
-                    }
                 }
                 ExitMode::Limit => {
                     require!(self, exit.kind == crate::ExitKind::Counted, "{id} is never tested")
                 }
             }
+        }
+    }
+
+    fn failures(&mut self) {
+        let (region, plan) = (self.region, self.plan);
+        let last = plan.tasks.keys().rfind(|&task| plan.tasks[task].may_fail);
+        for (id, statement) in region.statements.iter() {
+            let (owner, task) = (plan.owner[id], &plan.tasks[plan.owner[id]]);
+            for access in statement.accesses.iter().filter(|access| access.tested) {
+                let is_tested = plan.bounds.iter().any(|bound| {
+                    (bound.statement, Some(bound.address), bound.range)
+                        == (id, access.address, access.range)
+                });
+                require!(self, is_tested && task.may_fail, "nothing tests the address of {id}");
+            }
+            let Some(last) = last.filter(|&last| owner <= last) else { continue };
+            let undoable = match statement.effect {
+                Effect::None | Effect::InputCheck => true,
+                Effect::Input => owner == TaskId::FIRST && plan.reads_ahead(region),
+                Effect::Output => {
+                    plan.journal.as_ref().is_some_and(|(task, _)| (*task, owner) == (last, last))
+                }
+                Effect::Volatile | Effect::Hidden | Effect::Heap => false,
+            };
+            require!(self, undoable, "{id} has effects before {last} may fail");
+            let is_ahead = owner < last || !task.serial;
+            let is_safe = task.runs_ahead && statement.hazard != Hazard::Unknown;
+            require!(
+                self,
+                !is_ahead || is_safe || !task.runs.contains(&id),
+                "{id} may fault ahead of {last}"
+            );
         }
     }
 }

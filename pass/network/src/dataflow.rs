@@ -47,7 +47,10 @@ impl Memory {
     /// For a region that has no plan. `None` if it changes what was loaded in front of it.
     pub fn of(region: &mut Region) -> Option<Self> {
         let mut memory = Self::default();
-        crate::Steps::default().solve(|solver| memory.analyse(region, solver)).ok().map(|()| memory)
+        crate::Steps::default()
+            .solve(|solver| memory.analyse(region, crate::Checking::OnEntry, solver))
+            .ok()
+            .map(|()| memory)
     }
 }
 

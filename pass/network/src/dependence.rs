@@ -1,5 +1,6 @@
 //! The order that any network must keep between a region's statements.
 
+use crate::plan::ahead::Hazards;
 use crate::{
     CellId, Effect, ExitId, ExitKind, ExitMode, Kind, Memory, OUTER, Region, StmtId, Storage,
     SymbolKind, TICK,
@@ -23,6 +24,15 @@ pub enum Cause {
     Exit(ExitId),
     /// This cannot be undone, so it needs a task after the one that decides the exit.
     Commit(ExitId),
+    /// As `Exit` and `Commit`, for the test of an address.
+    Test,
+    CommitTested,
+}
+
+impl Cause {
+    pub(crate) fn needs_later_task(self) -> bool {
+        matches!(self, Self::Commit(_) | Self::CommitTested)
+    }
 }
 
 /// `to` may not be in an earlier task than `from`. If they share one and the dependence is
@@ -44,6 +54,7 @@ impl Dependences {
     pub(crate) fn new(
         region: &Region,
         memory: &Memory,
+        hazards: &Hazards,
         exits: &SecondaryMap<ExitId, ExitMode>,
     ) -> Self {
         let mut all = Self::of_values(region);
@@ -53,8 +64,14 @@ impl Dependences {
         for (id, exit) in region.exits.iter() {
             match exits[id] {
                 ExitMode::First => all.add(exit.branch, TICK, true, Cause::Exit(id)),
-                ExitMode::Late => all.add_late_exit(region, memory, id),
+                ExitMode::Late => all.add_late_exit(region, memory, hazards, id),
                 ExitMode::Limit => {}
+            }
+        }
+        if region.tests().next().is_some() {
+            let held = held_back(region, memory, hazards, false);
+            for test in region.tests() {
+                all.add_failure(test, &held, Cause::Test, Cause::CommitTested);
             }
         }
         all
@@ -178,67 +195,76 @@ impl Dependences {
         }
     }
 
-    /// Work may pass an undecided exit only if it can be undone, and cannot fault or hang.
-    fn add_late_exit(&mut self, region: &Region, memory: &Memory, id: ExitId) {
+    fn add_late_exit(&mut self, region: &Region, memory: &Memory, hazards: &Hazards, id: ExitId) {
         let exit = &region.exits[id];
-        for (_, cell) in memory.cells.iter() {
-            let undoable = match cell.storage {
-                Storage::ReadOnly => true,
-                Storage::Windowed | Storage::Overlapping => false,
-                Storage::Private { live, .. } => !live,
-                Storage::State => cell
-                    .span
-                    .as_ref()
-                    .is_some_and(|span| span.estimated_bytes(region) <= MOST_SAVED_BYTES),
-                // Memory is unspecified after an abort, and the way to it reads none of this.
-                Storage::InPlace { .. } => {
-                    exit.kind == ExitKind::Abort
-                        && cell.uses.iter().all(|used| used.access(region).writes)
-                }
-            };
-            for writer in cell.writers(region).filter(|_| !undoable) {
-                self.add(exit.branch, writer, true, Cause::Commit(id));
-            }
-        }
-        let reads_are_checked =
-            region.statements.values().any(|statement| statement.effect == Effect::InputCheck);
+        let held = held_back(region, memory, hazards, exit.kind == ExitKind::Abort);
+        self.add_failure(exit.branch, &held, Cause::Exit(id), Cause::Commit(id));
+        // The rest of the unit may rest on the exit's test, even if that is an `assert`: its
+        // addresses, and the bounds on its loops and so on buffers.
         for (other, statement) in region.statements.iter() {
-            match statement.effect {
-                Effect::Input if reads_are_checked => {}
-                Effect::Input | Effect::Volatile | Effect::Hidden | Effect::Heap => {
-                    self.add(exit.branch, other, true, Cause::Commit(id))
-                }
-                Effect::Output => self.add(exit.branch, other, true, Cause::Exit(id)),
-                Effect::None | Effect::InputCheck => {}
-            }
-            let may_hang = statement.kind == Kind::Branch && !is_counted(region, other);
-            if exit.kind == ExitKind::Other && (!statement.total || may_hang) {
-                self.add(exit.branch, other, true, Cause::Exit(id));
-            }
-            // The rest of the unit may rest on the exit's test, even if that is an `assert`: its
-            // addresses, and the bounds on its loops and so on buffers.
-            let is_later = statement.position > region.statements[exit.branch].position;
-            if is_later
+            if statement.position > region.statements[exit.branch].position
                 && exit.kind != ExitKind::OutputFailure
-                && (!statement.total
-                    || (statement.kind == Kind::Branch && !is_fixed_count(region, other)))
+                && (!statement.is_total()
+                    || (statement.kind == Kind::Branch && !has_constant_count(region, other)))
             {
                 self.add(exit.branch, other, false, Cause::Exit(id));
             }
         }
     }
+
+    fn add_failure(&mut self, decider: StmtId, held: &HeldBack, waits: Cause, commits: Cause) {
+        held.until_decided.iter().for_each(|&other| self.add(decider, other, true, waits));
+        held.until_committed.iter().for_each(|&other| self.add(decider, other, true, commits));
+    }
 }
 
-/// Whether the loop that directly holds `statement` is sure to end soon, whatever the data.
-fn is_counted(region: &Region, statement: StmtId) -> bool {
-    let counter = region.loops[region.loop_of(statement)].counter;
-    is_fixed_count(region, statement) || region.symbols[counter].range.high < 1 << 20
+/// What may not run ahead of a statement that can fail its batch.
+#[derive(Default)]
+struct HeldBack {
+    /// It may fault or hang, or it is output, which the journal covers within one task.
+    until_decided: Vec<StmtId>,
+    /// It cannot be undone.
+    until_committed: Vec<StmtId>,
 }
 
-/// Whether that loop is the outermost, or has a bound that is known at the region's entry.
-fn is_fixed_count(region: &Region, statement: StmtId) -> bool {
+fn held_back(region: &Region, memory: &Memory, hazards: &Hazards, aborts: bool) -> HeldBack {
+    let mut held = HeldBack::default();
+    for cell in memory.cells.values() {
+        let has_size = region.bases[cell.base].size.is_some();
+        let undoable = match cell.storage {
+            Storage::ReadOnly | Storage::Private { .. } => true,
+            Storage::Windowed | Storage::Overlapping => false,
+            Storage::State => {
+                let span = cell.span.as_ref().filter(|_| cell.movable || has_size);
+                span.is_some_and(|span| span.estimated_bytes(region) <= MOST_SAVED_BYTES)
+            }
+            // Memory is unspecified after an abort, and the way to it reads none of this.
+            Storage::InPlace { .. } => {
+                aborts && has_size && cell.uses.iter().all(|used| used.access(region).writes)
+            }
+        };
+        held.until_committed.extend(cell.writers(region).filter(|_| !undoable));
+    }
+    let reads_are_checked =
+        region.statements.values().any(|statement| statement.effect == Effect::InputCheck);
+    for (id, statement) in region.statements.iter() {
+        match statement.effect {
+            Effect::Input if reads_are_checked => {}
+            Effect::Input | Effect::Volatile | Effect::Hidden | Effect::Heap => {
+                held.until_committed.push(id)
+            }
+            Effect::Output => held.until_decided.push(id),
+            Effect::None | Effect::InputCheck => {}
+        }
+        held.until_decided.extend((!hazards.allows(id)).then_some(id));
+    }
+    held
+}
+
+/// Whether the loop that directly holds `statement` is the outermost, or always as long.
+fn has_constant_count(region: &Region, statement: StmtId) -> bool {
     let id = region.loop_of(statement);
     let counter = &region.symbols[region.loops[id].counter];
     id == OUTER
-        || matches!(&counter.kind, SymbolKind::Counter { last: Some(last) } if region.symbols.scope(last).is_none())
+        || matches!(&counter.kind, SymbolKind::Counter { last: Some(last) } if last.degree() == 0)
 }

@@ -57,6 +57,7 @@ impl Display for Access {
             self.base,
             self.range
         )?;
+        self.declared.iter().try_for_each(|range| write!(out, " (declared {range})"))?;
         match &self.extent {
             Some(Extent { offset, size, exact, .. }) => {
                 write!(out, " {}{size} at {offset}", if *exact { "" } else { "up to " })
@@ -208,6 +209,14 @@ impl Display for Plan {
                     "{span}: lines of {pitch}, from {start} to {end} (copy in: {copy_in})"
                 )?,
             }
+        }
+        for Bound { statement, base, range, .. } in &self.bounds {
+            writeln!(out, "{statement} is tested against {base}{range}")?;
+        }
+        for (id, task) in self.tasks.iter() {
+            task.counted
+                .iter()
+                .try_for_each(|(of, how)| writeln!(out, "{id} counts {of}: {how:?}"))?;
         }
         self.tiling.iter().try_for_each(|tiling| write!(out, "{tiling}"))?;
         self.exits.iter().try_for_each(|(id, mode)| writeln!(out, "{id}: {mode:?}"))?;

@@ -17,13 +17,14 @@ mod region;
 mod symbols;
 mod tiling;
 
+use memory::bounds::Checking;
 use memory::isl::Solver;
 
 pub use check::check;
 pub use dependence::{Cause, Dependence, Dependences};
 pub use memory::isl::Steps;
 pub use memory::{Cell, CellId, Check, Claim, Memory, Rows, Snapshot, Span, Storage, Use};
-pub use plan::{Channel, Estimate, ExitMode, Home, Payload, Plan, Task, TaskId};
+pub use plan::{Bound, Channel, Counting, Estimate, ExitMode, Home, Payload, Plan, Task, TaskId};
 pub use poly::Poly;
 pub use refusal::Refusal;
 pub use region::*;
@@ -64,12 +65,43 @@ pub fn derive(region: Region, profit: Profit) -> Result<Network, Box<Refused>> {
 
 /// As [`derive`], and takes from `steps` what isl needed.
 pub fn derive_within(
+    region: Region,
+    profit: Profit,
+    steps: &mut Steps,
+) -> Result<Network, Box<Refused>> {
+    let has_guesses =
+        |statement: &Statement| statement.accesses.iter().any(|it| it.declared.is_some());
+    let untouched = region.statements.values().any(has_guesses).then(|| region.clone());
+    let guarded = derive_checking(region, Checking::OnEntry, profit, steps);
+    let may_improve = match &guarded {
+        Ok(Network { memory, plan, .. }) => {
+            memory.wants_tests && plan.estimate.speed_up(4) < GOOD_SPEED_UP
+        }
+        Err(refused) => refused.memory.wants_tests,
+    };
+    let Some(region) = untouched.filter(|_| may_improve) else { return guarded };
+    match (guarded, derive_checking(region, Checking::AtEachAccess, profit, steps)) {
+        // Tests and saved state have their costs, so they must clearly win.
+        (Ok(guarded), Ok(tested))
+            if tested.plan.estimate.score() > 1.05 * guarded.plan.estimate.score() =>
+        {
+            Ok(tested)
+        }
+        (Ok(guarded), _) => Ok(guarded),
+        // The lifter has another way to try.
+        (Err(first), Err(_)) if matches!(first.refusal, Refusal::NotInvariant) => Err(first),
+        (Err(_), tested) => tested,
+    }
+}
+
+fn derive_checking(
     mut region: Region,
+    checking: Checking,
     profit: Profit,
     steps: &mut Steps,
 ) -> Result<Network, Box<Refused>> {
     let mut memory = Memory::default();
-    if let Err(refusal) = steps.solve(|solver| memory.analyse(&mut region, solver)) {
+    if let Err(refusal) = steps.solve(|solver| memory.analyse(&mut region, checking, solver)) {
         return Err(Box::new(Refused { region, memory, refusal }));
     }
     let (for_tiles, for_claims) =

@@ -1,6 +1,7 @@
 //! Splits the memory that a region touches into cells, and finds the freest storage for each.
 
 mod alias;
+pub(crate) mod bounds;
 mod claims;
 pub(crate) mod isl;
 mod private;
@@ -12,13 +13,13 @@ pub(crate) mod subscripts;
 
 use crate::{Access, BaseId, Interval, Lifetime, Poly, Profit, Refusal, Region, StmtId};
 use cranelift_entity::{PrimaryMap, entity_impl};
-use spans::{copyable_span, span};
+use spans::span;
 use std::collections::{BTreeMap, BTreeSet};
 use subscripts::Footprint;
 
 pub use claims::Claim;
 pub use snapshot::Snapshot;
-pub(crate) use spans::checks;
+pub(crate) use spans::{checks, copyable_span};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CellId(u32);
@@ -128,16 +129,22 @@ pub struct Memory {
     pub split: Option<Poly>,
     /// isl ran out of steps, so some cells count as state that need not be.
     pub over_budget: bool,
+    /// Tests at accesses would allow finer cells.
+    pub(crate) wants_tests: bool,
 }
 
 impl Memory {
     pub(crate) fn analyse(
         &mut self,
         region: &mut Region,
+        checking: bounds::Checking,
         solver: &isl::Solver,
     ) -> Result<(), Refusal> {
+        let assumed = bounds::assume(region, checking);
+        self.wants_tests = assumed.wants_tests;
         self.cells = form_cells(region);
         alias::separate(region, self)?;
+        self.guard.extend(assumed.guard);
         for id in self.cells.keys() {
             if self.cells[id].is_written(region) {
                 self.classify(region, solver, id)?;

@@ -1,5 +1,6 @@
 //! Chooses the tasks of a region and what passes between them.
 
+pub(crate) mod ahead;
 mod cuts;
 mod estimate;
 mod explain;
@@ -10,14 +11,16 @@ pub(crate) mod tiles;
 
 use crate::memory::checks;
 use crate::{
-    Cause, CellId, Check, Dependences, Effect, ExitId, ExitKind, Memory, Poly, Profit, Refusal,
+    CellId, Check, Dependences, Effect, ExitId, ExitKind, LoopId, Memory, Poly, Profit, Refusal,
     Region, Span, StmtId, Tiling,
 };
+use ahead::Hazards;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use groups::Groups;
 use slices::Slicer;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+pub use ahead::{Bound, Counting};
 pub use estimate::Estimate;
 
 /// A smaller estimated gain on two cores is not worth the code.
@@ -52,8 +55,11 @@ pub enum ExitMode {
 pub struct Task {
     pub serial: bool,
     pub on_caller: bool,
-    /// It decides a late exit.
+    /// It decides a late exit, or may give up a batch.
     pub may_fail: bool,
+    /// It may be given units that the program never comes to, so it tests its divisors.
+    pub runs_ahead: bool,
+    pub counted: BTreeMap<LoopId, Counting>,
     /// Each of its batches waits for the earlier ones that claimed the same locations.
     pub follows_claims: bool,
     /// What it executes: its own statements and those that it recomputes.
@@ -102,6 +108,7 @@ pub struct Plan {
     /// The task that records its output calls, with the most that one unit makes.
     pub journal: Option<(TaskId, Poly)>,
     pub guard: BTreeSet<Check>,
+    pub bounds: Vec<Bound>,
     pub estimate: Estimate,
     pub tiling: Option<Tiling>,
 }
@@ -147,19 +154,21 @@ pub(crate) fn best(
             exits[id] = ExitMode::Limit;
         }
     }
-    let slicer = Slicer::new(region);
-    let dependences = Dependences::new(region, memory, &exits);
-    let mut best = search(region, memory, &slicer, &dependences, &exits)
+    let (slicer, hazards) = (Slicer::new(region), Hazards::new(region));
+    let dependences = Dependences::new(region, memory, &hazards, &exits);
+    let mut best = search(region, memory, &slicer, &hazards, &dependences, &exits)
         .map(|plan| (dependences.clone(), plan));
 
-    if speculate(region, memory, &mut exits, unit_cost) {
-        let dependences = Dependences::new(region, memory, &exits);
+    if speculate(region, memory, &hazards, &mut exits, unit_cost) {
+        let dependences = Dependences::new(region, memory, &hazards, &exits);
         // Running ahead has its costs, so it must clearly win.
         let wins = |plan: &Plan| {
             best.as_ref()
                 .is_none_or(|(_, other)| plan.estimate.score() > 1.05 * other.estimate.score())
         };
-        if let Some(plan) = search(region, memory, &slicer, &dependences, &exits).filter(wins) {
+        if let Some(plan) =
+            search(region, memory, &slicer, &hazards, &dependences, &exits).filter(wins)
+        {
             best = Some((dependences, plan));
         }
     }
@@ -172,12 +181,13 @@ pub(crate) fn best(
 fn speculate(
     region: &Region,
     memory: &Memory,
+    hazards: &Hazards,
     exits: &mut SecondaryMap<ExitId, ExitMode>,
     unit_cost: f64,
 ) -> bool {
     let mut unbound = SecondaryMap::new();
     region.exits.keys().for_each(|id| unbound[id] = ExitMode::Limit);
-    let groups = Groups::new(region, &Dependences::new(region, memory, &unbound).list);
+    let groups = Groups::new(region, &Dependences::new(region, memory, hazards, &unbound).list);
     let mut any = false;
     for (id, exit) in region
         .exits
@@ -202,13 +212,14 @@ fn search(
     region: &mut Region,
     memory: &Memory,
     slicer: &Slicer,
+    hazards: &Hazards,
     dependences: &Dependences,
     exits: &SecondaryMap<ExitId, ExitMode>,
 ) -> Option<Plan> {
     let groups = Groups::new(region, &dependences.list);
     let mut best: Option<Plan> = None;
     for owner in cuts::candidates(region, memory, slicer, dependences, &groups, exits) {
-        let plan = build(region, memory, slicer, dependences, exits, owner);
+        let plan = build(region, memory, slicer, hazards, dependences, exits, owner);
         if let Some(plan) = plan
             && best.as_ref().is_none_or(|best| plan.estimate.score() > best.estimate.score())
         {
@@ -222,6 +233,7 @@ fn build(
     region: &mut Region,
     memory: &Memory,
     slicer: &Slicer,
+    hazards: &Hazards,
     dependences: &Dependences,
     exits: &SecondaryMap<ExitId, ExitMode>,
     owner: SecondaryMap<StmtId, TaskId>,
@@ -229,7 +241,7 @@ fn build(
     let mut tasks = slicer.slice(region, &owner, exits);
     for dependence in dependences.list.iter().filter(|d| d.carried && owner[d.from] == owner[d.to])
     {
-        if matches!(dependence.cause, Cause::Commit(_)) {
+        if dependence.cause.needs_later_task() {
             return None;
         }
         tasks[owner[dependence.to]].serial = true;
@@ -242,6 +254,9 @@ fn build(
         tasks[owner[exit.branch]].may_fail = true;
     }
 
+    for id in region.tests() {
+        tasks[owner[id]].may_fail = true;
+    }
     if let Some(claim) = memory.claims.first() {
         let task = &mut tasks[owner[claim.uses[0].statement]];
         if task.serial {
@@ -261,6 +276,7 @@ fn build(
     }
 
     let mut guard = memory.guard.clone();
+    let bounds = hazards.protect(region, &mut tasks, &mut guard);
     let mut assumed = Vec::new();
     let channels = slicer.channels(region, memory, &tasks, &owner, &mut assumed)?;
     for channel in &channels {
@@ -289,6 +305,7 @@ fn build(
         homes,
         journal,
         guard,
+        bounds,
         estimate,
         tiling: None,
     })

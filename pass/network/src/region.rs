@@ -20,6 +20,8 @@ ids! {
     StmtId "%";
     BaseId "base";
     ExitId "exit";
+/// The lifter knows how a task finds the bytes of an access before it makes it.
+AddressId "address";
 }
 
 /// The region's own loop.
@@ -143,6 +145,16 @@ impl Effect {
     }
 }
 
+/// What a statement may do, apart from its accesses, with operands that the program never gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hazard {
+    None,
+    /// It traps on a divisor of 0, or on an overflow.
+    Division,
+    /// It may fault or hang in a way that no task can test for.
+    Unknown,
+}
+
 #[derive(Clone)]
 pub struct Statement {
     pub kind: Kind,
@@ -160,8 +172,9 @@ pub struct Statement {
     pub accesses: Vec<Access>,
     pub effect: Effect,
     pub sets_errno: bool,
-    /// Cannot fault or hang, whatever its operands are.
-    pub total: bool,
+    /// Its reads of constants, which matter only because they may fault.
+    pub lookups: Vec<Access>,
+    pub hazard: Hazard,
 }
 
 impl Statement {
@@ -178,8 +191,15 @@ impl Statement {
             accesses: Vec::new(),
             effect: Effect::None,
             sets_errno: false,
-            total: true,
+            lookups: Vec::new(),
+            hazard: Hazard::None,
         }
+    }
+
+    /// Whether it cannot fault or hang, whatever its operands are.
+    pub fn is_total(&self) -> bool {
+        self.hazard == Hazard::None
+            && self.accesses.iter().chain(&self.lookups).all(|access| access.inside)
     }
 }
 
@@ -188,12 +208,38 @@ impl Statement {
 pub struct Access {
     pub base: BaseId,
     pub writes: bool,
-    /// Every byte that it can ever touch.
+    /// Every byte that it can ever touch, if the guard holds and no test fails.
     pub range: Interval,
+    /// A narrower range that the program's types suggest, and nothing proves.
+    pub declared: Option<Interval>,
+    /// `range` is assumed: the task tests each address, and gives up its batch at one outside.
+    pub tested: bool,
+    /// It stays inside its object even in a unit that the program never comes to.
+    pub inside: bool,
+    pub address: Option<AddressId>,
     pub extent: Option<Extent>,
     /// The operand that holds the address, if changing it moves the access.
     pub operand: Option<u32>,
     pub reach: Option<Reach>,
+}
+
+impl Access {
+    /// Somewhere in `range`, and no more is known.
+    pub fn new(base: BaseId, writes: bool, range: Interval) -> Self {
+        let (declared, address, extent, operand, reach) = Default::default();
+        Self {
+            base,
+            writes,
+            range,
+            declared,
+            tested: false,
+            inside: false,
+            address,
+            extent,
+            operand,
+            reach,
+        }
+    }
 }
 
 /// An execution touches at most `bytes`, from `start` past the address in the access's operand.
@@ -295,6 +341,11 @@ impl Region {
     /// Whether it is a sequence of nests, which the lifter presents as a loop of one iteration.
     pub fn is_sequence(&self) -> bool {
         self.symbols[self.loops[OUTER].counter].range.high == 0
+    }
+
+    /// The statements that test an address.
+    pub fn tests(&self) -> impl Iterator<Item = StmtId> + '_ {
+        self.statements.keys().filter(|&id| self.statements[id].accesses.iter().any(|it| it.tested))
     }
 
     pub fn loop_of(&self, statement: StmtId) -> LoopId {

@@ -12,6 +12,10 @@ pub mod site {
     pub const ASKS_ONCE: i64 = 4;
 }
 
+pub mod gate {
+    pub const FAILURES: usize = 15;
+}
+
 pub mod buffer {
     pub const PER_UNIT: i64 = 1;
     pub const COPY_IN: i64 = 2;

@@ -80,6 +80,7 @@ pub fn complete(
     let (streams, stream_count, stream_of) =
         describe_streams(&builder, lifted, network, streams, logs_input);
     let mut frame = Frame::new(module);
+    let gate = builder.at(exchange, Boundary::GATE);
     let shared = Shared {
         lifted,
         network,
@@ -88,6 +89,7 @@ pub fn complete(
         stream_of,
         logs_input,
         fixed,
+        failures: builder.load(module.word(), field(&builder, gate, abi::gate::FAILURES)),
         comparison,
     };
     let (mut functions, mut tasks) = (vec![function], Vec::new());
@@ -107,7 +109,6 @@ pub fn complete(
     let (values, count) = (frame.fill(&builder), |count: usize| builder.word(count as i64));
     let buffer_words: Vec<Value> =
         buffers.iter().flat_map(|buffer| buffer.words(&builder)).collect();
-    let gate = builder.at(exchange, Boundary::GATE);
     let (tasks, buffer_table) = (abi::table(&builder, &tasks), abi::table(&builder, &buffer_words));
     let fields = [
         site,

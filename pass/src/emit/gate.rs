@@ -133,6 +133,10 @@ impl<'a> Gate<'a> {
             front = boundary.asks_once.then(|| entry.split_edge(boundary.header));
             let builder = Builder::before(front.unwrap_or(entry).terminator());
             builder.store(builder.word(0), builder.at(exchange, Boundary::GATE));
+            builder.store(
+                builder.word(0),
+                abi::field(&builder, builder.at(exchange, Boundary::GATE), abi::gate::FAILURES),
+            );
             // The static runtime never changes the fuel, and its processor may have no atomics.
             let granted = builder.load(builder.module.word(), site);
             let granted = if site.is_read_only() { granted } else { granted.relaxed() };

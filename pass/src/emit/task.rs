@@ -4,6 +4,7 @@
 //! and the plan have established about aliases.
 
 mod calls;
+mod giving_up;
 mod memory;
 mod tiles;
 
@@ -35,6 +36,8 @@ pub struct Shared<'a> {
     pub logs_input: bool,
     /// The sizes that a tile's positions depend on.
     pub fixed: Vec<(SymbolId, Value)>,
+    /// The runs of this entry to the loop that have failed.
+    pub failures: Value,
     pub comparison: Option<&'a Comparison<'a>>,
 }
 
@@ -63,6 +66,8 @@ struct Emitter<'a> {
     snapshots: HashMap<StmtId, Value>,
     stamps: Stamps<'a>,
     tile: Option<Tile<'a>>,
+    /// A variable: how many more trips the counted loops may make.
+    trips: Option<Value>,
     /// Takes the outcome in its phi, and returns.
     finish: Block,
 }
@@ -135,6 +140,7 @@ pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> [Function; 2] {
         moved: HashMap::new(),
         snapshots: HashMap::new(),
         stamps: Stamps::new(shared.network),
+        trips: None,
         finish: body.add_block(),
     };
     emitter.run();
@@ -166,6 +172,7 @@ impl Emitter<'_> {
                 variable,
             );
         });
+        self.grant_trips();
         self.open_buffers();
         let header = self.block(lifted.header());
         self.builder.jump(header);
@@ -192,6 +199,7 @@ impl Emitter<'_> {
                     self.builder
                         .store(self.builder.add(self.builder.read(count), word.constant(1)), count);
                 }
+                self.count_trip(within);
             }
             block.instructions().into_iter().for_each(|instruction| self.instruction(instruction));
         }
@@ -325,13 +333,17 @@ impl Emitter<'_> {
     fn compute(&mut self, id: StmtId, instruction: Value) -> Value {
         match self.phis.get(&instruction) {
             Some(&variable) => self.builder.read(variable),
-            None => self.statement(id, instruction),
+            None => {
+                self.test_before(id, instruction);
+                self.statement(id, instruction)
+            }
         }
     }
 
     fn terminator(&mut self, terminator: Value, run: Option<StmtId>) {
         let Shared { lifted, network, .. } = self.shared;
         let block = terminator.block().expect("an instruction");
+        self.test_entry(block);
         for phi in block.successors().into_iter().flat_map(Block::phis) {
             if let (Some(&variable), Some(incoming)) =
                 (self.phis.get(&phi), phi.incoming_from(block))

@@ -1,16 +1,18 @@
 //! Describes what an instruction touches as byte ranges from base pointers.
 
+use super::Address;
 use super::affine::{Affine, Context, Trust};
 use super::bases::Bases;
 use super::control::Control;
+use super::declared::{self, Members};
 use super::evaluate::Evaluator;
-use super::members::Members;
 use crate::llvm::{Analyses, Loop, Module, Opcode, Value};
 use crate::program::effects::{Touch, Whereabouts};
 use crate::program::libc::{self, Bytes};
-use crate::program::pointers::{has_rows, trace, trace_from};
+use crate::program::pointers::{step, trace, trace_by};
 use crate::program::points_to;
-use kpn_network::{Access, Condition, Extent, Interval, Poly, SymbolKind};
+use cranelift_entity::PrimaryMap;
+use kpn_network::{Access, AddressId, Condition, Extent, Interval, Poly, SymbolKind};
 
 /// Longer loops are not run at compile time.
 const MOST_EVALUATED_TRIPS: i128 = 4096;
@@ -24,6 +26,13 @@ pub(super) struct Accesses<'a> {
     evaluator: Evaluator<'a>,
     pub bases: Bases<'a>,
     pub affine: Affine<'a>,
+    pub addresses: PrimaryMap<AddressId, Address>,
+}
+
+#[derive(Default)]
+pub(super) struct Described {
+    pub accesses: Vec<Access>,
+    pub lookups: Vec<Access>,
 }
 
 /// `bytes` at `start` from `pointer`, which leads into the object of `root`.
@@ -48,62 +57,106 @@ impl<'a> Accesses<'a> {
         let module = of.header().function().module();
         let (members, evaluator) =
             (Members::new(module, of), Evaluator::new(module, &control.joins));
-        Self { module, analyses, of, control, members, evaluator, bases, affine }
+        Self {
+            module,
+            analyses,
+            of,
+            control,
+            members,
+            evaluator,
+            bases,
+            affine,
+            addresses: PrimaryMap::new(),
+        }
     }
 
-    /// Also says whether the accesses stay inside their objects whatever the data.
-    pub fn of(&mut self, instruction: Value, touch: &Touch, within: Loop) -> (Vec<Access>, bool) {
-        let anywhere = |base| Access {
-            base,
-            writes: touch.writes,
-            range: Interval::ALL,
-            extent: None,
-            operand: None,
-            reach: None,
-        };
+    pub fn of(&mut self, instruction: Value, touch: &Touch, within: Loop) -> Described {
         let (pointer, operand, start, bytes) = match &touch.place {
             Whereabouts::At { pointer, operand, start, bytes } => {
                 (*pointer, *operand, *start, bytes)
             }
             Whereabouts::Somewhere(targets) => {
-                return (vec![anywhere(self.bases.somewhere(targets))], false);
+                let access =
+                    Access::new(self.bases.somewhere(targets), touch.writes, Interval::ALL);
+                return Described { accesses: vec![access], lookups: Vec::new() };
             }
         };
-        let roots = self.roots(pointer, start);
+        let (analyses, module) = (self.analyses, self.module);
+        let step = |gep, _| step(module, gep, &|index| analyses.value_range(index));
+        let mut roots = trace_by(pointer, start, &step, &|value| self.is_root(value));
+        // A null pointer, on a path that the program never takes, or an absolute address.
+        roots.extend(roots.is_empty().then_some((pointer, start)));
+        let guesses =
+            declared::trace(module, analyses, (pointer, start), &|value| self.is_root(value));
         let conditions = instruction.block().and_then(|at| self.control.conditions.get(&at));
         let conditions = conditions.map_or(&[][..], Vec::as_slice);
-        let (mut accesses, mut is_safe) = (Vec::new(), roots.len() == 1);
+        let mut described = Described::default();
         for &(root, offsets) in &roots {
             let place = Place { pointer, root, start, bytes, within, conditions };
             let object = self.bases.size(root).map(|size| Interval::new(0, i128::from(size) - 1));
             let measure = |trust| self.extent(place, trust).filter(|_| roots.len() == 1);
             let [unguided, proved, assumed] =
                 [Trust::Nothing, Trust::Path, Trust::Guard].map(measure);
-            is_safe &= object
-                .zip(unguided)
-                .is_some_and(|(object, extent)| object.contains(self.span(&extent)));
-            if root.is_read_only() {
+            let any_data = unguided
+                .map_or(offsets.plus(points_to::extent(bytes)), |extent| self.span(&extent));
+            let is_constant = root.is_read_only();
+            let inside = object.is_some_and(|object| object.contains(any_data))
+                || (is_constant
+                    && matches!(bytes, Bytes::Unbounded)
+                    && pointer.as_string().is_some());
+            if is_constant && inside {
                 continue;
             }
-
             let length =
                 proved.as_ref().map_or(points_to::extent(bytes), |proved| self.length(proved));
-            let traced = (!has_rows(self.bases.in_host(root))).then(|| offsets.plus(length));
-            let known = [object, proved.map(|proved| self.span(&proved)), traced];
+            let known =
+                [object, proved.map(|proved| self.span(&proved)), Some(offsets.plus(length))];
             let range = known.into_iter().flatten().fold(Interval::ALL, narrower);
-            let range = self
-                .members
-                .bound(self.module, instruction, pointer, root, range)
-                .map_or(range, |member| narrower(range, member));
-            let mut access = Access { range, ..anywhere(self.bases.base(root)) };
+            let mut access =
+                Access { inside, ..Access::new(self.bases.base(root), touch.writes, range) };
             if roots.len() == 1 {
                 access.operand = operand;
                 access.extent = assumed.map(|extent| Extent { exact: touch.exact, ..extent });
-                self.evaluate(instruction, place, &mut access);
+                access.address = self.address(instruction, place);
+                if !is_constant {
+                    self.evaluate(instruction, place, &mut access);
+                }
+                let guess =
+                    guesses.iter().find(|guess| guess.0 == root).map(|guess| guess.1.plus(length));
+                access.declared = self.declared(instruction, place, access.range, guess);
             }
-            accesses.push(access);
+            if is_constant { &mut described.lookups } else { &mut described.accesses }.push(access);
         }
-        (accesses, is_safe)
+        described
+    }
+
+    fn declared(
+        &self,
+        access: Value,
+        place: Place,
+        range: Interval,
+        by_types: Option<Interval>,
+    ) -> Option<Interval> {
+        let by_types = by_types.filter(|_| !declared::has_rows(self.bases.in_host(place.root)));
+        let guess = by_types.map_or(range, |guess| narrower(range, guess));
+        let member = self.members.bound(self.module, access, place.pointer, place.root, guess);
+        Some(member.map_or(guess, |member| narrower(guess, member))).filter(|&guess| guess != range)
+    }
+
+    fn address(&mut self, instruction: Value, place: Place) -> Option<AddressId> {
+        // A transfer stores at most what it is asked for.
+        let ahead = |&factor: &Value| match libc::lookup(factor).map(|call| call.returns) {
+            Some(libc::Returns::Items(asked)) if factor == instruction => factor.operand(asked),
+            _ => factor,
+        };
+        let factors = match place.bytes {
+            Bytes::Fixed(bytes) => vec![self.module.word().constant(*bytes as i64)],
+            Bytes::Product(factors) => factors.iter().map(ahead).collect(),
+            Bytes::Unbounded => return None,
+        };
+        let Place { pointer, start, .. } = place;
+        (start.low == start.high)
+            .then(|| self.addresses.push(Address { pointer, start: start.low, factors }))
     }
 
     fn length(&self, extent: &Extent) -> Interval {
@@ -115,20 +168,14 @@ impl<'a> Accesses<'a> {
     }
 
     /// A pointer that is carried to the next unit keeps its root only if that is fixed.
-    fn roots(&self, pointer: Value, start: Interval) -> Vec<(Value, Interval)> {
-        let index_range = |index| self.analyses.value_range(index);
-        let outlives_root = |value: Value| {
-            value.is(Opcode::LLVMPHI)
-                && value.block() == Some(self.of.header())
-                && trace(self.module, value, &index_range, &|_| false)
-                    .iter()
-                    .any(|&(root, _)| self.of.defines(root))
-        };
-        let is_fixed_choice =
-            |value: Value| value.is(Opcode::LLVMSelect) && !self.of.defines(value);
-        trace_from(self.module, pointer, start, &index_range, &|value| {
-            outlives_root(value) || is_fixed_choice(value)
-        })
+    fn is_root(&self, value: Value) -> bool {
+        let outlives_root = value.is(Opcode::LLVMPHI)
+            && value.block() == Some(self.of.header())
+            && trace(self.module, value, &|_| Interval::ALL, &|_| false)
+                .iter()
+                .any(|&(root, _)| self.of.defines(root));
+        let is_fixed_choice = value.is(Opcode::LLVMSelect) && !self.of.defines(value);
+        outlives_root || is_fixed_choice
     }
 
     fn extent(&mut self, place: Place, trust: Trust) -> Option<Extent> {

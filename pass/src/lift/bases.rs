@@ -19,7 +19,7 @@ pub(super) struct Bases<'a> {
     analyses: &'a Analyses,
     of: Loop,
     boundary: &'a Boundary,
-    origins: Origins<'a>,
+    pub origins: Origins<'a>,
     list: PrimaryMap<BaseId, (Option<Value>, Reach)>,
     ids: HashMap<Value, BaseId>,
 }
@@ -126,6 +126,12 @@ impl<'a> Bases<'a> {
         let called: Vec<Function> =
             afterwards.iter().filter_map(|&call| known_callee(call)).collect();
         let calls_unknown = afterwards.iter().any(|call| call.is_call() && call.callee().is_none());
+        let is_opaque = |call: &&Value| call.is_call() && libc::lookup(**call).is_none();
+        let arguments = afterwards.iter().filter(is_opaque).map(|call| call.arguments());
+        let passed: Option<Vec<Reach>> = arguments.reduce(|a, b| [a, b].concat()).map(|all| {
+            let pointers = all.into_iter().filter(|value| value.ty().is_pointer());
+            pointers.map(|pointer| self.origins.reach(pointer)).collect()
+        });
         let read: Vec<Reach> = afterwards
             .into_iter()
             .flat_map(pointers_read)
@@ -147,10 +153,15 @@ impl<'a> Bases<'a> {
             let is_anchored = identified
                 || (reach.is_known()
                     && reach.targets.0.values().all(|offsets| offsets.low == offsets.high));
-            let has_other_reader = region.may_alias.iter().any(|&(a, b)| {
-                (a == id && read_bases.contains(&b)) || (b == id && read_bases.contains(&a))
+            // Bases that are apart in this entry may not be in the next, as in a recursive call.
+            let has_other_reader = read_bases.iter().any(|&other| {
+                region.may_alias.contains(&(id.min(other), id.max(other)))
+                    || (other != id
+                        && self.origins.may_alias((None, reach), (None, &self.list[other].1)))
             });
+            // The module's facts know nothing of the variables of inlined callees.
             let is_read_after_exit = calls_unknown
+                || passed.as_ref().is_some_and(|passed| reach.has_local_for(passed))
                 || read.iter().any(|other| self.origins.may_alias((None, reach), (None, other)));
             let in_host = root.map(|root| self.origins.in_host(root));
             let load = root
@@ -185,7 +196,7 @@ impl<'a> Bases<'a> {
                 read_elsewhere: !is_anchored
                     || has_other_reader
                     || is_read_after_exit
-                    || later.includes(&reach.targets),
+                    || later.includes(in_host, &reach.targets),
             });
             roots[id] = *root;
         }

@@ -144,7 +144,7 @@ impl Run<'_> {
                 .iter()
                 .all(|&value| self.constant(value).is_some())
                 .then_some(())?;
-            let step = step(self.module, instruction, true, &index);
+            let step = step(self.module, instruction, &index);
             return (step.low == step.high).then_some(Known::Pointer(from, offset + step.low));
         }
         if instruction.is(Opcode::LLVMSelect) {

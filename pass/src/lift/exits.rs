@@ -54,6 +54,37 @@ pub(super) fn normalise(function: Function) -> Result<(), Obstacle> {
     Ok(())
 }
 
+/// Whether an exit of the region function may turn out to be a late one.
+pub(super) fn may_be_late(function: Function) -> bool {
+    let Ok((analyses, of)) = region_loop(function) else { return false };
+    let is_input = |value: Value| {
+        let value = if value.is_cast() { value.operand(0) } else { value };
+        value.calls(marker::MAY_READ)
+            || libc::lookup(value).is_some_and(|call| call.effect == Effect::Input)
+    };
+    of.exits().into_iter().any(|(from, _)| {
+        let test = from.terminator().condition();
+        analyses.exit_count(of, from).is_none()
+            && !test.is_some_and(|test| {
+                test.calls(marker::AGAIN)
+                    || is_input(test)
+                    || test.operands().into_iter().any(is_input)
+            })
+    })
+}
+
+/// What the program says it will never do holds only for the units that it comes to.
+pub(super) fn forget_assumptions(function: Function) {
+    if may_be_late(function) {
+        for instruction in function.instructions() {
+            instruction.set_tag("range", None);
+            if instruction.calls("llvm.assume") {
+                instruction.erase();
+            }
+        }
+    }
+}
+
 /// Gives hubs to the deepest inner loops that the region is left from, if there are any.
 fn add_hubs(function: Function) -> Result<bool, Obstacle> {
     let (analyses, of) = region_loop(function)?;

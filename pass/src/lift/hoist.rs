@@ -2,11 +2,12 @@
 //! keeps in structures. LLVM leaves such loads inside for fear of aliases, which a guard rules out.
 
 use super::origins::{Origins, Reach};
-use super::{Boundary, Hope, Obstacle, marker, region_loop};
+use super::surroundings::Surroundings;
+use super::{Boundary, Hope, Obstacle, declared, marker, region_loop};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Predicate, Value};
 use crate::program::effects::Whereabouts;
 use crate::program::libc::{self, Returns};
-use crate::program::pointers::{has_rows, object_size, trace, trace_from};
+use crate::program::pointers::{object_size, step, trace, trace_by};
 use crate::program::points_to::extent;
 use crate::program::{Program, flow};
 use kpn_network::Interval;
@@ -68,7 +69,7 @@ pub(super) fn invariants(
         }
 
         let origins = Origins::new(program, function, boundary);
-        let writes = writes(program, &analyses, of, &origins);
+        let writes = writes(program, &analyses, of, &origins, hope);
         let is_candidate = |&load: &Value| {
             load.is(Opcode::LLVMLoad)
                 && of.defines(load)
@@ -90,9 +91,7 @@ pub(super) fn invariants(
             let range = start.plus(Interval::new(0, i128::from(bytes) - 1));
             let reach = origins.reach(root);
             let clobbers = |write: &Write| match write.root {
-                Some(written) if written == root => {
-                    write.bytes.overlaps(range) || has_rows(origins.in_host(root))
-                }
+                Some(written) if written == root => write.bytes.overlaps(range),
                 Some(written) if origins.are_restricted(root, written) => false,
                 _ if libc::is_standard_stream(root) => false,
                 _ => {
@@ -111,7 +110,7 @@ pub(super) fn invariants(
                 load.replace_uses(twin);
             } else if moved.len() < MOST_LOADS {
                 let is_inside = start.low == start.high
-                    && object_size(program.module, origins.in_host(root))
+                    && least_size(program, origins.in_host(root))
                         .is_some_and(|size| Interval::new(0, i128::from(size) - 1).contains(range));
                 let block = if is_inside { place(load) } else { early };
                 if !is_inside {
@@ -144,6 +143,14 @@ pub(super) fn invariants(
         load.set_tag(EARLY, Some(1));
     }
     require_expected(function, early, finishing)
+}
+
+/// A variable is at least as large as its declaration says.
+fn least_size(program: &Program, root: Value) -> Option<u64> {
+    let declared = root
+        .held_type()
+        .filter(|ty| root.is_variable() && ty.is_storable() && !root.may_be_absent());
+    object_size(program.module, root).or(declared.map(|ty| program.module.size_of(ty)))
 }
 
 /// After an exit a function pointer may have changed, unless the code there only redoes the loop's.
@@ -205,7 +212,7 @@ pub(super) fn leaves_alone(
     of: Loop,
     origins: &Origins,
 ) -> impl Fn(Value) -> bool {
-    let writes = writes(program, analyses, of, origins);
+    let writes = writes(program, analyses, of, origins, Hope::None);
     move |load| {
         let roots = trace(program.module, load.operand(0), &|_| Interval::ALL, &|_| false);
         let is_apart = |root: Value, write: &Write| {
@@ -218,11 +225,18 @@ pub(super) fn leaves_alone(
     }
 }
 
-fn writes(program: &Program, analyses: &Analyses, of: Loop, origins: &Origins) -> Vec<Write> {
-    let mut writes = Vec::new();
+/// Under [`Hope::Guarded`] their bytes are a guess, which the network checks with the early reads.
+fn writes(
+    program: &Program,
+    analyses: &Analyses,
+    of: Loop,
+    origins: &Origins,
+    hope: Hope,
+) -> Vec<Write> {
+    let (mut writes, surroundings) = (Vec::new(), Surroundings::new(program, of, origins));
     for touch in of
         .instructions()
-        .filter_map(|instruction| program.effects(instruction).ok())
+        .filter_map(|instruction| surroundings.effects(instruction).ok())
         .flat_map(|effects| effects.touches)
         .filter(|touch| touch.writes)
     {
@@ -233,13 +247,14 @@ fn writes(program: &Program, analyses: &Analyses, of: Loop, origins: &Origins) -
                 bytes: Interval::ALL,
             }),
             Whereabouts::At { pointer, start, bytes, .. } => {
-                for (root, offsets) in trace_from(
-                    program.module,
-                    pointer,
-                    start,
-                    &|index| analyses.value_range(index),
-                    &|_| false,
-                ) {
+                let step = |gep, _| step(program.module, gep, &|index| analyses.value_range(index));
+                let mut roots = trace_by(pointer, start, &step, &|_| false);
+                if hope == Hope::Guarded
+                    && !roots.iter().any(|&(root, _)| declared::has_rows(origins.in_host(root)))
+                {
+                    roots = declared::trace(program.module, analyses, (pointer, start), &|_| false);
+                }
+                for (root, offsets) in roots {
                     writes.push(Write {
                         root: Some(root),
                         reach: origins.reach(root),

@@ -3,11 +3,11 @@
 
 use super::lifetimes::shares_little_stack;
 use super::origins::Origins;
-use super::{Allowance, Boundary, Hope, Obstacle, marker};
+use super::{Allowance, Boundary, Hope, Obstacle, exits, marker, rounding};
 use crate::edit::alternative;
 use crate::fusion::{self, Forecast};
 use crate::llvm::{Builder, Function, Opcode, Place, Predicate, Value};
-use crate::program::{Program, known_callee, libc};
+use crate::program::{Program, known_callee};
 use std::collections::HashMap;
 
 const MOST_INSTRUCTIONS: usize = 16_000;
@@ -45,20 +45,27 @@ pub(super) fn flatten(
     most: usize,
 ) -> Result<(), Obstacle> {
     let mut hardened: HashMap<Function, Option<Function>> = HashMap::new();
+    lower_constant_tests(function);
     for _ in 0..MOST_DEPTH {
         let mut size = function.instructions().count();
         if size > 2 * MOST_INSTRUCTIONS {
             return Err(Obstacle::TooLarge);
         }
         resolve_pointers(program, function, boundary, hope);
-        let before = size;
+        let (before, may_run_ahead) = (size, exits::may_be_late(function));
         for (call, callee) in function
             .instructions()
             .filter_map(|call| Some((call, known_callee(call)?)))
             .collect::<Vec<_>>()
         {
             let callee_size = callee.instructions().count();
-            if size + callee_size <= most && should_inline(program, function, callee, hope) {
+            // Ahead of an exit, a task has to test what a callee might get wrong.
+            let may_stay = program.summary(callee).is_ok_and(|summary| summary.is_pure())
+                && (!may_run_ahead || program.is_total(callee));
+            if size + callee_size <= most
+                && !may_stay
+                && can_inline(program, function, callee, hope)
+            {
                 if hardened.is_empty() {
                     harden(function);
                 }
@@ -75,17 +82,23 @@ pub(super) fn flatten(
         }
         function.optimise(&format!("{TIDY},{THREAD}"));
     }
-    // As LLVM is about to. This turns the calls that `_FORTIFY_SOURCE` cannot check into plain ones.
-    let mut callees = function.instructions().filter_map(Value::callee);
-    if callees.any(|callee| callee.name().starts_with("llvm.objectsize.")) {
-        function.optimise(&format!("lower-constant-intrinsics,{TIDY}"));
-    }
     // Tasks keep these variables elsewhere.
     function.instructions().filter(|call| call.is_lifetime_marker()).for_each(Value::erase);
     Ok(())
 }
 
-fn should_inline(program: &Program, function: Function, callee: Function, hope: Hope) -> bool {
+/// As LLVM is about to, before inlining can change the answers of `__builtin_constant_p` and
+/// `__builtin_object_size`. This turns the calls that `_FORTIFY_SOURCE` cannot check into plain ones.
+fn lower_constant_tests(function: Function) {
+    let is_test = |name: String| {
+        name.starts_with("llvm.objectsize.") || name.starts_with("llvm.is.constant.")
+    };
+    if function.instructions().filter_map(Value::callee).map(Function::name).any(is_test) {
+        function.optimise(&format!("lower-constant-intrinsics,{TIDY}"));
+    }
+}
+
+fn can_inline(program: &Program, function: Function, callee: Function, hope: Hope) -> bool {
     let has_simple_frame = callee.instructions().all(|instruction| match instruction.opcode() {
         Some(Opcode::LLVMAlloca) => {
             hope == Hope::Guarded
@@ -105,25 +118,21 @@ fn should_inline(program: &Program, function: Function, callee: Function, hope: 
             [function, callee].into_iter().flat_map(|owner| owner.entry().instructions()),
         )
         && callee.is_inline_viable()
-        && !program.summary(callee).is_ok_and(|summary| summary.is_pure())
 }
 
-/// Keeps the constants that inlining reveals from changing a floating-point result. LLVM folds libm
-/// calls and `fmuladd` with other rounding than the program has when it runs them.
+/// Keeps the constants that inlining reveals from changing a floating-point result.
 fn harden(copy: Function) {
-    for instruction in copy.instructions() {
-        if libc::lookup(instruction).is_some_and(|call| call.is_inexact) {
-            instruction.add_to_call(Place::Whole, "nobuiltin");
-        }
-    }
+    rounding::keep_unfolded(copy);
     fusion::split_unfused(copy);
 }
 
 /// A copy to inline, unless only the callee's own code is sure to round as it does.
 fn hardened_copy(callee: Function) -> Option<Function> {
+    (!rounding::must_stay_a_call(callee)).then_some(())?;
     let copy = callee.duplicate();
     fusion::pin(copy, &Forecast::new(copy, copy.instructions())).ok()?;
     harden(copy);
+    lower_constant_tests(copy);
     Some(copy)
 }
 

@@ -4,7 +4,7 @@ use super::Boundary;
 use super::promises::Promises;
 use crate::llvm::{Function, Opcode, Place, Value};
 use crate::program::libc::{self, Returns};
-use crate::program::pointers::{has_rows, is_identified, trace};
+use crate::program::pointers::{is_identified, step, steps, trace_by};
 use crate::program::points_to::Targets;
 use crate::program::{Program, known_callee};
 use kpn_network::Interval;
@@ -26,6 +26,10 @@ impl Reach {
         Self { targets, was_stored: true, ..Self::default() }
     }
 
+    fn anything() -> Self {
+        Self { anything: true, was_stored: true, ..Self::default() }
+    }
+
     fn join(&mut self, other: Reach, growths: u32) {
         self.targets.join(&other.targets, growths);
         let new: Vec<Value> =
@@ -33,6 +37,13 @@ impl Reach {
         self.locals.extend(new);
         self.was_stored |= other.was_stored;
         self.anything |= other.anything;
+    }
+
+    /// Whether a callee may get at one of its locals, if it is given `arguments`.
+    pub fn has_local_for(&self, arguments: &[Reach]) -> bool {
+        self.locals.iter().any(|local| {
+            local.may_be_captured() || arguments.iter().any(|other| other.locals.contains(local))
+        })
     }
 
     pub fn is_known(&self) -> bool {
@@ -46,22 +57,26 @@ pub(super) struct Origins<'a> {
     pub promises: Promises<'a>,
     /// For the instructions that make a pointer otherwise than by arithmetic.
     made: HashMap<Value, Reach>,
+    /// What each `getelementptr` can add.
+    steps: HashMap<Value, Interval>,
 }
 
 impl<'a> Origins<'a> {
     pub fn new(program: &'a Program, function: Function, boundary: &'a Boundary) -> Self {
         use Opcode::*;
         let is_source = |value: &Value| {
-            value.ty().is_pointer()
-                && ![LLVMGetElementPtr, LLVMPHI, LLVMSelect, LLVMFreeze]
-                    .iter()
-                    .any(|&opcode| value.is(opcode))
+            let is_derived = match value.opcode() {
+                Some(LLVMGetElementPtr) => !value.operand(0).is_zero(),
+                opcode => matches!(opcode, Some(LLVMPHI | LLVMSelect | LLVMFreeze)),
+            };
+            value.ty().is_pointer() && !is_derived
         };
         let sources: Vec<Value> = function.instructions().filter(is_source).collect();
         let mut origins = Self {
             program,
             boundary,
             promises: Promises::new(function, boundary),
+            steps: steps(function).into_iter().collect(),
             made: sources.iter().map(|&source| (source, Reach::default())).collect(),
         };
         for round in 0.. {
@@ -79,15 +94,12 @@ impl<'a> Origins<'a> {
     }
 
     fn evaluate(&self, source: Value) -> Reach {
-        let (points_to, anything) = (
-            self.program.points_to(),
-            Reach { anything: true, was_stored: true, ..Reach::default() },
-        );
+        let (points_to, anything) = (self.program.points_to(), Reach::anything());
         if is_identified(source) {
             return Reach { locals: vec![source], ..Reach::default() };
         }
         if source.is(Opcode::LLVMLoad) {
-            let address = self.reach(source.operand(0));
+            let address = self.reach_so_far(source.operand(0));
             let bytes = address.targets.shifted(Interval::new(
                 0,
                 i128::from(self.program.module.size_of(source.ty())) - 1,
@@ -95,12 +107,12 @@ impl<'a> Origins<'a> {
             return if address.anything || !address.locals.is_empty() {
                 anything
             } else {
-                Reach::stored(points_to.stored_in(&bytes))
+                Reach::stored(points_to.stored_in(&bytes, source.tagged_scalar()))
             };
         }
         match (libc::lookup(source).map(|call| call.returns), known_callee(source)) {
             (Some(Returns::IntoFirst), _) => {
-                let first = self.reach(source.operand(0));
+                let first = self.reach_so_far(source.operand(0));
                 Reach { targets: first.targets.shifted(Interval::ALL), ..first }
             }
             (Some(Returns::Errno), _) => Reach::stored(Targets::errno()),
@@ -110,18 +122,35 @@ impl<'a> Origins<'a> {
         }
     }
 
+    /// A pointer that seems to lead nowhere may lead anywhere.
     pub fn reach(&self, pointer: Value) -> Reach {
+        let reach = self.reach_so_far(pointer);
+        let is_empty = reach.targets.0.is_empty() && reach.locals.is_empty();
+        if is_empty { Reach::anything() } else { reach }
+    }
+
+    fn reach_so_far(&self, pointer: Value) -> Reach {
         let mut all = Reach::default();
-        for (root, offsets) in trace(self.program.module, pointer, &|_| Interval::ALL, &|_| false) {
+        let step = |gep, _| {
+            self.steps
+                .get(&gep)
+                .copied()
+                .unwrap_or_else(|| step(self.program.module, gep, &|_| Interval::ALL))
+        };
+        for (root, offsets) in trace_by(pointer, Interval::point(0), &step, &|_| false) {
             let in_host = || Reach {
                 targets: self.program.points_to().targets(self.in_host(root)),
                 ..Reach::default()
             };
             let reach = self.made.get(&root).cloned().unwrap_or_else(in_host);
-            let offsets = if has_rows(self.in_host(root)) { Interval::ALL } else { offsets };
+
             all.join(Reach { targets: reach.targets.shifted(offsets), ..reach }, 0);
         }
         all
+    }
+
+    pub fn host(&self) -> Function {
+        self.boundary.host
     }
 
     /// The host's own value for a parameter; any other value stands for itself.

@@ -1,19 +1,20 @@
 //! Describes a region function in normal form as a [`Region`], instruction by instruction.
 
-use super::accesses::Accesses;
+use super::accesses::{Accesses, Described};
 use super::affine::Affine;
 use super::bases::Bases;
 use super::control::{Control, LoopFacts};
-use super::{Boundary, Exit, Lifted, Obstacle, exits, hoist, marker, region_loop};
+use super::surroundings::Surroundings;
+use super::{Boundary, Exit, Lifted, Obstacle, errno, exits, hoist, marker, region_loop};
 use crate::hints::marks;
-use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Value};
+use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, ScevKind, Value};
 use crate::program::cost::{self, Profile};
 use crate::program::effects::{Effects, Touch, Whereabouts};
 use crate::program::libc::{self, Stream};
-use crate::program::{Program, flow, points_to};
+use crate::program::{Program, flow, known_callee, points_to};
 use cranelift_entity::PrimaryMap;
 use kpn_network::{
-    Access, BlockId, Effect, ExitId, ExitKind, Kind, Reach, Region, Statement, StmtId, TICK,
+    Access, BlockId, Effect, ExitId, ExitKind, Hazard, Kind, Reach, Region, Statement, StmtId, TICK,
 };
 use std::collections::{HashMap, HashSet};
 
@@ -35,16 +36,17 @@ pub(super) fn describe(
     describer.add_loops_and_blocks(&affine, &mut region);
 
     let bases = Bases::new(program, &analyses, of, &boundary);
+    let surroundings = Surroundings::new(program, of, &bases.origins);
     let mut memory = Accesses::new(&analyses, of, &control, bases, affine);
     for id in describer.instructions.keys() {
-        region.statements.push(describer.statement(id, &mut memory)?);
+        region.statements.push(describer.statement(id, &surroundings, &mut memory)?);
     }
     for load in hoist::early_reads(of) {
         for touch in program.effects(load).map_err(Obstacle::Opaque)?.touches {
-            region.early_reads.extend(memory.of(load, &touch, of).0);
+            region.early_reads.extend(memory.of(load, &touch, of).accesses);
         }
     }
-    let Accesses { bases, affine: Affine { symbols, mut fixed, .. }, .. } = memory;
+    let Accesses { bases, affine: Affine { symbols, mut fixed, .. }, addresses, .. } = memory;
     region.symbols = symbols;
     let (targets, cuts) = (bases.targets(), describer.add_cuts(&mut region));
     let roots = bases.finish(host_loop, finishing, &describer.statements, &mut fixed, &mut region);
@@ -52,6 +54,7 @@ pub(super) fn describe(
     let exits = describer.add_exits(finishing, &mut region)?;
 
     let Describer { instructions, statements, .. } = describer;
+    let front = control.loops[0].preheader;
     let (blocks, joins) = (control.blocks.into_iter().collect(), control.joins);
     let lifted = Lifted {
         function,
@@ -66,7 +69,9 @@ pub(super) fn describe(
         symbols: fixed,
         exits,
         streams,
+        addresses,
     };
+    errno::keep_apart(&lifted, &region, front)?;
     Ok((lifted, region))
 }
 
@@ -130,7 +135,12 @@ impl<'a> Describer<'a> {
         }
     }
 
-    fn statement(&self, id: StmtId, memory: &mut Accesses) -> Result<Statement, Obstacle> {
+    fn statement(
+        &self,
+        id: StmtId,
+        surroundings: &Surroundings,
+        memory: &mut Accesses,
+    ) -> Result<Statement, Obstacle> {
         let instruction = self.instructions[id];
         let block = instruction.block().expect("an instruction");
         // Odd positions leave room for snapshots and claims.
@@ -157,22 +167,62 @@ impl<'a> Describer<'a> {
         }
 
         let Effects { touches, effect, sets_errno } =
-            self.program.effects(instruction).map_err(Obstacle::Opaque)?;
-        statement.total = instruction.is_access()
-            || instruction.is_speculatable()
-            || instruction.is_terminator()
-            || libc::lookup(instruction).is_some();
+            surroundings.effects(instruction).map_err(Obstacle::Opaque)?;
+        statement.hazard = self.hazard(instruction);
         for touch in &touches {
-            let (accesses, is_safe) = memory.of(instruction, touch, self.loop_for(block));
+            let Described { accesses, lookups } =
+                memory.of(instruction, touch, self.loop_for(block));
             let reach = self.reach(instruction, touch);
             statement.accesses.extend(accesses.into_iter().map(|access| Access {
                 reach: reach.filter(|_| access.operand.is_some()),
                 ..access
             }));
-            statement.total &= is_safe;
+            statement.lookups.extend(lookups);
         }
         let cost = cost::of_instruction(self.program, instruction);
         Ok(Statement { effect, sets_errno, cost, ..statement })
+    }
+
+    fn hazard(&self, instruction: Value) -> Hazard {
+        use Opcode::*;
+        let divides = [LLVMUDiv, LLVMSDiv, LLVMURem, LLVMSRem].iter().any(|&it| instruction.is(it));
+        match known_callee(instruction) {
+            Some(callee) if self.program.is_total(callee) => Hazard::None,
+            _ if instruction.is_terminator() && self.may_step_over_end(instruction) => {
+                Hazard::Unknown
+            }
+            _ if instruction.is_access()
+                || instruction.is_speculatable()
+                || instruction.is_terminator()
+                || libc::lookup(instruction).is_some() =>
+            {
+                Hazard::None
+            }
+            _ if divides && instruction.ty().int_bits().is_some() => Hazard::Division,
+            _ => Hazard::Unknown,
+        }
+    }
+
+    /// LLVM counts `for (k = 0; k != n; k += 2)` on the grounds that the program never has an odd `n`.
+    fn may_step_over_end(&self, branch: Value) -> bool {
+        let block = branch.block().expect("an instruction");
+        let of = self.loop_for(block);
+        let is_equality = branch
+            .condition()
+            .and_then(Value::predicate)
+            .is_some_and(|it| matches!(it, Predicate::LLVMIntEQ | Predicate::LLVMIntNE));
+        let leaves = block.successors().into_iter().any(|to| !of.contains(to));
+        let count =
+            (of != self.of && is_equality && leaves).then(|| self.analyses.exit_count(of, block));
+        count.flatten().is_some_and(|count| {
+            count.kind() == ScevKind::UnsignedDivide && self.follows_data(count, 0)
+        })
+    }
+
+    fn follows_data(&self, scev: Scev, depth: u32) -> bool {
+        depth > 8
+            || scev.value().is_some_and(|value| self.of.defines(value))
+            || scev.operands().into_iter().any(|operand| self.follows_data(operand, depth + 1))
     }
 
     fn reach(&self, instruction: Value, touch: &Touch) -> Option<Reach> {

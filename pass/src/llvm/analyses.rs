@@ -188,6 +188,11 @@ impl Loop {
         unsafe { ffi::kpn_loop_is_vectorised(self.0) }
     }
 
+    /// A pragma lets the vectoriser reorder its floating-point operations.
+    pub fn allows_reordering(self) -> bool {
+        unsafe { ffi::kpn_loop_allows_reordering(self.0) }
+    }
+
     pub fn location(self) -> Option<Location> {
         non_null(unsafe { ffi::kpn_loop_location(self.0) }).map(Location)
     }

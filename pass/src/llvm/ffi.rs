@@ -39,6 +39,10 @@ unsafe extern "C" {
 
     pub fn kpn_fuses(function: Value, ty: Type) -> bool;
     pub fn kpn_orders_reductions(function: Value) -> bool;
+    pub fn kpn_builtin(call: Value) -> super::Builtin;
+    pub fn kpn_is_no_builtin(call: Value) -> bool;
+    pub fn kpn_has_vector_variant(call: Value) -> bool;
+    pub fn kpn_stage() -> Stage;
     pub fn kpn_later_passes(sink: Sink, to: Opaque);
     pub fn kpn_run_target_passes(function: Value, pipeline: *const c_char) -> bool;
 
@@ -51,6 +55,7 @@ unsafe extern "C" {
     pub fn kpn_loop_blocks(of: Opaque, count: &mut usize) -> *const Block;
     pub fn kpn_loop_contains(of: Opaque, block: Block) -> bool;
     pub fn kpn_loop_is_vectorised(of: Opaque) -> bool;
+    pub fn kpn_loop_allows_reordering(of: Opaque) -> bool;
     pub fn kpn_loop_add_property(of: Opaque, name: *const c_char);
     pub fn kpn_loop_properties(of: Opaque, sink: Sink, to: Opaque);
     pub fn kpn_loop_location(of: Opaque) -> Metadata;
@@ -79,6 +84,7 @@ unsafe extern "C" {
     pub fn kpn_has_side_effects(instruction: Value) -> bool;
     pub fn kpn_may_be_captured(pointer: Value) -> bool;
     pub fn kpn_is_interposable(global: Value) -> bool;
+    pub fn kpn_is_preemptible(global: Value) -> bool;
     pub fn kpn_is_inline_viable(function: Value) -> bool;
     pub fn kpn_constant_string(pointer: Value, sink: Sink, to: Opaque) -> bool;
 

@@ -9,11 +9,22 @@ pub struct AliasTag {
     pub is_bytes: bool,
     /// Stands for the type that it names.
     pub structure: Value,
+    pub structure_name: String,
     /// Of the access within the structure that it names.
     pub offset: i64,
     /// That structure's members: the offset, and whether it counts as bytes, as arrays do.
     pub members: Vec<(i64, bool)>,
 }
+
+/// Alias tags of these two kinds never name the same bytes in a store and a load that sees it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scalar {
+    Pointer,
+    Number,
+}
+
+const NUMBERS: [&str; 9] =
+    ["short", "int", "long", "long long", "float", "double", "long double", "_Bool", "bool"];
 
 fn items(node: Value) -> Vec<Value> {
     let mut items =
@@ -62,6 +73,18 @@ impl Value {
         unsafe { LLVMSetMetadata(self.0, self.metadata_kind(name), node) }
     }
 
+    /// What the alias tag of a load or a store says that it moves, whatever its type in the IR.
+    pub fn tagged_scalar(self) -> Option<Scalar> {
+        let accessed = *self.metadata("tbaa")?.get(1)?;
+        if NUMBERS.contains(&type_name(accessed)?.as_str()) {
+            return Some(Scalar::Number);
+        }
+        // LLVM 22 has a type for each kind of pointer, below this one.
+        let parent = |&node: &Value| items(node).get(1).copied();
+        let mut names = std::iter::successors(Some(accessed), parent).map_while(type_name);
+        names.any(|name| name == "any pointer").then_some(Scalar::Pointer)
+    }
+
     pub fn alias_tag(self) -> Option<AliasTag> {
         let [structure, accessed, offset, ..] = self.metadata("tbaa")?[..] else { return None };
         let is_bytes = |node| Some(type_name(node)? == "omnipotent char");
@@ -77,6 +100,7 @@ impl Value {
         Some(AliasTag {
             is_bytes: is_bytes(accessed)?,
             structure,
+            structure_name: type_name(structure)?,
             offset: offset.as_int()?,
             members,
         })

@@ -43,6 +43,11 @@ impl Module {
         self.add_variable("kpn.text", Value(bytes)).read_only_if(true)
     }
 
+    /// Whether the linker has put it together. LLVM's inliner has then yet to run on it.
+    pub fn is_whole_program(self) -> bool {
+        unsafe { ffi::kpn_stage() == super::Stage::Link }
+    }
+
     /// If the compiler will run a pass of this class on it, that pass's options, such as `<a;no-b>`.
     pub fn later_pass(self, class: &str) -> Option<String> {
         let ((), passes) = collect_text(|sink, to| unsafe { ffi::kpn_later_passes(sink, to) });
@@ -67,6 +72,10 @@ impl Module {
 
     pub fn function(self, name: &str) -> Option<Function> {
         non_null(unsafe { LLVMGetNamedFunction(self.0, c_string(name).as_ptr()) }).map(Function)
+    }
+
+    pub fn variable(self, name: &str) -> Option<Value> {
+        non_null(unsafe { LLVMGetNamedGlobal(self.0, c_string(name).as_ptr()) }).map(Value)
     }
 
     pub fn declare(self, name: &str, ty: Type) -> Function {
@@ -110,11 +119,9 @@ impl Module {
 
     /// A variable of libc.
     pub fn declare_variable(self, name: &str, ty: Type) -> Value {
-        let name = c_string(name);
-        Value(
-            non_null(unsafe { LLVMGetNamedGlobal(self.0, name.as_ptr()) })
-                .unwrap_or_else(|| unsafe { LLVMAddGlobal(self.0, ty.0, name.as_ptr()) }),
-        )
+        self.variable(name).unwrap_or_else(|| {
+            Value(unsafe { LLVMAddGlobal(self.0, ty.0, c_string(name).as_ptr()) })
+        })
     }
 
     /// Links in what this module uses of a library, such that a program ends up with one hidden

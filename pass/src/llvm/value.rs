@@ -9,6 +9,17 @@ use llvm_sys::{LLVMAtomicOrdering, LLVMLinkage, core::*, prelude::LLVMValueRef};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Value(pub(super) LLVMValueRef);
 
+/// What LLVM's list of library functions says of a callee.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
+#[expect(dead_code, reason = "only the shim makes these")]
+pub enum Builtin {
+    Unlisted,
+    Listed,
+    /// The name is listed with another prototype.
+    Excluded,
+}
+
 macro_rules! tests {
     ($($name:ident $test:ident)*) => {$(
         pub fn $name(self) -> bool {
@@ -52,6 +63,11 @@ impl Value {
     pub fn as_int(self) -> Option<i64> {
         let constant = non_null(unsafe { LLVMIsAConstantInt(self.0) })?;
         (self.ty().int_bits()? <= 64).then(|| unsafe { LLVMConstIntGetSExtValue(constant) })
+    }
+
+    pub fn as_real(self) -> Option<f64> {
+        let constant = non_null(unsafe { LLVMIsAConstantFP(self.0) })?;
+        Some(unsafe { LLVMConstRealGetDouble(constant, &mut 0) })
     }
 
     pub fn is_zero(self) -> bool {
@@ -152,9 +168,24 @@ impl Value {
         )
     }
 
-    /// Defined here, by the definition that the program will use.
+    /// Defined here, by a definition that the static linker keeps.
     pub fn is_definitive(self) -> bool {
         unsafe { LLVMIsDeclaration(self.0) == 0 && !ffi::kpn_is_interposable(self.0) }
+    }
+
+    /// The dynamic linker may bind the name to another definition, as in a shared object.
+    pub fn is_preemptible(self) -> bool {
+        unsafe { ffi::kpn_is_preemptible(self.0) }
+    }
+
+    /// Its address is null if no file defines it.
+    pub fn may_be_absent(self) -> bool {
+        unsafe { LLVMGetLinkage(self.0) == LLVMLinkage::LLVMExternalWeakLinkage }
+    }
+
+    pub fn has_section(self) -> bool {
+        let name = unsafe { LLVMGetSection(self.0) };
+        !name.is_null() && unsafe { *name } != 0
     }
 
     pub fn is_read_only(self) -> bool {
@@ -260,6 +291,11 @@ impl Value {
 
     pub fn is_access(self) -> bool {
         self.is(Opcode::LLVMLoad) || self.is(Opcode::LLVMStore)
+    }
+
+    /// What a load or a store goes through.
+    pub fn address(self) -> Option<Value> {
+        self.is_access().then(|| self.operand(self.is(Opcode::LLVMStore).into()))
     }
 
     /// Of a load or a store.
@@ -391,6 +427,20 @@ impl Value {
                 && unsafe { std::slice::from_raw_parts(start.cast::<u8>(), length) }
                     == name.as_bytes()
         })
+    }
+
+    /// Of a direct call.
+    pub fn builtin(self) -> Builtin {
+        unsafe { ffi::kpn_builtin(self.0) }
+    }
+
+    pub fn is_no_builtin(self) -> bool {
+        unsafe { ffi::kpn_is_no_builtin(self.0) }
+    }
+
+    /// Of a direct call: the vectoriser may replace it by one into the library of `-fveclib`.
+    pub fn has_vector_variant(self) -> bool {
+        unsafe { ffi::kpn_has_vector_variant(self.0) }
     }
 
     pub fn is_lifetime_marker(self) -> bool {

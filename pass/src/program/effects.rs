@@ -1,6 +1,6 @@
 //! What one instruction does, in the same terms for loads, stores and every kind of call.
 
-use super::libc::{self, Bytes, Returns};
+use super::libc::{self, Bytes, Returns, Stream};
 use super::points_to::Targets;
 use super::{Program, known_callee};
 use crate::hints::marks::{self, Allowance};
@@ -23,6 +23,13 @@ pub struct Touch {
     pub exact: bool,
 }
 
+impl Touch {
+    /// Any bytes of those objects may change.
+    pub fn changing(targets: Targets) -> Self {
+        Self { place: Whereabouts::Somewhere(targets), writes: true, exact: false }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Effects {
     pub touches: Vec<Touch>,
@@ -41,6 +48,10 @@ pub struct Opaque {
 pub enum OpaqueKind {
     /// A function whose body is in another file.
     Unseen(String),
+    /// The same, where a flag says that libc's names may mean something else.
+    NoBuiltin(String),
+    /// A function whose body a linker may replace.
+    Replaceable(String),
     /// Input, output or thread-local state in a function that cannot be inlined.
     Buried,
     Indirect,
@@ -74,7 +85,11 @@ impl Program {
                 instruction.called().as_function(),
             ) {
                 (Some(call), ..) if call.returns == Returns::Errno => opaque(OpaqueKind::Errno),
-                (Some(call), ..) => Ok(of_libc(instruction, &call)),
+                (Some(call), ..) => {
+                    let mut effects = of_libc(instruction, &call);
+                    effects.touches.extend(self.unnamed_by(&call));
+                    Ok(effects)
+                }
                 (_, Some(callee), _) => Ok(self.summary(callee)?.at(instruction)),
                 _ if let Some((_, allowances)) = marks::of_call(instruction) => Ok(Effects {
                     touches: allowances.into_iter().map(allowed).collect(),
@@ -86,11 +101,35 @@ impl Program {
                 {
                     opaque(OpaqueKind::Stack)
                 }
+                (.., Some(callee)) if callee.has_body() => {
+                    opaque(OpaqueKind::Replaceable(callee.name()))
+                }
+                (.., Some(callee)) if instruction.is_no_builtin() => {
+                    opaque(OpaqueKind::NoBuiltin(callee.name()))
+                }
                 (.., Some(callee)) => opaque(OpaqueKind::Unseen(callee.name())),
                 _ => opaque(OpaqueKind::Indirect),
             },
             _ => Ok(Effects::default()),
         }
+    }
+
+    /// The program's memory that a call of libc uses without being given it.
+    fn unnamed_by(&self, call: &libc::Call) -> Option<Touch> {
+        let is_called = |name: &&str| self.module.function(name).is_some();
+        if call.has_movable_state && ["initstate", "setstate"].iter().any(is_called) {
+            return Some(Touch::changing(Targets::unknown()));
+        }
+        let Stream::Standard(name) = call.stream? else { return None };
+        let is_assigned =
+            |variable: &Value| variable.users().iter().any(|user| !user.is(Opcode::LLVMLoad));
+        let place = Whereabouts::At {
+            pointer: self.module.variable(name).filter(is_assigned)?,
+            operand: None,
+            start: Interval::point(0),
+            bytes: Bytes::Fixed(self.module.size_of(self.module.pointer())),
+        };
+        Some(Touch { place, writes: false, exact: true })
     }
 
     fn access(&self, instruction: Value, operand: u32, data: Value) -> Option<Effects> {

@@ -1,9 +1,10 @@
 //! What the functions of libc and LLVM's intrinsics do. One that is not here may do anything.
 
+pub mod files;
 mod format;
 mod table;
 
-use crate::llvm::{Opcode, Value};
+use crate::llvm::{Builtin, Opcode, Place, Value};
 use kpn_network::Effect;
 
 /// The bytes that a call touches from one of its pointers on.
@@ -75,6 +76,12 @@ pub struct Call {
     pub returns: Returns,
     /// The second buffer is copied to the first, with any pointers in it.
     pub copies: bool,
+    /// It writes nothing but this byte.
+    pub repeats: Option<Value>,
+    /// The arguments that it turns into text, as `%p` does.
+    pub prints_addresses: Vec<u32>,
+    /// It keeps its state where `initstate` says.
+    pub has_movable_state: bool,
     /// It stores a pointer into the first buffer in the second.
     pub stores_end: bool,
     /// LLVM would fold it with other rounding than libm's.
@@ -93,6 +100,37 @@ const HINTS: &[&str] = &[
     "llvm.var.annotation",
 ];
 
+/// The functions that glibc also has with the suffix `_unlocked`.
+const UNLOCKED: &[&str] = &[
+    "getc", "fgetc", "getchar", "putc", "fputc", "putchar", "fread", "fwrite", "fgets", "fputs",
+    "fflush", "feof",
+];
+
+/// The names in the table that ISO C leaves to programs, without a suffix for the precision.
+const UNRESERVED: &[&str] =
+    &["j0", "j1", "y0", "y1", "sincos", "random", "drand48", "lrand48", "mrand48"];
+
+/// On a call that has `nobuiltin` only because kpn keeps LLVM from folding it.
+const UNFOLDED: &str = "kpn-unfolded";
+
+/// Keeps LLVM from working out or replacing a call of libm, which stays known here.
+pub fn keep_unfolded(call: Value) {
+    call.add_to_call(Place::Whole, "nobuiltin");
+    call.set_on_call(UNFOLDED, "yes");
+}
+
+/// Whether the name means here what it means in libc. Another file may define it otherwise.
+fn is_from_library(call: Value, name: &str) -> bool {
+    let is_unreserved =
+        UNRESERVED.iter().any(|stem| matches!(name.strip_prefix(stem), Some("" | "f" | "l")));
+    // glibc's headers declare all of those as unable to throw, and a program's own do not.
+    let is_declared = || call.callee().is_some_and(|callee| callee.has(Place::Whole, "nounwind"));
+    (!call.is_no_builtin() || call.call_setting(UNFOLDED).is_some())
+        // LLVM knows only two of the ways to pass a complex number.
+&& (call.builtin() != Builtin::Excluded || name.starts_with("cabs"))
+        && (!is_unreserved || is_declared())
+}
+
 pub fn is_hint(instruction: Value) -> bool {
     instruction
         .callee()
@@ -103,6 +141,7 @@ pub fn is_hint(instruction: Value) -> bool {
 /// Whether the program ends in `abort` when it makes this call.
 pub fn aborts(instruction: Value) -> bool {
     ["abort", "__assert_fail", "llvm.trap"].iter().any(|name| instruction.calls(name))
+        && instruction.callee().is_some_and(|callee| !callee.has_body())
 }
 
 /// `stdin`, `stdout` or `stderr`, if this file assigns to it by name or not at all.
@@ -130,6 +169,9 @@ pub fn lookup(instruction: Value) -> Option<Call> {
         delivery: None,
         returns: Returns::Number,
         copies: false,
+        repeats: None,
+        prints_addresses: Vec::new(),
+        has_movable_state: false,
         stores_end: false,
         is_inexact: false,
     };
@@ -137,11 +179,15 @@ pub fn lookup(instruction: Value) -> Option<Call> {
     let call = match name.strip_prefix("llvm.") {
         Some(name) => call.intrinsic(name),
         None => {
+            is_from_library(instruction, &name).then_some(())?;
             let name = ["__isoc99_", "__isoc23_"]
                 .iter()
                 .find_map(|prefix| name.strip_prefix(prefix))
                 .unwrap_or(&name);
-            let name = name.strip_suffix("_unlocked").unwrap_or(name);
+            let name = name
+                .strip_suffix("_unlocked")
+                .filter(|stem| UNLOCKED.contains(stem))
+                .unwrap_or(name);
             call.clone()
                 .maths(name)
                 .or_else(|| call.clone().memory(name))

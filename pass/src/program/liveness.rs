@@ -68,51 +68,54 @@ pub struct LaterReads<'a> {
     of: Loop,
     host: Function,
     also: Vec<Function>,
-    /// What runs before the loop's function returns.
-    in_host: OnceCell<Code>,
+    /// What runs before the loop's function returns: without and with calls of it from other files.
+    in_host: [OnceCell<Code>; 2],
     anywhere: OnceCell<Code>,
 }
 
 impl<'a> LaterReads<'a> {
-    /// Leaves out the loop's own reads, apart from those in `also`, functions that it calls.
+    /// Leaves out the loop's own reads, in this entry or any other, apart from those in `also`,
+    /// functions that it calls.
     pub fn after(program: &'a Program, of: Loop, also: &[Function]) -> Self {
         let (in_host, anywhere) = Default::default();
         Self { program, of, host: of.header().function(), also: also.to_vec(), in_host, anywhere }
     }
 
-    pub fn includes(&self, targets: &Targets) -> bool {
+    /// `root` is the host's pointer to the memory, if it has one.
+    pub fn includes(&self, root: Option<Value>, targets: &Targets) -> bool {
         let points_to = self.program.points_to();
-        targets.0.keys().any(|&object| points_to.has_escaped(object) || self.reads(object))
+        // Any other pointer to a variable of the host is to that of a call further up the stack.
+        let own = root.filter(|root| {
+            root.is(Opcode::LLVMAlloca) && root.block().map(Block::function) == Some(self.host)
+        });
+        let code = std::cell::LazyCell::new(|| match own.map(Value::may_be_captured) {
+            Some(is_stored) => {
+                self.in_host[usize::from(is_stored)].get_or_init(|| self.follow(false, is_stored))
+            }
+            None => self.anywhere.get_or_init(|| self.follow(true, true)),
+        });
+        targets.0.keys().any(|&object| {
+            let blocks = || self.readers().of.get(&object).into_iter().flatten();
+            points_to.has_escaped(object)
+                || blocks().filter(|&&block| !self.of.contains(block)).any(|block| {
+                    code.blocks.contains(block) || code.functions.contains(&block.function())
+                })
+        })
     }
 
     fn readers(&self) -> &Readers {
         self.program.readers.get_or_init(|| Readers::new(self.program))
     }
 
-    fn reads(&self, object: ObjectId) -> bool {
-        let on_host_stack = |site: Value| {
-            site.is(Opcode::LLVMAlloca)
-                && site.block().is_some_and(|block| block.function() == self.host)
-        };
-        let dies_with_call = self.program.points_to().site(object).is_some_and(on_host_stack)
-            && !self.program.is_recursive(self.host);
-        let blocks = self.readers().of.get(&object).into_iter().flatten();
-        blocks.filter(|&&block| !self.of.contains(block)).any(|block| {
-            let code = match dies_with_call {
-                true => self.in_host.get_or_init(|| self.follow(false)),
-                false => self.anywhere.get_or_init(|| self.follow(true)),
-            };
-            code.blocks.contains(block) || code.functions.contains(&block.function())
-        })
-    }
-
-    /// Another call of the host has variables of its own, so it counts only `past_return`.
-    fn follow(&self, past_return: bool) -> Code {
+    /// What may run after the loop, up to the host's return or `past_return`. `from_outside` adds
+    /// what other files may call.
+    fn follow(&self, past_return: bool, from_outside: bool) -> Code {
         let Self { program, of, host, .. } = *self;
         let (points_to, readers) = (program.points_to(), self.readers());
         // Code elsewhere may call in at any time, but nothing starts `main` again.
         let entries = program.functions.iter().filter(|&&function| {
-            points_to.is_entry(function)
+            from_outside
+                && points_to.is_entry(function)
                 && (Some(function) != program.main() || !function.value().users().is_empty())
         });
         let mut functions: Vec<Function> = entries.chain(&self.also).copied().collect();
@@ -136,7 +139,7 @@ impl<'a> LaterReads<'a> {
             if let Some(function) = functions.pop() {
                 // The host is taken block by block, to leave out what the loop calls.
                 if function == host {
-                    blocks.extend(past_return.then(|| host.entry()));
+                    blocks.push(host.entry());
                 } else if code.functions.insert(function) {
                     functions.extend(&readers.all_callees[&function]);
                 }

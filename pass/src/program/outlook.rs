@@ -49,7 +49,7 @@ fn lasting_obstacle(program: &Program, instruction: Value) -> Option<Opaque> {
     let is_lasting = match &opaque.kind {
         // The lifter's own markers go, and so may the checks of `_FORTIFY_SOURCE`.
         Unseen(name) => !name.starts_with("kpn.") && !name.ends_with("_chk"),
-        kind => *kind == Assembly,
+        kind => matches!(kind, Assembly | NoBuiltin(_) | Replaceable(_)),
     };
     is_lasting.then_some(opaque)
 }

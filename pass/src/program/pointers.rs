@@ -1,7 +1,7 @@
 //! Follows address arithmetic back to the pointers that it starts from.
 
 use super::libc;
-use crate::llvm::{Module, Opcode, Place, Value};
+use crate::llvm::{Analyses, Function, Module, Opcode, Place, Type, Value};
 use kpn_network::Interval;
 use std::collections::HashMap;
 
@@ -20,13 +20,33 @@ pub fn widen(old: Interval, new: Interval, growths: u32) -> Interval {
     Interval::new(low, if new.high > old.high { Interval::ALL.high } else { old.high })
 }
 
-/// The offsets that a `getelementptr` can add. A subscript is taken to stay inside its array,
-/// though it may run from one row into the next; with `or_past`, it may point just past the end.
-pub fn step(
+/// The offsets that a `getelementptr` can add. Its types only scale the indices: LLVM lets a
+/// subscript leave its array, and makes such subscripts itself.
+pub fn step(module: Module, gep: Value, index_range: &dyn Fn(Value) -> Interval) -> Interval {
+    step_within(module, gep, index_range, &|_, offsets| offsets)
+}
+
+/// The [`step`] of each `getelementptr` in `function`.
+pub fn steps(function: Function) -> Vec<(Value, Interval)> {
+    let analyses = std::cell::LazyCell::new(|| Analyses::of(function));
+    let geps = function.instructions().filter(|gep| gep.is(Opcode::LLVMGetElementPtr));
+    geps.map(|gep| (gep, step(function.module(), gep, &|index| analyses.value_range(index))))
+        .collect()
+}
+
+/// An array that a `getelementptr` subscripts, with all its dimensions.
+pub struct Subscripted {
+    pub array: Type,
+    pub element: Type,
+    pub is_last_member: bool,
+}
+
+/// As [`step`], where `confine` may narrow the offsets inside each array.
+pub fn step_within(
     module: Module,
     gep: Value,
-    or_past: bool,
     index_range: &dyn Fn(Value) -> Interval,
+    confine: &dyn Fn(Subscripted, Interval) -> Interval,
 ) -> Interval {
     let range = |index: Value| {
         index.as_int().map_or_else(|| index_range(index), |index| Interval::point(index.into()))
@@ -41,24 +61,15 @@ pub fn step(
     let mut total = indices.next().map_or(Interval::point(0), |first| scaled(first, ty));
     let mut is_last_member = false;
     while indices.peek().is_some() {
-        if let Some((_, length)) = ty.as_array() {
-            // A short array at the end of a structure is often allocated longer.
-            let (bytes, open_ended) =
-                (i128::from(module.size_of(ty)), length <= 1 || (is_last_member && length <= 8));
-            let mut inside = Interval::point(0);
+        if ty.as_array().is_some() {
+            let (array, mut inside) = (ty, Interval::point(0));
             while let Some(((element, _), index)) =
                 ty.as_array().and_then(|array| Some((array, indices.next()?)))
             {
                 inside = inside.plus(scaled(index, element));
                 ty = element;
             }
-            let last = bytes - if or_past { 0 } else { module.size_of(ty).into() };
-            let bounded = inside.meet(Interval::new(0, last));
-            total = total.plus(if open_ended || bounded.is_empty() || inside.low == inside.high {
-                inside
-            } else {
-                bounded
-            });
+            total = total.plus(confine(Subscripted { array, element: ty, is_last_member }, inside));
             continue;
         }
         let (fields, field) = (ty.fields(), indices.next().and_then(Value::as_int).unwrap_or(-1));
@@ -68,9 +79,9 @@ pub fn step(
         total = total.plus(Interval::point(module.field_offset(ty, field as u32).into()));
         (ty, is_last_member) = (member, field as usize + 1 == fields.len());
     }
-    // LLVM splits `p[i - far]` into two steps that each wrap round a small address space.
-    let may_wrap = module.word_bits() < 64 && !gep.is_inbounds() && !NEAR.contains(total);
-    if may_wrap { Interval::ALL } else { total }
+    // LLVM splits `p[i - far]` into two steps that each wrap round the address space.
+    let near = if module.word_bits() < 64 { NEAR } else { NEAR.times(Interval::point(1 << 32)) };
+    if gep.is_inbounds() || near.contains(total) { total } else { Interval::ALL }
 }
 
 /// The pointers that `pointer` may be derived from, each with the offsets from it. The search
@@ -81,15 +92,15 @@ pub fn trace(
     index_range: &dyn Fn(Value) -> Interval,
     is_root: &dyn Fn(Value) -> bool,
 ) -> Vec<(Value, Interval)> {
-    trace_from(module, pointer, Interval::point(0), index_range, is_root)
+    trace_by(pointer, Interval::point(0), &|gep, _| step(module, gep, index_range), is_root)
 }
 
-/// As [`trace`], for the address at `start` from `pointer`.
-pub fn trace_from(
-    module: Module,
+/// As [`trace`], for the address at `start` from `pointer`. `step` is given each `getelementptr`
+/// with the offsets that are added to its result.
+pub fn trace_by(
     pointer: Value,
     start: Interval,
-    index_range: &dyn Fn(Value) -> Interval,
+    step: &dyn Fn(Value, Interval) -> Interval,
     is_root: &dyn Fn(Value) -> bool,
 ) -> Vec<(Value, Interval)> {
     let mut seen: HashMap<Value, (Interval, u32)> = HashMap::new();
@@ -103,11 +114,9 @@ pub fn trace_from(
         offsets = widen(*known, offsets, *growths);
         (*known, *growths) = (offsets, *growths + 1);
         match value.opcode().filter(|_| !is_root(value)) {
-            Some(Opcode::LLVMGetElementPtr) => {
-                work.push((
-                    value.operand(0),
-                    offsets.plus(step(module, value, offsets.low < 0, index_range)),
-                ));
+            // An offset from null is an integer that has become a pointer.
+            Some(Opcode::LLVMGetElementPtr) if !value.operand(0).is_zero() => {
+                work.push((value.operand(0), offsets.plus(step(value, offsets))));
             }
             Some(Opcode::LLVMPHI | Opcode::LLVMFreeze) => {
                 work.extend(value.operands().into_iter().map(|from| (from, offsets)))
@@ -122,13 +131,6 @@ pub fn trace_from(
     roots.into_iter().map(|root| (root, seen[&root].0)).collect()
 }
 
-/// Whether a subscript of one row of `root` says nothing of where the access ends up.
-pub fn has_rows(root: Value) -> bool {
-    root.held_type()
-        .and_then(|ty| ty.as_array())
-        .is_some_and(|(element, _)| element.as_array().is_some())
-}
-
 /// Whether `pointer` is the start of an object that no other such pointer leads into.
 pub fn is_identified(pointer: Value) -> bool {
     pointer.held_type().is_some() || libc::lookup(pointer).is_some_and(|call| call.allocates())
@@ -141,10 +143,8 @@ pub fn object_size(module: Module, pointer: Value) -> Option<u64> {
     }
     if let Some(ty) = pointer.held_type().filter(|ty| ty.is_storable()) {
         let count = if pointer.is_variable() { 1 } else { pointer.operand(0).as_int()? };
-        // `extern T array[]`, and a structure that ends in one, have no size of their own here.
-        let is_complete = !pointer.is_variable()
-            || pointer.is_definitive()
-            || (ty.as_array().is_none() && ty.fields().is_empty());
+        // A declaration may understate it, as `extern T array[]` and a linker's symbols do.
+        let is_complete = !pointer.is_variable() || pointer.is_definitive();
         return module.size_of(ty).checked_mul(count.try_into().ok()?).filter(|_| is_complete);
     }
     if let Some((function, index)) = pointer.as_parameter() {

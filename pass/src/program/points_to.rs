@@ -4,14 +4,19 @@
 //! An object is a variable, a function or an allocation site. It has *escaped* if code that is not
 //! here may know its address, and [`UNKNOWN`] stands for all escaped and all foreign memory.
 //! Letting an object escape is always safe, so that is also the answer to every limit.
+//!
+//! Only values of pointer type are followed. An address that becomes an integer, a floating-point
+//! number or text has escaped, and a pointer that is made from any of those is [`UNKNOWN`]. Numbers
+//! that follow from counters and small constants alone hold no address.
 
+mod numbers;
 mod solve;
 
 use super::libc::Bytes;
 use super::pointers::{step, widen};
-use crate::llvm::{Function, Module, Opcode, Value};
+use crate::llvm::{Function, Module, Opcode, Scalar, Value};
 use kpn_network::Interval;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub type ObjectId = usize;
 const UNKNOWN: ObjectId = 0;
@@ -51,6 +56,11 @@ impl Targets {
         *self != before
     }
 
+    /// Whether it may lead to memory of which this module has no allocation site.
+    pub fn includes_unknown(&self) -> bool {
+        self.0.contains_key(&UNKNOWN)
+    }
+
     pub fn includes_errno(&self) -> bool {
         self.0.contains_key(&ERRNO)
     }
@@ -67,8 +77,8 @@ struct Growing {
 struct Object {
     site: Option<Value>,
     escaped: bool,
-    /// The pointers that are stored in these bytes.
-    contents: BTreeMap<Interval, Growing>,
+    /// The pointers that are stored in these bytes, by stores with such an alias tag.
+    contents: BTreeMap<(Interval, Option<Scalar>), Growing>,
 }
 
 pub struct PointsTo {
@@ -78,8 +88,10 @@ pub struct PointsTo {
     /// By instruction or parameter.
     values: HashMap<Value, Growing>,
     results: HashMap<Function, Growing>,
-    /// No integer ever becomes a pointer here, so taking a difference exposes nothing.
-    forges_nothing: bool,
+    /// What each `getelementptr` can add.
+    steps: HashMap<Value, Interval>,
+    /// The numbers that may be an address or a part of one, and the functions that return such.
+    may_be_address: HashSet<Value>,
     changed: bool,
     gave_up: bool,
 }
@@ -110,9 +122,10 @@ impl PointsTo {
             return targets;
         }
         match pointer.opcode() {
+            Some(Opcode::LLVMGetElementPtr) if pointer.operand(0).is_zero() => Targets::unknown(),
             Some(Opcode::LLVMGetElementPtr) => {
                 self.targets(pointer.operand(0))
-                    .shifted(step(self.module, pointer, true, &|_| Interval::ALL))
+                    .shifted(step(self.module, pointer, &|_| Interval::ALL))
             }
             _ if pointer.is_global() || pointer.is(Opcode::LLVMIntToPtr) => Targets::unknown(),
             _ => self.union(pointer.operands()),
@@ -127,17 +140,17 @@ impl PointsTo {
         all
     }
 
-    /// The pointers that may be stored in `bytes`.
-    pub fn stored_in(&self, bytes: &Targets) -> Targets {
+    /// The pointers that a load with that alias tag may find in `bytes`.
+    pub fn stored_in(&self, bytes: &Targets, tag: Option<Scalar>) -> Targets {
         let mut found = Targets::default();
         for (&object, &range) in &bytes.0 {
             if self.has_escaped(object) {
                 found.join(&Targets::unknown(), 0);
             }
-            for (_, held) in
-                self.objects[object].contents.iter().filter(|(field, _)| field.overlaps(range))
-            {
-                found.join(&held.targets, 0);
+            for (&(field, stored_as), held) in &self.objects[object].contents {
+                if field.overlaps(range) && tag.zip(stored_as).is_none_or(|(a, b)| a == b) {
+                    found.join(&held.targets, 0);
+                }
             }
         }
         found
@@ -149,6 +162,13 @@ impl PointsTo {
         } else {
             self.results.get(&function).map(|result| result.targets.clone()).unwrap_or_default()
         }
+    }
+
+    /// `from` and all that can be reached by following pointers, at any offset.
+    pub fn closure(&self, from: &Targets) -> Targets {
+        let mut all = from.clone().shifted(Interval::ALL);
+        while all.join(&self.stored_in(&all, None).shifted(Interval::ALL), 0) {}
+        all
     }
 
     pub fn has_escaped(&self, object: ObjectId) -> bool {
@@ -176,9 +196,7 @@ impl PointsTo {
     /// As [`Self::callees`], for a call of one of `targets`.
     pub fn functions_in(&self, targets: &Targets, call: Value) -> (Vec<Function>, bool) {
         let function = |&object: &ObjectId| {
-            self.site(object)?
-                .as_function()
-                .filter(|&f| f.value().is_definitive() && call.can_call(f))
+            self.site(object)?.as_function().filter(|&f| super::is_bound(f) && call.can_call(f))
         };
         let known: Vec<Function> = targets.0.keys().filter_map(function).collect();
         let others = known.len() < targets.0.len() || call.is_inline_assembly();

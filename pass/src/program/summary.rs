@@ -2,7 +2,7 @@
 
 use super::effects::{Effects, Opaque, OpaqueKind, Touch, Whereabouts};
 use super::libc::{self, Bytes, Returns};
-use super::pointers::{has_rows, trace_from, widen};
+use super::pointers::{step, trace_by, widen};
 use super::points_to::{Targets, extent};
 use super::{Program, known_callee};
 use crate::llvm::{Analyses, Function, Opcode, Place, Value};
@@ -17,6 +17,7 @@ pub struct Summary {
     deep: [Targets; 2],
     effect: Effect,
     sets_errno: bool,
+    pub looks_inside_files: bool,
 }
 
 impl Summary {
@@ -101,6 +102,11 @@ impl Program {
         self.summaries.borrow()[&function].clone()
     }
 
+    pub fn looks_inside_files(&self, instruction: Value) -> bool {
+        let summary = known_callee(instruction).and_then(|callee| self.summary(callee).ok());
+        libc::files::looks_inside(instruction) || summary.is_some_and(|it| it.looks_inside_files)
+    }
+
     fn summarise_cycle(&self, members: &[Function]) {
         self.summaries
             .borrow_mut()
@@ -126,7 +132,7 @@ impl Program {
         round: u32,
     ) -> Result<Summary, Opaque> {
         let (analyses, points_to) = (Analyses::of(function), self.points_to());
-        let index_range = |index| analyses.value_range(index);
+        let step = |gep, _| step(self.module, gep, &|index| analyses.value_range(index));
         let is_copy = |root: Value| {
             root.as_parameter().is_some_and(|(_, index)| {
                 ["sret", "byval"].iter().any(|name| function.has(Place::Parameter(index), name))
@@ -150,6 +156,7 @@ impl Program {
                 _ => return opaque(OpaqueKind::Buried),
             }
             summary.sets_errno |= effects.sets_errno;
+            summary.looks_inside_files |= self.looks_inside_files(instruction);
             for Touch { place, writes, .. } in effects.touches {
                 let mut deep = Targets::default();
                 match place {
@@ -160,14 +167,8 @@ impl Program {
                         return opaque(OpaqueKind::Errno);
                     }
                     Whereabouts::At { pointer, start, bytes, .. } => {
-                        for (root, offsets) in
-                            trace_from(self.module, pointer, start, &index_range, &|_| false)
-                        {
-                            let range = if has_rows(root) {
-                                Interval::ALL
-                            } else {
-                                offsets.plus(extent(&bytes))
-                            };
+                        for (root, offsets) in trace_by(pointer, start, &step, &|_| false) {
+                            let range = offsets.plus(extent(&bytes));
                             let is_own = root.is(Opcode::LLVMAlloca)
                                 || is_copy(root)
                                 || libc::lookup(root).is_some_and(|call| {

@@ -40,6 +40,13 @@ pub(super) fn reason(outcome: &Outcome, of: Option<Location>) -> (&'static CStr,
             c"NeedsScheduler",
             message("only its data can tell which iterations may overlap", "leave out --cores"),
         ),
+        Outcome::RunsOnce => (
+            c"RunsOnce",
+            message(
+                "it runs once, and looks too brief to matter to the program",
+                "if it does matter, compile with --profile or --force",
+            ),
+        ),
         Outcome::LeftAlone => (c"LeftAlone", message("a hint says to leave it alone", "")),
         Outcome::InnerLoopsWin => (c"InnerLoopsWin", message("the loops inside it gain more", "")),
         Outcome::LittleToGain => (
@@ -94,6 +101,42 @@ fn unliftable(obstacle: &Obstacle, of: Option<Location>) -> (&'static CStr, Mess
             let help = "compile with -fno-slp-vectorize, or with an -mfpu that has no NEON";
             (c"Neon", labelled(*at, "computed here", message(title, help)))
         }
+        Obstacle::Reordering(at) => {
+            let title = format!(
+                "a pragma lets LLVM reorder the floating-point operations of the loop at {}, and tasks could not pick the same order",
+                place(*at, of)
+            );
+            let help = "move that loop into a function of its own with __attribute__((noinline)), or remove the pragma";
+            (c"Reordering", labelled(*at, "vectorised on request", message(title, help)))
+        }
+        Obstacle::VectorLibrary(at) => {
+            let title = format!(
+                "LLVM may replace the call at {} by one into the vector library, which rounds differently",
+                place(*at, of)
+            );
+            (
+                c"VectorLibrary",
+                labelled(*at, "this call", message(title, "compile without -fveclib")),
+            )
+        }
+        Obstacle::Folding(at) => {
+            let title = format!(
+                "link-time inlining may bring a constant to the call at {}, which LLVM would then round differently",
+                place(*at, of)
+            );
+            (
+                c"Folding",
+                labelled(*at, "this call", message(title, "write the constant in the call itself")),
+            )
+        }
+        Obstacle::MayBeErrno(at) => {
+            let title = format!(
+                "the pointer used at {} may be the address of errno, which the loop sets",
+                place(*at, of)
+            );
+            let help = "build with kpn cc and add -flto, or compile with -fno-math-errno";
+            (c"MayBeErrno", labelled(*at, "used here", message(title, help)))
+        }
         Obstacle::OverBudget => (
             c"OverBudget",
             message(
@@ -120,6 +163,16 @@ fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>) -> Message {
         OpaqueKind::Unseen(name) => message(
             format!("the call of '{name}' at {at} may do anything, as its body is not here"),
             "if it is in another of your files, build with kpn cc and add -flto",
+        ),
+        OpaqueKind::NoBuiltin(name) => message(
+            format!("the call of '{name}' at {at} may do anything, as its body is not here"),
+            "if it is libc's, compile without -fno-builtin and -ffreestanding; if it is yours, build with kpn cc and add -flto",
+        ),
+        OpaqueKind::Replaceable(name) => message(
+            format!(
+                "the call of '{name}' at {at} may do anything, as a linker may give it another body"
+            ),
+            "make it static or hidden and not weak, or compile with -fno-semantic-interposition",
         ),
         OpaqueKind::Buried => message(
             format!(
@@ -296,6 +349,13 @@ impl Blame<'_> {
                 ),
                 ["this comes first", "and this must follow"],
                 "read a block first, then compute, then write",
+            ),
+            Cause::Test | Cause::CommitTested => (
+                format!(
+                    "the subscript at {first} may leave its array, which must be ruled out before the next iteration runs {second}"
+                ),
+                ["nothing bounds this subscript", "this cannot run ahead and be undone"],
+                "bound the subscript, as with a mask or an unsigned remainder",
             ),
             Cause::Exit(_) | Cause::Commit(_) => (
                 format!(

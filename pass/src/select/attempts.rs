@@ -39,6 +39,9 @@ impl Selector<'_> {
             .instructions()
             .filter_map(Value::callee)
             .any(|callee| callee.setting(GENERATED) == "yes");
+        if is_worth_a_look && self.profit == Profit::Required && self.is_set_up(Part::Loop(of)) {
+            return Some(Outcome::RunsOnce);
+        }
         let program = self.program;
         (is_worth_a_look && !has_gate).then(|| {
             self.attempt(|hope, allowance| lift::lift(program, analyses, of, hope, allowance))
@@ -57,7 +60,8 @@ impl Selector<'_> {
     }
 
     pub(super) fn is_heavy(&mut self, sequence: Part) -> bool {
-        self.profit == Profit::Ignored || self.duration(sequence) >= LEAST_LOOP
+        self.profit == Profit::Ignored
+            || (self.duration(sequence) >= LEAST_LOOP && !self.is_set_up(sequence))
     }
 
     /// Derives a network with the help of a guard, or without where no guard can show enough.

@@ -2,7 +2,7 @@
 
 use super::Selector;
 use crate::edit::GENERATED;
-use crate::llvm::{Analyses, Block, Function, Loop, Place};
+use crate::llvm::{Analyses, Block, Function, Loop, Place, Value};
 use crate::program::cost::{self, Profile};
 use crate::program::known_callee;
 use std::rc::Rc;
@@ -78,15 +78,21 @@ impl Selector<'_> {
             if let Some(inner) = analyses.loop_at(block).filter(|inner| inner.parent() == scope) {
                 parts.push((Part::Loop(inner), frequency(block) / cost::trips(analyses, inner)));
             } else if analyses.loop_for(block) == scope {
-                parts.extend(
-                    block
-                        .instructions()
-                        .into_iter()
-                        .filter_map(known_callee)
-                        .map(|callee| (Part::Function(callee), frequency(block))),
-                );
+                for call in block.instructions().into_iter().filter(|call| call.is_call()) {
+                    let callees = self.callees(call);
+                    let each = frequency(block) / callees.len() as f64;
+                    parts.extend(callees.into_iter().map(|callee| (Part::Function(callee), each)));
+                }
             }
         }
         parts
+    }
+
+    /// Without `main`, whatever has its address taken is looked at by itself.
+    fn callees(&self, call: Value) -> Vec<Function> {
+        match call.called().is_constant() || self.program.main().is_none() {
+            true => known_callee(call).into_iter().collect(),
+            false => self.program.points_to().callees(call).0,
+        }
     }
 }

@@ -55,12 +55,9 @@ pub(super) fn insert(region: &mut Region, memory: &mut Memory) {
             let anchor = &region.statements[before];
             let mut copy = Statement::new(Kind::Snapshot, anchor.block, anchor.position - 1);
             copy.accesses.push(Access {
-                base: cell.base,
-                writes: false,
-                range,
-                extent: None,
                 operand: Some(0),
-                reach: None,
+                inside: true,
+                ..Access::new(cell.base, false, range)
             });
             let statement = region.statements.push(copy);
             for reader in &readers {

@@ -69,7 +69,7 @@ fn access_end(
 }
 
 /// A span that holds `accesses`, with the checks that make it safe to copy.
-pub(super) fn copyable_span(
+pub(crate) fn copyable_span(
     region: &mut Region,
     accesses: &[Access],
 ) -> Option<(Span, Vec<Check>)> {

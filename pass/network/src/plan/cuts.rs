@@ -7,7 +7,7 @@ use super::estimate::{HAND_OVER, TASK_COST, copy_cost, send_cost};
 use super::groups::Groups;
 use super::slices::Slicer;
 use super::{ExitMode, TaskId};
-use crate::{Cause, Dependences, ExitId, Kind, Memory, Region, StmtId, Storage};
+use crate::{Dependences, ExitId, Kind, Memory, Region, StmtId, Storage};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
@@ -209,7 +209,7 @@ impl Line {
         let (mut serial_from, mut split_from) =
             (vec![length; length + 1], vec![length; length + 1]);
         for dependence in dependences.list.iter().filter(|dependence| dependence.carried) {
-            let reach = if matches!(dependence.cause, Cause::Commit(_)) {
+            let reach = if dependence.cause.needs_later_task() {
                 &mut split_from
             } else {
                 &mut serial_from

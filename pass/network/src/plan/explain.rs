@@ -17,7 +17,7 @@ pub(super) fn refusal(
     dependences: &Dependences,
 ) -> Refusal {
     let doubt = |cause| match cause {
-        Cause::Exit(_) | Cause::Commit(_) => 2,
+        Cause::Exit(_) | Cause::Commit(_) | Cause::Test | Cause::CommitTested => 2,
         Cause::Alias(..) => 1,
         Cause::Memory(cell) if memory.is_entangled(cell) => 1,
         _ => 0,

@@ -28,7 +28,9 @@ pub(super) fn choose(
         let may_be_undone = last_to_fail.is_some_and(|last| task <= last);
         match cell.storage {
             // One serial task can go on using the original, unless that may share a cache line.
-            Storage::Private { .. } if one_task && tasks[task].serial && !is_small(&span) => {
+            Storage::Private { .. }
+                if one_task && tasks[task].serial && !is_small(&span) && !may_be_undone =>
+            {
                 continue;
             }
             Storage::Private { copy_in, live } => {
@@ -56,11 +58,12 @@ pub(super) fn choose(
                     });
                 }
             }
+            // A span may reach into other objects, which restoring it in place would overwrite.
             Storage::State if may_be_undone => homes.push(Home::Task {
                 owner: task,
                 cells: vec![id],
                 span,
-                relocated: false,
+                relocated: region.bases[cell.base].size.is_none(),
                 saved: true,
             }),
             _ => continue,

@@ -86,8 +86,18 @@ pub(crate) fn network(mut region: Region, mut memory: Memory, solver: &Solver) -
     }
     let estimate = estimate(&region, &memory, &tiling, &tasks, &homes, &placing);
     let (channels, tiling) = (Vec::new(), Some(tiling));
-    let plan =
-        Plan { tasks, owner, exits, channels, homes, journal: None, guard, estimate, tiling };
+    let plan = Plan {
+        tasks,
+        owner,
+        exits,
+        channels,
+        homes,
+        journal: None,
+        guard,
+        bounds: Vec::new(),
+        estimate,
+        tiling,
+    };
     Some(Network { dependences: Dependences::of_values(&region), region, memory, plan })
 }
 

@@ -195,7 +195,13 @@ impl Nest {
         });
         let (writes, reach) =
             (stored.is_some(), Reach { pointer: Some(address), start: 0, bytes: WORD });
-        let access = Access { base, writes, range, extent, operand: Some(0), reach: Some(reach) };
+        let access = Access {
+            extent,
+            operand: Some(0),
+            reach: Some(reach),
+            inside: true,
+            ..Access::new(base, writes, range)
+        };
         self.region.statements[id].accesses.push(access);
         id
     }

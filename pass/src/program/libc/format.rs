@@ -56,12 +56,15 @@ pub fn of_scanf(format: &str, word_bytes: u64) -> Option<Vec<Conversion>> {
                 text.find(|&letter| letter == ']')?;
                 None
             }
+            // Before C99, glibc's `%as` allocates a string.
+            'a' if text.peek().is_some_and(|next| "sS[".contains(*next)) => return None,
             letter if "ndiouxXeEfFgGaA".contains(letter) => {
                 Some(match modifiers.trim_start_matches(char::is_numeric) {
                     "hh" => 1,
                     "h" => 2,
                     "" => 4,
                     "L" => return None,
+                    "ll" if !"ndiouxX".contains(letter) => return None,
                     "l" | "z" | "t" if "ndiouxX".contains(letter) => word_bytes,
                     _ => 8,
                 })
@@ -99,7 +102,7 @@ mod tests {
             of_scanf("%ld %zu %lld %lf", 4),
             Some([4, 4, 8, 8].map(Some).map(Stores).into())
         );
-        for refused in ["%ms", "%p", "%[a", "%Lf"] {
+        for refused in ["%ms", "%as", "%p", "%[a", "%Lf", "%llf"] {
             assert_eq!(of_scanf(refused, 8), None, "{refused}");
         }
     }

@@ -90,7 +90,9 @@ impl Call {
             _ if self.call.arguments().iter().any(|argument| argument.ty().holds_pointers()) => {
                 None
             }
-            _ if INEXACT_MATHS.contains(&family) => Some(Self { nanoseconds: 12.0, ..self }),
+            _ if INEXACT_MATHS.contains(&family) => {
+                Some(Self { nanoseconds: 12.0, is_inexact: true, ..self })
+            }
             _ => Some(Self { nanoseconds: if family == "sqrt" { 3.0 } else { 0.7 }, ..self }),
         }
     }
@@ -113,7 +115,7 @@ impl Call {
             _ if !arguments[0].ty().is_floating() => None,
             _ if is_among(&["frexp"]) => call.touching(1, true, Bytes::Fixed(4), true),
             "modf" | "modff" => call.touching(1, true, second_result, true),
-            "sincos" | "sincosf" => Self { nanoseconds: 15.0, ..call }
+            "sincos" | "sincosf" => Self { nanoseconds: 15.0, is_inexact: true, ..call }
                 .touching(1, true, second_result.clone(), true)?
                 .touching(2, true, second_result, true),
             _ if takes_numbers && is_among(EXACT_MATHS) => Some(Self { nanoseconds: 3.0, ..call }),
@@ -136,7 +138,7 @@ impl Call {
         let finding = Self { returns: Returns::IntoFirst, ..self.clone() };
         match name {
             "memcpy" | "memmove" => Self { copies: true, ..self }.filling(2)?.reading(1, &[2]),
-            "memset" => self.filling(2),
+            "memset" => Self { repeats: self.argument(1), ..self }.filling(2),
             "memcmp" | "bcmp" | "strncmp" => self.reading(0, &[2])?.reading(1, &[2]),
             "memchr" => finding.reading(0, &[2]),
             "strlen" => self.reading(0, &[]),
@@ -163,7 +165,8 @@ impl Call {
             "rand" | "random" | "drand48" | "lrand48" | "mrand48"
                 if self.call.arguments().is_empty() =>
             {
-                Some(Self { effect: Effect::Hidden, nanoseconds: 15.0, ..self })
+                let has_movable_state = !name.ends_with("48");
+                Some(Self { effect: Effect::Hidden, has_movable_state, nanoseconds: 15.0, ..self })
             }
             "__errno_location" => Some(Self { returns: Returns::Errno, ..self }),
             "__ctype_b_loc" | "__ctype_tolower_loc" | "__ctype_toupper_loc" => {
@@ -270,7 +273,12 @@ impl Call {
             self = match conversion {
                 // Some ABIs pass a `long double` as a pointer to a copy.
                 Conversion::Value if self.argument(argument)?.ty().is_pointer() => return None,
-                Conversion::Value | Conversion::Address => self,
+                Conversion::Value => self,
+                Conversion::Address => {
+                    self.argument(argument)?;
+                    self.prints_addresses.push(argument);
+                    self
+                }
                 Conversion::ReadsString => self.reading(argument, &[])?,
                 Conversion::Stores(bytes) => self.touching(
                     argument,

@@ -1,16 +1,16 @@
 //! Solves for the points-to sets by visiting every instruction until nothing changes.
 
 use super::{ERRNO, Growing, Object, ObjectId, PointsTo, Targets, extent};
-use crate::llvm::{Function, Module, Opcode, Place, Value};
+use crate::llvm::{Builtin, Function, Module, Opcode, Place, Scalar, Value};
 use crate::program::libc::{self, Bytes, Returns};
-use crate::program::pointers::step;
+use crate::program::pointers::steps;
 use kpn_network::Interval;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 const MOST_TARGETS: usize = 24;
 const MOST_FIELDS: usize = 256;
 /// Visits to instructions, after which every object counts as escaped.
-const MOST_STEPS: usize = 4_000_000;
+const MOST_VISITS: usize = 4_000_000;
 
 impl PointsTo {
     pub fn solve(module: Module, functions: &[Function]) -> Self {
@@ -22,27 +22,28 @@ impl PointsTo {
             ids: HashMap::new(),
             values: HashMap::new(),
             results: HashMap::new(),
-            forges_nothing: !instructions
-                .iter()
-                .any(|instruction| instruction.is(Opcode::LLVMIntToPtr)),
+            steps: functions.iter().flat_map(|&function| steps(function)).collect(),
+            may_be_address: HashSet::new(),
             changed: true,
             gave_up: false,
         };
         solver.add_objects(&instructions);
-        let mut steps = 0;
+        let mut visits = 0;
         while std::mem::take(&mut solver.changed) && !solver.gave_up {
             for &function in functions {
                 if solver.is_entry(function) {
-                    function
-                        .parameters()
-                        .into_iter()
-                        .for_each(|parameter| solver.assign(parameter, &Targets::unknown()));
+                    for parameter in function.parameters() {
+                        solver.assign_anything(parameter);
+                    }
                     solver.escape(&solver.returned_by(function));
                 }
             }
             instructions.iter().for_each(|&instruction| solver.visit(instruction));
-            steps += instructions.len();
-            solver.gave_up = solver.changed && steps > MOST_STEPS;
+            if !solver.changed {
+                instructions.iter().for_each(|&instruction| solver.settle(instruction));
+            }
+            visits += instructions.len();
+            solver.gave_up = solver.changed && visits > MOST_VISITS;
         }
         solver
     }
@@ -61,7 +62,8 @@ impl PointsTo {
             self.ids.insert(site, self.objects.len());
             self.objects.push(Object {
                 site: Some(site),
-                escaped: site.is_global() && !site.is_local(),
+                // The linker gives names to the ends of a section.
+                escaped: site.is_global() && (!site.is_local() || site.has_section()),
                 ..Object::default()
             });
         }
@@ -81,10 +83,15 @@ impl PointsTo {
 
     fn initialise(&mut self, at: Targets, constant: Value) {
         let ty = constant.ty();
-        if ty.is_pointer() || constant.opcode().is_some() {
+        if ty.is_pointer() || constant.opcode().is_some() || constant.operands().is_empty() {
             self.expose_casts(constant);
-            let stored = if ty.is_pointer() { self.targets(constant) } else { Targets::unknown() };
-            return self.store(&at.shifted(self.bytes_of(constant)), &stored);
+            let bytes = at.shifted(self.bytes_of(constant));
+            if ty.is_pointer() {
+                self.store(&bytes, None, &self.targets(constant));
+            } else if self.may_be_address(constant) {
+                self.write_data(&bytes, constant.opcode().is_none().then_some(Scalar::Number));
+            }
+            return;
         }
         for (index, member) in (0..).zip(constant.operands()) {
             let offset = if ty.fields().is_empty() {
@@ -152,18 +159,22 @@ impl PointsTo {
         }
     }
 
-    fn store(&mut self, bytes: &Targets, stored: &Targets) {
+    fn assign_anything(&mut self, value: Value) {
+        self.assign(value, &Targets::unknown());
+        if !value.ty().is_pointer() {
+            self.take_for_address(value);
+        }
+    }
+
+    fn store(&mut self, bytes: &Targets, tag: Option<Scalar>, stored: &Targets) {
         for (&object, &range) in bytes.0.iter().filter(|_| !stored.0.is_empty()) {
             if self.has_escaped(object) {
                 self.escape(stored);
                 continue;
             }
             let contents = &mut self.objects[object].contents;
-            let field = if contents.len() < MOST_FIELDS || contents.contains_key(&range) {
-                range
-            } else {
-                Interval::ALL
-            };
+            let has_room = contents.len() < MOST_FIELDS || contents.contains_key(&(range, tag));
+            let field = (if has_room { range } else { Interval::ALL }, tag);
             let old = contents.remove(&field).unwrap_or_default();
             let new = self.grow(old, stored);
             if self.has_escaped(object) {
@@ -173,44 +184,74 @@ impl PointsTo {
         }
     }
 
-    /// Memory that is read or written as integers may still hold pointers, whose trail ends here.
-    fn touch_as_data(&mut self, bytes: &Targets, writes: bool) {
-        if writes {
-            self.store(bytes, &Targets::unknown())
-        } else {
-            self.escape(&self.stored_in(bytes))
+    /// Numbers and text may be addresses, which a later load takes for pointers.
+    fn write_data(&mut self, bytes: &Targets, tag: Option<Scalar>) {
+        self.store(bytes, tag, &Targets::unknown())
+    }
+
+    /// The trail of a pointer ends where it is read as numbers or text. True if there may be one.
+    fn read_data(&mut self, bytes: &Targets, tag: Option<Scalar>) -> bool {
+        let found = self.stored_in(bytes, tag);
+        self.escape(&found);
+        !found.0.is_empty()
+    }
+
+    /// The rules that need the other sets to be complete.
+    fn settle(&mut self, instruction: Value) {
+        if instruction.is(Opcode::LLVMPtrToInt) {
+            // The distance between two places in one object says nothing of where that is.
+            let own = self.targets(instruction.operand(0));
+            let is_within = |side: &Value| {
+                side.is(Opcode::LLVMPtrToInt)
+                    && self.targets(side.operand(0)).0.keys().eq(own.0.keys())
+            };
+            let is_distance = |user: &Value| {
+                user.is(Opcode::LLVMSub)
+                    && own.0.len() == 1
+                    && user.operands().iter().all(is_within)
+            };
+            if !instruction.users().iter().all(is_distance) {
+                self.escape(&own);
+            }
+        } else if instruction.ty().is_pointer() && self.targets(instruction).0.is_empty() {
+            // It can only be null, unless a rule here has missed its source.
+            let follows = |user: &Value| {
+                user.address().or(user.is_call().then(|| user.called())) == Some(instruction)
+            };
+            if instruction.users().iter().any(follows) {
+                self.assign(instruction, &Targets::unknown());
+            }
         }
     }
 
     fn visit(&mut self, instruction: Value) {
         use Opcode::*;
-        let is_data = |value: Value| {
-            !value.ty().is_pointer() && !value.ty().is_floating() && !value.is_constant()
-        };
+        self.follow_number(instruction);
         match instruction.opcode().expect("an instruction") {
+            LLVMGetElementPtr if instruction.operand(0).is_zero() => {
+                self.assign(instruction, &Targets::unknown())
+            }
             LLVMGetElementPtr => {
-                let offsets = step(
-                    self.module,
-                    instruction,
-                    instruction.users().iter().any(|user| !user.is_access()),
-                    &|_| Interval::ALL,
-                );
+                let offsets = self.steps[&instruction];
                 self.assign(instruction, &self.targets(instruction.operand(0)).shifted(offsets));
             }
-            LLVMLoad if !instruction.ty().is_floating() => {
+            LLVMLoad => {
                 let bytes =
                     self.targets(instruction.operand(0)).shifted(self.bytes_of(instruction));
-                self.assign(instruction, &self.stored_in(&bytes));
-                if is_data(instruction) {
-                    self.touch_as_data(&bytes, false);
+                let tag = instruction.tagged_scalar();
+                if instruction.ty().holds_pointers() {
+                    self.assign(instruction, &self.stored_in(&bytes, tag));
+                }
+                if !instruction.ty().is_pointer() && self.read_data(&bytes, tag) {
+                    self.take_for_address(instruction);
                 }
             }
             LLVMStore => {
-                let value = instruction.operand(0);
+                let (value, tag) = (instruction.operand(0), instruction.tagged_scalar());
                 let bytes = self.targets(instruction.operand(1)).shifted(self.bytes_of(value));
-                self.store(&bytes, &self.union(vec![value]));
-                if is_data(value) {
-                    self.touch_as_data(&bytes, true);
+                self.store(&bytes, tag, &self.union(vec![value]));
+                if self.may_be_address(value) {
+                    self.write_data(&bytes, tag);
                 }
             }
             LLVMCall | LLVMInvoke | LLVMCallBr => self.visit_call(instruction),
@@ -219,12 +260,13 @@ impl PointsTo {
                 let old = self.results.remove(&function).unwrap_or_default();
                 let new = self.grow(old, &self.union(instruction.operands()));
                 self.results.insert(function, new);
+                if instruction.operands().into_iter().any(|it| self.may_be_address(it)) {
+                    self.take_for_address(function.value());
+                }
             }
-            LLVMPtrToInt
-                if self.forges_nothing
-                    && instruction.users().iter().all(|&user| is_difference(user)) => {}
-            LLVMPtrToInt | LLVMIntToPtr | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMVAArg
-            | LLVMLandingPad | LLVMResume => {
+            LLVMPtrToInt => {}
+            LLVMIntToPtr | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMVAArg | LLVMLandingPad
+            | LLVMResume => {
                 self.escape(&self.union(instruction.operands()));
                 self.assign(instruction, &Targets::unknown());
             }
@@ -245,30 +287,37 @@ impl PointsTo {
             let parameters = callee.parameters();
             for (&parameter, &argument) in parameters.iter().zip(&arguments) {
                 self.assign(parameter, &self.union(vec![argument]));
+                if self.may_be_address(argument) {
+                    self.take_for_address(parameter);
+                }
             }
             self.escape(&self.union(arguments[parameters.len()..].to_vec()));
             self.assign(call, &self.returned_by(callee));
+            if self.may_be_address.contains(&callee.value()) {
+                self.take_for_address(call);
+            }
         }
         if !others {
             return;
         }
         // A function that is called with another signature than its own must expect anything.
         self.escape(&self.targets(call.called()));
-        self.assign(call, &Targets::unknown());
+        self.assign_anything(call);
         for (index, argument) in (0..).zip(arguments) {
             let targets = self.union(vec![argument]);
             let is_code = targets
                 .0
                 .keys()
                 .any(|&object| self.site(object).and_then(Value::as_function).is_some());
-            if !is_code
-                && call
-                    .callee()
-                    .is_some_and(|callee| callee.has(Place::Parameter(index), "nocapture"))
-            {
-                [false, true].into_iter().for_each(|writes| {
-                    self.touch_as_data(&targets.clone().shifted(Interval::ALL), writes)
-                });
+            // Other functions may hand such an argument to a callback.
+            let is_borrowed = call.callee().is_some_and(|callee| {
+                callee.has(Place::Parameter(index), "nocapture")
+                    && (call.builtin() == Builtin::Listed || callee.has(Place::Whole, "nocallback"))
+            });
+            if is_borrowed && !is_code {
+                let bytes = targets.shifted(Interval::ALL);
+                self.read_data(&bytes, None);
+                self.write_data(&bytes, None);
             } else {
                 self.escape(&targets);
             }
@@ -281,17 +330,23 @@ impl PointsTo {
         };
         let buffers: Vec<Targets> = known.buffers.iter().map(bytes).collect();
         if known.stores_end {
-            self.store(&buffers[1], &buffers[0]);
+            self.read_data(&buffers[0], None);
+            self.store(&buffers[1], None, &buffers[0]);
         } else if known.copies {
             self.copy(&buffers[0], &buffers[1], extent(&known.buffers[0].bytes));
         } else if known.effect != kpn_network::Effect::Heap
-            && !call.callee().is_some_and(|callee| callee.name().contains("memset"))
+            && known.repeats.is_none_or(|byte| self.may_be_address(byte))
         {
-            known
-                .buffers
-                .iter()
-                .zip(&buffers)
-                .for_each(|(buffer, bytes)| self.touch_as_data(bytes, buffer.writes));
+            for (buffer, bytes) in known.buffers.iter().zip(&buffers) {
+                if buffer.writes {
+                    self.write_data(bytes, None);
+                } else {
+                    self.read_data(bytes, None);
+                }
+            }
+        }
+        for &argument in &known.prints_addresses {
+            self.escape(&self.union(vec![arguments[argument as usize]]));
         }
         match known.returns {
             Returns::Reallocation => {
@@ -314,30 +369,32 @@ impl PointsTo {
         }
     }
 
-    /// Keeps each field in its place where both ends of the copy are at one known offset.
+    /// Keeps each field in its place where both ends of the copy are at one known offset. The copy
+    /// may be read as any type.
     fn copy(&mut self, to: &Targets, from: &Targets, length: Interval) {
         let is_placed = |range: &Interval| length.len().is_some() && range.len() == length.len();
         for (&source, range) in &from.0 {
             if self.has_escaped(source) || !is_placed(range) || !to.0.values().all(is_placed) {
-                self.store(to, &self.stored_in(&Targets(BTreeMap::from([(source, *range)]))));
+                self.store(
+                    to,
+                    None,
+                    &self.stored_in(&Targets(BTreeMap::from([(source, *range)])), None),
+                );
                 continue;
             }
-            let fields =
-                self.objects[source].contents.iter().filter(|(field, _)| field.overlaps(*range));
+            let fields = self.objects[source]
+                .contents
+                .iter()
+                .filter(|((field, _), _)| field.overlaps(*range));
             for (field, held) in fields
-                .map(|(field, held)| (field.meet(*range), held.targets.clone()))
+                .map(|((field, _), held)| (field.meet(*range), held.targets.clone()))
                 .collect::<Vec<_>>()
             {
                 let moved = |(&object, start): (&ObjectId, &Interval)| {
                     (object, field.plus(Interval::point(start.low - range.low)))
                 };
-                self.store(&Targets(to.0.iter().map(moved).collect()), &held);
+                self.store(&Targets(to.0.iter().map(moved).collect()), None, &held);
             }
         }
     }
-}
-
-fn is_difference(instruction: Value) -> bool {
-    instruction.is(Opcode::LLVMSub)
-        && instruction.operands().iter().all(|operand| operand.is(Opcode::LLVMPtrToInt))
 }

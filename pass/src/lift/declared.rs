@@ -1,12 +1,52 @@
-//! Keeps a pointer that walks an array inside a structure within that array, as C does.
+//! Guesses the bytes that an access stays within, from the arrays that the program declares.
 //!
-//! `s->line + 8` reaches the IR as a plain byte offset. The structure's members are recovered from
-//! the alias tags of accesses to its other fields, so `-fno-strict-aliasing` turns this off.
-
-use crate::llvm::{Loop, Module, Opcode, Value};
-use crate::program::pointers::step;
+//! Neither a `getelementptr`'s types nor an alias tag promise any such thing, so the network checks
+//! each guess that it relies on.
+//!
+//! `s->line + 8` reaches the IR as a plain byte offset. The structure's members are then recovered
+//! from the alias tags of accesses to its other fields, which `-fno-strict-aliasing` leaves out.
+use crate::llvm::{Analyses, Loop, Module, Opcode, Value};
+use crate::program::pointers::{Subscripted, step, step_within, trace_by};
 use kpn_network::Interval;
 use std::collections::{HashMap, HashSet};
+
+/// As `pointers::trace_by`, if each subscript stays inside its array. It may run from one row into
+/// the next.
+pub(super) fn trace(
+    module: Module,
+    analyses: &Analyses,
+    (pointer, start): (Value, Interval),
+    is_root: &dyn Fn(Value) -> bool,
+) -> Vec<(Value, Interval)> {
+    let step = |gep: Value, later: Interval| {
+        let confine = |Subscripted { array, element, is_last_member }, offsets: Interval| {
+            let length = array.as_array().map_or(0, |(_, length)| length);
+            // A short array at the end of a structure is often allocated longer.
+            let is_open = length <= 1 || (is_last_member && length <= 8);
+            // What is stepped back from may be the array's end.
+            let last = module.size_of(array).saturating_sub(if later.low < 0 {
+                0
+            } else {
+                module.size_of(element)
+            });
+            let bounded = offsets.meet(Interval::new(0, last.into()));
+            if is_open || bounded.is_empty() || offsets.low == offsets.high {
+                offsets
+            } else {
+                bounded
+            }
+        };
+        step_within(module, gep, &|index| analyses.value_range(index), &confine)
+    };
+    trace_by(pointer, start, &step, is_root)
+}
+
+/// Whether a subscript of one row of `root` says nothing of where the access ends up.
+pub(super) fn has_rows(root: Value) -> bool {
+    root.held_type()
+        .and_then(|ty| ty.as_array())
+        .is_some_and(|(element, _)| element.as_array().is_some())
+}
 
 /// For each base pointer, the bytes of the members that are arrays.
 pub(super) struct Members(HashMap<Value, Vec<Interval>>);
@@ -16,7 +56,7 @@ impl Members {
         let mut arrays: HashMap<Value, Vec<Interval>> = HashMap::new();
         for access in of.header().function().instructions().filter(|access| access.is_access()) {
             let (Some(tag), (root, offset)) =
-                (access.alias_tag(), constant_part(module, address(access)))
+                (access.alias_tag(), constant_part(module, access.address().expect("an access")))
             else {
                 continue;
             };
@@ -38,7 +78,7 @@ impl Members {
         Self(arrays)
     }
 
-    /// The bytes from `root` that `access` must stay within. `range` is what is known already.
+    /// The bytes from `root` that `access` is likely to stay within. `range` is what is known already.
     pub fn bound(
         &self,
         module: Module,
@@ -90,17 +130,13 @@ impl Members {
     }
 }
 
-fn address(access: Value) -> Value {
-    access.operand(access.is(Opcode::LLVMStore).into())
-}
-
 /// Takes constant steps off a pointer.
 fn constant_part(module: Module, mut pointer: Value) -> (Value, i128) {
     let mut offset = 0;
     while pointer.is(Opcode::LLVMGetElementPtr)
         && pointer.operands()[1..].iter().all(|index| index.as_int().is_some())
     {
-        offset += step(module, pointer, true, &|_| Interval::ALL).low;
+        offset += step(module, pointer, &|_| Interval::ALL).low;
         pointer = pointer.operand(0);
     }
     (pointer, offset)

@@ -1,0 +1,50 @@
+//! What an instruction touches because of the other code in its region.
+
+use super::origins::Origins;
+
+use crate::llvm::{Loop, Value};
+use crate::program::Program;
+use crate::program::effects::{Effects, Opaque, Touch};
+use crate::program::libc::{self, Stream};
+use crate::program::points_to::Targets;
+
+use std::collections::HashMap;
+
+pub(super) struct Surroundings<'a> {
+    program: &'a Program,
+    changes: HashMap<Value, Targets>,
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn new(program: &'a Program, of: Loop, origins: &Origins) -> Self {
+        let mut changes = HashMap::new();
+        // A flag or a register tells when a handler or a device is done with plain memory.
+        let open = std::cell::LazyCell::new(|| program.open_to_handlers(origins.host()));
+        for access in of.instructions().filter(|access| access.is_access() && access.is_volatile())
+        {
+            let reach = origins.reach(access.address().expect("an access"));
+            if !reach.is_known() || program.points_to().may_share_object(&reach.targets, &open) {
+                changes.insert(access, open.clone());
+            }
+        }
+        let uses_file = |&call: &Value| {
+            let stream = libc::lookup(call).and_then(|call| call.stream);
+            matches!(stream, Some(Stream::File(_) | Stream::Standard(_)))
+        };
+        // The copies that finish an iteration hold the slow paths of inlined transfers.
+        let mut code = of.header().function().instructions();
+        if of.instructions().any(|call| uses_file(&call))
+            && code.any(|it| program.looks_inside_files(it))
+        {
+            changes
+                .extend(of.instructions().filter(uses_file).map(|call| (call, Targets::unknown())));
+        }
+        Self { program, changes }
+    }
+
+    pub fn effects(&self, instruction: Value) -> Result<Effects, Opaque> {
+        let mut effects = self.program.effects(instruction)?;
+        effects.touches.extend(self.changes.get(&instruction).cloned().map(Touch::changing));
+        Ok(effects)
+    }
+}

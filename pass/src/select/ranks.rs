@@ -1,0 +1,110 @@
+//! How much of the whole program's time each part is estimated to take.
+
+use super::Selector;
+use super::parts::Part;
+use crate::llvm::{Function, Loop};
+use crate::program::{cost, known_callee, libc};
+use std::collections::{HashMap, HashSet};
+
+/// A part with this share of `main`'s time may draw on the budget's reserve.
+const HOT_SHARE: f64 = 0.2;
+/// Below this share, a loop that runs once only sets up or reports. Where its sizes are guesses,
+/// they may be far too small.
+const COLD_SHARE: f64 = 5e-3;
+const COLD_SHARE_BY_GUESS: f64 = 2e-4;
+/// Nanoseconds. The runtime starts no thread for less than the first, and the second is noticed.
+const LEAST_SINGLE_RUN: f64 = 1e6;
+const LONGEST_SET_UP: f64 = 20e6;
+
+#[derive(Default)]
+pub(super) struct Ranks {
+    entries: HashMap<Part, f64>,
+    /// No loop or recursion leads to these, and no caller outside the module.
+    run_once: HashSet<Part>,
+    /// The nanoseconds of `main`, if that is where the program starts.
+    whole: Option<f64>,
+}
+
+impl Selector<'_> {
+    /// Takes each of `roots` to be called once.
+    pub(super) fn rank(&mut self, roots: &[Function]) {
+        let order = self.outside_in(roots);
+        let from_main = self.program.main().is_some_and(|main| roots == [main]);
+        let mut entries: HashMap<Part, f64> =
+            roots.iter().map(|&it| (Part::Function(it), 1.0)).collect();
+        let (mut ways, mut longest) = (HashMap::<Part, u32>::new(), 0.0);
+        let mut run_once = HashSet::new();
+        for part in order {
+            let own = entries.get(&part).copied().unwrap_or(0.0);
+            longest = f64::max(longest, own * self.duration(part));
+            let is_once = from_main
+                && ways.get(&part).is_none_or(|&ways| ways == 1)
+                && self.is_only_called_here(part);
+            run_once.extend(is_once.then_some(part));
+            for (inner, times) in self.inside(part) {
+                *entries.entry(inner).or_default() += own * times;
+                *ways.entry(inner).or_default() +=
+                    if is_once && !matches!(part, Part::Loop(_)) { 1 } else { 2 };
+            }
+        }
+        self.ranks = Ranks { entries, run_once, whole: from_main.then_some(longest) };
+    }
+
+    /// Each part comes after those that it is inside, apart from recursion.
+    fn outside_in(&mut self, roots: &[Function]) -> Vec<Part> {
+        let mut stack: Vec<(Part, bool)> =
+            roots.iter().map(|&it| (Part::Function(it), false)).collect();
+        let (mut seen, mut finished) = (HashSet::new(), Vec::new());
+        while let Some((part, is_done)) = stack.pop() {
+            if is_done {
+                finished.push(part);
+            } else if seen.insert(part) {
+                stack.push((part, true));
+                stack.extend(self.inside(part).into_iter().map(|(inner, _)| (inner, false)));
+            }
+        }
+        finished.reverse();
+        finished
+    }
+
+    fn is_only_called_here(&self, part: Part) -> bool {
+        let Part::Function(function) = part else { return true };
+        let is_private = function.value().is_local() || Some(function) == self.program.main();
+        let users = function.value().users();
+        is_private && users.len() <= 1 && users.iter().all(|user| user.callee() == Some(function))
+    }
+
+    /// Estimated nanoseconds, over all its entries.
+    pub(super) fn total_time(&mut self, part: Part) -> f64 {
+        self.ranks.entries.get(&part).copied().unwrap_or(0.0) * self.duration(part)
+    }
+
+    fn share(&mut self, part: Part) -> Option<f64> {
+        Some(self.total_time(part) / self.ranks.whole?)
+    }
+
+    pub(super) fn is_hot(&mut self, part: Part) -> bool {
+        self.share(part).is_some_and(|share| share >= HOT_SHARE)
+    }
+
+    /// Whether it runs once, and too briefly to matter.
+    pub(super) fn is_set_up(&mut self, part: Part) -> bool {
+        let (duration, share) = (self.duration(part), self.share(part).unwrap_or(1.0));
+        self.ranks.run_once.contains(&part)
+            && duration < LONGEST_SET_UP
+            && (share < COLD_SHARE_BY_GUESS
+                || ((share < COLD_SHARE || duration < LEAST_SINGLE_RUN)
+                    && matches!(part, Part::Loop(of) if self.has_fixed_work(of))))
+    }
+
+    fn has_fixed_work(&mut self, of: Loop) -> bool {
+        let (analyses, _) = &*self.shape(of.header().function());
+        let mut loops = of.blocks().into_iter().filter_map(|block| analyses.loop_at(block));
+        let is_fixed = |call| match known_callee(call) {
+            Some(callee) => self.program.is_total(callee),
+            None => libc::lookup(call).is_some_and(|it| it.buffers.is_empty()),
+        };
+        loops.all(|inner| cost::constant_trips(analyses, inner).is_some())
+            && of.instructions().filter(|call| call.is_call()).all(is_fixed)
+    }
+}
