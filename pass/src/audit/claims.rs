@@ -24,6 +24,7 @@ const COPY_OUT: i64 = 1 << 10;
 const COMPLETE: i64 = 1 << 11;
 const WINDOW: i64 = 1 << 12;
 const DIRECT: i64 = 1 << 13;
+const TESTED: i64 = 1 << 14;
 
 /// Further than any address, with room to add a size.
 const FAR: i128 = 1 << 61;
@@ -161,6 +162,7 @@ impl<'a> Claims<'a> {
         let own = flags([
             (access.writes, WRITES),
             (is_rooted, ROOTED),
+            (access.tested, TESTED),
             (is_rooted && base.size.is_some_and(is_inside), CERTAIN),
             (plan.tasks[task].serial || is_claimed, IN_ORDER),
             (base.lifetime == Lifetime::Scoped, SCOPED),
