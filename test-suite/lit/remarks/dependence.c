@@ -47,7 +47,7 @@ volatile unsigned port;
 
 void order(int n) {
   // CHECK:      :[[@LINE+3]]:3: remark: not parallelised: the input, output or other outside effects
-  // CHECK-SAME: at line [[@LINE+4]] and line [[@LINE+3]] keep their order;
+  // CHECK-SAME: at line [[@LINE+3]] and line [[@LINE+4]] keep their order;
   // CHECK-SAME: read a block first, then compute, then write
   for (int i = 0; i < n; i++) {
     unsigned x = slow(port);
