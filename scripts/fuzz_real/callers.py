@@ -82,7 +82,7 @@ class Host:
 
     def add_parameter(self, role: Role, usual: Object, *, is_disguised: bool) -> Object:
         s, name = self.s, self.s.local("p")
-        holder = Holder(s, usual.layout.pointer) if is_disguised and s.chance(0.5) else None
+        holder = Holder(s, usual) if is_disguised and s.chance(0.5) else None
         address = holder.content(name) if holder else name
         if holder and (holder.slot.unpack or s.chance(0.5)):
             loaded = s.local("loaded")

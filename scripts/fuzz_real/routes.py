@@ -79,11 +79,11 @@ def as_text(s: Source, _pointer: str) -> Slot:
 class Holder:
     """A structure with a slot, and the code to store and load the pointer in it."""
 
-    def __init__(self, s: Source, pointer: str) -> None:
+    def __init__(self, s: Source, like: Object) -> None:
+        pointer = like.layout.pointer
         kinds = (
             as_pointer,
-            as_structure,
-            as_structure,
+            *[as_structure] * (5 if like.is_constant else 1),
             as_number,
             as_union,
             as_union,
@@ -185,7 +185,7 @@ def travel(s: Source, scope: Scope, moved: Object) -> Object:
     """The same object under a new name, after one step or more."""
     pointer, name = moved.layout.pointer, s.local("alias")
     if s.chance(0.75):
-        holder = Holder(s, pointer)
+        holder = Holder(s, moved)
         value = holder.content(holder.holding(scope, moved))
     else:
         value = s.one_of(through_call, through_arithmetic)(s, moved)
