@@ -34,8 +34,9 @@ def patched_sources(faults: Iterable[Fault], root: Path = ROOT) -> dict[Path, st
         before, *after = re.split(pattern, texts[file])
         if len(after) != 1:
             raise SystemExit(f"{file} has `{sound}` {len(after)} times, and not once")
-        choice = f'(match std::env::var("KPN_FAULT").as_deref() {{ {faulty}_ => {sound} }})'
-        texts[file] = before + choice + after[0]
+        choice = f'match std::env::var("KPN_FAULT").as_deref() {{ {faulty}_ => {sound} }}'
+        # Where parentheses are needless, rustc would warn of them.
+        texts[file] = f"{before}std::convert::identity({choice}){after[0]}"
     return texts
 
 
@@ -62,8 +63,8 @@ def build_faulty_plugin() -> Path:
     return TREE / "target/release/libkpn.so"
 
 
-def first_failure(plugin: Path, kind: str, seeds: range, fault: str) -> re.Match[str] | None:
-    command = [sys.executable, f"{ROOT}/scripts/fuzz.py", "--stop", f"--kind={kind}"]
+def first_failure(plugin: Path, flags: list[str], seeds: range, fault: str) -> re.Match[str] | None:
+    command = [sys.executable, f"{ROOT}/scripts/fuzz.py", "--stop", *flags]
     command.append(f"--seeds={seeds[0]}..{seeds[-1]}")
     with scratch_folder() as folder:
         env = os.environ | {"KPN_PLUGIN": str(plugin), "KPN_FAULT": fault, "TMPDIR": str(folder)}
@@ -77,11 +78,12 @@ def witness(cause: str) -> str:
     return "the compiler" if "warning: " in cause or "ended with status" in cause else "the output"
 
 
-def hunt(plugin: Path, fault: Fault, seeds: range) -> str | None:
+def hunt(plugin: Path, fault: Fault, seeds: range, only: str | None) -> str | None:
     """Says how the fault was found. A program that fails without it too does not count."""
-    while seeds and (found := first_failure(plugin, fault.kind, seeds, fault.name)):
+    flags = [f"--kind={fault.kind}", *([f"--only={only}"] if only else [])]
+    while seeds and (found := first_failure(plugin, flags, seeds, fault.name)):
         seed, cause = int(found["seed"]), found["cause"]
-        if not first_failure(plugin, fault.kind, range(seed, seed + 1), ""):
+        if not first_failure(plugin, flags, range(seed, seed + 1), ""):
             return f"{fault.kind} seed {seed}, by {witness(cause)}: {cause[:120]}"
         print(f"{fault.kind} seed {seed} fails with no fault planted", flush=True)
         seeds = range(seed + 1, seeds.stop)
@@ -92,6 +94,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="only the faults whose names contain one")
     parser.add_argument("--seeds", type=seed_range, default="0..999", metavar="A..B")
+    parser.add_argument("--only", choices=("audit", "networks"), help="as for fuzz.py")
     options = parser.parse_args()
     chosen = [it for it in FAULTS if any(word in it.name for word in options.words or [""])]
     if not chosen:
@@ -100,7 +103,7 @@ def main() -> None:
 
     plugin, missed = build_faulty_plugin(), 0
     for fault in chosen:
-        found = hunt(plugin, fault, options.seeds)
+        found = hunt(plugin, fault, options.seeds, options.only)
         print(f"{fault.name}: {found or 'NOT FOUND'}", flush=True)
         missed += not found
     sys.exit(missed > 0)

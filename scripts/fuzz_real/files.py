@@ -11,7 +11,8 @@ FRAME_WORDS = 480  # and in one for nests
 ODDS_OF_FLAGS = {"-fno-math-errno": 0.25, "-fno-builtin": 0.06, "-funsigned-char": 0.1}
 # Most of a build's time goes to what LLVM does after the plugin, so most files do less of that.
 QUICK_FLAGS = ("-fno-unroll-loops", "-fno-vectorize", "-fno-slp-vectorize")
-QUICK_BACK_END = ("-fast-isel", "-optimize-regalloc=false", "-disable-lsr", "-disable-cgp")
+# Not -fast-isel, which miscompiles an address that was a double.
+QUICK_BACK_END = ("-optimize-regalloc=false", "-disable-lsr", "-disable-cgp")
 
 PRELUDE = """\
 #define _GNU_SOURCE
@@ -82,7 +83,7 @@ def flags(file: int) -> tuple[str, ...]:
     quick_back_end = [word for option in QUICK_BACK_END for word in ("-mllvm", option)]
     if has_other_file(file) and file % 2 == 0:
         chosen += ("-flto", "-fuse-ld=lld")
-        quick_back_end = ["-Wl,--lto-CGO0"]
+        quick_back_end = [f"-Wl,-mllvm,{option}" for option in QUICK_BACK_END]
     if rng.random() < 0.93:
         chosen += (*QUICK_FLAGS, *quick_back_end, "-Qunused-arguments")
     return tuple(chosen)

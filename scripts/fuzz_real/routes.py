@@ -34,6 +34,8 @@ def as_structure(s: Source, pointer: str) -> Slot:
 def as_number(s: Source, _pointer: str) -> Slot:
     return s.one_of(
         Slot("uintptr_t @", "@ = (uintptr_t)$;"),
+        Slot("intptr_t @", "@ = (uintptr_t)$ - (uintptr_t)noise;", "((uintptr_t)noise + @)"),
+        Slot("intptr_t @", "@ = (uintptr_t)stdin - (uintptr_t)$;", "((uintptr_t)stdin - @)"),
         Slot("uintptr_t @", "@ = ~(uintptr_t)$;", "~@"),
         Slot("double @", "@ = (uintptr_t)$;", "(uintptr_t)@"),
         Slot("intptr_t @", "@ = (uintptr_t)$ - (uintptr_t)stderr;", "((uintptr_t)stderr + @)"),
@@ -84,6 +86,7 @@ class Holder:
         kinds = (
             as_pointer,
             *[as_structure] * (5 if like.is_constant else 1),
+            as_number,
             as_number,
             as_union,
             as_union,

@@ -56,7 +56,7 @@ class Faults(unittest.TestCase):
                 return patched_sources([fault], folder)[folder / "a.rs"]
 
             self.assertRegex(
-                patched("a + b"), r'^f\(\(match .*Ok\("wrong"\) => \{ 0 \} _ => a \+ b'
+                patched("a + b"), r'^f\(.*match .*Ok\("wrong"\) => \{ 0 \} _ => a \+ b'
             )
             for sound in ("c", "d"):
                 with self.assertRaises(SystemExit):
