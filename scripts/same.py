@@ -2,7 +2,8 @@
 """Check that one source file behaves the same with the plugin as without it.
 
 It is built with and without --force, and each build runs at 1, 2, 3 and 8 workers. A build in
-which nothing was transformed must be the plain build's object code.
+which nothing was transformed must be the plain build's object code. A third build, with
+--force --audit, has to find every fact true and to behave the same too.
 
 A comment at the end of a loop's first line says what --force must do with that loop:
 
@@ -24,6 +25,7 @@ from pathlib import Path
 from harness import (
     EMULATORS,
     REMARK_FLAGS,
+    Behaviour,
     Binary,
     Failure,
     Job,
@@ -41,6 +43,7 @@ WORKER_COUNTS = (1, 2, 3, 8)
 QUICK_WORKER_COUNTS = (3,)
 SANITIZER_ENV = {"KPN_WORKERS": "3", "TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0"}
 SANITIZER_LIMIT_S = 240
+AUDIT_LIMIT_S = 240
 MARKER = re.compile(r"\S\s+// (?P<kind>RUNS|GAINS|IDLE|REFUSED)(?:: (?P<text>.*\S))?\s*$")
 
 
@@ -103,6 +106,28 @@ def check_compilation(plain: Binary, binary: Binary) -> None:
         raise Failure("nothing was transformed, but the object code differs from the plain build's")
 
 
+def can_audit(job: Job) -> bool:
+    """Emulation would take too long, and a sanitizer would object to the audit's own accesses."""
+    instruments = {"--compare", "--instrument", "--check-hints"}
+    return not (
+        job.target
+        or any(flag.startswith("-fsanitize") for flag in job.flags)
+        or instruments & set(os.environ.get("KPN_OPTIONS", "").split())
+    )
+
+
+def check_audit(job: Job, home: Path, expected: Behaviour) -> frozenset[int]:
+    """Returns the lines of the loops that were audited."""
+    with labelled("audit"):
+        binary = build_with_plugin(job, home, REMARK_FLAGS, force=True, options="--audit")
+        outcome = run(binary, job, count_units=True, limit_s=AUDIT_LIMIT_S)
+        for line in outcome.behaviour.stderr.splitlines():
+            if b"kpn audit:" in line:
+                raise Failure(line.decode(errors="replace"))
+        require_same(expected, outcome.behaviour)
+        return outcome.network_lines
+
+
 def check_same(job: Job, *, quick: bool = False) -> Observation:
     """`quick` makes only the forced build, and runs it at one worker count."""
     worker_counts = QUICK_WORKER_COUNTS if quick else WORKER_COUNTS
@@ -131,9 +156,12 @@ def check_same(job: Job, *, quick: bool = False) -> Observation:
         default = [] if quick else check_build("default", force=False)[0]
         forced, lines = check_build("forced", force=True)
         parallel = (ran for ran, workers in zip(lines, worker_counts, strict=True) if workers > 1)
-        return Observation(
-            default, forced, frozenset.intersection(*parallel), frozenset.union(*lines)
-        )
+        runs = frozenset.intersection(*parallel)
+        if not quick and can_audit(job) and any(remark.transformed for remark in forced):
+            audited = check_audit(job, folder / "audit", expected)
+            if runs and not audited:
+                raise Failure("audit: networks ran, but no loop was audited")
+        return Observation(default, forced, runs, frozenset.union(*lines))
 
 
 def check_races(job: Job, *, expect_run: bool, lines: Collection[int] = ()) -> None:

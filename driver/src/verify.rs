@@ -1,4 +1,4 @@
-//! `kpn verify`: hints against a run, then the networks against the sequential program.
+//! `kpn verify`: hints and the plans' facts against a run, then the networks against the sequential program.
 
 mod behaviour;
 mod comparisons;
@@ -65,6 +65,17 @@ pub fn run(Arguments { hints, seeds, files, words }: Arguments) -> Result<ExitCo
         bail!(
             "the sequential program differs from run to run, so nothing can be compared: {difference}"
         );
+    }
+    let audited = build("audited", &["--force", "--audit", "-w"])?;
+    let audited = runner.run(&audited, Input::Pipe, &[("KPN_STATS", path("audits").into())])?;
+    if let Some(fact) = audited.false_fact() {
+        bail!("a plan rests on a false fact: {fact}");
+    }
+    if let Some(difference) = expected.difference(&audited) {
+        bail!("with --audit and --force, {difference}");
+    }
+    if path("audits").exists() {
+        output::print("The audit found no false fact.")?;
     }
     // The probes change the code, so the output is judged on a build without them.
     let probed = build("probed", &["--force", "--compare", "-w"])?;

@@ -70,8 +70,13 @@ fn parallelise(first: Function, options: &Options, optimising: bool) -> bool {
     let mut runtime = match runtime {
         Ok(runtime) => runtime,
         Err(obstacle) => {
-            let message = format!("not parallelised: {obstacle}");
-            Diagnostic::general(Severity::Missed, first, c"Module", message).send();
+            // A program that is silently not audited would seem to pass.
+            let (severity, result) = match options.audit && optimising {
+                true => (Severity::Warning, "audited"),
+                false => (Severity::Missed, "parallelised"),
+            };
+            let message = format!("not {result}: {obstacle}");
+            Diagnostic::general(severity, first, c"Module", message).send();
             return false;
         }
     };

@@ -65,13 +65,30 @@ static inline uint64_t mask_of(kpn_word address, kpn_word bytes) {
   return UINT64_MAX >> (LINE_BYTES - bytes) << address % LINE_BYTES;
 }
 
+struct arena {
+  char *start;
+  size_t used;
+  uint32_t generation;
+};
+
+extern struct arena kpn1_audit_arena;
+
 /* Voids all records and all that was allocated. False if there is no memory for any. */
 bool kpn1_audit_reset(void);
 /* Uninitialised memory that lasts for the run, or null. */
 void *kpn1_audit_allocate(size_t bytes);
 bool kpn1_audit_is_crowded(void);
+struct line *kpn1_audit_divide_line(kpn_word address, unsigned shift);
+
 /* The line, with records that start and end where these bytes of it do; or null. */
-struct line *kpn1_audit_line(kpn_word address, kpn_word bytes);
+static inline struct line *recorded_line(kpn_word address, kpn_word bytes) {
+  struct line *line = known_line(address);
+  unsigned shift = __builtin_ctzl(address | bytes | LINE_BYTES);
+  if (line && line->generation == kpn1_audit_arena.generation && line->shift <= shift)
+    return line;
+  return kpn1_audit_divide_line(address, shift);
+}
+
 /* Makes the bytes alive, and with `records` also untouched in this run. */
 void kpn1_audit_forget(kpn_word address, kpn_word bytes, bool records);
 

@@ -78,8 +78,9 @@ static inline void attribute(struct touch *touch, kpn_word number) {
 
 /* Looks among a statement's reads or writes. Where pointers may lead anywhere, an address can fit
  * several cells. It is then left with the head, which no other cell has to be apart from. */
-static bool find_claim(struct touch *touch, kpn_word head, kpn_word address, kpn_word bytes,
-                       bool among_writes) {
+__attribute__((noinline)) static bool find_claim(struct touch *touch, kpn_word head,
+                                                 kpn_word address, kpn_word bytes,
+                                                 bool among_writes) {
   const struct run *run = &kpn1_audit_run;
   const struct claim *claims = run->plan.claims;
   bool is_doubtful = run->calling && run->allocated_low <= address && address < run->allocated_high;
@@ -117,7 +118,7 @@ __attribute__((noinline)) static bool excuse(struct touch *touch, kpn_word head,
     if ((bool)(claim->flags & CLAIM_WRITES) != touch->writes)
       continue;
     if (claim->flags & CLAIM_TESTED && !is_in_range(claim, address, bytes)) {
-      kpn1_audit_abandon();
+      kpn1_audit_end(END_FAILED);
       return false;
     }
     if (claims[head].flags & CLAIM_DIRECT || !broken_bound(number, address, 1) ||
@@ -165,8 +166,7 @@ static inline void check_apart(const struct touch *touch, uint16_t earlier, bool
     fail("two cells overlap", touch, earlier, earlier_writes);
 }
 
-/* Of two accesses to the same bytes, one of which writes. */
-__attribute__((noinline)) static void check_pair(const struct touch *touch, uint16_t earlier,
+__attribute__((noinline)) static void judge_pair(const struct touch *touch, uint16_t earlier,
                                                  bool earlier_writes, int32_t step,
                                                  bool follows_own_write) {
   const struct claim *other = &kpn1_audit_run.plan.claims[earlier];
@@ -176,13 +176,23 @@ __attribute__((noinline)) static void check_pair(const struct touch *touch, uint
     fail("two accesses conflict that the plan leaves unordered", touch, earlier, earlier_writes);
 }
 
+/* Of two accesses to the same bytes, one of which writes. */
+__attribute__((always_inline)) static inline void check_pair(const struct touch *touch,
+                                                             uint16_t earlier, bool earlier_writes,
+                                                             int32_t step, bool follows_own_write) {
+  const struct claim *other = &kpn1_audit_run.plan.claims[earlier];
+  if (other->cell != touch->claim->cell || !is_ordered(other, step, touch->claim))
+    judge_pair(touch, earlier, earlier_writes, step, follows_own_write);
+}
+
 static const char *fact_of_unwritten(uint16_t reader) {
   return kpn1_audit_run.plan.claims[reader].flags & CLAIM_UNWRITTEN
              ? "memory changes that the plan reads only once"
              : "a statement touches memory that it does not declare";
 }
 
-static inline void check_last_write(const struct touch *touch, const struct record *record) {
+__attribute__((always_inline)) static inline void check_last_write(const struct touch *touch,
+                                                                   const struct record *record) {
   const struct run *run = &kpn1_audit_run;
   int32_t step = run->plan.form == FORM_CHAIN ? (int32_t)record->unit : record->written_at;
   if (record->writer)
@@ -276,7 +286,7 @@ void kpn1_audit_touch(kpn_word head, const char *source, kpn_word address, kpn_w
   bool is_discarded = writes && touch.claim->flags & CLAIM_DISCARDED;
   for (kpn_word step; bytes; address += step, bytes -= step) {
     step = in_line(address, bytes);
-    struct line *line = kpn1_audit_line(address, step);
+    struct line *line = recorded_line(address, step);
     if (!line || (is_discarded && !line->is_listed && !list_line(line, address))) {
       kpn1_audit_abandon();
       return;

@@ -71,7 +71,8 @@ struct plan {
   kpn_word has_extents; /* what their formulas assume holds */
 };
 
-enum { END_FIRST, END_LATE, END_UNTESTED, END_PAUSED };
+/* The first three are exits, by their modes. A run *fails* where a task would give up its batch. */
+enum { END_FIRST, END_LATE, END_UNTESTED, END_PAUSED, END_FAILED };
 
 /* ---- In a planned loop ---- */
 

@@ -18,8 +18,10 @@ __attribute__((always_inline)) static inline void note(const char *source, kpn_w
                                                        kpn_word bytes, bool writes) {
   const struct run *run = &kpn1_audit_run;
   if (is_in_a_call()) {
-    /* Each task has a stack of its own. */
-    if (address >= run->stack || address < (kpn_word)__builtin_frame_address(0))
+    kpn_word frame = (kpn_word)__builtin_frame_address(0);
+    if (frame > run->stack) /* a signal handler has jumped out of the run */
+      kpn1_audit_abandon();
+    else if (address < frame || address >= run->stack) /* each task has a stack of its own */
       kpn1_audit_touch(run->calling, source, address, bytes, writes);
     return;
   }

@@ -63,7 +63,9 @@ static void write_stats(const struct run *run, kpn_word how) {
     return;
   const struct plan *plan = &run->plan;
   kpn_word units = plan->form == FORM_STRIPS ? plan->positions : run->unit;
-  const char *end = how != END_PAUSED ? "exit" : run->unit == plan->limit ? "limit" : "paused";
+  const char *end = how == END_FAILED ? "failed" : "exit";
+  if (how == END_PAUSED)
+    end = run->unit == plan->limit ? "limit" : "paused";
   char line[256];
   int length =
       snprintf(line, sizeof line, "run tasks=%lu workers=1 batches=1 units=%lu end=%s line=%lu\n",
@@ -78,7 +80,7 @@ void kpn1_audit_end(kpn_word how) {
   if (how == END_UNTESTED)
     kpn1_audit_fail("the loop ends before its count: it leaves in iteration %u (loop at %s)",
                     run->unit - 1, run->plan.text);
-  if (run->discarded)
+  if (run->discarded && how != END_FAILED)
     kpn1_audit_bury(how);
   write_stats(run, how);
   kpn1_audit_abandon();

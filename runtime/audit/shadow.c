@@ -6,11 +6,7 @@ static const size_t ARENA_BYTES = (size_t)4 << 30, CROWDED_BYTES = 256 << 20;
 
 _Atomic(void *) kpn1_audit_directory[FAN_OUT];
 
-struct arena {
-  char *start;
-  size_t used;
-  uint32_t generation;
-} kpn1_audit_arena;
+struct arena kpn1_audit_arena;
 
 bool kpn1_audit_reset(void) {
   struct arena *arena = &kpn1_audit_arena;
@@ -50,15 +46,11 @@ static struct line *new_line(kpn_word address) {
   return known_line(address);
 }
 
-struct line *kpn1_audit_line(kpn_word address, kpn_word bytes) {
+__attribute__((noinline)) struct line *kpn1_audit_divide_line(kpn_word address, unsigned shift) {
   struct line *line = known_line(address);
   if (!line && !(line = new_line(address)))
     return NULL;
-  unsigned shift = __builtin_ctzl(address | bytes | LINE_BYTES);
   bool is_current = line->generation == kpn1_audit_arena.generation;
-  if (is_current && line->shift <= shift)
-    return line;
-
   size_t count = LINE_BYTES >> shift;
   struct record *records = kpn1_audit_allocate(count * sizeof *records);
   if (!records)
@@ -88,7 +80,7 @@ void kpn1_audit_forget(kpn_word address, kpn_word bytes, bool records) {
     note_liveness(NULL, line, address, step, true);
     if (!records || line->generation != kpn1_audit_arena.generation)
       continue;
-    if (!kpn1_audit_line(address, step)) {
+    if (!recorded_line(address, step)) {
       kpn1_audit_abandon();
       records = false;
       continue;

@@ -79,6 +79,14 @@ impl<'a> Runner<'a> {
 }
 
 impl Behaviour {
+    /// What an audited program said as it stopped.
+    pub fn false_fact(&self) -> Option<String> {
+        const FALSE_FACT: i32 = 86;
+        let (_, errors) = self.streams.get(1).filter(|_| self.status.code() == Some(FALSE_FACT))?;
+        let errors = String::from_utf8_lossy(errors);
+        Some(errors.rsplit_once("kpn audit: ")?.1.trim_end().into())
+    }
+
     pub fn difference(&self, found: &Self) -> Option<String> {
         for ((name, expected), (_, found)) in self.streams.iter().zip(&found.streams) {
             if expected != found {
