@@ -21,6 +21,7 @@ EXPECTATIONS = catalogue.SUITE / "expectations.toml"
 WORK_PERCENT = 10
 SANITIZED_WORK_PERCENT = 2
 EMULATED_WORK_PERCENT = 1
+AUDITED_WORK_PERCENT = 1
 
 CANNOT_BE_SANITIZED = {
     "traps/fork_after_loop.c",  # ThreadSanitizer allows no new thread after such a fork
@@ -58,7 +59,8 @@ def check_all(programs: Sequence[Program], check: Callable[[Program], str], jobs
 
 
 def check_behaviour(program: Program, wanted: dict[str, Expectation], *, update: bool) -> str:
-    found = expectations.observed(check_same(program.job(WORK_PERCENT)), program.source)
+    observation = check_same(program.job(WORK_PERCENT), audited=program.job(AUDITED_WORK_PERCENT))
+    found = expectations.observed(observation, program.source)
     if update:
         wanted[program.name] = expectations.updated(wanted.get(program.name), found)
     if problems := list(expectations.mismatches(wanted.get(program.name), found)):

@@ -128,8 +128,11 @@ def check_audit(job: Job, home: Path, expected: Behaviour) -> frozenset[int]:
         return outcome.network_lines
 
 
-def check_same(job: Job, *, quick: bool = False) -> Observation:
-    """`quick` makes only the forced build, and runs it at one worker count."""
+def check_same(job: Job, *, quick: bool = False, audited: Job | None = None) -> Observation:
+    """`quick` makes only the forced build, and runs it at one worker count.
+
+    The audit is slow, so `audited` may give it other arguments and input for the same program.
+    """
     worker_counts = QUICK_WORKER_COUNTS if quick else WORKER_COUNTS
     with scratch_folder() as folder:
         with labelled("plain build"):
@@ -158,8 +161,8 @@ def check_same(job: Job, *, quick: bool = False) -> Observation:
         parallel = (ran for ran, workers in zip(lines, worker_counts, strict=True) if workers > 1)
         runs = frozenset.intersection(*parallel)
         if not quick and can_audit(job) and any(remark.transformed for remark in forced):
-            audited = check_audit(job, folder / "audit", expected)
-            if runs and not audited:
+            wanted = run(plain, audited).behaviour if audited else expected
+            if not check_audit(audited or job, folder / "audit", wanted) and runs:
                 raise Failure("audit: networks ran, but no loop was audited")
         return Observation(default, forced, runs, frozenset.union(*lines))
 

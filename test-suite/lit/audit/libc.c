@@ -1,7 +1,7 @@
 // The audit knows the bytes that libc's functions touch. The loop leaves eight dead bytes in the
 // middle of a line, and each case then uses the line in one way.
 //
-// RUN: %kpn cc -O2 -g -fno-builtin --force --audit --falsify=liveness %s -o %t
+// RUN: %kpn cc -O2 -g --force --audit --falsify=liveness %s -o %t
 // RUN: for n in $(seq 0 12); do %S/Inputs/status %t $n; done | FileCheck %s --check-prefix=READS
 // RUN: for n in $(seq 20 32); do echo 0123456789 | %S/Inputs/status %t $n; done \
 // RUN:   | FileCheck %s --check-prefix=SPARES
