@@ -28,7 +28,7 @@ use crate::llvm::Value;
 use crate::options::Options;
 use comparison::Comparison;
 use entry::Streams;
-use kpn_network::Network;
+use kpn_network::{ExitMode, Network};
 
 /// Returns the loop's `kpn_site`.
 pub fn network(
@@ -43,12 +43,8 @@ pub fn network(
     sizes.mapping.inspect(|mapping| runtime.reserve(mapping.arena_bytes));
     let streams = match () {
         () if runtime.is_bare_metal() => Streams::Unknown,
-        () if (options.read_ahead || lifted.boundary.may_read_ahead())
-            && options.cores.is_none() =>
-        {
-            Streams::MayBeConsumed
-        }
-        () => Streams::Known,
+        () if may_consume_input(lifted, network, options) => Streams::MayBeConsumed,
+() => Streams::Known,
     };
     let comparison = options.compare.then(|| Comparison::new(lifted, network, line));
     for function in entry::complete(lifted, network, site, streams, comparison.as_ref()) {
@@ -57,6 +53,13 @@ pub fn network(
         function.verify();
     }
     site
+}
+
+/// Whether reads may take bytes from a pipe ahead of a batch that may fail. Where only the test of
+/// an address can fail, the sequential loop goes on to read the same bytes.
+pub fn may_consume_input(lifted: &Lifted, network: &Network, options: &Options) -> bool {
+let has_late_exit = network.plan.exits.values().any(|&mode| mode == ExitMode::Late);
+(options.read_ahead || lifted.boundary.may_read_ahead() || !has_late_exit) && options.cores.is_none()
 }
 
 /// LLVM's own simplification is over by the time the plugin runs.

@@ -60,7 +60,10 @@ pub(super) fn describe(
             .any(|&mode| mode == ExitMode::Late)
             .then(|| "work past an exit is undone".into()),
     );
-    if plan.reads_ahead(&network.region) && plan.tasks.values().any(|task| task.may_fail) {
+    message.notes.extend(
+network.region.tests().next().map(|_| "subscripts that follow the data are tested as it runs".into()),
+);
+if plan.reads_ahead(&network.region) && plan.tasks.values().any(|task| task.may_fail) {
         let mut inputs = lifted
             .instructions
             .values()
@@ -68,8 +71,9 @@ pub(super) fn describe(
             .filter(|call| call.effect == Effect::Input);
         let can_be_put_back =
             inputs.all(|call| call.delivery.is_some() || matches!(call.consumes, Bytes::Fixed(0)));
-        message.notes.extend(match (can_be_put_back, options.read_ahead || lifted.boundary.may_read_ahead()) {
+        message.notes.extend(match (can_be_put_back, crate::emit::may_consume_input(lifted, network, options)) {
             (true, true) => None,
+            (true, false) if options.cores.is_some() => Some("on a pipe it runs sequentially".into()),
             (true, false) => Some("on a pipe it runs sequentially, and `--read-ahead` allows reading ahead there".into()),
             (false, _) => Some("on a pipe it runs sequentially, as only what fread, fgets and getc take can be put back".into()),
         });

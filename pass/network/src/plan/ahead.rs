@@ -10,7 +10,7 @@ use crate::memory::bounds::conditions_within;
 use crate::memory::{checks, copyable_span};
 use crate::symbols::Side;
 use crate::{
-    Access, AddressId, BaseId, Check, Hazard, Interval, Kind, LoopId, OUTER, Poly, Region, StmtId,
+    Access, AddressId, BaseId, Check, Exit, ExitKind, Hazard, Interval, Kind, LoopId, OUTER, Poly, Region, StmtId,
     SymbolKind,
 };
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -48,9 +48,10 @@ pub(crate) struct Hazards(SecondaryMap<StmtId, Option<Precautions>>);
 impl Hazards {
     pub fn new(region: &mut Region) -> Self {
         let mut all = SecondaryMap::new();
-        for id in region.statements.keys() {
-            all[id] = precautions(region, id);
-        }
+        let is_counted = |exit: &Exit| matches!(exit.kind, ExitKind::Counted | ExitKind::Bounding);
+if !region.exits.values().all(is_counted) || region.tests().next().is_some() {
+region.statements.keys().for_each(|id| all[id] = precautions(region, id));
+}
         Self(all)
     }
 
