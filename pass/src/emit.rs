@@ -44,7 +44,7 @@ pub fn network(
     let streams = match () {
         () if runtime.is_bare_metal() => Streams::Unknown,
         () if may_consume_input(lifted, network, options) => Streams::MayBeConsumed,
-() => Streams::Known,
+        () => Streams::Known,
     };
     let comparison = options.compare.then(|| Comparison::new(lifted, network, line));
     for function in entry::complete(lifted, network, site, streams, comparison.as_ref()) {
@@ -58,8 +58,9 @@ pub fn network(
 /// Whether reads may take bytes from a pipe ahead of a batch that may fail. Where only the test of
 /// an address can fail, the sequential loop goes on to read the same bytes.
 pub fn may_consume_input(lifted: &Lifted, network: &Network, options: &Options) -> bool {
-let has_late_exit = network.plan.exits.values().any(|&mode| mode == ExitMode::Late);
-(options.read_ahead || lifted.boundary.may_read_ahead() || !has_late_exit) && options.cores.is_none()
+    let has_late_exit = network.plan.exits.values().any(|&mode| mode == ExitMode::Late);
+    (options.read_ahead || lifted.boundary.may_read_ahead() || !has_late_exit)
+        && options.cores.is_none()
 }
 
 /// LLVM's own simplification is over by the time the plugin runs.

@@ -19,7 +19,7 @@ use subscripts::Footprint;
 
 pub use claims::Claim;
 pub use snapshot::Snapshot;
-pub(crate) use spans::{checks, copyable_span};
+pub(crate) use spans::{checks, copyable_span, joined_probes};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CellId(u32);

@@ -9,7 +9,7 @@ mod homes;
 mod slices;
 pub(crate) mod tiles;
 
-use crate::memory::checks;
+use crate::memory::{checks, joined_probes};
 use crate::{
     CellId, Check, Dependences, Effect, ExitId, ExitKind, LoopId, Memory, Poly, Profit, Refusal,
     Region, Span, StmtId, Tiling,
@@ -296,6 +296,7 @@ fn build(
             None => None,
         };
     guard.extend(checks(region, assumed));
+    let guard = &joined_probes(guard) | &memory.guard;
     let estimate = Estimate::new(region, memory, &tasks, &channels, &homes);
     Some(Plan {
         tasks,

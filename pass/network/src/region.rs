@@ -286,6 +286,8 @@ pub struct Base {
     pub identified: bool,
     /// The size of that object.
     pub size: Option<u64>,
+    /// The ranges of its accesses are cut down to the objects that it may lead into.
+    pub is_bounded: bool,
     /// Code outside the region's statements may read what they write.
     pub read_elsewhere: bool,
     /// No later entry to the region finds the same object.

@@ -109,8 +109,11 @@ impl<'a> Accesses<'a> {
             }
             let length =
                 proved.as_ref().map_or(points_to::extent(bytes), |proved| self.length(proved));
-            let known =
-                [object, proved.map(|proved| self.span(&proved)), Some(offsets.plus(length))];
+            let known = [
+                self.bases.bounds(root),
+                proved.map(|proved| self.span(&proved)),
+                Some(offsets.plus(length)),
+            ];
             let range = known.into_iter().flatten().fold(Interval::ALL, narrower);
             let mut access =
                 Access { inside, ..Access::new(self.bases.base(root), touch.writes, range) };

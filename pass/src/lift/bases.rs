@@ -8,7 +8,7 @@ use crate::llvm::{
 use crate::program::libc;
 use crate::program::liveness::{LaterReads, pointers_read};
 use crate::program::pointers::{is_identified, object_size};
-use crate::program::points_to::Targets;
+use crate::program::points_to::{ObjectId, Targets};
 use crate::program::{Program, flow, known_callee};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use kpn_network::{Base, BaseId, Interval, Lifetime, Region, StmtId, SymbolId};
@@ -49,6 +49,22 @@ impl<'a> Bases<'a> {
 
     pub fn size(&self, root: Value) -> Option<u64> {
         object_size(self.program.module, self.origins.in_host(root))
+    }
+
+    /// The bytes from `root` that lie in an object that it may lead into. Unlike [`Self::size`], this
+    /// does not say that any of them are there.
+    pub fn bounds(&self, root: Value) -> Option<Interval> {
+        if let Some(size) = self.size(root) {
+            return Some(Interval::new(0, i128::from(size) - 1));
+        }
+        let (reach, points_to) = (self.origins.reach(root), self.program.points_to());
+        let within = |(&object, offsets): (&ObjectId, &Interval)| {
+            let size = object_size(self.program.module, points_to.site(object)?)?;
+            (offsets.low == offsets.high)
+                .then(|| Interval::new(-offsets.low, i128::from(size) - 1 - offsets.low))
+        };
+        (reach.is_known() && !reach.may_be_local() && !self.of.defines(root)).then_some(())?;
+        reach.targets.0.iter().map(within).reduce(|a, b| Some(a?.hull(b?)))?
     }
 
     pub fn base(&mut self, root: Value) -> BaseId {
@@ -193,6 +209,7 @@ impl<'a> Bases<'a> {
                 identified,
                 used_once: in_host.is_some_and(|pointer| self.is_used_once(pointer)),
                 size: root.and_then(|root| self.size(root)),
+                is_bounded: root.and_then(|root| self.bounds(root)).is_some(),
                 read_elsewhere: !is_anchored
                     || has_other_reader
                     || is_read_after_exit

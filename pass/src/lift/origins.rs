@@ -39,6 +39,10 @@ impl Reach {
         self.anything |= other.anything;
     }
 
+    pub fn may_be_local(&self) -> bool {
+        !self.locals.is_empty()
+    }
+
     /// Whether a callee may get at one of its locals, if it is given `arguments`.
     pub fn has_local_for(&self, arguments: &[Reach]) -> bool {
         self.locals.iter().any(|local| {

@@ -61,9 +61,13 @@ pub(super) fn describe(
             .then(|| "work past an exit is undone".into()),
     );
     message.notes.extend(
-network.region.tests().next().map(|_| "subscripts that follow the data are tested as it runs".into()),
-);
-if plan.reads_ahead(&network.region) && plan.tasks.values().any(|task| task.may_fail) {
+        network
+            .region
+            .tests()
+            .next()
+            .map(|_| "subscripts that follow the data are tested as it runs".into()),
+    );
+    if plan.reads_ahead(&network.region) && plan.tasks.values().any(|task| task.may_fail) {
         let mut inputs = lifted
             .instructions
             .values()

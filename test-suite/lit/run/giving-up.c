@@ -48,7 +48,7 @@ static NOINLINE int endless(int n, unsigned wanted) {
 }
 
 static NOINLINE int pointer(int n, unsigned wanted) {
-  for (int i = 0; i < n; i++) // REFUSED: must be decided
+  for (int i = 0; i < n; i++) // RUNS
     if (FOUND(*pointers[i]))
       return i;
   return -1;

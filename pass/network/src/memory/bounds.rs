@@ -85,10 +85,22 @@ fn worthwhile(
             cells.iter().filter(|(bytes, _)| bytes.overlaps(access.range)).collect();
         let is_written = reached.iter().any(|(_, is_written)| *is_written);
         let gives_an_end = access.declared.is_some_and(|range| range.len().is_some())
-            && span(region, &[access], &mut Vec::new()).is_none();
+            && lacks_an_end(region, &access);
         (is_written && reached.len() > 1) || ((is_written || meets_writes) && gives_an_end)
     });
     candidates
+}
+
+/// Whether all that bounds it, if anything, is the type of its subscript. So much memory is seldom
+/// there to be read.
+pub(crate) fn lacks_an_end(region: &mut Region, access: &Access) -> bool {
+    const MOST_SLACK: i128 = 1024;
+    let slack =
+        access.range.len().zip(access.declared.and_then(Interval::len)).map(|(all, own)| all - own);
+    let is_loose = access.extent.as_ref().is_none_or(|extent| follows_data(region, &extent.offset));
+    !region.bases[access.base].is_bounded
+        && ((is_loose && slack.is_none_or(|slack| slack > MOST_SLACK))
+            || span(region, std::slice::from_ref(access), &mut Vec::new()).is_none())
 }
 
 /// The cells that the ranges would form, and whether each is written.

@@ -3,7 +3,7 @@
 use super::{Check, Span};
 use crate::symbols::Side;
 use crate::{Access, Interval, Poly, Region};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The bytes that `accesses`, which share a base, can touch while the region runs.
 pub(super) fn span(
@@ -93,4 +93,27 @@ pub(crate) fn checks(region: &Region, assumed: Vec<Poly>) -> Vec<Check> {
         .filter(|poly| region.symbols.range(poly).low < 0)
         .map(Check::AtLeastZero)
         .collect()
+}
+
+/// Each test for readable memory is a system call, so neighbours share one.
+pub(crate) fn joined_probes(guard: BTreeSet<Check>) -> BTreeSet<Check> {
+    /// Less than any page, so that the bytes between are on one of theirs.
+    const WIDEST_GAP: i128 = 256;
+    let fixed = |check: &Check| match check {
+        Check::Readable(span) => {
+            Some((span.base, span.start.as_constant()?, span.end.as_constant()?))
+        }
+        _ => None,
+    };
+    let mut probes: Vec<_> = guard.iter().filter_map(fixed).collect();
+    probes.sort();
+    probes.dedup_by(|(base, start, end), (first_base, _, first_end)| {
+        let is_near = base == first_base && *start <= *first_end + WIDEST_GAP;
+        *first_end = if is_near { *end.max(first_end) } else { *first_end };
+        is_near
+    });
+    let probes = probes.into_iter().map(|(base, start, end)| {
+        Check::Readable(Span { base, start: start.into(), end: end.into() })
+    });
+    guard.into_iter().filter(|check| fixed(check).is_none()).chain(probes).collect()
 }

@@ -6,12 +6,12 @@
 //! the sequential loop. What can be neither guarded nor tested does not run ahead.
 
 use super::{Task, TaskId};
-use crate::memory::bounds::conditions_within;
+use crate::memory::bounds::{conditions_within, lacks_an_end};
 use crate::memory::{checks, copyable_span};
 use crate::symbols::Side;
 use crate::{
-    Access, AddressId, BaseId, Check, Exit, ExitKind, Hazard, Interval, Kind, LoopId, OUTER, Poly, Region, StmtId,
-    SymbolKind,
+    Access, AddressId, BaseId, Check, Exit, ExitKind, Hazard, Interval, Kind, LoopId, OUTER, Poly,
+    Region, StmtId, SymbolKind,
 };
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use std::collections::{BTreeMap, BTreeSet};
@@ -49,9 +49,9 @@ impl Hazards {
     pub fn new(region: &mut Region) -> Self {
         let mut all = SecondaryMap::new();
         let is_counted = |exit: &Exit| matches!(exit.kind, ExitKind::Counted | ExitKind::Bounding);
-if !region.exits.values().all(is_counted) || region.tests().next().is_some() {
-region.statements.keys().for_each(|id| all[id] = precautions(region, id));
-}
+        if !region.exits.values().all(is_counted) || region.tests().next().is_some() {
+            region.statements.keys().for_each(|id| all[id] = precautions(region, id));
+        }
         Self(all)
     }
 
@@ -109,9 +109,9 @@ fn precautions(region: &mut Region, id: StmtId) -> Option<Precautions> {
         base.is_fixed().then_some(())?;
         // The size of an object bounds only the accesses that the program makes.
         let mut access = access.clone();
-        let mut needs_check = base.size.is_some();
-        if !needs_check && copyable_span(region, &[access.clone()]).is_none() {
-            (access.range, needs_check) = (access.declared?, true);
+        let mut needs_check = base.is_bounded;
+        if let Some(declared) = access.declared.filter(|_| lacks_an_end(region, &access)) {
+            (access.range, needs_check) = (declared, true);
         }
         if needs_check && !access.tested {
             match conditions_within(region, &access, access.range) {

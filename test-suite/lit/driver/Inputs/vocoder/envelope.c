@@ -10,6 +10,12 @@ static void remove_offset(struct vocoder *v, const int16_t *pcm, int16_t *out) {
   }
 }
 
+static void taper(const int16_t *in, int16_t *out) {
+#define WINDOW(k) out[k] = CLIP(Q15(in[k], 4000 + 4 * (k) * (FRAME - 1 - (k))));
+#define QUARTERS(k) WINDOW(k) WINDOW(k + PART) WINDOW(k + 2 * PART) WINDOW(k + 3 * PART)
+  EACH_48(QUARTERS)
+}
+
 static void correlate(const int16_t *signal, int64_t *r) {
 #define CLEAR(k) r[k] = 0;
 #define ADD(k) r[k] += signal[i] * signal[i - (k)];
@@ -57,9 +63,11 @@ static void filter(struct vocoder *v, const int16_t *k, int16_t *signal) {
 
 void whiten(struct vocoder *v, const int16_t *pcm, int16_t *residual, struct code *code) {
   int64_t r[ORDER + 1];
+  int16_t tapered[FRAME];
   int16_t k[ORDER], *before = v->envelope[v->current], *now = v->envelope[v->current ^= 1];
   remove_offset(v, pcm, residual);
-  correlate(residual, r);
+  taper(residual, tapered);
+  correlate(tapered, r);
   reflect(r, code->reflections);
 #define KEEP(m) now[m] = code->reflections[m];
 #define BLEND(m) k[m] = CLIP((before[m] * (3 - part) + now[m] * (part + 1)) >> 2);
