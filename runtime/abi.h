@@ -134,7 +134,16 @@ enum {
   KPN_TASK_STRIPS = 16,
   /* A batch starts once the task is done with every earlier one whose claims conflict with its. */
   KPN_TASK_FOLLOWS_CLAIMS = 32,
+  /* errno is KPN_ERRNO_UNSET on entry. The runtime leaves it alone for any other task. */
+  KPN_TASK_SETS_ERRNO = 64,
+  KPN_TASK_ALLOCATES = 128,
+  /* It allocates more than kpn_network.heap says, and reports that with kpn1_note_allocation. */
+  KPN_TASK_SIZES_VARY = 256,
+  KPN_TASK_PASSES_VARIED = 512, /* and a later task may free it */
 };
+
+/* Not 0, which libc does store at times. */
+#define KPN_ERRNO_UNSET (-1)
 
 #define KPN_FIRST_POSITION (INTPTR_MIN / 2)
 #define KPN_LAST_POSITION (INTPTR_MAX / 2)
@@ -146,7 +155,7 @@ enum {
 struct kpn_task {
   /* Returns KPN_PAUSED after all its units. Task 0 may return an exit number: that batch is the
    * last, and the later tasks stop at the same place. A MAY_FAIL task may return KPN_FAILED: the
-   * batches before commit, and this one and those after it are undone. errno is 0 on entry. */
+   * batches before commit, and this one and those after it are undone. */
   kpn_word (*fire)(void *frame, struct kpn_firing *firing);
   kpn_word flags;
 };
@@ -169,6 +178,27 @@ struct kpn_stream {
   kpn_word state[6]; /* the runtime's; uninitialised */
 };
 
+enum {
+  KPN_EXPOSURE_WRITTEN = 1,
+  KPN_EXPOSURE_READ_ALONE = 2, /* some of it may be read and not written */
+  KPN_EXPOSURE_COPIED = 4,     /* the run uses a copy, or a value that was loaded before it began */
+  KPN_EXPOSURE_MAPPED = 8,     /* it may be a mapping of a file, or shared with another process */
+};
+
+/* Memory that tasks use and that another thread could reach, in a network with streams. */
+struct kpn_exposure {
+  void *base;
+  intptr_t start, end; /* from `base`; INTPTR_MIN and INTPTR_MAX if there is no bound */
+  kpn_word flags;
+  kpn_word first_task, last_task; /* of those that use it */
+};
+
+/* What one unit allocates. */
+struct kpn_heap {
+  kpn_word passed_bytes;  /* for a later task to free, so all units of a batch hold them at once */
+  kpn_word scratch_bytes; /* the rest */
+};
+
 struct kpn_network {
   struct kpn_site *site;
   struct kpn_gate *gate;
@@ -180,9 +210,12 @@ struct kpn_network {
   const struct kpn_buffer *buffers;
   kpn_word stream_count;
   struct kpn_stream *streams;
-  kpn_word pending;  /* set by kpn1_run: journal entries that kpn1_replay has yet to return */
-  kpn_word skew;     /* of a wavefront: the positions from one unit's start to the next's */
-  kpn_word state[5]; /* the runtime's; uninitialised */
+  kpn_word pending; /* set by kpn1_run: journal entries that kpn1_replay has yet to return */
+  kpn_word skew;    /* of a wavefront: the positions from one unit's start to the next's */
+  kpn_word exposure_count;
+  const struct kpn_exposure *exposures;
+  struct kpn_heap heap; /* as far as the sizes are known at the entry */
+  kpn_word state[5];    /* the runtime's; uninitialised */
 };
 
 /* Runs batches until an exit, the limit, a failure, or until the sequential loop looks the better
@@ -206,9 +239,12 @@ void kpn1_log(struct kpn_stream *stream, const void *start, kpn_word bytes);
 void kpn1_log_byte(struct kpn_stream *stream, kpn_word result);
 void kpn1_log_line(struct kpn_stream *stream, const char *result, kpn_word size);
 
-/* A task calls this when it finds errno set after a call. Clears errno. Of the stamps in one
+/* A task calls this when it finds errno set after a call. Unsets errno. Of the stamps in one
  * batch, the lexicographically greatest is the latest in program order; `length` is at most 8. */
 void kpn1_note_errno(struct kpn_firing *firing, const kpn_word *stamp, kpn_word length);
+
+/* A task calls this before each allocation that kpn_network.heap leaves out. */
+void kpn1_note_allocation(struct kpn_firing *firing, kpn_word bytes, kpn_word is_passed);
 
 /* Output cannot be undone, so a MAY_FAIL task records the result and errno of each output call.
  * After a failure the sequential loop runs that batch again, and while network->pending is not 0

@@ -53,6 +53,8 @@ kpn_word kpn1_batching_next(struct batching *batching) {
   uint32_t chance = batching_chance(batching, batching->batches, UINT64_MAX);
   if (chance)
     units = odd_sizes[chance % sizeof odd_sizes];
+  if (batching->heap_units)
+    units = min(units, batching->heap_units);
   units = min(units, min(batching->capacity, batching->limit - batching->issued));
   batching->batches++;
   batching->issued += units;

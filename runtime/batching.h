@@ -24,6 +24,7 @@ struct batching {
 
   uint64_t unit_ps;       /* 0 until known */
   uint64_t most_units;    /* in_tiles: what the wavefront allows now */
+  uint64_t heap_units;    /* the most whose allocations fit, or 0 */
   uint64_t claim_units;   /* the most that keep batches clear of each other's claims, or 0 */
   uint64_t touched_bytes; /* per unit; 0 until known */
 

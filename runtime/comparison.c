@@ -1,17 +1,15 @@
 /* Compares runs of a network with the sequential loop, for `kpn verify`. It needs Linux. */
-#define _GNU_SOURCE
+#include "port_linux.h"
+
 #include "comparison.h"
-#include "arith.h"
-#include "port.h"
 #include "run.h"
 #include "twin_linux.h"
-#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* A fork takes milliseconds, so later runs are compared ever more rarely. */
 enum { FIRST_RUNS = 32, MOST_UNITS = 4096, MOST_PLACE_BYTES = 256 << 20 };
@@ -47,18 +45,19 @@ static size_t compared_bytes(const struct kpn_compared_bytes *place) {
 
 __attribute__((format(printf, 2, 3))) static _Noreturn void conclude(struct trial *trial,
                                                                      const char *format, ...) {
-  char line[2048];
+  char message[2048] = "kpn: ", *line = message + strlen(message);
+  size_t room = message + sizeof message - line;
   va_list arguments;
   va_start(arguments, format);
-  size_t length = min(vsnprintf(line, sizeof line, format, arguments), sizeof line - 1);
+  size_t length = min(vsnprintf(line, room, format, arguments), room - 1);
   va_end(arguments);
   line[length++] = '\n';
   const char *path = kpn1_port_variable("KPN_COMPARISONS");
   if (path)
     kpn1_port_append(path, line, length);
   else if (trial->results->differs)
-    dprintf(STDERR_FILENO, "kpn: %.*s", (int)length, line);
-  _exit(0);
+    KERNEL(write, 2, message, line + length - message);
+  _Exit(0);
 }
 
 /* A run may start anywhere in its loop, so iterations are counted from the run's start. */
@@ -82,8 +81,10 @@ static _Noreturn void finish(struct trial *trial, bool is_checkpoint) {
   const char *copy = trial->copies;
   for (kpn_word i = 0; is_checkpoint && i < comparison->place_count; i++) {
     const struct kpn_compared_bytes *place = &comparison->places[i];
-    if (compared_bytes(place) && memcmp(place->start, copy, place->bytes))
-      differ(trial, "after", place->description);
+    /* LLVM would turn memcmp into bcmp, which is a free name. */
+    for (size_t at = 0; at < compared_bytes(place); at++)
+      if (((const char *)place->start)[at] != copy[at])
+        differ(trial, "after", place->description);
     copy += compared_bytes(place);
   }
   conclude(trial, "same: %" PRIuPTR " %d", trial->units, is_checkpoint);
@@ -154,11 +155,12 @@ static kpn_word run_beside_twin(struct kpn_network *network, struct trial *trial
   for (kpn_word i = 0; i < trial->comparison->place_count; i++) {
     const struct kpn_compared_bytes *place = &trial->comparison->places[i];
     if (compared_bytes(place))
-      copy = mempcpy(copy, place->start, place->bytes);
+      memcpy(copy, place->start, place->bytes);
+    copy += compared_bytes(place);
   }
   kpn1_twin_finish(&twin, results->units > 0);
   if (results->differs)
-    _exit(1);
+    _Exit(1);
   return results->outcome;
 }
 
@@ -175,12 +177,10 @@ kpn_word kpn1_compare_run(struct kpn_network *network, const struct kpn_comparis
   for (kpn_word i = 0; i < comparison->place_count; i++)
     bytes += compared_bytes(&comparison->places[i]);
   kpn_word runs = ++*comparison->runs, outcome;
-  int error = errno, kind = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE;
-  struct results *results = MAP_FAILED;
+  struct results *results = NULL;
   if ((runs <= FIRST_RUNS || !(runs & (runs - 1))) && kpn1_twin_is_possible(network))
-    results = mmap(NULL, bytes, PROT_READ | PROT_WRITE, kind, -1, 0);
-  errno = error;
-  if (results == MAP_FAILED) {
+    results = kpn1_kernel_map(bytes, MAP_SHARED);
+  if (!results) {
     outcome = kpn1_run(network);
   } else {
     trial = (struct trial){network,
@@ -193,7 +193,7 @@ kpn_word kpn1_compare_run(struct kpn_network *network, const struct kpn_comparis
     outcome = run_beside_twin(network, &trial);
     if (trial.is_twin)
       return outcome;
-    munmap(results, bytes);
+    kpn1_port_unmap(results, bytes);
   }
   atomic_store(&kpn1_trial, NULL);
   return outcome;

@@ -8,7 +8,7 @@
 /* The result of an output call, for kpn1_replay. */
 struct journal_entry {
   uint64_t result;
-  int64_t error;
+  int64_t error; /* or KPN_ERRNO_UNSET */
 };
 
 enum { MAX_STAMP = 8 };

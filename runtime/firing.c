@@ -1,4 +1,4 @@
-/* One firing, and what it leaves in its slot besides data: errno, flags and the journal. */
+/* One firing, and what it leaves in its slot besides data: errno, flags, heap and the journal. */
 #include "fpenv.h"
 #include "run.h"
 #include "sync.h"
@@ -13,7 +13,9 @@ static bool begin_batch(const struct run *run, struct slot *slot) {
     kpn1_lines_begin_batch(run, slot);
   }
   slot->firing.rounds = slot->firing.units_begun = 0;
-  slot->tasks_fired = slot->busy_ns = slot->fp_flags = slot->error = 0;
+  slot->tasks_fired = slot->busy_ns = slot->fp_flags = 0;
+  slot->error = KPN_ERRNO_UNSET;
+  slot->heap = (struct kpn_heap){0};
   slot->journal_next = slot->journal;
   return !run->may_fail || kpn1_streams_mark(run->network, slot->marks, slot->oldest->marks);
 }
@@ -44,7 +46,8 @@ kpn_word kpn1_fire(struct run *run, struct slot *slot, kpn_word task) {
   bool serial = task == 0 || network->tasks[task].flags & (KPN_TASK_SERIAL | KPN_TASK_CALLER);
   if (serial)
     kpn1_streams_lock(network, task);
-  errno = 0;
+  if (network->tasks[task].flags & KPN_TASK_SETS_ERRNO)
+    errno = KPN_ERRNO_UNSET;
   kpn_word result = fire_task(run, slot, task);
   slot->fp_flags |= fp_take_flags();
   if (serial)
@@ -55,11 +58,20 @@ kpn_word kpn1_fire(struct run *run, struct slot *slot, kpn_word task) {
 
 void kpn1_note_errno(struct kpn_firing *firing, const kpn_word *stamp, kpn_word length) {
   struct slot *slot = (struct slot *)firing;
-  if (errno && !(slot->error && stamp_precedes(stamp, length, &slot->stamp))) {
+  if (errno != KPN_ERRNO_UNSET &&
+      !(slot->error != KPN_ERRNO_UNSET && stamp_precedes(stamp, length, &slot->stamp))) {
     slot->error = errno;
     stamp_set(&slot->stamp, stamp, length);
   }
-  errno = 0;
+  errno = KPN_ERRNO_UNSET;
+}
+
+void kpn1_note_allocation(struct kpn_firing *firing, kpn_word bytes, kpn_word is_passed) {
+  struct kpn_heap *heap = &((struct slot *)firing)->heap;
+  if (is_passed)
+    heap->passed_bytes = min(plus(heap->passed_bytes, bytes), SIZE_MAX);
+  else
+    heap->scratch_bytes = max(heap->scratch_bytes, bytes);
 }
 
 void kpn1_journal(struct kpn_firing *firing, uint64_t result) {
@@ -83,7 +95,7 @@ uint64_t kpn1_replay(struct kpn_network *network) {
       *((struct journal_entry *)network->state[NETWORK_JOURNAL_END] - network->pending);
   if (--network->pending == 0)
     kpn1_token_return();
-  if (entry.error)
+  if (entry.error != KPN_ERRNO_UNSET)
     errno = entry.error;
   return entry.result;
 }

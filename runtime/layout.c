@@ -128,6 +128,8 @@ static bool choose_shape(const struct run *run, struct needs needs, uint64_t bud
   return true;
 }
 
+size_t kpn1_arena_bytes(void) { return kpn1_arena.bytes; }
+
 void kpn1_free_arena(void) {
   if (kpn1_arena.start)
     kpn1_port_unmap(kpn1_arena.start, kpn1_arena.bytes);
@@ -203,16 +205,8 @@ static void place(struct run *run, struct shape shape) {
   run->batching.capacity = shape.capacity;
 }
 
-/* --memory replaces the default cap, but KPN_MEMORY can still lower it. */
-static uint64_t budget_for(const struct kpn_site *site, uint64_t cap) {
-  if (!site->most_bytes)
-    return cap;
-  return min(site->most_bytes, kpn1_settings()->memory_requested ? cap : SIZE_MAX / 4);
-}
-
-bool kpn1_lay_out(struct run *run, uint64_t memory_bytes) {
+size_t kpn1_lay_out(struct run *run, uint64_t budget) {
   const struct kpn_network *network = run->network;
-  uint64_t budget = budget_for(network->site, memory_bytes);
   run->marks_offset =
       whole_lines(sizeof(struct slot) + network->buffer_count * sizeof(struct kpn_view));
   run->data_offset =
@@ -223,9 +217,9 @@ bool kpn1_lay_out(struct run *run, uint64_t memory_bytes) {
     size_t bytes = needs.fixed + shape.slots * slot_bytes_for(needs, shape.capacity);
     if (reserve(bytes)) {
       place(run, shape);
-      return true;
+      return bytes;
     }
     budget = bytes / 4;
   }
-  return false;
+  return 0;
 }

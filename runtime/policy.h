@@ -29,11 +29,12 @@ struct site_record {
 
   uint64_t unit_ps, last_units; /* where batch sizing starts from; 0 if unknown */
   uint64_t runs;
+  struct kpn_heap varied_heap; /* the recent peak of what tasks have noted, if `heap_measured` */
 
   uint8_t strikes;
   uint8_t trust;         /* the time between routine probes grows with it */
   uint8_t quiet_entries; /* that asked since the last worthwhile run or rise in fuel */
-  bool measured;
+  bool measured, heap_measured;
   bool probed; /* round_ps is a current probe */
   bool suspect;
   bool brief; /* the last run ended before it could pay */

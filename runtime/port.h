@@ -37,6 +37,17 @@ void kpn1_port_unmap(void *start, size_t bytes);
 /* How much of a mapped range has ever been touched, in whole pages. */
 size_t kpn1_port_touched(const void *start, size_t bytes);
 bool kpn1_port_readable(const void *start, size_t bytes);
+/* What the limits on the process let it map yet; UINT64_MAX if there are none. */
+uint64_t kpn1_port_headroom(void);
+
+struct port_mapping {
+  uintptr_t start, end;
+  bool writable, shared;
+  uint64_t inode; /* 0 if it has no file */
+};
+
+/* Visits them in ascending order until `visit` returns false. False if they are unknown; slow. */
+bool kpn1_port_mappings(bool (*visit)(const struct port_mapping *, void *), void *);
 
 /* ---- The process and its threads ---- */
 
@@ -60,9 +71,12 @@ bool kpn1_port_is_saturated(void);   /* more threads want a core than the machin
 
 kpn_word kpn1_port_process_id(void);
 kpn_word kpn1_port_thread_id(void); /* changes across fork */
-size_t kpn1_port_stack_bytes(bool main_thread);
+uint64_t kpn1_port_threads(void);   /* in the process, or more; slow if there are several */
+/* As deep as the stack that the caller is on, or SIZE_MAX if that is unknown. Needs the token. */
+size_t kpn1_port_stack_bytes(void);
 
-/* The thread takes no asynchronous signals. *thread is 0 if it could not be started. */
+/* The thread takes no asynchronous signals. *thread is 0 if it could not be started. Needs the
+ * token, and leaves errno alone. */
 bool kpn1_port_start_thread(kpn_word *thread, size_t stack_bytes, void *(*body)(void *), void *);
 void kpn1_port_join_thread(kpn_word thread);
 
@@ -95,6 +109,8 @@ struct port_mark {
 };
 
 struct port_file kpn1_port_identify(const struct kpn_stream *);
+/* Negative if it has none. */
+int kpn1_port_descriptor(const struct kpn_stream *);
 
 /* Bytes that a pipe or socket can deliver now. */
 size_t kpn1_port_available(const struct kpn_stream *);

@@ -6,13 +6,20 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
+
+/* glibc's reserved names for flockfile, fgetpos64 and their kin. */
+void _IO_flockfile(FILE *);
+int _IO_ftrylockfile(FILE *);
+void _IO_funlockfile(FILE *);
+int _IO_fgetpos64(FILE *, fpos64_t *);
+int _IO_fsetpos64(FILE *, const fpos64_t *);
 
 enum {
-  FILE_MAGIC = 0xfbad,        /* _IO_MAGIC: the upper half of the flags */
-  FILE_UNBUFFERED = 0x2,      /* _IO_UNBUFFERED */
-  FILE_LINE_BUFFERED = 0x200, /* _IO_LINE_BUF */
-  FILE_IN_PUSHBACK = 0x100,   /* _IO_IN_BACKUP: the read pointers are in ungetc's own area */
+  FILE_MAGIC = 0xfbad,          /* _IO_MAGIC: the upper half of the flags */
+  FILE_UNBUFFERED = 0x2,        /* _IO_UNBUFFERED */
+  FILE_LINE_BUFFERED = 0x200,   /* _IO_LINE_BUF */
+  FILE_IN_PUSHBACK = 0x100,     /* _IO_IN_BACKUP: the read pointers are in ungetc's own area */
+  FILE_HAS_DESCRIPTOR = 0x2000, /* _IO_IS_FILEBUF */
   FILE_INDICATORS = _IO_EOF_SEEN | _IO_ERR_SEEN,
   DEVICE_NULL = 0x103, /* major 1, minor 3 */
   DEVICE_ZERO = 0x105,
@@ -23,15 +30,17 @@ static FILE *file_of(const struct kpn_stream *stream) {
   return stream->flags & KPN_STREAM_DESCRIPTOR ? NULL : (FILE *)stream->handle;
 }
 
-static int descriptor_of(const struct kpn_stream *stream) {
-  return file_of(stream) ? fileno(file_of(stream)) : (int)stream->handle;
+int kpn1_port_descriptor(const struct kpn_stream *stream) {
+  const FILE *file = file_of(stream);
+  if (!file)
+    return (int)stream->handle;
+  return file->_flags & FILE_HAS_DESCRIPTOR ? file->_fileno : -1;
 }
 
 static bool is_byte_stream(int socket) {
   int type;
   socklen_t bytes = sizeof type;
-  return syscall(SYS_getsockopt, socket, SOL_SOCKET, SO_TYPE, &type, &bytes) == 0 &&
-         type == SOCK_STREAM;
+  return KERNEL(getsockopt, socket, SOL_SOCKET, SO_TYPE, &type, &bytes) == 0 && type == SOCK_STREAM;
 }
 
 /* A loop may name a stream that it never uses, and the pointer may then dangle or be unset. */
@@ -42,10 +51,19 @@ static bool is_open(const FILE *file) {
          (unsigned)file->_flags >> 16 == FILE_MAGIC;
 }
 
+static bool is_terminal(int fd) {
+  uint64_t settings[8];
+  return KERNEL(ioctl, fd, TCGETS, settings) == 0;
+}
+
+/* glibc looks for a terminal only when it allocates the buffer, at the first write. */
+static bool is_line_buffered(const FILE *file) {
+  return file->_flags & FILE_LINE_BUFFERED || (!file->_IO_buf_base && is_terminal(file->_fileno));
+}
+
 /* Refilling such a stream flushes a line-buffered stdout, which is output in its own right. */
 static bool flushes_stdout(const FILE *file) {
-  return file->_flags & (FILE_UNBUFFERED | FILE_LINE_BUFFERED) &&
-         stdout->_flags & FILE_LINE_BUFFERED;
+  return file->_flags & (FILE_UNBUFFERED | FILE_LINE_BUFFERED) && is_line_buffered(stdout);
 }
 
 static enum port_file_kind kind_of(const struct kpn_stream *stream, const struct stat *status) {
@@ -64,7 +82,7 @@ static enum port_file_kind kind_of(const struct kpn_stream *stream, const struct
     return PORT_FILE_NULL;
   if (S_ISFIFO(status->st_mode))
     return PORT_FILE_PIPE;
-  if (S_ISSOCK(status->st_mode) && is_byte_stream(descriptor_of(stream)))
+  if (S_ISSOCK(status->st_mode) && is_byte_stream(kpn1_port_descriptor(stream)))
     return PORT_FILE_SOCKET;
   return PORT_FILE_OTHER;
 }
@@ -72,18 +90,18 @@ static enum port_file_kind kind_of(const struct kpn_stream *stream, const struct
 struct port_file kpn1_port_identify(const struct kpn_stream *stream) {
   if (file_of(stream) && !is_open(file_of(stream)))
     return (struct port_file){.kind = PORT_FILE_OPAQUE};
-  int fd = descriptor_of(stream);
+  int fd = kpn1_port_descriptor(stream);
   struct stat status;
   if (fd < 0 && file_of(stream))
     return (struct port_file){.kind = PORT_FILE_OPAQUE};
-  if (fstat(fd, &status))
+  if (!kpn1_kernel_status(fd, &status))
     return (struct port_file){.kind = PORT_FILE_OTHER};
   return (struct port_file){kind_of(stream, &status), status.st_dev, status.st_ino};
 }
 
 static size_t bytes_in_kernel(const struct kpn_stream *stream) {
   int bytes;
-  return syscall(SYS_ioctl, descriptor_of(stream), FIONREAD, &bytes) || bytes < 0 ? 0 : bytes;
+  return KERNEL(ioctl, kpn1_port_descriptor(stream), FIONREAD, &bytes) || bytes < 0 ? 0 : bytes;
 }
 
 static size_t bytes_in_stdio(const struct kpn_stream *stream) {
@@ -100,46 +118,42 @@ size_t kpn1_port_available(const struct kpn_stream *stream) {
 }
 
 void kpn1_port_widen(const struct kpn_stream *stream, size_t bytes) {
-#ifdef SYS_fcntl64
-  const long call = SYS_fcntl64;
-#else
-  const long call = SYS_fcntl;
-#endif
-  long fd = descriptor_of(stream), wanted = min(bytes, WIDEST_PIPE);
-  if (syscall(call, fd, F_GETPIPE_SZ) < wanted)
-    syscall(call, fd, F_SETPIPE_SZ, wanted);
+  long fd = kpn1_port_descriptor(stream), wanted = min(bytes, WIDEST_PIPE);
+  if (KERNEL(fcntl, fd, F_GETPIPE_SZ) < wanted)
+    KERNEL(fcntl, fd, F_SETPIPE_SZ, wanted);
 }
 
 bool kpn1_port_mark(const struct kpn_stream *stream, struct port_mark *mark) {
   FILE *file = file_of(stream);
   if (!file)
-    return (mark->offset = lseek(descriptor_of(stream), 0, SEEK_CUR)) >= 0;
-  flockfile(file);
+    return (mark->offset = kpn1_kernel_seek(kpn1_port_descriptor(stream), 0, SEEK_CUR)) >= 0;
+  _IO_flockfile(file);
   /* A seek forgets pushed-back bytes that differ from the file's. */
   bool pushback = file->_flags & FILE_IN_PUSHBACK && file->_IO_read_ptr < file->_IO_read_end;
-  mark->offset = pushback ? -1 : ftello(file);
+  fpos64_t position;
+  mark->offset = pushback || _IO_fgetpos64(file, &position) ? -1 : position.__pos;
   mark->flags = file->_flags & FILE_INDICATORS;
-  funlockfile(file);
+  _IO_funlockfile(file);
   return mark->offset >= 0;
 }
 
 void kpn1_port_rewind(const struct kpn_stream *stream, const struct port_mark *mark) {
   FILE *file = file_of(stream);
   if (!file) {
-    lseek(descriptor_of(stream), mark->offset, SEEK_SET);
+    kpn1_kernel_seek(kpn1_port_descriptor(stream), mark->offset, SEEK_SET);
     return;
   }
-  flockfile(file);
-  fseeko(file, mark->offset, SEEK_SET);
+  _IO_flockfile(file);
+  _IO_fsetpos64(file, &(fpos64_t){.__pos = mark->offset});
   file->_flags = (file->_flags & ~FILE_INDICATORS) | mark->flags;
-  funlockfile(file);
+  _IO_funlockfile(file);
 }
 
 int kpn1_port_indicators(const struct kpn_stream *stream) {
   FILE *file = file_of(stream);
-  flockfile(file);
+  _IO_flockfile(file);
   int indicators = file->_flags & FILE_INDICATORS;
-  funlockfile(file);
+  _IO_funlockfile(file);
   return indicators;
 }
 
@@ -147,16 +161,16 @@ int kpn1_port_indicators(const struct kpn_stream *stream) {
 void kpn1_port_put_back(const struct kpn_stream *stream, const unsigned char *start, size_t bytes,
                         int indicators) {
   FILE *file = file_of(stream);
-  flockfile(file);
+  _IO_flockfile(file);
   while (bytes > 0)
     if (ungetc(start[--bytes], file) == EOF)
       abort(); /* rather than go on with a hole in the input */
   file->_flags = (file->_flags & ~FILE_INDICATORS) | indicators;
-  funlockfile(file);
+  _IO_funlockfile(file);
 }
 
 bool kpn1_port_try_lock(const struct kpn_stream *stream) {
-  return ftrylockfile(file_of(stream)) == 0;
+  return _IO_ftrylockfile(file_of(stream)) == 0;
 }
 
-void kpn1_port_unlock(const struct kpn_stream *stream) { funlockfile(file_of(stream)); }
+void kpn1_port_unlock(const struct kpn_stream *stream) { _IO_funlockfile(file_of(stream)); }

@@ -11,7 +11,7 @@ enum { LOCK_ATTEMPTS = 100, LOCK_RETRY_NS = MILLISECONDS(1) };
 static bool lock_file(long fd) {
   _Atomic uint32_t never = 0;
   for (int attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
-    if (syscall(SYS_flock, fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+    if (KERNEL(flock, fd, LOCK_EX | LOCK_NB) != -EWOULDBLOCK)
       return true;
     kpn1_port_sleep(&never, 0, LOCK_RETRY_NS);
   }
@@ -19,26 +19,26 @@ static bool lock_file(long fd) {
 }
 
 static void extend(long fd, struct port_extension more) {
-  if (more.afresh && syscall(SYS_ftruncate, fd, 0L))
+  if (more.afresh && KERNEL(ftruncate, fd, 0L))
     return;
-  long size = syscall(SYS_lseek, fd, 0L, SEEK_END);
+  long size = KERNEL(lseek, fd, 0L, SEEK_END);
   if (size < 0)
     return;
   if (size == 0)
-    syscall(SYS_write, fd, more.head, more.head_bytes);
+    KERNEL(write, fd, more.head, more.head_bytes);
   else
-    syscall(SYS_lseek, fd, -(long)more.overlap, SEEK_END);
-  syscall(SYS_write, fd, more.text, more.bytes);
+    KERNEL(lseek, fd, -(long)more.overlap, SEEK_END);
+  KERNEL(write, fd, more.text, more.bytes);
 }
 
 void kpn1_port_extend(const char *path, struct port_extension more) {
-  long fd = syscall(SYS_openat, AT_FDCWD, path,
-                    O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
+  long fd =
+      KERNEL(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
   if (fd < 0)
     return;
   if (lock_file(fd)) {
     extend(fd, more);
-    syscall(SYS_flock, fd, LOCK_UN); /* a fork may have copied the descriptor */
+    KERNEL(flock, fd, LOCK_UN); /* a fork may have copied the descriptor */
   }
-  syscall(SYS_close, fd);
+  KERNEL(close, fd);
 }

@@ -23,8 +23,9 @@ struct slot {
   kpn_word pins; /* its batch holds one */
   uint64_t busy_ns;
   kpn_word fp_flags;
-  int error; /* the errno that the batch leaves, or 0 */
+  int error; /* the errno that the batch leaves, or KPN_ERRNO_UNSET */
   struct journal_entry *journal_next;
+  struct kpn_heap heap; /* noted so far: all that is passed, and the largest scratch */
 
   /* These last for the whole run. */
   kpn_word units_prepared; /* the most that the slot has held */

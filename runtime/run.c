@@ -1,5 +1,6 @@
 /* A run from start to finish. */
 #include "run.h"
+#include "exposure.h"
 #include "fpenv.h"
 #include "records.h"
 #include "settings.h"
@@ -10,11 +11,16 @@
 static void survey(struct run *run, unsigned workers) {
   const struct kpn_network *network = run->network;
   bool replicable = false;
+  run->heap.last_varied = NO_TASK;
   for (kpn_word task = 0; task < network->task_count; task++) {
     kpn_word flags = network->tasks[task].flags;
     run->may_fail |= (flags & KPN_TASK_MAY_FAIL) != 0;
     run->in_strips |= (flags & KPN_TASK_STRIPS) != 0;
     run->has_claims |= (flags & KPN_TASK_FOLLOWS_CLAIMS) != 0;
+    run->allocates |= (flags & KPN_TASK_ALLOCATES) != 0;
+    run->heap.passes_varied |= (flags & KPN_TASK_PASSES_VARIED) != 0;
+    if (flags & KPN_TASK_SIZES_VARY)
+      run->heap.last_varied = task;
     run->batching.in_tiles |= (flags & KPN_TASK_WAVEFRONT) != 0;
     replicable |= task > 0 && !(flags & (KPN_TASK_SERIAL | KPN_TASK_CALLER));
   }
@@ -32,17 +38,26 @@ static void survey(struct run *run, unsigned workers) {
   }
 }
 
-static void plan_batches(struct run *run) {
+static void plan_batches(struct run *run, kpn_word limit) {
   const struct site_record *site = &run->site;
   struct batching *batching = &run->batching;
   batching->workers = run->workers;
-  batching->limit = run->network->limit == KPN_UNKNOWN ? UINT64_MAX : run->network->limit;
+  batching->limit = limit == KPN_UNKNOWN ? UINT64_MAX : limit;
   batching->expected =
       run->entry.remaining == KPN_UNKNOWN ? site->last_units : run->entry.remaining;
   batching->varied = site->flags & KPN_SITE_FORCED;
   batching->variation = site->runs;
   batching->seed = kpn1_settings()->seed;
   batching->unit_ps = site->probed ? site->round_ps : site->unit_ps;
+}
+
+/* The slots leave half to the heap if they can. */
+static bool share_memory(struct run *run, uint64_t budget) {
+  size_t bytes = run->allocates ? kpn1_lay_out(run, budget / 2) : 0;
+  if (!bytes)
+    bytes = kpn1_lay_out(run, budget);
+  run->heap.budget = budget - bytes;
+  return bytes;
 }
 
 /* False if the run is declined, which the next ask treats like a failed guard. */
@@ -55,11 +70,15 @@ static bool prepare(struct run *run) {
     return false;
   run->started_at = run->reported_at = kpn1_port_now();
   load_records(&run->site, &run->entry, network->site, network->gate);
+  size_t stack_bytes = kpn1_port_stack_bytes();
+  kpn1_workers_adopt(stack_bytes);
+  struct allowance allowance = kpn1_allowance(network, stack_bytes, kpn1_arena_bytes());
   survey(run, settings->workers);
-  plan_batches(run);
-  if (!kpn1_streams_open(network, run->may_fail) || !kpn1_lay_out(run, settings->memory_bytes))
+  run->workers = min(run->workers, allowance.helpers + 1);
+  plan_batches(run, allowance.units);
+  if (!allowance.units || !kpn1_streams_open(network, run->may_fail) ||
+      !kpn1_exposure_is_safe(network, kpn1_workers_helpers) || !share_memory(run, allowance.bytes))
     return false;
-  kpn1_workers_adopt();
   kpn1_buffers_open(run);
   run->locale = kpn1_port_locale();
   run->traced = settings->trace;
@@ -120,6 +139,7 @@ kpn_word kpn1_run(struct kpn_network *network) {
   struct run run = {.network = network, .caller_task = NO_TASK, .end = RUN_PAUSED, .error = errno};
   if (prepare(&run)) {
     run.fp_flags = fp_take_flags();
+    errno = run.error; /* a task may read it through a pointer */
     kpn1_port_protect(on_run, on_unwind, &run);
     if (run.failed)
       roll_back(&run);

@@ -3,6 +3,7 @@
 #define KPN_RUN_H
 
 #include "batching.h"
+#include "heap.h"
 #include "policy.h"
 #include "ring.h"
 #include "streams.h"
@@ -40,6 +41,14 @@ enum { CLAIM_LOCATIONS = 1 << 18 };
 /* What a run leaves in its network's `state`. */
 enum { NETWORK_JOURNAL_END, NETWORK_ITERATIONS };
 
+/* The heap of the batches in flight. */
+struct heap_account {
+  uint64_t budget;
+  kpn_word last_varied; /* the last task whose sizes vary, or NO_TASK */
+  uint64_t peak_batch;  /* when site.varied_heap last rose or fell */
+  bool passes_varied;
+};
+
 struct run {
   /* Fixed while the network runs. */
   struct kpn_network *network;
@@ -48,7 +57,7 @@ struct run {
   uint64_t unit_bytes;              /* reserved in a slot */
   kpn_word copies_out;              /* COPY_OUT buffers */
   struct claim_marks *claims;
-  bool may_fail, saves, in_strips, has_claims;
+  bool may_fail, saves, in_strips, has_claims, allocates;
   bool judged; /* the policy may end the run */
   bool traced;
   unsigned workers;
@@ -65,6 +74,7 @@ struct run {
   bool heaviest_is_critical, heaviest_starved;
   bool threads_failed;
   struct batching batching;
+  struct heap_account heap;
   struct site_record site;
   struct entry_record entry;
   uint64_t reported_at;
@@ -83,8 +93,10 @@ struct run {
 
 /* ---- layout.c ---- */
 
-/* Places everything in the arena and sets up the ring. False if there is not enough memory. */
-bool kpn1_lay_out(struct run *, uint64_t memory_bytes);
+/* Places everything in the arena and sets up the ring. Returns the bytes that it uses, or 0 if
+ * there is not enough memory. */
+size_t kpn1_lay_out(struct run *, uint64_t budget);
+size_t kpn1_arena_bytes(void);
 void kpn1_free_arena(void);
 
 /* ---- buffers.c ---- */
@@ -121,6 +133,14 @@ uint64_t kpn1_wavefront_most_units(const struct run *);
 
 void kpn1_claims_begin_batch(const struct run *, struct slot *);
 
+/* ---- throttle.c: for a run that allocates; all need the scheduler's lock ---- */
+
+/* Whether the heap has room for a task that allocates to fire its next batch. */
+bool kpn1_throttle_admits(const struct run *, kpn_word task);
+/* In the next batch. */
+uint64_t kpn1_throttle_most_units(const struct run *);
+void kpn1_throttle_observe(struct run *, const struct slot *, kpn_word task);
+
 /* ---- firing.c ---- */
 
 /* Runs one task on one batch, with no lock held, and returns what the task did. */
@@ -142,8 +162,8 @@ void kpn1_forget_helpers(void);
 
 /* ---- workers.c: all need the token ---- */
 
-/* Makes sure that the helpers belong to this process and have stacks as deep as the caller's. */
-void kpn1_workers_adopt(void);
+/* Makes sure that the helpers belong to this process and have stacks at least so deep. */
+void kpn1_workers_adopt(size_t stack_bytes);
 unsigned kpn1_workers_helpers(void);
 /* Starts threads until there are `helpers`. False if one could not be started. */
 bool kpn1_workers_start(unsigned helpers);

@@ -65,7 +65,8 @@ static bool is_held_back(const struct run *run, kpn_word task) {
 
 static bool is_ready(const struct run *run, kpn_word task, bool for_caller) {
   return ring_can_acquire(&run->ring, task) && !is_held_back(run, task) &&
-         (for_caller || !has_flag(run, task, KPN_TASK_CALLER));
+         (for_caller || !has_flag(run, task, KPN_TASK_CALLER)) &&
+         (!has_flag(run, task, KPN_TASK_ALLOCATES) || kpn1_throttle_admits(run, task));
 }
 
 /* Of the tasks before `end`, the one that is ready with the oldest batch. */
@@ -138,6 +139,8 @@ static struct slot *claim(struct run *run, struct worker *worker) {
     slot = kpn1_ring_acquire_space(&run->ring);
     if (run->batching.in_tiles)
       run->batching.most_units = kpn1_wavefront_most_units(run);
+    if (run->allocates)
+      run->batching.heap_units = kpn1_throttle_most_units(run);
     slot->firing.first = run->batching.issued;
     slot->firing.units = kpn1_batching_next(&run->batching);
     if (run->batching.issued == run->batching.limit)
@@ -177,7 +180,7 @@ static void commit(struct run *run, struct slot *slot) {
   if (run->may_fail)
     run->unreported.busy_ns += slot->busy_ns;
   run->fp_flags |= slot->fp_flags;
-  if (slot->error)
+  if (slot->error != KPN_ERRNO_UNSET)
     run->error = slot->error;
   kpn1_buffers_commit(run, slot);
   kpn1_batching_observe(&run->batching, units, slot->busy_ns);
@@ -218,6 +221,8 @@ static void finish(struct run *run, struct slot *slot, kpn_word task, struct fir
     run->unreported.busy_ns += fired.ns;
   if (fired.touched_bytes)
     run->batching.touched_bytes = fired.touched_bytes;
+  if (has_flag(run, task, KPN_TASK_SIZES_VARY))
+    kpn1_throttle_observe(run, slot, task);
 
   if (slot->batch >= ring->end) /* an earlier batch has failed */
     return;

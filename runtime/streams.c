@@ -148,6 +148,11 @@ bool kpn1_streams_open(struct kpn_network *network, bool may_fail) {
   return true;
 }
 
+struct port_file kpn1_streams_file(const struct kpn_stream *stream) {
+  return (struct port_file){exists(stream) ? stream->state[KIND] : PORT_FILE_NULL,
+                            stream->state[DEVICE], stream->state[INODE]};
+}
+
 void kpn1_streams_close(struct kpn_network *network) {
   for (kpn_word i = 0; i < network->stream_count; i++) {
     struct input_log *log = (struct input_log *)network->streams[i].state[LOG];

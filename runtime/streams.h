@@ -6,6 +6,8 @@
 
 /* False if the run has to be declined. */
 bool kpn1_streams_open(struct kpn_network *, bool may_fail);
+/* What an open stream leads to; PORT_FILE_NULL for a null FILE *. */
+struct port_file kpn1_streams_file(const struct kpn_stream *);
 /* Takes the stdio locks of a task's streams, all or none, where that is safe. */
 void kpn1_streams_lock(struct kpn_network *, kpn_word task);
 void kpn1_streams_unlock(struct kpn_network *, kpn_word task);

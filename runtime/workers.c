@@ -2,7 +2,6 @@
 #include "run.h"
 #include "settings.h"
 #include "sync.h"
-#include <stdlib.h>
 
 struct helper {
   kpn_word thread;        /* 0 if there is none to join */
@@ -12,9 +11,8 @@ struct helper {
 struct pool {
   struct helper helpers[MAX_WORKERS - 1];
   _Atomic unsigned live;
-  size_t stack_bytes; /* the most that any caller has had */
-  kpn_word process, caller;
-  bool will_shut_down;
+  size_t stack_bytes; /* of every helper */
+  kpn_word process;
 } kpn1_pool;
 
 static void *helper_main(void *argument) {
@@ -50,33 +48,24 @@ static void notice_fork(struct pool *pool) {
   kpn1_forget_helpers();
 }
 
-/* In a shared object, exit handlers also run on dlclose, before the helpers' code is unmapped. */
-static void shut_down(void) {
-  if (!kpn1_token_take())
+/* Runs at exit and at dlclose, before the helpers' code is unmapped, and after the exit handlers
+ * and nearly all destructors. It keeps the token, so that a later one runs its loops sequentially.
+ */
+__attribute__((destructor(101))) void kpn1_shut_down(void) {
+  if (!kpn1_token_take() || !kpn1_pool.process)
     return;
   notice_fork(&kpn1_pool);
   stop_all(&kpn1_pool);
   kpn1_free_arena();
-  kpn1_pool.will_shut_down = false;
-  kpn1_token_return();
 }
 
-void kpn1_workers_adopt(void) {
+void kpn1_workers_adopt(size_t stack_bytes) {
   struct pool *pool = &kpn1_pool;
-  kpn_word caller = kpn1_port_thread_id();
-  bool same_caller = caller == pool->caller;
-  if (!same_caller)
-    notice_fork(pool);
-  pool->caller = caller;
-  /* Only the main thread's stack can grow, through setrlimit. */
-  if (same_caller && caller != pool->process)
-    return;
-  size_t stack_bytes = kpn1_port_stack_bytes(caller == pool->process);
-  if (stack_bytes > pool->stack_bytes) {
-    if (kpn1_workers_helpers())
-      stop_all(pool);
+  notice_fork(pool);
+  if (stack_bytes > pool->stack_bytes && kpn1_workers_helpers())
+    stop_all(pool);
+  if (!kpn1_workers_helpers())
     pool->stack_bytes = stack_bytes;
-  }
 }
 
 unsigned kpn1_workers_helpers(void) {
@@ -91,8 +80,6 @@ static bool start(struct pool *pool, struct helper *helper) {
     atomic_fetch_sub_explicit(&pool->live, 1, memory_order_relaxed);
     return false;
   }
-  if (!pool->will_shut_down)
-    pool->will_shut_down = atexit(shut_down) == 0;
   return true;
 }
 

@@ -73,7 +73,10 @@ const RUNTIMES: &[Runtime] = &[
     },
     Runtime {
         name: "profile",
-        takes: |source| source.starts_with(FOLDERS[2]),
+        takes: |source| {
+            let port = ["port_linux.c", "port_linux_kernel.c", "port_linux_symbols.c"];
+            source.starts_with(FOLDERS[2]) || port.iter().any(|file| source.ends_with(file))
+        },
         flags: &["-O2", "-fPIC"],
         optimise: &["-passes=default<O2>"],
         needs_libc: true,
@@ -91,7 +94,8 @@ const RUNTIMES: &[Runtime] = &[
     Runtime {
         name: "bare-metal",
         takes: |source| {
-            let needs_system = ["port_posix.c", "records.c"].iter().any(|f| source.ends_with(f));
+            let needs_system =
+                ["admission.c", "port_posix.c", "records.c"].iter().any(|f| source.ends_with(f));
             (source.starts_with(FOLDERS[1]) && !needs_system) || source.ends_with("rows.c")
         },
         flags: &["-Oz", "-ffreestanding"],

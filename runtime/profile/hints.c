@@ -1,7 +1,7 @@
 /* Checks hints as the program runs, and ends it at the first that is false. */
 #define _GNU_SOURCE
 #include "profile.h"
-#include <unistd.h>
+#include <stdlib.h>
 
 /* Of `Kind` in pass/hints. */
 enum { SCRATCH = 0, DISJOINT = 1, FIFO = 3, CARVED = 8, NO_ABORT = 9 };
@@ -42,7 +42,7 @@ static _Noreturn void breach(const struct hint *hint, enum kind kind, const stru
                              const struct site *from, const struct site *to, uintptr_t address) {
   kpn1_profile_save(&(struct breach){hint, kind, frame ? frame->iteration : 0, from, to,
                                      kpn1_profile_find(address).name});
-  _exit(1);
+  _Exit(1);
 }
 
 void kpn1_profile_hint(struct hint *hint, size_t kind, const char *loop) {

@@ -1,14 +1,7 @@
 /* The stack of loops that are running. A `longjmp` or an exception may skip a loop's end, so
  * each event first ends whatever is above its own loop. */
-#define _GNU_SOURCE
+#include "../port.h"
 #include "profile.h"
-#include <time.h>
-
-static uint64_t wall_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 static void leave_above(const struct frame *kept) {
   struct profile *profile = &kpn1_profile;
@@ -16,7 +9,7 @@ static void leave_above(const struct frame *kept) {
     struct frame *frame = &profile->frames[profile->depth];
     frame->context->iterations += frame->iteration;
     frame->context->work += kpn1_profile_work - frame->work;
-    frame->context->wall_ns += wall_ns() - frame->wall_ns;
+    frame->context->wall_ns += kpn1_port_now() - frame->wall_ns;
   }
   profile->now++;
 }
@@ -54,7 +47,7 @@ void kpn1_profile_enter(const char *loop) {
     frame->entered_at = frame->iteration_at = ++profile->now;
     frame->iteration = frame->recursions = 0;
     frame->work = kpn1_profile_work;
-    frame->wall_ns = wall_ns();
+    frame->wall_ns = kpn1_port_now();
   }
   end();
 }

@@ -1,10 +1,8 @@
 /* Shadow memory and the table of objects. Both follow the program's footprint. */
-#define _GNU_SOURCE
+#include "../port.h"
 #include "profile.h"
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum { PAGE_BITS = 12, PAGE = 1 << PAGE_BITS, LEVEL_BITS = 18, LEVEL = 1 << LEVEL_BITS };
 
@@ -16,15 +14,20 @@ struct page {
   struct cell cells[];
 };
 
+/* Of a treap: in order of address, with a hash of the address as the priority. */
+struct node {
+  struct object object;
+  struct node *lower, *higher;
+};
+
 struct memory {
   struct page ***directory;
-  void *objects; /* a tree for tsearch */
+  struct node *objects;
 } kpn1_profile_memory;
 
 void *kpn1_profile_map(size_t bytes) {
-  int kind = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-  void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, kind, -1, 0);
-  if (start == MAP_FAILED)
+  void *start = kpn1_port_map(bytes);
+  if (!start)
     kpn1_profile_fail("out of memory");
   return start;
 }
@@ -79,22 +82,63 @@ static void forget(uintptr_t address, size_t bytes) {
   }
 }
 
-/* Objects that overlap count as equal. */
-static int compare(const void *first, const void *second) {
-  const struct object *a = first, *b = second;
-  return a->end <= b->start ? -1 : b->end <= a->start;
+static uint64_t priority_of(const struct node *node) {
+  const uint64_t odd = 0x9e3779b97f4a7c15, mixed = node->object.start * odd;
+  return (mixed ^ mixed >> 29) * odd;
+}
+
+/* The link to an object that overlaps `key`, or a null one. */
+static struct node **link_to(struct object key) {
+  struct node **link = &kpn1_profile_memory.objects;
+  while (*link && (key.end <= (*link)->object.start || (*link)->object.end <= key.start))
+    link = key.end <= (*link)->object.start ? &(*link)->lower : &(*link)->higher;
+  return link;
 }
 
 static struct object *overlapping(struct object key) {
-  struct object **found = tfind(&key, &kpn1_profile_memory.objects, compare);
-  return found ? *found : NULL;
+  struct node *found = *link_to(key);
+  return found ? &found->object : NULL;
+}
+
+/* The new node takes the place that its priority gives it, and divides what was there. */
+static void insert(struct object object) {
+  struct node *node = kpn1_profile_allocate(sizeof *node), **link = &kpn1_profile_memory.objects;
+  node->object = object;
+  while (*link && priority_of(*link) > priority_of(node))
+    link = object.start < (*link)->object.start ? &(*link)->lower : &(*link)->higher;
+  struct node **lower = &node->lower, **higher = &node->higher;
+  for (struct node *rest = *link; rest;) {
+    if (rest->object.start < object.start) {
+      *lower = rest;
+      rest = *(lower = &rest->higher);
+    } else {
+      *higher = rest;
+      rest = *(higher = &rest->lower);
+    }
+  }
+  *lower = *higher = NULL;
+  *link = node;
+}
+
+static void unlink_node(struct node **link) {
+  struct node *lower = (*link)->lower, *higher = (*link)->higher;
+  while (lower && higher) {
+    if (priority_of(lower) > priority_of(higher)) {
+      *link = lower;
+      lower = *(link = &lower->higher);
+    } else {
+      *link = higher;
+      higher = *(link = &higher->lower);
+    }
+  }
+  *link = lower ? lower : higher;
 }
 
 static void evict(struct object key) {
-  for (struct object *old; (old = overlapping(key)); free(old)) {
-    for (struct piece *piece; (piece = old->pieces); free(piece))
-      old->pieces = piece->next;
-    tdelete(old, &kpn1_profile_memory.objects, compare);
+  for (struct node **link, *old; (old = *(link = link_to(key))); free(old)) {
+    for (struct piece *piece; (piece = old->object.pieces); free(piece))
+      old->object.pieces = piece->next;
+    unlink_node(link);
     kpn1_profile.object_version++;
   }
 }
@@ -114,11 +158,9 @@ void kpn1_profile_object(const char *name, const void *start, size_t bytes) {
     return;
   struct object new = {(uintptr_t)start, (uintptr_t)start + bytes, name, NULL};
   struct object *old = overlapping(new);
-  if (!old || memcmp(old, &new, sizeof new)) {
+  if (!old || old->start != new.start || old->end != new.end || old->name != name || old->pieces) {
     evict(new);
-    struct object *kept = memcpy(kpn1_profile_allocate(sizeof new), &new, sizeof new);
-    if (!tsearch(kept, &kpn1_profile_memory.objects, compare))
-      kpn1_profile_fail("out of memory");
+    insert(new);
   }
   forget(new.start, bytes);
   end();

@@ -1,13 +1,15 @@
 /* Knows the modules, and appends a line of JSON to the profile when the program ends.
  * pass/profile/src/run.rs reads it. */
-#define _GNU_SOURCE
+#include "../port_linux.h"
+
 #include "profile.h"
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
 enum table { SITES, LOOPS, OBJECTS, HINTS, TABLES };
 
@@ -24,46 +26,72 @@ struct module {
 
 struct output {
   struct module *modules;
-  pid_t process;
+  long process;
   char path[2 * PATH_MAX];
 } kpn1_profile_output;
 
-void kpn1_profile_fail(const char *cause) {
-  dprintf(STDERR_FILENO, "kpn: cannot profile: %s\n", cause);
-  _exit(1);
+static void complain(const char *what, const char *name, const char *cause) {
+  const char *const parts[] = {"kpn: cannot ", what, name, ": ", cause, "\n"};
+  for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+    KERNEL(write, 2, parts[i], strlen(parts[i]));
 }
 
-static void print_index(FILE *out, const char *key, enum table table, const void *item) {
+void kpn1_profile_fail(const char *cause) {
+  complain("profile", "", cause);
+  _Exit(1);
+}
+
+struct text {
+  char *start;
+  size_t length, room;
+};
+
+__attribute__((format(printf, 2, 3))) static void print(struct text *out, const char *format, ...) {
+  for (;;) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t more = vsnprintf(out->start + out->length, out->room - out->length, format, arguments);
+    va_end(arguments);
+    if (more < out->room - out->length) {
+      out->length += more;
+      return;
+    }
+    if (!(out->start = realloc(out->start, out->room = 2 * (out->room + more))))
+      kpn1_profile_fail("out of memory");
+  }
+}
+
+static void print_index(struct text *out, const char *key, enum table table, const void *item) {
   size_t number = 0;
   for (struct module *module = kpn1_profile_output.modules; module;
        module = module->next, number++) {
     size_t index = ((uintptr_t)item - module->tables[table].start) / module->tables[table].stride;
     if (index < module->tables[table].count) {
-      fprintf(out, "%s[%zu,%zu]", key, number, index);
+      print(out, "%s[%zu,%zu]", key, number, index);
       return;
     }
   }
-  fprintf(out, "%snull", key);
+  print(out, "%snull", key);
 }
 
-static void print_ends(FILE *out, enum kind kind, const struct site *from, const struct site *to,
-                       const char *object) {
+static void print_ends(struct text *out, enum kind kind, const struct site *from,
+                       const struct site *to, const char *object) {
   static const char *const kinds[] = {"\"flow\"",  "\"anti\"",  "\"output\"", "\"live_out\"",
                                       "\"stray\"", "\"abort\"", "null"};
-  fprintf(out, ",\"kind\":%s", kinds[kind]);
+  print(out, ",\"kind\":%s", kinds[kind]);
   print_index(out, ",\"from\":", SITES, from);
   print_index(out, ",\"to\":", SITES, to);
   print_index(out, ",\"object\":", OBJECTS, object);
 }
 
-static void print_modules(FILE *out) {
+static void print_modules(struct text *out) {
   for (struct module *module = kpn1_profile_output.modules; module; module = module->next) {
-    fprintf(out, "{\"survey\":%s,\"counters\":[", module->survey);
+    print(out, "{\"survey\":%s,\"counters\":[", module->survey);
     for (size_t i = 0; i < module->counter_count; i++)
-      fprintf(out, "%s%" PRIu64, i ? "," : "", module->counters[i]);
-    fputs(module->next ? "]}," : "]}", out);
+      print(out, "%s%" PRIu64, i ? "," : "", module->counters[i]);
+    print(out, "%s", module->next ? "]}," : "]}");
   }
-  fputs("],\"checked\":[", out);
+  print(out, "],\"checked\":[");
   const char *comma = "";
   for (struct module *module = kpn1_profile_output.modules; module; module = module->next) {
     const struct hint *hints = (const struct hint *)module->tables[HINTS].start;
@@ -75,63 +103,64 @@ static void print_modules(FILE *out) {
   }
 }
 
-static void print_run(FILE *out, const struct breach *breach) {
-  fprintf(out, "{\"format\":\"kpn-profile\",\"version\":1,\"work\":%" PRIu64 ",\"modules\":[",
-          kpn1_profile_work);
+static void print_run(struct text *out, const struct breach *breach) {
+  print(out, "{\"format\":\"kpn-profile\",\"version\":1,\"work\":%" PRIu64 ",\"modules\":[",
+        kpn1_profile_work);
   print_modules(out);
-  fputs("],\"contexts\":[", out);
+  print(out, "],\"contexts\":[");
   for (const struct context *it = kpn1_profile.contexts; it; it = it->next) {
     print_index(out, "{\"of\":", LOOPS, it->loop);
     if (it->depth > 1)
-      fprintf(out, ",\"parent\":%zu", it->parent->number);
-    fprintf(out,
-            ",\"entries\":%" PRIu64 ",\"iterations\":%" PRIu64 ",\"work\":%" PRIu64
-            ",\"wall_ns\":%" PRIu64 "}%s",
-            it->entries, it->iterations, it->work, it->wall_ns, it->next ? "," : "");
+      print(out, ",\"parent\":%zu", it->parent->number);
+    print(out,
+          ",\"entries\":%" PRIu64 ",\"iterations\":%" PRIu64 ",\"work\":%" PRIu64
+          ",\"wall_ns\":%" PRIu64 "}%s",
+          it->entries, it->iterations, it->work, it->wall_ns, it->next ? "," : "");
   }
-  fputs("],\"dependences\":[", out);
+  print(out, "],\"dependences\":[");
   for (const struct dependence *it = kpn1_profile.dependences; it; it = it->next) {
-    fprintf(out, "{\"context\":%zu,\"distances\":[%" PRIu64 ",%" PRIu64 "],\"bytes\":%" PRIu64,
-            it->context->number, it->nearest, it->farthest, it->bytes);
+    print(out, "{\"context\":%zu,\"distances\":[%" PRIu64 ",%" PRIu64 "],\"bytes\":%" PRIu64,
+          it->context->number, it->nearest, it->farthest, it->bytes);
     print_ends(out, it->kind, it->from, it->to, it->object);
     if (it->piece && !it->piece->is_no_piece)
-      fprintf(out, ",\"piece\":\"%s\"", it->piece->name);
-    fputs(it->next ? "}," : "}", out);
+      print(out, ",\"piece\":\"%s\"", it->piece->name);
+    print(out, "%s", it->next ? "}," : "}");
   }
-  fputs("],\"members\":[", out);
+  print(out, "],\"members\":[");
   for (const struct member *it = kpn1_profile.members; it; it = it->next) {
-    fprintf(out, "{\"name\":\"%s\"", it->name);
+    print(out, "{\"name\":\"%s\"", it->name);
     print_index(out, ",\"piece_of\":", OBJECTS, it->is_no_piece ? NULL : it->object);
-    fputs(it->next ? "}," : "}", out);
+    print(out, "%s", it->next ? "}," : "}");
   }
-  fputs("]", out);
+  print(out, "]");
   if (breach) {
     print_index(out, ",\"breach\":{\"hint\":", HINTS, breach->hint);
-    fprintf(out, ",\"iteration\":%" PRIu64, breach->iteration);
+    print(out, ",\"iteration\":%" PRIu64, breach->iteration);
     print_ends(out, breach->kind, breach->from, breach->to, breach->object);
-    fputs("}", out);
+    print(out, "}");
   }
-  fputs("}\n", out);
+  print(out, "}\n");
 }
 
 /* In one write, so that runs which end together keep their lines whole. */
 void kpn1_profile_save(const struct breach *breach) {
   kpn1_profile.thread = NULL;
   kpn1_profile_leave_all();
-  char *text;
-  size_t length;
-  FILE *out = open_memstream(&text, &length);
-  if (!out)
-    kpn1_profile_fail("out of memory");
-  print_run(out, breach);
-  int fd = open(kpn1_profile_output.path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (fclose(out) || fd < 0 || write(fd, text, length) != (ssize_t)length || close(fd))
-    dprintf(STDERR_FILENO, "kpn: cannot write %s: %m\n", kpn1_profile_output.path);
+  struct text out = {kpn1_profile_allocate(1), 0, 1};
+  print_run(&out, breach);
+  const char *path = kpn1_profile_output.path;
+  long fd = KERNEL(openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  long result = fd < 0 ? fd : KERNEL(write, fd, out.start, out.length);
+  if (result == (long)out.length)
+    result = KERNEL(close, fd);
+  if (result)
+    complain("write ", path, result < 0 ? strerror(-result) : "the write was cut short");
+  free(out.start);
 }
 
 /* A forked child would count its parent's work again. */
 static void on_exit_of_program(void) {
-  if (getpid() == kpn1_profile_output.process)
+  if (KERNEL(getpid, 0) == kpn1_profile_output.process)
     kpn1_profile_save(NULL);
 }
 
@@ -141,12 +170,12 @@ static void start(struct output *output) {
   profile->frames[0].context = &profile->outside;
   profile->contexts_end = &profile->contexts;
   profile->places = kpn1_profile_map(sizeof(struct place) << PLACE_BITS);
-  output->process = getpid();
+  output->process = KERNEL(getpid, 0);
   /* The program may change its folder. */
-  const char *path = secure_getenv("KPN_PROFILE");
+  const char *path = kpn1_port_variable("KPN_PROFILE");
   path = path && *path ? path : "kpn.profile";
   char folder[PATH_MAX];
-  bool is_relative = *path != '/' && getcwd(folder, sizeof folder);
+  bool is_relative = *path != '/' && KERNEL(getcwd, folder, sizeof folder) > 0;
   snprintf(output->path, sizeof output->path, "%s%s%s", is_relative ? folder : "",
            is_relative ? "/" : "", path);
   atexit(on_exit_of_program);

@@ -21,6 +21,7 @@ struct crew {
   _Alignas(CACHE_LINE) _Atomic uint32_t phase;
   unsigned cores;
   uint64_t spin_ns;
+  size_t stack_bytes;
   void (*job)(void *, unsigned);
   void *argument, *locale;
   kpn_word fp_control;
@@ -33,11 +34,15 @@ bool kpn_port_enter(unsigned cores) {
   int saved_errno = errno;
   /* A trap would fire out of order, on the wrong thread, or in work that is to be undone. */
   bool may = cores <= kpn1_final_settings()->workers && !fp_traps(fp_control());
+  if (may)
+    kpn1_crew.stack_bytes = kpn1_port_stack_bytes();
   errno = saved_errno;
   if (!may)
     kpn1_token_return();
   return may;
 }
+
+size_t kpn1_static_stack_bytes(void) { return kpn1_crew.stack_bytes; }
 
 void kpn_port_leave(void) { kpn1_token_return(); }
 
@@ -88,9 +93,8 @@ static void disband(struct crew *crew) {
 
 static void lead(void *argument) {
   struct crew *crew = argument;
-  size_t stack_bytes = kpn1_port_stack_bytes(kpn1_port_thread_id() == kpn1_port_process_id());
   for (struct member *member = crew->members + 1; member < crew->members + crew->cores; member++)
-    if (!kpn1_port_start_thread(&member->thread, stack_bytes, member_main, member))
+    if (!kpn1_port_start_thread(&member->thread, crew->stack_bytes, member_main, member))
       return;
   announce(crew, RUNNING);
   crew->job(crew->argument, 0);
@@ -103,6 +107,7 @@ static void on_unwind(void *crew) {
   for (kpn_word task = 0; task < run->network->task_count; task++)
     kpn1_streams_unlock(run->network, task);
   kpn1_static_close_buffers(run);
+  errno = run->error;
   kpn1_token_return();
 }
 

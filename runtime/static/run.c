@@ -39,9 +39,7 @@ static bool prepare(struct run *run, struct kpn_network *network) {
   atomic_init(&run->over.value, 0);
   for (kpn_word task = 0; task < network->task_count; task++)
     run->flags |= network->tasks[task].flags;
-  if (!network->limit ||
-      !IF_HOSTED(kpn1_streams_open(network, run->flags & KPN_TASK_MAY_FAIL), true) ||
-      !kpn1_static_lay_out(run))
+  if (!network->limit || !IF_HOSTED(kpn1_static_admit(run), true) || !kpn1_static_lay_out(run))
     return false;
   for (kpn_word core = 0; core < mapping->cores; core++) {
     atomic_init(&run->cores[core].next.value, FIRST_POSITION);
@@ -92,11 +90,12 @@ kpn_word kpn1_static_run(struct kpn_network *network) {
 void kpn1_static_note_errno(struct kpn_firing *firing, const kpn_word *stamp, kpn_word length) {
   struct slot *slot = (struct slot *)firing;
   int *error = kpn_port_errno();
-  if (*error && !(slot->error && stamp_precedes(stamp, length, &slot->stamp))) {
+  if (*error != KPN_ERRNO_UNSET &&
+      !(slot->error != KPN_ERRNO_UNSET && stamp_precedes(stamp, length, &slot->stamp))) {
     slot->error = *error;
     stamp_set(&slot->stamp, stamp, length);
   }
-  *error = 0;
+  *error = KPN_ERRNO_UNSET;
 }
 
 void kpn1_static_journal(struct kpn_firing *firing, uint64_t result) {
@@ -110,7 +109,7 @@ uint64_t kpn1_static_replay(struct kpn_network *network) {
   const struct journal_entry *entry = (struct journal_entry *)network->state[0];
   network->state[0] += sizeof *entry;
   uint64_t result = entry->result;
-  if (entry->error)
+  if (entry->error != KPN_ERRNO_UNSET)
     *kpn_port_errno() = entry->error;
   if (--network->pending == 0)
     kpn_port_leave();

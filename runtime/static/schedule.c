@@ -56,7 +56,7 @@ static bool commit(struct run *run, struct slot *slot) {
   run->committed++;
   run->outcome = slot->outcome;
   run->fp_flags |= slot->fp_flags;
-  if (slot->error)
+  if (slot->error != KPN_ERRNO_UNSET)
     run->error = slot->error;
   kpn1_static_commit_buffers(run, slot);
   return --run->in_flight || !run->is_exhausted;
@@ -76,7 +76,8 @@ static void issue(const struct worker *worker, struct slot *slot) {
     return;
   run->in_flight++;
   slot->begun_at = worker->position;
-  slot->journalled = slot->tasks_fired = slot->outcome = slot->fp_flags = slot->error = 0;
+  slot->journalled = slot->tasks_fired = slot->outcome = slot->fp_flags = 0;
+  slot->error = KPN_ERRNO_UNSET;
   atomic_store_explicit(&slot->reached.value, 0, memory_order_relaxed);
   kpn1_static_begin_batch(run, slot);
 }
@@ -120,7 +121,8 @@ static bool fire(struct worker *worker, struct slot *slot) {
     slot->tasks_fired = worker->task + 1;
     IF_HOSTED(kpn1_static_note_firing(worker->core), (void)0);
     kpn1_static_keep_state(run, slot, worker->task, BEFORE_FIRING);
-    *kpn_port_errno() = 0;
+    if (task->flags & KPN_TASK_SETS_ERRNO)
+      *kpn_port_errno() = KPN_ERRNO_UNSET;
     IF_HOSTED(kpn1_streams_lock(network, worker->task), (void)0);
     result = KPN_PAUSED;
     if (!(task->flags & KPN_TASK_WAVEFRONT))

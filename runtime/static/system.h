@@ -19,9 +19,20 @@ static inline void copy(char *to, const char *from, kpn_word bytes) {
     __builtin_memcpy(to, from, bytes);
 }
 
+struct run;
+
+/* ---- admission.c ---- */
+
+/* Opens the streams, and may lower the run's limit and batch size. False if it is declined. */
+bool kpn1_static_admit(struct run *);
+
+/* ---- port_posix.c ---- */
+
+/* What each further core's thread will get. */
+size_t kpn1_static_stack_bytes(void);
+
 /* ---- records.c: what KPN_STATS and KPN_TRACE ask for ---- */
 
-struct run;
 void kpn1_static_note_run(const struct run *);
 void kpn1_static_note_firing(unsigned core);
 void kpn1_static_note_wait(unsigned core, bool is_over);

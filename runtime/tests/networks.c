@@ -344,11 +344,11 @@ struct effects {
 };
 
 static void set_errno(struct kpn_firing *firing, kpn_word until, kpn_word position, int value) {
-  CHECK(errno == 0);
+  CHECK(errno == KPN_ERRNO_UNSET);
   for (kpn_word i = 0; i < firing->units && number_of(firing, i) < until; i++) {
     errno = value;
     kpn1_note_errno(firing, (kpn_word[]){i, position}, 2);
-    CHECK(errno == 0);
+    CHECK(errno == KPN_ERRNO_UNSET);
   }
 }
 
@@ -374,8 +374,9 @@ static kpn_word second_effects(void *frame, struct kpn_firing *firing) {
 }
 
 static int errno_after(struct effects effects) {
-  const struct kpn_task tasks[] = {
-      {number, KPN_TASK_SERIAL}, {first_effects, 0}, {second_effects, KPN_TASK_MAY_FAIL}};
+  const struct kpn_task tasks[] = {{number, KPN_TASK_SERIAL},
+                                   {first_effects, KPN_TASK_SETS_ERRNO},
+                                   {second_effects, KPN_TASK_SETS_ERRNO | KPN_TASK_MAY_FAIL}};
   const struct kpn_buffer buffers[] = {NUMBERS};
   struct kpn_network network = {.frame = &effects, .limit = UNITS, TASKS(tasks), BUFFERS(buffers)};
   feclearexcept(FE_ALL_EXCEPT);

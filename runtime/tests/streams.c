@@ -93,10 +93,10 @@ static void *enter_another_region(void *unused) {
 
 static int run_filter(struct filter *filter) {
   static struct kpn_site site = {.flags = KPN_SITE_FORCED};
-  const struct kpn_task tasks[] = {
-      {read_task, KPN_TASK_CALLER},
-      {scramble_task, 0},
-      {write_task, KPN_TASK_CALLER | (filter->may_fail ? KPN_TASK_MAY_FAIL : 0)}};
+  const struct kpn_task tasks[] = {{read_task, KPN_TASK_CALLER},
+                                   {scramble_task, 0},
+                                   {write_task, KPN_TASK_CALLER | KPN_TASK_SETS_ERRNO |
+                                                    (filter->may_fail ? KPN_TASK_MAY_FAIL : 0)}};
   const struct kpn_buffer buffers[] = {
       {KPN_BUFFER_PER_UNIT, 0, sizeof(int), NULL},
       {KPN_BUFFER_STATE | KPN_BUFFER_RELOCATED | KPN_BUFFER_SAVED, 0, 8, &filter->sum},

@@ -5,6 +5,7 @@ use crate::llvm::{Builder, Module, Value};
 pub const UNKNOWN: i64 = -1;
 pub const PAUSED: i64 = 0;
 pub const FAILED: i64 = -1;
+pub const ERRNO_UNSET: i64 = -1;
 
 pub mod site {
     pub const WORDS: usize = 64;
@@ -52,6 +53,17 @@ pub mod task {
     pub const WAVEFRONT: i64 = 8;
     pub const STRIPS: i64 = 16;
     pub const FOLLOWS_CLAIMS: i64 = 32;
+    pub const SETS_ERRNO: i64 = 64;
+    pub const ALLOCATES: i64 = 128;
+    pub const SIZES_VARY: i64 = 256;
+    pub const PASSES_VARIED: i64 = 512;
+}
+
+pub mod exposure {
+    pub const WRITTEN: i64 = 1;
+    pub const READ_ALONE: i64 = 2;
+    pub const COPIED: i64 = 4;
+    pub const MAPPED: i64 = 8;
 }
 
 pub mod stream {
@@ -64,7 +76,7 @@ pub mod stream {
 }
 
 pub mod network {
-    pub const WORDS: usize = 17;
+    pub const WORDS: usize = 21;
     pub const PENDING: usize = 10;
 }
 

@@ -6,8 +6,8 @@ use super::buffers::{self, Buffer, Contents};
 use super::comparison::Comparison;
 use super::frame::Frame;
 use super::guard::Guard;
-use super::positions;
 use super::task::{self, Shared};
+use super::{exposure, heap, positions};
 use crate::edit::alternative;
 use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
 use crate::llvm::{Block, Builder, Function, Opcode, Value};
@@ -69,6 +69,10 @@ pub fn complete(
     if let Some(tiling) = &plan.tiling {
         limit = positions::confine(&builder, &mut guard, symbols, tiling, limit);
     }
+    let exposures = match streams {
+        Streams::Unknown => Vec::new(),
+        _ => exposure::describe(&builder, &mut guard, lifted, network),
+    };
     let running = builder.add_block();
     builder.branch(guard.failed, declined.block(), running);
     builder.go_to(running);
@@ -102,7 +106,11 @@ pub fn complete(
             (data.follows_claims, abi::task::FOLLOWS_CLAIMS),
             (wavefront.is_some() && id != TaskId::FIRST, abi::task::WAVEFRONT),
             (in_strips && id == TaskId::FIRST, abi::task::STRIPS),
-        ]);
+            (
+                data.runs.iter().any(|&id| network.region.statements[id].sets_errno),
+                abi::task::SETS_ERRNO,
+            ),
+        ]) | heap::task_flags(lifted, network, id);
         functions.extend([fire, body]);
         tasks.extend([fire.value(), builder.word(flags)]);
     }
@@ -110,6 +118,7 @@ pub fn complete(
     let buffer_words: Vec<Value> =
         buffers.iter().flat_map(|buffer| buffer.words(&builder)).collect();
     let (tasks, buffer_table) = (abi::table(&builder, &tasks), abi::table(&builder, &buffer_words));
+    let [passed_bytes, scratch_bytes] = heap::known_bytes(&builder, lifted, network);
     let fields = [
         site,
         gate,
@@ -123,6 +132,10 @@ pub fn complete(
         streams,
         count(0),
         builder.word(wavefront.unwrap_or(0)),
+        count(exposures.len()),
+        abi::table(&builder, &exposures.concat()),
+        passed_bytes,
+        scratch_bytes,
     ];
     abi::fill(&builder, description, &fields);
     let outcome = match comparison {

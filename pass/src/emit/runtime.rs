@@ -4,8 +4,10 @@
 //! for its target's least processor, whatever `-march` or `-mcpu` a file has. It has no module
 //! flags: the file's own set the relocation model and the ABI.
 
+mod process;
+
 use crate::edit::GENERATED;
-use crate::llvm::{self, Function, Module, Place};
+use crate::llvm::{self, Function, Module, Place, Value};
 use crate::options::Options;
 use std::hash::{DefaultHasher, Hasher};
 
@@ -34,6 +36,9 @@ impl Runtime {
         let board = board_of(&module.triple());
         if board.is_some() && options.cores.is_none() {
             return Err("on bare metal kpn needs --cores=N".into());
+        }
+        if board.is_none() && !options.instruments() {
+            process::check(module)?;
         }
         let name = match board {
             _ if options.instruments() => "profile",
@@ -79,6 +84,9 @@ impl Runtime {
         };
         if let Some(bytes) = self.arena_bytes {
             module.add_common_bytes("kpn1_static_arena", bytes).aligned(64);
+            // Its batches and window are fixed, so it has no use for measurements.
+            let notes = module.function("kpn1_note_allocation").map(|f| f.value().users());
+            notes.into_iter().flatten().for_each(Value::erase);
             for entry in STATIC_ENTRIES {
                 rename(&format!("kpn1_{entry}"), &format!("kpn1_static_{entry}"));
             }

@@ -215,8 +215,10 @@ impl Builder {
     /// Calls `llvm.lifetime.start` or `llvm.lifetime.end` on all of a stack slot.
     pub fn mark_lifetime(&self, name: &str, variable: Value) {
         let marker = self.module.intrinsic(name, &[variable.ty()]);
-        // LLVM 22 takes no size.
-        let arguments = [self.module.int(64).constant(-1), variable];
+        // LLVM 22 takes no size, and AddressSanitizer ignores a marker whose size is -1.
+        let other = variable.users().into_iter().find(|user| user.is_lifetime_marker());
+        let size = other.map_or(self.module.int(64).constant(-1), |other| other.operand(0));
+        let arguments = [size, variable];
         self.call(marker, &arguments[arguments.len() - marker.parameters().len()..]);
     }
 

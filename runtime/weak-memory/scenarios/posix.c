@@ -54,9 +54,7 @@ void kpn1_port_protect(void (*body)(void *), void (*unwinding)(void *), void *ar
   body(argument);
 }
 
-kpn_word kpn1_port_process_id(void) { return 0; }
-kpn_word kpn1_port_thread_id(void) { return model_thread(); }
-size_t kpn1_port_stack_bytes(bool main_thread) { return main_thread; }
+size_t kpn1_port_stack_bytes(void) { return 0; }
 void *kpn1_port_locale(void) { return NULL; }
 void kpn1_port_set_locale(void *locale) { EXPECT(!locale); }
 void kpn1_port_yield(void) {}

@@ -3,6 +3,7 @@
 use super::Emitter;
 use crate::emit::abi::{self, field};
 use crate::emit::errno::Word;
+use crate::emit::heap;
 use crate::llvm::{Opcode, Place, Predicate, Value};
 use crate::program::libc::{self, Delivery};
 use kpn_network::{Effect, StmtId};
@@ -17,6 +18,9 @@ impl Emitter<'_> {
         let moved = self.moved_operands(id);
         let copy = self.copy(instruction);
         moved.into_iter().for_each(|(operand, pointer)| copy.set_operand(operand, pointer));
+        if statement.effect == Effect::Heap {
+            heap::note(self.shared.lifted, network, id, copy, self.firing);
+        }
         if statement.effect == Effect::Output && network.plan.journal.is_some() {
             let module = self.builder.module;
             self.builder.call_named(
@@ -85,7 +89,9 @@ impl Emitter<'_> {
         ["nounwind", "willreturn", "memory"]
             .iter()
             .for_each(|attribute| errno.add_to_call(Place::Whole, attribute));
-        builder.rarely(builder.is_not_zero(builder.load(module.int(32), errno)), || {
+        let (now, unset) =
+            (builder.load(module.int(32), errno), module.int(32).constant(abi::ERRNO_UNSET));
+        builder.rarely(builder.compare(Predicate::LLVMIntNE, now, unset), || {
             let word = |word: Word| match word {
                 Word::Position(position) => builder.word(position.into()),
                 Word::Iteration(of) => builder.read(self.iterations[&of]),
