@@ -55,6 +55,7 @@ class Checks:
     audit: bool
     networks: bool
     sanitize: bool = False
+    stop: bool = False  # at the first failure
 
 
 @dataclass
@@ -174,7 +175,11 @@ def check(batch: Batch, checks: Checks) -> Verdicts:
         with scratch_folder() as folder:
             return compare(batch, folder, checks)
     except Failure as failure:
-        halves = [check(half, checks) for half in batch.halves()]
+        halves = []
+        for half in batch.halves():
+            halves.append(check(half, checks))
+            if checks.stop and halves[-1].failed:
+                break
         passed = {seed: what for half in halves for seed, what in half.passed.items()}
         failed = {seed: why for half in halves for seed, why in half.failed.items()}
         if not failed:
@@ -219,7 +224,7 @@ def main() -> None:
     if options.target and options.only == "audit":
         parser.error("the audit does not run under QEMU")
     audit = options.only != "networks" and not options.target
-    checks = Checks(audit, options.only != "audit", options.sanitize)
+    checks = Checks(audit, options.only != "audit", options.sanitize, options.stop)
     kept: Path | None = None
     tried = passes = failures = 0
     features: Counter[str] = Counter()

@@ -98,7 +98,7 @@ KINDS = {
         fuzz_real.has_other_file,
         fuzz_real.text_input,
         limit_s=5,
-        poisons_one_in=5,
+        poisons_one_in=10,
     ),
     "csmith": Kind(
         fuzz_csmith.prelude,
