@@ -34,7 +34,7 @@ from harness import (
     run,
     scratch_folder,
 )
-from same import check_compilation
+from same import can_audit, check_compilation
 
 # Words that only the remark of such a plan has.
 PLANS = {
@@ -221,9 +221,10 @@ def main() -> None:
     kind = KINDS[options.kind]
     kind.require_tools()
 
-    if options.target and options.only == "audit":
-        parser.error("the audit does not run under QEMU")
-    audit = options.only != "networks" and not options.target
+    is_auditable = can_audit(Job(Path(), tuple(options.flags), target=options.target))
+    if options.only == "audit" and not is_auditable:
+        parser.error("the audit does not run under QEMU, or beside other instrumentation")
+    audit = is_auditable and options.only != "networks"
     checks = Checks(audit, options.only != "audit", options.sanitize, options.stop)
     kept: Path | None = None
     tried = passes = failures = 0
