@@ -74,6 +74,7 @@ pub(super) fn flatten(
                     continue;
                 };
                 call.set_called(copy);
+                rounding::hide_constants(call, function);
                 if call.inline() { size += callee_size } else { call.set_called(callee) }
             }
         }

@@ -112,6 +112,18 @@ pub(super) fn keep_unfolded(function: Function) {
     }
 }
 
+/// Keeps a callee that is about to be inlined from seeing its floating-point arguments, as in the
+/// plain build. LLVM would pick other NaNs and zeros than the processor does.
+pub(super) fn hide_constants(call: Value, function: Function) {
+    if allows_anything(function) || function.module().is_whole_program() {
+        return;
+    }
+    let entry = Builder::before(function.entry().terminator());
+    for (index, constant) in (0..).zip(call.arguments()).filter(|(_, it)| it.as_real().is_some()) {
+        call.set_operand(index, entry.read(entry.variable_holding(constant)).volatile());
+    }
+}
+
 /// Does to an intrinsic such as `llvm.pow.f64` what the code generator would.
 fn as_library_call(intrinsic: Value) -> Option<Value> {
     let (name, arguments) = (intrinsic.callee()?.name(), intrinsic.arguments());

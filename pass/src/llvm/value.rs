@@ -318,6 +318,11 @@ impl Value {
         unsafe { LLVMSetValueName2(self.0, name.as_ptr().cast(), name.len()) };
     }
 
+    pub fn volatile(self) -> Value {
+        unsafe { LLVMSetVolatile(self.0, 1) };
+        self
+    }
+
     /// Makes a load atomic, with no ordering.
     pub fn relaxed(self) -> Value {
         unsafe { LLVMSetOrdering(self.0, LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic) };

@@ -1,7 +1,7 @@
 //! The checker must reject a sound plan once any part that it rests on is taken away.
 
 use crate::{examples, random};
-use kpn_network::{Network, Payload, Plan, Profit, Region, TaskId, check, derive};
+use kpn_network::{Hazard, Network, Payload, Plan, Profit, Region, TaskId, check, derive};
 
 fn planned(region: Region) -> Network {
     derive(region, Profit::Required).unwrap_or_else(|refused| panic!("{refused}"))
@@ -101,4 +101,18 @@ fn a_wavefront_without_its_skew() {
         tiling.parts.values_mut().for_each(|part| part.start = 0.into());
     });
     assert_names(&found, "a dependence leads back");
+}
+
+#[test]
+fn an_assumed_bound_that_nothing_tests() {
+    let network = planned(examples::members());
+    assert_eq!(network.plan.bounds.len(), 2, "{network}");
+    assert_names(&faults(&network, |plan| drop(plan.bounds.pop())), "nothing tests the address");
+}
+
+#[test]
+fn a_hazard_ahead_of_an_exit() {
+    let mut network = planned(examples::search());
+    network.region.statements.values_mut().for_each(|statement| statement.hazard = Hazard::Unknown);
+    assert_names(&faults(&network, |_| {}), "may fault ahead");
 }

@@ -1,7 +1,7 @@
 //! Characteristic regions, each with a snapshot of every form that is derived from it.
 
 use crate::nest::Nest;
-use kpn_network::{Effect, Profit, Region, derive};
+use kpn_network::{AddressId, Effect, Interval, Profit, Region, derive};
 
 const HEAVY: f64 = 10_000.0;
 
@@ -48,13 +48,32 @@ fn scratch(written: i128) -> Region {
 }
 
 /// `if (f(i)) break; out[i] = ...;`
-fn search() -> Region {
+pub fn search() -> Region {
     Nest::build(|nest, i| {
         let output = nest.pointer("out");
         let result = nest.work(HEAVY, &[nest.index()]);
         nest.leave_if(result);
         nest.store(output, i, result);
     })
+}
+
+/// `x = s->a[any] = f(s->a[any]); s->b = g(x, s->b);`, where only its type bounds `a`.
+pub fn members() -> Region {
+    let mut region = Nest::build(|nest, _| {
+        let (structure, at) = (nest.array("s", 17), nest.any_below(17));
+        let old = nest.load(structure, at.clone());
+        let first = nest.work(HEAVY, &[old]);
+        nest.store(structure, at, first);
+        let old = nest.load(structure, 16.into());
+        let second = nest.work(HEAVY, &[old, first]);
+        nest.store(structure, 16.into(), second);
+    });
+    let accesses = region.statements.values_mut().flat_map(|statement| &mut statement.accesses);
+    for (number, access) in (0..).zip(accesses.filter(|access| access.range.low == 0)) {
+        (access.declared, access.address) =
+            (Some(Interval::new(0, 63)), Some(AddressId::from_u32(number)));
+    }
+    region
 }
 
 /// `a[i + 1] = f(a[i]);`
