@@ -230,7 +230,7 @@ struct HeldBack {
 fn held_back(region: &Region, memory: &Memory, hazards: &Hazards, aborts: bool) -> HeldBack {
     let mut held = HeldBack::default();
     for cell in memory.cells.values() {
-        let has_size = region.bases[cell.base].size.is_some();
+        let has_size = region.bases[cell.base].readable_size().is_some();
         let undoable = match cell.storage {
             Storage::ReadOnly | Storage::Private { .. } => true,
             Storage::Windowed | Storage::Overlapping => false,

@@ -196,6 +196,11 @@ impl Statement {
         }
     }
 
+    /// Whether it is a call that takes as long as many trips of a loop.
+    pub fn is_dear(&self) -> bool {
+        self.cost >= 100.0
+    }
+
     /// Whether it cannot fault or hang, whatever its operands are.
     pub fn is_total(&self) -> bool {
         self.hazard == Hazard::None
@@ -224,6 +229,11 @@ pub struct Access {
 }
 
 impl Access {
+    /// Whether it starts at an offset that follows from counters and from what is fixed.
+    pub(crate) fn has_formula(&self, symbols: &Symbols) -> bool {
+        self.extent.as_ref().is_some_and(|extent| !symbols.follows_data(&extent.offset))
+    }
+
     /// Somewhere in `range`, and no more is known.
     pub fn new(base: BaseId, writes: bool, range: Interval) -> Self {
         let (declared, address, extent, operand, reach) = Default::default();
@@ -286,6 +296,8 @@ pub struct Base {
     pub identified: bool,
     /// The size of that object.
     pub size: Option<u64>,
+    /// That many bytes are there to be read. A block of the heap may be null, or freed.
+    pub is_variable: bool,
     /// The ranges of its accesses are cut down to the objects that it may lead into.
     pub is_bounded: bool,
     /// Code outside the region's statements may read what they write.
@@ -309,6 +321,10 @@ pub enum Promised {
 }
 
 impl Base {
+    pub(crate) fn readable_size(&self) -> Option<u64> {
+        self.size.filter(|_| self.is_variable)
+    }
+
     /// Whether the pointer is known at the region's entry.
     pub fn is_fixed(&self) -> bool {
         matches!(self.lifetime, Lifetime::Outside | Lifetime::Scoped)

@@ -229,6 +229,15 @@ impl Symbols {
         poly.symbols().filter_map(|symbol| self[symbol].scope).max()
     }
 
+    /// Whether it has a value that the loop loads or computes, leaving aside trip counts.
+    pub fn follows_data(&self, poly: &Poly) -> bool {
+        poly.symbols().any(|symbol| match &self[symbol].kind {
+            SymbolKind::Counter { .. } => false,
+            SymbolKind::Opaque => self[symbol].scope.is_some(),
+            kind => kind.operands().any(|operand| self.follows_data(operand)),
+        })
+    }
+
     /// `symbols` and all those that their definitions mention.
     pub fn closure(&self, symbols: impl Iterator<Item = SymbolId>) -> BTreeSet<SymbolId> {
         let mut work: Vec<SymbolId> = symbols.collect();

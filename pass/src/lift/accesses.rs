@@ -93,14 +93,18 @@ impl<'a> Accesses<'a> {
         let mut described = Described::default();
         for &(root, offsets) in &roots {
             let place = Place { pointer, root, start, bytes, within, conditions };
-            let object = self.bases.size(root).map(|size| Interval::new(0, i128::from(size) - 1));
+            let size = self.bases.size(root).filter(|_| self.bases.is_variable(root));
+            let object = size.map(|size| Interval::new(0, i128::from(size) - 1));
             let measure = |trust| self.extent(place, trust).filter(|_| roots.len() == 1);
             let [unguided, proved, assumed] =
                 [Trust::Nothing, Trust::Path, Trust::Guard].map(measure);
-            let any_data = unguided
-                .map_or(offsets.plus(points_to::extent(bytes)), |extent| self.span(&extent));
+            // What LLVM knows of data holds only in the units that the program comes to.
+            let any_data =
+                unguided.filter(|extent| !self.affine.symbols.follows_data(&extent.offset));
             let is_constant = root.is_read_only();
-            let inside = object.is_some_and(|object| object.contains(any_data))
+            let inside = object
+                .zip(any_data)
+                .is_some_and(|(object, extent)| object.contains(self.span(&extent)))
                 || (is_constant
                     && matches!(bytes, Bytes::Unbounded)
                     && pointer.as_string().is_some());

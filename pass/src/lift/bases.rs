@@ -7,7 +7,7 @@ use crate::llvm::{
 };
 use crate::program::libc;
 use crate::program::liveness::{LaterReads, pointers_read};
-use crate::program::pointers::{is_identified, object_size};
+use crate::program::pointers::{is_allocation, is_identified, object_size};
 use crate::program::points_to::{ObjectId, Targets};
 use crate::program::{Program, flow, known_callee};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -49,6 +49,10 @@ impl<'a> Bases<'a> {
 
     pub fn size(&self, root: Value) -> Option<u64> {
         object_size(self.program.module, self.origins.in_host(root))
+    }
+
+    pub fn is_variable(&self, root: Value) -> bool {
+        !is_allocation(self.origins.in_host(root))
     }
 
     /// The bytes from `root` that lie in an object that it may lead into. Unlike [`Self::size`], this
@@ -93,9 +97,7 @@ impl<'a> Bases<'a> {
                 Lifetime::Scoped
             }
             Some(root) if !self.of.defines(root) => Lifetime::Outside,
-            Some(root) if libc::lookup(root).is_some_and(|call| call.allocates()) => {
-                Lifetime::Fresh
-            }
+            Some(root) if is_allocation(root) => Lifetime::Fresh,
             _ => Lifetime::Varying,
         }
     }
@@ -209,6 +211,7 @@ impl<'a> Bases<'a> {
                 identified,
                 used_once: in_host.is_some_and(|pointer| self.is_used_once(pointer)),
                 size: root.and_then(|root| self.size(root)),
+                is_variable: root.is_some_and(|root| self.is_variable(root)),
                 is_bounded: root.and_then(|root| self.bounds(root)).is_some(),
                 read_elsewhere: !is_anchored
                     || has_other_reader
@@ -248,8 +251,7 @@ impl<'a> Bases<'a> {
     /// Whether every way back to a sequence makes the object anew, or there is none.
     fn is_used_once(&self, object: Value) -> bool {
         let Boundary { host, header, exits, is_sequence, .. } = self.boundary;
-        let is_new = object.is(Opcode::LLVMAlloca)
-            || libc::lookup(object).is_some_and(|call| call.allocates());
+        let is_new = object.is(Opcode::LLVMAlloca) || is_allocation(object);
         let runs_once = self.program.main() == Some(*host) && host.value().users().is_empty();
         let made_in = object.block().filter(|block| is_new && block.function() == *host);
         let comes_back = || {

@@ -224,10 +224,25 @@ pub fn unit_start(analyses: &Analyses, of: Loop) -> Value {
             analyses.immediate_dominator(block)
         });
         let is_output = libc::lookup(tested).is_some_and(|call| call.effect == Effect::Output);
-        let has_twin = in_front
-            .take(3)
-            .flat_map(Block::instructions)
-            .any(|twin| twin.is_call() && twin.called() == tested.called());
+        // The first iteration has no unit before it, so the same must have been done in front.
+        let in_front: Vec<Value> = in_front.take(3).flat_map(Block::instructions).collect();
+        let repeats = |own: Value, twin: Value| {
+            let mut pairs = own
+                .operands()
+                .into_iter()
+                .zip(twin.operands())
+                .skip(own.is(Opcode::LLVMStore).into());
+            twin.opcode() == own.opcode()
+                && (!own.is_call() || own.called() == twin.called())
+                && twin.users().is_empty() == own.users().is_empty()
+                && pairs.all(|(own, twin)| of.defines(own) || own == twin)
+        };
+        let may_write = |it: &Value| {
+            (it.is_call() && !libc::is_hint(*it) && it.has_side_effects())
+                || it.is(Opcode::LLVMStore)
+        };
+        let mut rest = std::iter::successors(Some(tested), |it| it.next()).filter(may_write);
+        let has_twin = rest.all(|own| in_front.iter().any(|&twin| repeats(own, twin)));
         let has_arrays = of.instructions().any(arrays::is_scope_marker);
         (has_twin
             && !has_arrays

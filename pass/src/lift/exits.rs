@@ -59,30 +59,22 @@ pub(super) fn may_be_late(function: Function) -> bool {
     let Ok((analyses, of)) = region_loop(function) else { return false };
     let is_input = |value: Value| {
         let value = if value.is_cast() { value.operand(0) } else { value };
-        value.calls(marker::MAY_READ)
-            || libc::lookup(value).is_some_and(|call| call.effect == Effect::Input)
+        libc::lookup(value).is_some_and(|call| call.effect == Effect::Input)
+    };
+    let is_early = |test: Value| {
+        let is_of_input = |side: Value| is_input(side) || !of.defines(side);
+        test.calls(marker::AGAIN)
+            || (test.predicate().is_some() && test.operands().into_iter().all(is_of_input))
     };
     of.exits().into_iter().any(|(from, _)| {
-        let test = from.terminator().condition();
         analyses.exit_count(of, from).is_none()
-            && !test.is_some_and(|test| {
-                test.calls(marker::AGAIN)
-                    || is_input(test)
-                    || test.operands().into_iter().any(is_input)
-            })
+            && !from.terminator().condition().is_some_and(is_early)
     })
 }
 
 /// What the program says it will never do holds only for the units that it comes to.
 pub(super) fn forget_assumptions(function: Function) {
-    if may_be_late(function) {
-        for instruction in function.instructions() {
-            instruction.set_tag("range", None);
-            if instruction.calls("llvm.assume") {
-                instruction.erase();
-            }
-        }
-    }
+    function.instructions().filter(|call| call.calls("llvm.assume")).for_each(Value::erase);
 }
 
 /// Gives hubs to the deepest inner loops that the region is left from, if there are any.

@@ -7,7 +7,7 @@ use super::{Boundary, Hope, Obstacle, declared, marker, region_loop};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Predicate, Value};
 use crate::program::effects::Whereabouts;
 use crate::program::libc::{self, Returns};
-use crate::program::pointers::{object_size, step, trace, trace_by};
+use crate::program::pointers::{is_allocation, object_size, step, trace, trace_by};
 use crate::program::points_to::extent;
 use crate::program::{Program, flow};
 use kpn_network::Interval;
@@ -145,12 +145,14 @@ pub(super) fn invariants(
     require_expected(function, early, finishing)
 }
 
-/// A variable is at least as large as its declaration says.
+/// A variable is at least as large as its declaration says. A block of the heap may be gone.
 fn least_size(program: &Program, root: Value) -> Option<u64> {
     let declared = root
         .held_type()
         .filter(|ty| root.is_variable() && ty.is_storable() && !root.may_be_absent());
-    object_size(program.module, root).or(declared.map(|ty| program.module.size_of(ty)))
+    object_size(program.module, root)
+        .filter(|_| !is_allocation(root))
+        .or(declared.map(|ty| program.module.size_of(ty)))
 }
 
 /// After an exit a function pointer may have changed, unless the code there only redoes the loop's.

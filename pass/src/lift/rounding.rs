@@ -100,8 +100,9 @@ fn constants_for(value: Value, depth: u32) -> Vec<f64> {
 }
 
 /// Keeps the constants that inlining reveals from changing a result of libm, which LLVM folds with
-/// other rounding.
+/// other rounding, or of a comparison of bytes.
 pub(super) fn keep_unfolded(function: Function) {
+    function.instructions().filter(|&call| shows_difference(call)).for_each(libc::keep_unfolded);
     for call in function.instructions().filter(|&call| is_inexact(call)).collect::<Vec<_>>() {
         let is_intrinsic = call.callee().is_some_and(|it| it.name().starts_with("llvm."));
         match (is_intrinsic, allows_anything(function)) {
@@ -110,6 +111,18 @@ pub(super) fn keep_unfolded(function: Function) {
             (true, true) => {}
         }
     }
+}
+
+/// Whether more than the sign of a comparison is used. LLVM's own gives 1 where glibc's gives the
+/// difference.
+fn shows_difference(call: Value) -> bool {
+    ["memcmp", "strcmp", "strncmp"].iter().any(|name| call.calls(name))
+        && libc::lookup(call).is_some()
+        && !call
+            .arguments()
+            .iter()
+            .any(|argument| argument.as_int().is_some() || argument.as_string().is_some())
+        && call.users().iter().any(|user| user.predicate().is_none())
 }
 
 /// Keeps a callee that is about to be inlined from seeing its floating-point arguments, as in the

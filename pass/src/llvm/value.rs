@@ -208,6 +208,10 @@ impl Value {
         self.is(Opcode::LLVMAlloca).then(|| Type(unsafe { LLVMGetAllocatedType(self.0) }))
     }
 
+    pub fn alignment(self) -> u32 {
+        unsafe { LLVMGetAlignment(self.0) }
+    }
+
     pub fn aligned(self, bytes: u32) -> Value {
         unsafe { LLVMSetAlignment(self.0, bytes) };
         self

@@ -57,6 +57,8 @@ pub enum OpaqueKind {
     Indirect,
     Assembly,
     Atomic,
+    /// Such as that of `__seg_fs`, which differs from thread to thread.
+    AddressSpace,
     Errno,
     Stack,
     Exception,
@@ -68,6 +70,13 @@ impl Program {
         let opaque = |kind| Err(Opaque { kind, at: instruction.location() });
         match instruction.opcode().expect("an instruction") {
             _ if names_thread_local(instruction) => opaque(OpaqueKind::Buried),
+            _ if instruction
+                .operands()
+                .iter()
+                .any(|it| it.ty().is_pointer() && it.ty() != self.module.pointer()) =>
+            {
+                opaque(OpaqueKind::AddressSpace)
+            }
             LLVMLoad | LLVMStore if instruction.is_atomic() => opaque(OpaqueKind::Atomic),
             LLVMLoad => self
                 .access(instruction, 0, instruction)

@@ -133,7 +133,11 @@ pub fn trace_by(
 
 /// Whether `pointer` is the start of an object that no other such pointer leads into.
 pub fn is_identified(pointer: Value) -> bool {
-    pointer.held_type().is_some() || libc::lookup(pointer).is_some_and(|call| call.allocates())
+    pointer.held_type().is_some() || is_allocation(pointer)
+}
+
+pub fn is_allocation(pointer: Value) -> bool {
+    libc::lookup(pointer).is_some_and(|call| call.allocates())
 }
 
 /// The size of the object that starts at `pointer`.

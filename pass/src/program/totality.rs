@@ -2,10 +2,10 @@
 //! called ahead of an exit, since a task cannot test what happens inside a call.
 
 use super::effects::Whereabouts;
-use super::pointers::{object_size, trace};
+use super::pointers::{object_size, step};
 use super::points_to::extent;
 use super::{Program, cost, flow, known_callee, libc};
-use crate::llvm::{Analyses, Block, Function, Opcode, Value};
+use crate::llvm::{Analyses, Block, Function, Opcode, ScevKind, Value};
 use kpn_network::Interval;
 
 /// The instructions that one call may run.
@@ -51,15 +51,14 @@ impl Program {
 
     fn is_harmless(&self, analyses: &Analyses, instruction: Value) -> bool {
         use Opcode::*;
-        let is_inside = |pointer: Value, bytes: Interval| {
-            let roots =
-                trace(self.module, pointer, &|index| analyses.value_range(index), &|_| false);
-            !roots.is_empty()
-                && roots.into_iter().all(|(root, offsets)| {
-                    object_size(self.module, root).is_some_and(|size| {
-                        Interval::new(0, i128::from(size) - 1).contains(offsets.plus(bytes))
-                    })
-                })
+        let is_inside = |mut pointer: Value, mut bytes: Interval| {
+            while pointer.is(LLVMGetElementPtr) {
+                bytes =
+                    bytes.plus(step(self.module, pointer, &|index| any_values(analyses, index, 0)));
+                pointer = pointer.operand(0);
+            }
+            let size = object_size(self.module, pointer).filter(|_| pointer.held_type().is_some());
+            size.is_some_and(|size| Interval::new(0, i128::from(size) - 1).contains(bytes))
         };
         let touches_inside = || {
             self.effects(instruction).is_ok_and(|effects| {
@@ -70,13 +69,58 @@ impl Program {
             })
         };
         match instruction.opcode() {
-            // It narrows the ranges here, and holds only for the arguments that the program passes.
-            _ if instruction.calls("llvm.assume") => false,
-            Some(LLVMLoad | LLVMStore) => touches_inside(),
+            // A vector's address may be aligned only for the arguments that the program passes.
+            Some(LLVMLoad | LLVMStore) => {
+                let is_indexed = |at: Value| {
+                    at.is(LLVMGetElementPtr)
+                        && !at.operands()[1..].iter().all(|it| it.is_constant())
+                };
+                touches_inside()
+                    && (instruction.alignment() <= 8
+                        || !instruction.address().is_some_and(is_indexed))
+            }
             Some(LLVMCall) => libc::lookup(instruction).is_some() && touches_inside(),
             Some(LLVMAlloca) => instruction.operand(0).is_constant(),
             Some(LLVMPHI | LLVMBr | LLVMSwitch | LLVMRet) => true,
             _ => instruction.is_speculatable(),
         }
     }
+}
+
+/// The signed values of an integer, whatever the data. LLVM's own ranges rest on attributes and
+/// flags, which hold only for the arguments that the program passes.
+fn any_values(analyses: &Analyses, value: Value, depth: u32) -> Interval {
+    use Opcode::*;
+    const MOST_DEPTH: u32 = 6;
+    let Some(bits) = value.ty().int_bits() else { return Interval::ALL };
+    let all = Interval::of_type(bits, true);
+    let operand = |index| any_values(analyses, value.operand(index), depth + 1);
+    let constant = || value.operand(1).as_int().filter(|&it| it >= 0).map(i128::from);
+    let range = match value.opcode().filter(|_| depth < MOST_DEPTH) {
+        None => value.as_int().map(|it| Interval::point(it.into())),
+        Some(LLVMSExt | LLVMTrunc) => Some(operand(0)),
+        Some(LLVMZExt) if operand(0).low >= 0 => Some(operand(0)),
+        Some(LLVMZExt) => {
+            value.operand(0).ty().int_bits().map(|bits| Interval::of_type(bits, false))
+        }
+        Some(LLVMAnd) => constant().map(|mask| Interval::new(0, mask)),
+        Some(LLVMURem) => constant().map(|divisor| Interval::new(0, divisor - 1)),
+        Some(LLVMLShr) => constant()
+            .filter(|&by| by < bits.into())
+            .map(|by| Interval::of_type(bits - by as u32, false)),
+        Some(LLVMAdd) => Some(operand(0).plus(operand(1))),
+        Some(LLVMMul) => Some(operand(0).times(operand(1))),
+        Some(LLVMPHI) => is_counter(analyses, value).then(|| analyses.value_range(value)),
+        _ => None,
+    };
+    range.filter(|&range| all.contains(range)).unwrap_or(all)
+}
+
+/// All loops here have constant counts.
+fn is_counter(analyses: &Analyses, phi: Value) -> bool {
+    let scev = analyses.scev(phi, phi.block().and_then(|block| analyses.loop_for(block)));
+    scev.is_some_and(|scev| {
+        scev.kind() == ScevKind::Recurrence
+            && scev.operands().iter().all(|it| it.kind() == ScevKind::Constant)
+    })
 }

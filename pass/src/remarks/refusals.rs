@@ -187,6 +187,12 @@ fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>) -> Message {
         OpaqueKind::Assembly => {
             message(format!("the inline assembly at {at} may do anything"), "use a builtin")
         }
+        OpaqueKind::AddressSpace => message(
+            format!(
+                "the pointer at {at} is of another address space, which may differ between threads"
+            ),
+            "copy the data to ordinary memory first",
+        ),
         OpaqueKind::Atomic => message(
             format!("the atomic operation at {at} keeps all work around it in order"),
             "do it once, outside the loop",

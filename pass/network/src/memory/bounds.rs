@@ -6,7 +6,7 @@
 
 use super::{Check, Use, checks, span};
 use crate::symbols::Side;
-use crate::{Access, BaseId, Interval, Poly, Region, SymbolKind};
+use crate::{Access, BaseId, Interval, Poly, Region};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How assumptions may be checked.
@@ -54,6 +54,8 @@ pub(super) fn assume(region: &mut Region, checking: Checking) -> Assumed {
             let access = &mut region.statements[used.statement].accesses[used.index];
             access.range = access.declared.take().expect("a candidate");
             access.tested = conditions.is_none();
+            // Where the check fails, the sequential loop reads what the other cells hold.
+            region.bases[base].read_elsewhere |= !access.writes;
             assumed.guard.extend(checks(region, conditions.unwrap_or_default()));
         }
     }
@@ -97,7 +99,7 @@ pub(crate) fn lacks_an_end(region: &mut Region, access: &Access) -> bool {
     const MOST_SLACK: i128 = 1024;
     let slack =
         access.range.len().zip(access.declared.and_then(Interval::len)).map(|(all, own)| all - own);
-    let is_loose = access.extent.as_ref().is_none_or(|extent| follows_data(region, &extent.offset));
+    let is_loose = !access.has_formula(&region.symbols);
     !region.bases[access.base].is_bounded
         && ((is_loose && slack.is_none_or(|slack| slack > MOST_SLACK))
             || span(region, std::slice::from_ref(access), &mut Vec::new()).is_none())
@@ -135,7 +137,7 @@ pub(crate) fn conditions_within(
         margins.push(-region.symbols.bound(&end, Side::Upper, &mut conditions)? + (range.high + 1));
     }
     // A bound on data is that of its type, which is too wide to be met by chance.
-    let is_loose = follows_data(region, &start);
+    let is_loose = !access.has_formula(&region.symbols);
     for margin in margins {
         let room = region.symbols.range(&margin);
         if room.high < 0 || (room.low < 0 && (is_loose || !margin.is_tame())) {
@@ -144,13 +146,4 @@ pub(crate) fn conditions_within(
         conditions.push(margin);
     }
     Some(conditions)
-}
-
-/// Leaves aside the trip counts of loops.
-fn follows_data(region: &Region, poly: &Poly) -> bool {
-    poly.symbols().any(|symbol| match &region.symbols[symbol].kind {
-        SymbolKind::Counter { .. } => false,
-        SymbolKind::Opaque => region.symbols[symbol].scope.is_some(),
-        kind => kind.operands().any(|operand| follows_data(region, operand)),
-    })
 }

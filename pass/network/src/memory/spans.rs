@@ -80,7 +80,7 @@ pub(crate) fn copyable_span(
         let object = Interval::new(0, size.into());
         [&span.start, &span.end].iter().all(|end| object.contains(region.symbols.range(end)))
     };
-    if !region.bases[span.base].size.is_some_and(inside) {
+    if !region.bases[span.base].readable_size().is_some_and(inside) {
         checks.push(Check::Readable(span.clone()));
     }
     Some((span, checks))

@@ -107,19 +107,19 @@ fn precautions(region: &mut Region, id: StmtId) -> Option<Precautions> {
     for access in statement.accesses.iter().chain(&statement.lookups).filter(|it| !it.inside) {
         let base = &region.bases[access.base];
         base.is_fixed().then_some(())?;
-        // The size of an object bounds only the accesses that the program makes.
         let mut access = access.clone();
-        let mut needs_check = base.is_bounded;
         if let Some(declared) = access.declared.filter(|_| lacks_an_end(region, &access)) {
-            (access.range, needs_check) = (declared, true);
+            access.range = declared;
         }
-        if needs_check && !access.tested {
-            match conditions_within(region, &access, access.range) {
+        // The range may rest on the size of an object, or on the very exit that is being passed.
+        if !access.tested {
+            let conditions = conditions_within(region, &access, access.range);
+            match conditions.filter(|_| access.has_formula(&region.symbols)) {
                 Some(conditions) => all.guard.extend(checks(region, conditions)),
                 None => all.bounds.push(bound(id, &access, access.range)?),
             }
         }
-        if region.bases[access.base].size.is_none() {
+        if region.bases[access.base].readable_size().is_none() {
             all.guard.extend(copyable_span(region, &[access])?.1);
         }
     }
@@ -134,11 +134,17 @@ fn counted_loops(
     let branches = task.runs.iter().filter(|&&id| region.statements[id].kind == Kind::Branch);
     let loops: BTreeSet<LoopId> = branches.map(|&id| region.loop_of(id)).collect();
     let mut counted = BTreeMap::new();
+    let dear: Vec<StmtId> =
+        task.runs.iter().copied().filter(|&id| region.statements[id].is_dear()).collect();
+    if dear.iter().any(|&id| region.controls(id).iter().any(|&branch| is_choice(region, branch))) {
+        counted.insert(OUTER, Counting::EachTrip);
+    }
     for &id in &loops {
         if region.enclosing(id).all(|around| is_steady(region, around)) {
             continue;
         }
-        let is_innermost = !loops.iter().any(|&other| other != id && region.encloses(id, other));
+        let is_innermost = !loops.iter().any(|&other| other != id && region.encloses(id, other))
+            && !dear.iter().any(|&call| region.loop_of(call) == id);
         let (counter, mut assumed) = (region.loops[id].counter, Vec::new());
         let counting = match region.symbols.bound(&counter.into(), Side::Upper, &mut assumed) {
             Some(last) if is_innermost && region.symbols.range(&last).low < MOST_UNTESTED_TRIPS => {
@@ -151,6 +157,11 @@ fn counted_loops(
         counted.insert(id, counting);
     }
     counted
+}
+
+/// As opposed to the test that repeats a loop.
+fn is_choice(region: &Region, branch: StmtId) -> bool {
+    !region.controls(branch).contains(&branch)
 }
 
 /// Whether a loop takes as long in a unit past an exit as in those before.

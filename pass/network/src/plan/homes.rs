@@ -37,6 +37,9 @@ pub(super) fn choose(
                 let per_unit = (!one_task)
                     .then(|| region.symbols.round_up(span.end.clone() - &span.start, LINE));
                 let copy_out = live || is_in_use_at_an_exit(region, cell, exits);
+                // Only what differs goes back, as the span may reach into other objects.
+                let copy_in =
+                    copy_in || (copy_out && region.bases[cell.base].readable_size().is_none());
                 homes.push(Home::Slot { cell: id, span, per_unit, copy_in, copy_out });
             }
             Storage::State if cell.movable && is_small(&span) => {
@@ -63,7 +66,7 @@ pub(super) fn choose(
                 owner: task,
                 cells: vec![id],
                 span,
-                relocated: region.bases[cell.base].size.is_none(),
+                relocated: region.bases[cell.base].readable_size().is_none(),
                 saved: true,
             }),
             _ => continue,

@@ -66,6 +66,7 @@ impl Nest {
             lifetime: Lifetime::Outside,
             identified: false,
             size: None,
+            is_variable: true,
             is_bounded: false,
             read_elsewhere: true,
             used_once: false,

@@ -5,11 +5,12 @@ use crate::emit::abi;
 use crate::llvm::{Block, Opcode, Predicate::*, Value};
 use kpn_network::{Bound, Counting, Hazard, Interval, LoopId, StmtId};
 
-/// The trips of one firing, about a twentieth of a second's worth. Each batch that is given up in
+/// The trips of one firing, about a twentieth of a second's worth. A call counts as its nanoseconds. Each batch that is given up in
 /// vain doubles them this many times, for the rest of that entry to the loop.
 const FIRST_TRIPS: i64 = 1 << 25;
 const DOUBLINGS: i64 = 3;
 const MOST_FAILURES: i64 = 12;
+const WIDEST_ELEMENT: u32 = 8;
 
 impl Emitter<'_> {
     fn give_up_if(&mut self, fails: Value) {
@@ -24,14 +25,28 @@ impl Emitter<'_> {
     pub(super) fn test_before(&mut self, id: StmtId, instruction: Value) {
         let network = self.shared.network;
         for bound in network.plan.bounds.iter().filter(|bound| bound.statement == id) {
-            self.test_address(bound);
+            // Up to the size of an element, the subscript cannot spoil the alignment.
+            let address = instruction.address().filter(|_| self.task.runs_ahead);
+            let is_by_elements = |at: &Value| {
+                at.is(Opcode::LLVMGetElementPtr)
+                    && self.builder.module.size_of(at.indexed_type()) > 1
+                    && instruction.alignment() <= WIDEST_ELEMENT
+            };
+            self.test_address(
+                bound,
+                address.filter(|at| !is_by_elements(at)).map_or(1, |_| instruction.alignment()),
+            );
         }
         if self.task.runs_ahead && network.region.statements[id].hazard == Hazard::Division {
             self.test_division(instruction);
         }
+        let statement = &network.region.statements[id];
+        if let Some(trips) = self.trips.filter(|_| statement.is_dear()) {
+            self.spend(trips, statement.cost as i64);
+        }
     }
 
-    fn test_address(&mut self, &Bound { address, base, range, .. }: &Bound) {
+    fn test_address(&mut self, &Bound { address, base, range, .. }: &Bound, alignment: u32) {
         let lifted = self.shared.lifted;
         let address = &lifted.addresses[address];
         let [pointer, root] =
@@ -51,10 +66,16 @@ impl Emitter<'_> {
         let range = range.meet(Interval::new(-most, most));
         let [first, length] = [range.low - address.start, range.high + 1 - range.low]
             .map(|it| builder.word(it as i64));
+        let excess = builder.binary(
+            Opcode::LLVMAnd,
+            builder.freeze(builder.to_word(pointer)),
+            builder.word(i64::from(alignment) - 1),
+        );
         let offset = builder.subtract(builder.to_word(pointer), builder.to_word(root));
         // An address that the program never comes to may be poison.
         let offset = builder.subtract(builder.freeze(offset), first);
         for is_outside in [
+            builder.is_not_zero(excess),
             builder.compare(LLVMIntUGT, bytes, length),
             builder.compare(LLVMIntUGT, offset, builder.subtract(length, bytes)),
         ] {
@@ -101,8 +122,7 @@ impl Emitter<'_> {
         let (Some(trips), Some(&counting)) = (self.trips, self.task.counted.get(&of)) else {
             return;
         };
-        let left = self.builder.read(trips);
-        self.builder.store(self.builder.subtract(left, left.ty().constant(1)), trips);
+        self.spend(trips, 1);
         if counting == Counting::EachTrip {
             self.test_trips(trips);
         }
@@ -118,6 +138,11 @@ impl Emitter<'_> {
         if let Some(trips) = self.trips.filter(|_| self.task.counted.iter().any(is_entered)) {
             self.test_trips(trips);
         }
+    }
+
+    fn spend(&self, trips: Value, count: i64) {
+        let left = self.builder.read(trips);
+        self.builder.store(self.builder.subtract(left, left.ty().constant(count)), trips);
     }
 
     fn test_trips(&mut self, trips: Value) {

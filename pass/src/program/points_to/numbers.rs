@@ -31,15 +31,17 @@ impl PointsTo {
         self.changed |= self.may_be_address.insert(number);
     }
 
-    /// For all but loads and calls of the program's functions.
+    /// Apart from what memory holds, and from calls of the program's functions.
     pub(super) fn follow_number(&mut self, instruction: Value) {
         use Opcode::*;
-        if instruction.ty().is_pointer() || instruction.ty().is_void() {
+        let is_subscript = instruction.is(LLVMGetElementPtr);
+        if (instruction.ty().is_pointer() && !is_subscript) || instruction.ty().is_void() {
             return;
         }
         let from_operands = || instruction.operands().into_iter().any(|it| self.may_be_address(it));
         let is_suspect = match instruction.opcode() {
-            Some(LLVMLoad | LLVMICmp | LLVMFCmp) => false,
+            // A table can decode an address, so what is loaded is as suspect as its subscript.
+            Some(LLVMLoad | LLVMGetElementPtr) => from_operands(),
             Some(LLVMCall | LLVMInvoke | LLVMCallBr) => {
                 libc::lookup(instruction).is_some_and(|call| {
                     call.effect == Effect::Input || !call.buffers.is_empty() || from_operands()

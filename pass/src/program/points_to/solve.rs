@@ -250,7 +250,7 @@ impl PointsTo {
                 let (value, tag) = (instruction.operand(0), instruction.tagged_scalar());
                 let bytes = self.targets(instruction.operand(1)).shifted(self.bytes_of(value));
                 self.store(&bytes, tag, &self.union(vec![value]));
-                if self.may_be_address(value) {
+                if !value.ty().is_pointer() && self.may_be_address(value) {
                     self.write_data(&bytes, tag);
                 }
             }
