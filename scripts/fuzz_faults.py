@@ -44,7 +44,7 @@ EMPTY_TARGETS_ALIAS_NOTHING = (
 
 
 def ignored_stores(condition: str) -> Patch:
-    sound = "if self.may_be_address(value) { self.write_data(&bytes, tag); }"
+    sound = "self.write_data(&bytes, tag)"
     return Patch(SOLVE, sound, f"if !{condition} {{ {sound} }}")
 
 
