@@ -4,8 +4,9 @@
 use super::{hook, libc, source_of};
 use crate::edit::{GENERATED, SEQUENTIAL_ATTRIBUTES};
 use crate::fusion;
-use crate::llvm::{Builder, Function, Module, Opcode, Place, Value};
-use std::collections::HashMap;
+use crate::llvm::{Analyses, Block, Builder, Function, Loop, Module, Opcode, Place, Value};
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 
 /// Marks a function, in case LTO brings it here again.
 const AUDITED: &str = "kpn-audited";
@@ -23,12 +24,34 @@ pub fn instrument_rest(module: Module) {
         SEQUENTIAL_ATTRIBUTES.iter().for_each(|name| function.remove(Place::Whole, name));
         let mut instrumenter = Instrumenter::new(function);
         fusion::preserving(function, || {
-            let instructions: Vec<Value> = function.instructions().collect();
+            let spared = rounded_by_the_vectoriser(function);
+            let blocks = function.blocks().into_iter().filter(|block| !spared.contains(block));
+            let instructions: Vec<Value> = blocks.flat_map(Block::instructions).collect();
             instrumenter.copied_parameters();
             instructions.into_iter().for_each(|instruction| instrumenter.instruction(instruction));
         });
         function.verify();
     }
+}
+
+/// The loops whose floating-point results would change if hooks kept them from being vectorised:
+/// those with a pragma that reorders sums, and those that may call a vector library.
+fn rounded_by_the_vectoriser(function: Function) -> HashSet<Block> {
+    let (analyses, mut blocks) = (LazyCell::new(|| Analyses::of(function)), HashSet::new());
+    for value in function.instructions().filter(|value| value.ty().is_floating()) {
+        let block = value.block().expect("an instruction");
+        let of = match value.callee() {
+            None if value.is(Opcode::LLVMPHI) => {
+                analyses.loop_at(block).filter(|of| of.allows_reordering())
+            }
+            Some(_) if !value.has_side_effects() && value.has_vector_variant() => {
+                analyses.loop_for(block)
+            }
+            _ => None,
+        };
+        blocks.extend(of.into_iter().flat_map(Loop::blocks));
+    }
+    blocks
 }
 
 /// What a load, a store or an atomic update touches.
