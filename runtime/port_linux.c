@@ -93,6 +93,36 @@ static bool page_is_readable(uintptr_t page) {
   return result >= 0 || result == -EAGAIN;
 }
 
+struct probe {
+  uintptr_t next, last; /* the first page that is not yet known to be readable, and the last */
+  bool done;
+};
+
+/* A mapping has one protection, but its file may end before it does. So its last page tells. */
+static bool probe_mapping(const struct port_mapping *mapping, void *context) {
+  struct probe *probe = context;
+  if (mapping->end <= probe->next)
+    return true;
+  uintptr_t last = min(probe->last, mapping->end - __getpagesize());
+  if (mapping->start > probe->next || !page_is_readable(last))
+    return false;
+  probe->next = mapping->end;
+  return !(probe->done = last == probe->last);
+}
+
+static bool pages_are_readable(uintptr_t first, uintptr_t last) {
+  enum { MOST_SINGLE_PAGES = 512 }; /* which take as long as reading the mappings */
+  uintptr_t page = __getpagesize();
+  struct probe probe = {first, last, false};
+  if ((last - first) / page > MOST_SINGLE_PAGES && kpn1_port_mappings(probe_mapping, &probe))
+    return probe.done;
+  /* Backwards, because a range that is too long is the likely mistake. */
+  for (uintptr_t at = last; page_is_readable(at); at -= page)
+    if (at == first)
+      return true;
+  return false;
+}
+
 /* A span is only a bound. Where it reaches into a redzone, copying it would be reported. */
 __attribute__((weak)) void *__asan_region_is_poisoned(const void *start, size_t bytes);
 
@@ -102,11 +132,8 @@ bool kpn1_port_readable(const void *start, size_t bytes) {
   uintptr_t page = __getpagesize(), last = (uintptr_t)start + (bytes - 1);
   if (last < (uintptr_t)start)
     return false;
-  /* Backwards, because a range that is too long is the likely mistake. */
-  for (uintptr_t at = last & -page; page_is_readable(at); at -= page)
-    if (at <= (uintptr_t)start)
-      return !__asan_region_is_poisoned || !__asan_region_is_poisoned(start, bytes);
-  return false;
+  return pages_are_readable((uintptr_t)start & -page, last & -page) &&
+         (!__asan_region_is_poisoned || !__asan_region_is_poisoned(start, bytes));
 }
 
 /* A set-user-ID program must not append to a file that its invoker chose. */

@@ -217,6 +217,18 @@ static void unloading_ends_the_helpers(void) {
   }
 }
 
+static void long_ranges_are_judged_by_their_mappings(void) {
+  size_t page = getpagesize(), half = 1024 * page;
+  char *pages = mmap(NULL, 2 * half, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mprotect(pages + half, page, PROT_READ | PROT_WRITE);
+  CHECK(kpn1_readable(pages + 1, 2 * half - 1));
+  mprotect(pages + half, page, PROT_NONE);
+  CHECK(kpn1_readable(pages, half) && !kpn1_readable(pages, 2 * half));
+  munmap(pages + half, page);
+  CHECK(!kpn1_readable(pages, 2 * half) && kpn1_readable(pages + half + page, half - page));
+  munmap(pages, 2 * half);
+}
+
 static void readable_means_every_page(void) {
   size_t page = getpagesize();
   char *pages = mmap(NULL, 4 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -338,6 +350,7 @@ int main(int argc, char **argv) {
   in_child(generations);
 #endif
   readable_means_every_page();
+  long_ranges_are_judged_by_their_mappings();
   helpers_take_part();
   helpers_match_a_deeper_stack();
   many_threads_share_a_site();
