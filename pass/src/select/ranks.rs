@@ -2,6 +2,7 @@
 
 use super::Selector;
 use super::parts::Part;
+use crate::hints::marks;
 use crate::llvm::{Function, Loop};
 use crate::program::{cost, known_callee, libc};
 use std::collections::{HashMap, HashSet};
@@ -87,11 +88,13 @@ impl Selector<'_> {
         self.share(part).is_some_and(|share| share >= HOT_SHARE)
     }
 
-    /// Whether it runs once, and too briefly to matter.
+    /// Whether it runs once, and too briefly to matter. A hint shows that its loop does matter.
     pub(super) fn is_set_up(&mut self, part: Part) -> bool {
         let (duration, share) = (self.duration(part), self.share(part).unwrap_or(1.0));
         self.ranks.run_once.contains(&part)
             && duration < LONGEST_SET_UP
+            && share < HOT_SHARE
+            && !matches!(part, Part::Loop(of) if !marks::of_loop(of).is_empty())
             && (share < COLD_SHARE_BY_GUESS
                 || ((share < COLD_SHARE || duration < LEAST_SINGLE_RUN)
                     && matches!(part, Part::Loop(of) if self.has_fixed_work(of))))
