@@ -1,5 +1,6 @@
 /* The audit calls the kernel directly. That leaves errno alone, and a program may have functions
  * of its own that are called `mmap` or `write`. */
+#include "../system_call.h"
 #include "audit.h"
 #include <asm/unistd.h>
 #include <errno.h>
@@ -11,32 +12,7 @@
 enum { FALSE_FACT = 86, STANDARD_ERROR = 2, LEAST_PAGE = 4096, SIGNAL_SET_BYTES = 8 };
 
 static long kernel(long number, long a, long b, long c, long d, long e) {
-#if defined(__x86_64__)
-  register long fourth __asm__("r10") = d, fifth __asm__("r8") = e, sixth __asm__("r9") = 0;
-  __asm__ volatile("syscall"
-                   : "+a"(number)
-                   : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
-                   : "rcx", "r11", "memory");
-  return number;
-#elif defined(__aarch64__)
-  register long x8 __asm__("x8") = number, x0 __asm__("x0") = a, x1 __asm__("x1") = b,
-                   x2 __asm__("x2") = c, x3 __asm__("x3") = d, x4 __asm__("x4") = e,
-                   x5 __asm__("x5") = 0;
-  __asm__ volatile("svc 0"
-                   : "+r"(x0)
-                   : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
-                   : "memory");
-  return x0;
-#elif defined(__riscv)
-  register long a7 __asm__("a7") = number, a0 __asm__("a0") = a, a1 __asm__("a1") = b,
-                   a2 __asm__("a2") = c, a3 __asm__("a3") = d, a4 __asm__("a4") = e,
-                   a5 __asm__("a5") = 0;
-  __asm__ volatile("ecall"
-                   : "+r"(a0)
-                   : "r"(a7), "r"(a1), "r"(a2), "r"(a3), "r"(a4), "r"(a5)
-                   : "memory");
-  return a0;
-#endif
+  return system_call(number, a, b, c, d, e, 0);
 }
 
 void *kpn1_audit_map(size_t bytes) {

@@ -100,3 +100,17 @@ def choose_layout(s: Source) -> Layout:
             member, nested_member, rows, rows, last_member, last_member, union, reused, reused
         )(s)
     return s.one_of(plain, plain, plain, member)(s)
+
+
+def two_stages(s: Source) -> tuple[str, str]:
+    """Statements with their state in one context. At times the first strays into the second's."""
+    s.rows_run_on = True
+    width = s.one_of(4, 6, 12)
+    members = ["u32 at", f"u32 rows[2][{width}]"]
+    s.rng.shuffle(members)
+    context = s.variable("context", s.structure("stages", members))
+    stray = f"(i == {s.one_of(3, 9, 20, 1000)} ? {width} : 0)"
+    own = f"{context}.rows[0][{s.one_of('picks[i]', 'x', f'{context}.at++')} % {width} + {stray}]"
+    other = f"{context}.rows[1][i % {width}]"
+    first = f"{{ u32 *word = &{own}; x = *word = {s.work}(x + *word); }}"
+    return first, f"x = {other} = {s.work}(x + {other});"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fuzz_real import accesses, callees, exits, links, streams
 from fuzz_real.accesses import Role, Use
-from fuzz_real.layouts import plain
+from fuzz_real.layouts import plain, two_stages
 from fuzz_real.objects import Object
 from fuzz_real.routes import travel
 from fuzz_real.source import Scope, Source, Theme
@@ -83,6 +83,8 @@ def loop(s: Source, scope: Scope, uses: list[Use], returns: str) -> None:
         iteration.add(0.1, 0.9, s.one_of(f"x += {word};", f"{word} += x;"), step)
     iteration.add(0.1, 0.6, f"x = {s.work}(x);")
     add_calls(s, uses, iteration)
+    if s.wants(Theme.LAYOUTS, 0.15):
+        iteration.add(0.1, 0.9, *two_stages(s))
     if s.wants(Theme.EXITS, 0.9):
         leaving = exits.choose_exit(s, returns)
         iteration.add(0.5, 1, leaving.statement)
