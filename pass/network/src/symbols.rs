@@ -349,6 +349,10 @@ impl Symbols {
             if let Some(end) = self.bound_by_cases(symbol, &slope, &rest, side, assumed) {
                 return Some(end);
             }
+            if let Some(end) = self.without_remainder(symbol, &slope, &rest, side) {
+                poly = end;
+                continue;
+            }
             let side = if self.rises(&slope, assumed)? { side } else { side.flipped() };
             poly = rest + slope * self.symbol_bound(symbol, side, assumed)?;
         }
@@ -378,6 +382,24 @@ impl Symbols {
         let (a, b) = (a?, b?);
         assumed.append(&mut needed);
         Some(if is_min { self.min(a, b) } else { self.max(a, b) })
+    }
+
+    /// Bounds `slope * symbol + rest` where a quotient cancels against its dividend, as in `x % 8`.
+    fn without_remainder(
+        &self,
+        symbol: SymbolId,
+        slope: &Poly,
+        rest: &Poly,
+        side: Side,
+    ) -> Option<Poly> {
+        let SymbolKind::Quotient(dividend, divisor) = &self[symbol].kind else { return None };
+        let factor = slope.as_constant().filter(|slope| slope % divisor == 0)? / divisor;
+        // The sum is `whole - factor * remainder`.
+        let whole = dividend.clone() * factor + rest;
+        let mut changing = dividend.symbols().filter(|&own| self[own].scope.is_some());
+        changing.all(|own| whole.symbols().all(|other| other != own)).then_some(())?;
+        let remainder = if (factor < 0) == (side == Side::Upper) { divisor - 1 } else { 0 };
+        Some(whole.clone() - factor * remainder)
     }
 
     fn rises(&self, slope: &Poly, assumed: &mut Vec<Poly>) -> Option<bool> {

@@ -128,3 +128,14 @@ fn a_triangular_counter_cancels_against_its_limit() {
     let j = symbols.counter(LoopId::new(1), Some(i.clone()), 1000);
     assert_eq!(symbols.bounds(&(i - j), &mut Vec::new()), Some((0.into(), n)));
 }
+
+#[test]
+fn a_remainder_is_bounded_by_its_divisor() {
+    let mut symbols = Symbols::default();
+    let n = Poly::from(symbols.opaque(Interval::new(0, 1000), None));
+    let i = Poly::from(symbols.counter(LoopId::new(0), Some(n.clone()), 1000)) + &n;
+    let remainder = i.clone() - symbols.quotient(i, 8) * 8;
+    let mut bounds = |factor: i128| symbols.bounds(&(remainder.clone() * factor), &mut Vec::new());
+    assert_eq!(bounds(4), Some((0.into(), 28.into())));
+    assert_eq!(bounds(-4), Some(((-28).into(), 0.into())));
+}
