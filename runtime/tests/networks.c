@@ -148,7 +148,7 @@ static kpn_word fly(kpn_word least_slots, kpn_word most_bytes) {
   const struct kpn_buffer buffers[] = {NUMBERS, {KPN_BUFFER_PER_UNIT, 0, UNIT_BYTES, NULL}};
   struct kpn_site site = {
       .flags = KPN_SITE_FORCED, .least_slots = least_slots, .most_bytes = most_bytes};
-  struct kpn_gate gate = {{0}};
+  struct kpn_gate gate = {0};
   struct flight flight = {0};
   struct kpn_network network = {.site = &site,
                                 .gate = &gate,

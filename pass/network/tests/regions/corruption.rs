@@ -107,7 +107,7 @@ fn a_wavefront_without_its_skew() {
 fn an_assumed_bound_that_nothing_tests() {
     let network = planned(examples::members());
     assert_eq!(network.plan.bounds.len(), 2, "{network}");
-    assert_names(&faults(&network, |plan| drop(plan.bounds.pop())), "nothing tests the address");
+    assert_names(&faults(&network, |plan| _ = plan.bounds.pop()), "nothing tests the address");
 }
 
 #[test]
