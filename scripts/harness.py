@@ -174,7 +174,8 @@ def build(
     diagnostics = run_compiler([*driver, "-c", source, "-o", object_file], env or {})
     cxx = ["-lstdc++"] if job.source.suffix == ".cpp" else []
     inputs: list[str | Path] = [object_file, *job.others, *libraries, *cxx, "-lm"]
-    diagnostics += run_compiler([*driver, *inputs, "-o", executable], env or {})
+    linked = run_compiler([*driver, *inputs, "-o", executable], env or {})
+    diagnostics += linked.replace(f"{home}/", "")  # so that two builds' warnings compare equal
     code = b"" if "-flto" in job.flags else object_file.read_bytes()  # only the link makes any
     return Binary(executable, code, diagnostics)
 

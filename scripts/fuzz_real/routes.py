@@ -34,7 +34,7 @@ def as_structure(s: Source, pointer: str) -> Slot:
 def as_number(s: Source, _pointer: str) -> Slot:
     return s.one_of(
         Slot("uintptr_t @", "@ = (uintptr_t)$;"),
-        Slot("intptr_t @", "@ = (uintptr_t)$ - (uintptr_t)noise;", "((uintptr_t)noise + @)"),
+        Slot("intptr_t @", "@ = (uintptr_t)$ - (uintptr_t)&stdin;", "((uintptr_t)&stdin + @)"),
         Slot("intptr_t @", "@ = (uintptr_t)stdin - (uintptr_t)$;", "((uintptr_t)stdin - @)"),
         Slot("uintptr_t @", "@ = ~(uintptr_t)$;", "~@"),
         Slot("double @", "@ = (uintptr_t)$;", "(uintptr_t)@"),
