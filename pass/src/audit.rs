@@ -10,6 +10,7 @@ mod formulas;
 mod libc;
 mod program;
 mod region;
+mod rereading;
 mod statements;
 
 pub use program::instrument_rest;

@@ -41,6 +41,7 @@ mod statements;
 mod surroundings;
 
 pub use boundary::{Boundary, DECLINED, RESUME, unit_start};
+pub use hoist::is_early_read;
 pub use once::lift_sequence;
 
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};

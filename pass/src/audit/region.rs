@@ -3,7 +3,7 @@
 
 use super::claims::{Claims, Copied};
 use super::program::{Instrumenter, direct_access};
-use super::{falsify, holds, hook, source_of, statements};
+use super::{falsify, holds, hook, rereading, source_of, statements};
 use crate::emit::{Guard, abi, limit, test_requirements};
 use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
 use crate::llvm::{Block, Builder, Location, Module, Value};
@@ -41,7 +41,7 @@ pub fn complete(
     let plan = builder.variable(module.pointer());
     let gate = beginning.at(exchange(lifted), Boundary::GATE);
     hook(&beginning, "begin", &[beginning.read(plan), gate]);
-    for load in in_front {
+    for &load in &in_front {
         if let Some(access) = direct_access(load).filter(|access| !access.writes) {
             access.report(&beginning, claims.add_early_read(&source_of(load, host)) as i64, None);
         }
@@ -56,6 +56,9 @@ pub fn complete(
     outside.into_iter().for_each(|instruction| others.instruction(instruction));
     add_ends(lifted, network);
     add_units(lifted);
+    if network.region.tests().next().is_some() {
+        rereading::at_each_use(lifted, &in_front);
+    }
     let asking = Builder::before(function.entry().terminator());
     let places = [Boundary::GATE, Boundary::FUEL].map(|at| asking.at(exchange(lifted), at));
     marker::call(&asking, marker::REQUIRE, &[holds(&asking, "ask", &places)]);

@@ -27,7 +27,11 @@ struct Write {
 /// The loads that [`invariants`] moved, as far as later passes have kept them.
 pub(super) fn early_reads(of: Loop) -> Vec<Value> {
     let instructions = of.header().function().instructions();
-    instructions.filter(|&load| load.tag(EARLY).is_some() && !of.defines(load)).collect()
+    instructions.filter(|&load| is_early_read(load) && !of.defines(load)).collect()
+}
+
+pub fn is_early_read(instruction: Value) -> bool {
+    instruction.tag(EARLY).is_some()
 }
 
 pub(super) fn invariants(
