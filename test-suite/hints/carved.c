@@ -27,7 +27,7 @@ NOINLINE void run(struct filter *filter, int rows) {
 }
 
 UNTOUCHED int main(int argc, char **argv) {
-  struct filter filter;
+  static struct filter filter; /* below the heap, since the last piece has no end */
   int width = unknown(100);
   prepare(&filter, width, argc > 1 ? width + 3 : 3);
   run(&filter, 60);
