@@ -366,6 +366,16 @@ impl Region {
         self.statements.keys().filter(|&id| self.statements[id].accesses.iter().any(|it| it.tested))
     }
 
+    pub(crate) fn written_bases(&self) -> BTreeSet<BaseId> {
+        let accesses = self.statements.values().flat_map(|statement| &statement.accesses);
+        accesses.filter(|it| it.writes).map(|it| it.base).collect()
+    }
+
+    pub(crate) fn may_alias_any(&self, base: BaseId, others: &BTreeSet<BaseId>) -> bool {
+        (self.may_alias.iter())
+            .any(|&(a, b)| (a == base && others.contains(&b)) || (b == base && others.contains(&a)))
+    }
+
     pub fn loop_of(&self, statement: StmtId) -> LoopId {
         self.blocks[self.statements[statement].block].within
     }

@@ -7,7 +7,7 @@
 use super::{Check, Use, checks, span};
 use crate::symbols::Side;
 use crate::{Access, BaseId, Interval, Poly, Region};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// How assumptions may be checked.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,13 +36,10 @@ pub(super) fn assume(region: &mut Region, checking: Checking) -> Assumed {
             by_base.entry(access.base).or_default().push(Use { statement, index });
         }
     }
-    let accesses = region.statements.values().flat_map(|statement| &statement.accesses);
-    let written: BTreeSet<BaseId> = accesses.filter(|it| it.writes).map(|it| it.base).collect();
+    let written = region.written_bases();
     let mut assumed = Assumed::default();
     for (base, uses) in by_base {
-        let meets_writes = (region.may_alias.iter()).any(|&(a, b)| {
-            (a == base && written.contains(&b)) || (b == base && written.contains(&a))
-        });
+        let meets_writes = region.may_alias_any(base, &written);
         if !region.bases[base].is_fixed() || !(meets_writes || written.contains(&base)) {
             continue;
         }

@@ -3,7 +3,7 @@
 use super::isl::{Executions, Solver};
 use super::subscripts::{Footprint, merge_neighbours};
 use super::{Cell, Storage};
-use crate::{Condition, LoopId, OUTER, Region, StmtId, TICK};
+use crate::{Condition, LoopId, OUTER, Poly, Region, StmtId, SymbolKind, TICK};
 use isl_rs::Set;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -54,11 +54,30 @@ pub(super) fn prove(
             && writes[0].dimensions == 0
             && is_never_written(&cover, bytes, &writes, Executions::Ever)
     };
-    let live = base.read_elsewhere || !exposed.iter().all(fixed_border);
+    let live = base.read_elsewhere
+        || !exposed.iter().all(fixed_border)
+        || may_be_read_unguarded(region, cell, footprints);
     if live {
         last_copy_is_complete(&mut cover, &writes)?;
     }
     Some(Storage::Private { copy_in: live || !exposed.is_empty(), live })
+}
+
+/// Whether the writes may cover the reads only because what was loaded in front of the loop stays
+/// the same. Where the guard or a test finds that it need not, the sequential loop runs instead,
+/// and may read what an earlier run left.
+fn may_be_read_unguarded(region: &Region, cell: &Cell, footprints: &[Footprint]) -> bool {
+    if region.bases[cell.base].used_once && region.tests().next().is_none() {
+        return false;
+    }
+    let (symbols, written) = (&region.symbols, region.written_bases());
+    let conditions = footprints.iter().flat_map(|it| &it.conditions).map(Condition::poly);
+    let polys = footprints.iter().flat_map(Footprint::polys).chain(conditions);
+    let is_parameter =
+        |id| symbols[id].scope.is_none() && matches!(symbols[id].kind, SymbolKind::Opaque);
+    let may_change = |base| written.contains(&base) || region.may_alias_any(base, &written);
+    region.early_reads.iter().any(|read| may_change(read.base))
+        && symbols.closure(polys.flat_map(Poly::symbols)).into_iter().any(is_parameter)
 }
 
 fn is_never_written(
