@@ -2,17 +2,10 @@
 //
 // RUN: ulimit -s 8192 && %same %s
 
-#include <math.h>
+#include "Inputs/deep.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <ucontext.h>
-static double deep(int depth, double x) {
-  double local[128];
-  for (int k = 0; k < 128; k++) local[k] = x + k;
-  if (!depth) return sin(x);
-  double below = deep(depth - 1, x + 1);
-  return local[(int)fabs(below * 100) % 128] * 1e-6 + sin(below);
-}
 static double a[100]; int depth = 20000;
 static void body(void) { for (int i = 0; i < 100; i++) a[i] = deep(depth, i); } // RUNS
 int main(void) {
