@@ -2,6 +2,7 @@
  *
  *     fp_control, fp_set_control   rounding, flush-to-zero and trap masks
  *     fp_traps                     whether that control word lets an exception trap
+ *     fp_flags                     the sticky flags
  *     fp_take_flags                returns the sticky flags and clears them
  *     fp_raise_flags               sets sticky flags, without trapping */
 #ifndef KPN_FPENV_H
@@ -36,6 +37,11 @@ static inline void fp_set_control(kpn_word control) {
   fp_write_mxcsr((control & 0xffff) | (fp_read_mxcsr() & FP_FLAGS));
 }
 static inline bool fp_traps(kpn_word control) { return (control & FP_MASKS) != FP_MASKS; }
+static inline kpn_word fp_flags(void) {
+  uint16_t x87;
+  __asm__ volatile("fnstsw %0" : "=m"(x87) : : "memory");
+  return (fp_read_mxcsr() | x87) & FP_FLAGS;
+}
 static inline kpn_word fp_take_flags(void) {
   uint16_t x87;
   uint32_t mxcsr = fp_read_mxcsr();
@@ -103,6 +109,7 @@ static inline void fp_set_control(kpn_word control) {
   __asm__ volatile(FP_WRITE_CONTROL : : "r"(control) : "memory");
 }
 static inline bool fp_traps(kpn_word control) { return control & FP_TRAPS; }
+static inline kpn_word fp_flags(void) { return fp_read_status() & FP_FLAGS; }
 static inline kpn_word fp_take_flags(void) {
   kpn_word status = fp_read_status();
   if (status & FP_FLAGS)

@@ -43,6 +43,7 @@ uint64_t kpn1_port_headroom(void);
 struct port_mapping {
   uintptr_t start, end;
   bool writable, shared;
+  bool is_device; /* or anonymous and shared */
   uint64_t inode; /* 0 if it has no file */
 };
 

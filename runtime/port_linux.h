@@ -44,6 +44,11 @@ struct kernel_time {
   long seconds, nanoseconds;
 };
 
+/* ---- port_linux_process.c ---- */
+
+/* The number after a label in /proc/self/status, or UINT64_MAX. */
+uint64_t kpn1_process_status(const char *label);
+
 /* ---- port_linux_symbols.c: both return null if there is no such function ---- */
 
 void *kpn1_find_in_vdso(const char *name);

@@ -22,6 +22,7 @@ static bool visit_mapping(char *line, void *context) {
   for (int skipped = 0; skipped < 3; skipped++)
     kpn1_parse_number(&line, 16);
   mapping.inode = kpn1_parse_number(&line, 10);
+  mapping.is_device = !strncmp(line + strspn(line, " "), "/dev/", 5);
   return walk->visit(&mapping, walk->context);
 }
 
@@ -44,8 +45,7 @@ static bool match_field(char *line, void *context) {
   return false;
 }
 
-/* UINT64_MAX if it cannot be read. */
-static uint64_t status_of(const char *label) {
+uint64_t kpn1_process_status(const char *label) {
   struct status_field field = {label, UINT64_MAX};
   kpn1_read_lines("/proc/self/status", match_field, &field);
   return field.value;
@@ -55,12 +55,12 @@ __attribute__((weak)) void __tsan_init(void);
 
 uint64_t kpn1_port_threads(void) {
   /* ThreadSanitizer starts one of its own along with the program's first. */
-  return __libc_single_threaded ? 1 : status_of("Threads:") - (__tsan_init != NULL);
+  return __libc_single_threaded ? 1 : kpn1_process_status("Threads:") - (__tsan_init != NULL);
 }
 
 static uint64_t left_of(int resource, const char *kibibytes_used) {
   uint64_t limit = kpn1_kernel_limit(resource);
-  return limit == UINT64_MAX ? limit : limit - min(times(status_of(kibibytes_used), 1024), limit);
+  return limit == UINT64_MAX ? limit : limit - min(times(kpn1_process_status(kibibytes_used), 1024), limit);
 }
 
 uint64_t kpn1_port_headroom(void) {

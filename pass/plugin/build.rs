@@ -54,11 +54,12 @@ struct Runtime {
     targets: &'static [Target],
 }
 
-const FOLDERS: [&str; 4] = [
+const FOLDERS: [&str; 5] = [
     "../../../runtime",
     "../../../runtime/static",
     "../../../runtime/profile",
     "../../../runtime/audit",
+    "../../../runtime/scout",
 ];
 const SHIM: &str = "../../shim";
 
@@ -90,6 +91,21 @@ const RUNTIMES: &[Runtime] = &[
         optimise: &["-passes=globaldce"],
         needs_libc: true,
         targets: &[X86_64, AARCH64, RISCV64],
+    },
+    Runtime {
+        name: "scout",
+        takes: |source| {
+            let name = source.file_name().unwrap_or_default().to_string_lossy();
+            let port = ["", "_cores", "_kernel", "_process", "_symbols"];
+            source.starts_with(FOLDERS[4])
+                || ["settings.c", "sync.c"].contains(&&*name)
+                || port.iter().any(|part| name == format!("port_linux{part}.c"))
+        },
+        // Without builtins, no loop of the tracker becomes a call of libc.
+        flags: &["-O2", "-fPIE", "-fno-builtin", "-ftls-model=local-exec", "-fno-unroll-loops", "-fno-vectorize"],
+        optimise: &["-passes=globaldce"],
+        needs_libc: true,
+        targets: &[X86_64],
     },
     Runtime {
         name: "bare-metal",

@@ -38,7 +38,7 @@ using namespace llvm;
 
 namespace {
 
-enum class Stage { Start, Optimiser, Link }; // as in src/llvm.rs
+enum class Stage { Start, Optimiser, Link, End }; // as in src/llvm.rs
 
 using RunFn = bool (*)(Module *, Stage, bool optimising);
 
@@ -72,7 +72,7 @@ struct KpnPass : PassInfoMixin<KpnPass> {
     SaveAndRestore Running(Current, &Own);
     if (!Run(&M, When, Level != OptimizationLevel::O0))
       return PreservedAnalyses::all();
-    if (When == Stage::Start)
+    if (When == Stage::Start || When == Stage::End)
       return PreservedAnalyses::none();
     // GlobalsAA survives invalidation unless it is named, and addresses of globals now escape.
     auto Nothing = PreservedAnalyses::none();
@@ -159,6 +159,8 @@ void kpn_register(PassBuilder *PB, RunFn Run) {
   PB->registerPipelineStartEPCallback(At(Stage::Start));
   PB->registerOptimizerEarlyEPCallback(At(Stage::Optimiser));
   PB->registerFullLinkTimeOptimizationEarlyEPCallback(At(Stage::Link));
+  PB->registerOptimizerLastEPCallback(At(Stage::End));
+  PB->registerFullLinkTimeOptimizationLastEPCallback(At(Stage::End));
   PB->registerPipelineParsingCallback([Run, PB](StringRef Name, ModulePassManager &MPM, auto) {
     if (Name == "kpn")
       MPM.addPass(KpnPass(Run, Stage::Optimiser, *PB, OptimizationLevel::O2));
@@ -425,6 +427,11 @@ Constant *kpn_constant_at(Constant *Pointer, int64_t Offset, Type *Ty) {
   return ConstantFoldLoadFromConstPtr(Pointer, Ty, Bytes, Layout);
 }
 
+bool kpn_may_return_twice(CallBase *Call) { return Call->hasFnAttr(Attribute::ReturnsTwice); }
+Type *kpn_by_value_type(CallBase *Call, unsigned Index) { return Call->getParamByValType(Index); }
+bool kpn_is_position_independent_executable(Module *M) {
+  return M->getPIELevel() != PIELevel::Default;
+}
 bool kpn_is_speculatable(Instruction *I) { return isSafeToSpeculativelyExecute(I); }
 bool kpn_has_side_effects(Instruction *I) {
   return I->mayHaveSideEffects() || I->mayReadFromMemory();
@@ -482,6 +489,13 @@ void kpn_take_body(Function *F, Function *Copy) {
   Copy->eraseFromParent();
 }
 void kpn_drop_unreachable(Function *F) { EliminateUnreachableBlocks(*F); }
+void kpn_strip_debug_information(Function *F) { stripDebugInfo(*F); }
+void kpn_gut(Function *F) {
+  GlobalValue::LinkageTypes Linkage = F->getLinkage();
+  F->deleteBody();
+  F->setLinkage(Linkage);
+  new UnreachableInst(F->getContext(), BasicBlock::Create(F->getContext(), "", F));
+}
 bool kpn_inline(CallBase *Call) {
   InlineFunctionInfo Info;
   return InlineFunction(*Call, Info).isSuccess();

@@ -21,9 +21,10 @@ mod task;
 
 pub use entry::{limit, test_requirements};
 pub use errno::can_be_ordered as errno_can_be_ordered;
-pub use gate::add_gates;
+pub use gate::{add_gates, withdraw_promises};
 pub use guard::Guard;
 pub use runtime::Runtime;
+pub use site::is_site;
 
 use crate::lift::Lifted;
 use crate::llvm::Value;

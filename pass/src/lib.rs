@@ -17,6 +17,7 @@ mod options;
 mod profile;
 mod program;
 mod remarks;
+mod scout;
 mod select;
 mod sequences;
 
@@ -28,7 +29,7 @@ use kpn_network::Profit;
 use llvm::{Diagnostic, Function, Module, Place, Severity, Stage};
 use options::Options;
 use program::Program;
-use select::Outcome;
+use select::{Outcome, Selection};
 use sequences::{Nests, Sequences};
 use std::collections::HashSet;
 use std::panic::{self, AssertUnwindSafe};
@@ -39,7 +40,7 @@ fn run(module: Module, stage: Stage, optimising: bool) -> bool {
         return false;
     };
     match (Options::from_environment(), stage) {
-        (Err(_), Stage::Start) => false,
+        (Err(_), Stage::Start | Stage::End) => false,
         (Err(message), _) => {
             Diagnostic::general(Severity::Error, first, c"Options", message).send();
             false
@@ -47,6 +48,7 @@ fn run(module: Module, stage: Stage, optimising: bool) -> bool {
         (Ok(options), Stage::Start) => {
             optimising && without_panic(first, &options, || hints::attach(module, &options))
         }
+        (Ok(options), Stage::End) => scout::is_requested(module) && add_scout(first, &options),
         (Ok(options), Stage::Optimiser) if options.at_link => false,
         (Ok(options), _) => parallelise(first, &options, optimising) | hints::marks::erase(module),
     }
@@ -95,6 +97,23 @@ fn parallelise(first: Function, options: &Options, optimising: bool) -> bool {
     changed
 }
 
+fn add_scout(first: Function, options: &Options) -> bool {
+    let module = first.module();
+    let original: HashSet<Function> = module.functions().into_iter().collect();
+    let mut is_done = false;
+    let changed = without_panic(first, options, || {
+        let changed = scout::add(module, options);
+        is_done = true;
+        changed
+    });
+    if !is_done {
+        let added = module.functions().into_iter().filter(|it| !original.contains(it));
+        added.filter(|it| it.has_body() && it.value().is_local()).for_each(Function::gut);
+    }
+    erase_unused(module, &original);
+    changed
+}
+
 /// Reports a panic on `function`, and then counts the module as changed.
 fn without_panic(function: Function, options: &Options, work: impl FnOnce() -> bool) -> bool {
     panic::set_hook(Box::new(|_| {}));
@@ -126,7 +145,7 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     let wants_all = options.dumps_sequences() || options.profit() == Profit::Ignored;
     let sequences =
         Sequences::set_off(&program, if wants_all { Nests::Any } else { Nests::Promising });
-    let verdicts = select::verdicts(&program, &sequences, options, budget);
+    let Selection { verdicts, hot_share } = select::verdicts(&program, &sequences, options, budget);
     assert!(!options.inject_panic, "--inject-panic was given");
     let mut remarks: Vec<_> =
         verdicts.iter().map(|verdict| remarks::compose(verdict, options)).collect();
@@ -170,7 +189,10 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
         }
     }
     assert!(!options.inject_late_panic, "--inject-late-panic was given");
+let may_scout = !options.no_scout && !options.audit && !options.compare && options.cores.is_none();
+    program.main().filter(|_| may_scout && hot_share < 0.5).into_iter().for_each(scout::request);
     remarks::send(remarks);
+
     is_reordered || !gates.is_empty()
 }
 

@@ -39,7 +39,9 @@ pub enum Stage {
     /// Before any inlining.
     Start,
     Optimiser,
-    Link,
+        Link,
+    /// After all optimisation.
+    End,
 }
 
 fn c_string(text: &str) -> CString {

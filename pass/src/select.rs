@@ -55,13 +55,19 @@ pub struct Verdict {
     pub outcome: Outcome,
 }
 
+pub struct Selection {
+    pub verdicts: Vec<Verdict>,
+    /// The part of `main`'s estimated time that is in networks.
+    pub hot_share: f64,
+}
+
 /// A verdict on each loop that is worth a look, unless a loop around it has made that needless.
 pub fn verdicts(
     program: &Program,
     sequences: &Sequences,
     options: &Options,
-    budget: Budget,
-) -> Vec<Verdict> {
+        budget: Budget,
+) -> Selection {
     let mut selector = Selector {
         program,
         sequences,
@@ -77,6 +83,7 @@ pub fn verdicts(
         ranks: ranks::Ranks::default(),
         budget,
         depth: 0,
+        covered_share: 0.0,
     };
     let is_called_unseen = |function: &Function| {
         !function.value().is_local()
@@ -84,6 +91,7 @@ pub fn verdicts(
     };
     // If the budget runs out, it should have gone to what the program certainly uses.
     let mut verdicts = selector.visit(program.main().into_iter().collect());
+    let hot_share = selector.covered_share;
     if program.main().is_some() {
         selector.budget.halve();
     }
@@ -99,8 +107,8 @@ pub fn verdicts(
             .visit(program.functions.iter().copied().filter(is_called_unseen).collect())
             .into_iter()
             .filter(is_news),
-    );
-    verdicts
+        );
+    Selection { verdicts, hot_share }
 }
 
 struct Choice {
@@ -136,6 +144,7 @@ struct Selector<'a> {
     ranks: ranks::Ranks,
     budget: Budget,
     depth: usize,
+    covered_share: f64,
 }
 
 impl Selector<'_> {
@@ -158,14 +167,16 @@ impl Selector<'_> {
                 let gain = self.gain(part);
                 let Choice { outcome, looks_inside } =
                     self.choices.remove(&part).expect("a choice for each loop");
-                if let Some(Outcome::Planned(..)) = outcome {
-                    let in_all = gain * self.total_time(part) / self.duration(part).max(1.0);
+                if let Some(Outcome::Planned(_, network)) = &outcome {
+ let in_all = gain * self.total_time(part) / self.duration(part).max(1.0);
                     networks.push((
                         is_covered,
                         in_all,
                         self.is_hot(part) && !is_covered,
                         verdicts.len(),
                     ));
+                    if !is_covered && self.duration(part) >= LONG_ITERATION && network.plan.estimate.speed_up(2) >= LONG_SHOT_SPEED_UP {
+ self.covered_share += self.share(part).unwrap_or(0.0); }
                     is_covered = true;
                 }
                 // The loops in a fallback that was given up would be a far worse one.

@@ -32,6 +32,9 @@ pub struct Options {
     /// Let a loop consume what a pipe or socket holds past an exit that is not yet decided.
     #[arg(long)]
     pub read_ahead: bool,
+    /// Start no copy of the process to work ahead of a loop that has no network.
+    #[arg(long)]
+    pub no_scout: bool,
     /// Find the write that feeds each read, and report the channels that this gives.
     #[arg(long)]
     pub dataflow: bool,

@@ -223,7 +223,7 @@ impl<'a> Gate<'a> {
 }
 
 /// LLVM has inferred these attributes for the host and its callers, and threads make them false.
-fn withdraw_promises(host: Function) {
+pub fn withdraw_promises(host: Function) {
     let (mut work, mut seen) = (vec![host], HashSet::from([host]));
     while let Some(function) = work.pop() {
         SEQUENTIAL_ATTRIBUTES.iter().for_each(|name| function.remove(Place::Whole, name));

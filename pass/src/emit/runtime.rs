@@ -7,7 +7,7 @@
 mod process;
 
 use crate::edit::GENERATED;
-use crate::llvm::{self, Function, Module, Place, Value};
+use crate::llvm::{self, Embedded, Function, Module, Place, Value};
 use crate::options::Options;
 use std::hash::{DefaultHasher, Hasher};
 
@@ -70,6 +70,15 @@ impl Runtime {
         })
     }
 
+    /// It finds its shadow at a fixed distance below the program, and its flags in the executable.
+    pub fn of_scout(module: Module) -> Option<Self> {
+        let target = target_of(&module.triple(), &[]);
+        let is_it = |it: &&Embedded| it.name == "scout" && Some(it.target) == target;
+        let bitcode = llvm::runtimes().iter().find(is_it)?.bitcode.ok()?;
+        let runtime = Self { bitcode, processor: None, arena_bytes: None, reserved: Vec::new() };
+        module.is_position_independent_executable().then_some(runtime)
+    }
+
     pub fn is_bare_metal(&self) -> bool {
         self.processor.is_some()
     }
@@ -103,7 +112,7 @@ impl Runtime {
             if let Some((cpu, features)) = &self.processor {
                 function.set("target-cpu", cpu);
                 function.set("target-features", features);
-            } else {
+            } else if !function.has(Place::Whole, "hot") {
                 // It is optimised already, and a second time would add most of a second to the file.
                 for name in ["alwaysinline", "optsize", "minsize"] {
                     function.remove(Place::Whole, name);

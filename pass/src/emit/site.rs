@@ -46,5 +46,9 @@ pub fn identity(lifted: &Lifted, network: &Network) -> NetworkId {
 
 /// How many networks `module` has so far.
 pub fn count(module: Module) -> usize {
-    module.variables().iter().filter(|variable| variable.name().ends_with(SUFFIX)).count()
+    module.variables().into_iter().filter(|&variable| is_site(variable)).count()
+}
+
+pub fn is_site(value: Value) -> bool {
+    value.is_variable() && value.name().ends_with(SUFFIX)
 }

@@ -1,6 +1,6 @@
 //! Emits instructions.
 
-use super::{Block, Function, Module, Opcode, Predicate, Type, Value};
+use super::{Block, Function, Module, Opcode, Place, Predicate, Type, Value};
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMBuilderRef;
 use std::ffi::c_char;
@@ -212,6 +212,35 @@ impl Builder {
         self.call(self.module.intrinsic(name, &[arguments[0].ty()]), arguments)
     }
 
+    /// x86 assembly that may change flags and any memory. Each operand has its constraint, and a
+    /// spare register comes before them.
+    pub fn assembly(&self, text: &str, has_spare: bool, operands: &[(&str, Value)]) {
+        let given = operands.iter().map(|&(constraint, _)| constraint);
+        let all = has_spare.then_some("=&r").into_iter().chain(given).chain(["~{memory},~{flags}"]);
+        let constraints = all.collect::<Vec<_>>().join(",");
+        let types: Vec<Type> = operands.iter().map(|(_, value)| value.ty()).collect();
+        let ty = if has_spare { self.module.word() } else { self.module.void() }.function(&types);
+        let mut values: Vec<_> = operands.iter().map(|(_, value)| value.0).collect();
+        let call = Value(unsafe {
+            let code = LLVMGetInlineAsm(
+                ty.0,
+                text.as_ptr().cast(),
+                text.len(),
+                constraints.as_ptr().cast(),
+                constraints.len(),
+                1,
+                0,
+                llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT,
+                0,
+            );
+            LLVMBuildCall2(self.raw, ty.0, code, values.as_mut_ptr(), values.len() as u32, UNNAMED)
+        });
+        call.add_to_call(Place::Whole, "nounwind");
+        for (index, _) in (0..).zip(operands).filter(|(_, (kind, _))| kind.starts_with('*')) {
+            call.add_type_to_call(Place::Parameter(index), "elementtype", self.module.int(8));
+        }
+    }
+
     /// Calls `llvm.lifetime.start` or `llvm.lifetime.end` on all of a stack slot.
     pub fn mark_lifetime(&self, name: &str, variable: Value) {
         let marker = self.module.intrinsic(name, &[variable.ty()]);
@@ -246,6 +275,10 @@ impl Builder {
             unsafe { LLVMAddCase(switch, value.ty().constant(case).0, to.0) };
         }
         Value(switch)
+    }
+
+    pub fn unreachable(&self) -> Value {
+        Value(unsafe { LLVMBuildUnreachable(self.raw) })
     }
 
     pub fn ret_nothing(&self) {

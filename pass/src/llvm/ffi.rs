@@ -80,6 +80,9 @@ unsafe extern "C" {
 
     pub fn kpn_fold(instruction: Value, operands: *const Value) -> Value;
     pub fn kpn_constant_at(pointer: Value, offset: i64, ty: Type) -> Value;
+    pub fn kpn_may_return_twice(call: Value) -> bool;
+    pub fn kpn_by_value_type(call: Value, index: u32) -> Type;
+    pub fn kpn_is_position_independent_executable(module: Module) -> bool;
     pub fn kpn_is_speculatable(instruction: Value) -> bool;
     pub fn kpn_has_side_effects(instruction: Value) -> bool;
     pub fn kpn_may_be_captured(pointer: Value) -> bool;
@@ -93,6 +96,8 @@ unsafe extern "C" {
     pub fn kpn_clone_function(function: Value) -> Value;
     pub fn kpn_take_body(function: Value, copy: Value);
     pub fn kpn_drop_unreachable(function: Value);
+    pub fn kpn_strip_debug_information(function: Value);
+    pub fn kpn_gut(function: Value);
     pub fn kpn_inline(call: Value) -> bool;
     pub fn kpn_split_before(instruction: Value) -> Block;
     pub fn kpn_merge_into_predecessor(block: Block);

@@ -64,6 +64,14 @@ impl Function {
         Module(unsafe { LLVMGetGlobalParent(self.0) })
     }
 
+    pub fn ty(self) -> Type {
+        Type(unsafe { LLVMGlobalGetValueType(self.0) })
+    }
+
+    pub fn is_variadic(self) -> bool {
+        unsafe { LLVMIsFunctionVarArg(self.ty().0) != 0 }
+    }
+
     pub fn parameters(self) -> Vec<Value> {
         list(unsafe { LLVMGetFirstParam(self.0) }, LLVMGetNextParam).map(Value).collect()
     }
@@ -145,6 +153,11 @@ impl Function {
         unsafe { LLVMAddAttributeAtIndex(self.0, Place::Whole.index(), setting) }
     }
 
+    pub fn unset(self, key: &str) {
+        let (start, length) = (key.as_ptr().cast(), key.len() as u32);
+        unsafe { LLVMRemoveStringAttributeAtIndex(self.0, Place::Whole.index(), start, length) }
+    }
+
     pub fn copy_attributes(self, from: Function) {
         unsafe { ffi::kpn_copy_function_attributes(self.0, from.0) }
     }
@@ -165,6 +178,15 @@ impl Function {
 
     pub fn run_at_start_up(self) {
         unsafe { ffi::kpn_add_constructor(self.0) }
+    }
+
+    pub fn strip_debug_information(self) {
+        unsafe { ffi::kpn_strip_debug_information(self.0) }
+    }
+
+    /// Leaves it a body that is never to run.
+    pub fn gut(self) {
+        unsafe { ffi::kpn_gut(self.0) }
     }
 
     pub fn drop_unreachable_blocks(self) {
@@ -235,6 +257,14 @@ impl Value {
                 place.index(),
                 attribute(LLVMGetTypeContext(self.ty().0), name, 0),
             )
+        }
+    }
+
+    pub(super) fn add_type_to_call(self, place: Place, name: &str, ty: Type) {
+        unsafe {
+            let context = LLVMGetTypeContext(ty.0);
+            let attribute = LLVMCreateTypeAttribute(context, attribute_kind(name), ty.0);
+            LLVMAddCallSiteAttribute(self.0, place.index(), attribute)
         }
     }
 

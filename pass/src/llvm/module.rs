@@ -48,6 +48,10 @@ impl Module {
         unsafe { ffi::kpn_stage() == super::Stage::Link }
     }
 
+    pub fn is_position_independent_executable(self) -> bool {
+        unsafe { ffi::kpn_is_position_independent_executable(self.0) }
+    }
+
     /// If the compiler will run a pass of this class on it, that pass's options, such as `<a;no-b>`.
     pub fn later_pass(self, class: &str) -> Option<String> {
         let ((), passes) = collect_text(|sink, to| unsafe { ffi::kpn_later_passes(sink, to) });

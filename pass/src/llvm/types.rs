@@ -145,6 +145,10 @@ impl Module {
         Type(unsafe { LLVMPointerTypeInContext(self.context(), 0) })
     }
 
+    pub fn number_as_pointer(self, number: i64) -> Value {
+        Value(unsafe { LLVMConstIntToPtr(self.word().constant(number).0, self.pointer().0) })
+    }
+
     pub fn void(self) -> Type {
         Type(unsafe { LLVMVoidTypeInContext(self.context()) })
     }

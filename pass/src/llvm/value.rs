@@ -200,6 +200,17 @@ impl Value {
         non_null(unsafe { LLVMGetInitializer(self.0) }).map(Value)
     }
 
+    pub fn set_initializer(self, constant: Value) {
+        unsafe { LLVMSetInitializer(self.0, constant.0) }
+    }
+
+    /// Makes a variable of an executable thread-local.
+    pub fn in_each_thread(self) -> Value {
+        use llvm_sys::LLVMThreadLocalMode::LLVMLocalExecTLSModel;
+        unsafe { LLVMSetThreadLocalMode(self.0, LLVMLocalExecTLSModel) };
+        self
+    }
+
     /// The type of what a global variable or an `alloca` holds.
     pub fn held_type(self) -> Option<Type> {
         if self.is_variable() {
@@ -281,6 +292,13 @@ impl Value {
         self.is_instruction()
             && other.is_instruction()
             && unsafe { ffi::kpn_is_twin(self.0, other.0) }
+    }
+
+    /// A product that the code generator is free to fuse with a sum, though not to reassociate.
+    pub fn may_only_be_contracted(self) -> bool {
+        use llvm_sys::{LLVMFastMathAllowContract as CONTRACT, LLVMFastMathAllowReassoc as REASSOC};
+        self.is(Opcode::LLVMFMul)
+            && unsafe { LLVMGetFastMathFlags(self.0) } & (CONTRACT | REASSOC) == CONTRACT
     }
 
     /// Keeps only the flags that `other` has too.
@@ -412,7 +430,23 @@ impl Value {
     }
 
     pub fn set_called(self, function: Function) {
-        self.set_operand(self.operands().len() as u32 - 1, function.value());
+        self.set_called_value(function.value());
+    }
+
+    pub fn set_called_value(self, pointer: Value) {
+        self.set_operand(self.operands().len() as u32 - 1, pointer);
+    }
+
+    pub fn may_return_twice(self) -> bool {
+        self.is_call() && unsafe { ffi::kpn_may_return_twice(self.0) }
+    }
+
+    /// The pointers whose memory the call copies for its callee, with the type of that.
+    pub fn arguments_by_value(self) -> Vec<(Value, Type)> {
+        let typed = |(index, argument)| {
+            Some((argument, Type(non_null(unsafe { ffi::kpn_by_value_type(self.0, index) })?)))
+        };
+        (0..).zip(self.arguments()).filter_map(typed).collect()
     }
 
     /// Whether the call passes just what `function` takes.

@@ -80,7 +80,7 @@ impl Selector<'_> {
         self.ranks.entries.get(&part).copied().unwrap_or(0.0) * self.duration(part)
     }
 
-    fn share(&mut self, part: Part) -> Option<f64> {
+    pub(super) fn share(&mut self, part: Part) -> Option<f64> {
         Some(self.total_time(part) / self.ranks.whole?)
     }
 

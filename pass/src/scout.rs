@@ -1,0 +1,87 @@
+//! Gives a [scout](../../../docs/scout.md) to hot loops that have no network.
+//!
+//! This runs last, on optimised code, so its copies compute exactly what the originals do. It proves
+//! nothing about memory: the runtime finds the flow of data, and checks every read.
+
+mod abi;
+mod checks;
+mod copies;
+mod exits;
+mod gate;
+mod loops;
+mod outline;
+mod sections;
+mod track;
+mod weights;
+
+use crate::edit::Backup;
+use crate::emit::Runtime;
+use crate::llvm::{Diagnostic, Function, Module, Place, Severity};
+use crate::options::Options;
+use crate::program::Program;
+use crate::remarks;
+use copies::Copies;
+use weights::Weights;
+
+/// On `main`, from the planning of networks until [`add`].
+const WANTED: &str = "kpn-scout";
+
+/// Notes that networks leave most of the program's time sequential.
+pub fn request(main: Function) {
+    main.set(WANTED, "yes");
+}
+
+pub fn is_requested(module: Module) -> bool {
+    module.function("main").is_some_and(|main| !main.setting(WANTED).is_empty())
+}
+
+/// Returns whether the module changed.
+pub fn add(module: Module, options: &Options) -> bool {
+    let program = Program::new(module);
+    let main = program.main().expect("the function that holds the request");
+    main.unset(WANTED);
+    let Some(runtime) = Runtime::of_scout(module).filter(|_| can_be_copied(&program)) else {
+        return false;
+    };
+    let weights = Weights::new(&program);
+    let loops = loops::choose(&weights, main, options.force);
+    if loops.is_empty() {
+        return false;
+    }
+    let mut copies = Copies::of_callees(&weights, &loops);
+    let mut hosts: Vec<Function> = Vec::new();
+    for host in loops.iter().map(|hot| hot.header.function()) {
+        if !hosts.contains(&host) {
+            hosts.push(host);
+        }
+    }
+    let _backups: Vec<Backup> = hosts.into_iter().map(Backup::of).collect();
+    for hot in &loops {
+        gate::add(hot, &mut copies, options);
+    }
+    copies.finish(options.dump);
+    runtime.link(module).unwrap_or_else(|cause| panic!("cannot link the scout: {cause}"));
+    assert!(!options.inject_late_panic, "--inject-late-panic was given");
+    remarks::send(loops.iter().map(remark).collect());
+    true
+}
+
+fn remark(hot: &loops::HotLoop) -> Diagnostic {
+    let text = "scouted: if the loop runs long and reads no pipe, a copy of the process works ahead \
+                where a rehearsal shows that to pay";
+    Diagnostic {
+        at: hot.at,
+        ..Diagnostic::general(Severity::Analysis, hot.header.function(), c"Scouted", text.into())
+    }
+}
+
+/// Sanitizers have shadows of their own. And the code generator may contract a product and a sum in
+/// one copy and not in another, if it is free to.
+fn can_be_copied(program: &Program) -> bool {
+    let sanitizers = ["sanitize_address", "sanitize_thread", "safestack"];
+    program.functions.iter().all(|&function| {
+        let mut contractible = function.instructions().filter(|it| it.may_only_be_contracted());
+        !sanitizers.iter().any(|name| function.has(Place::Whole, name))
+            && !contractible.any(|it| function.fuses(it.ty()))
+    })
+}

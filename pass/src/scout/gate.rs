@@ -1,0 +1,52 @@
+//! The only change to the program's own code: a test at the start of each iteration, which may hand
+//! that iteration to the runtime.
+
+use super::abi;
+use super::copies::Copies;
+use super::loops::HotLoop;
+use super::outline::outline;
+
+use crate::emit::withdraw_promises;
+use crate::llvm::{Analyses, Block, Builder, Predicate, Value};
+use crate::options::Options;
+
+pub fn add(hot: &HotLoop, copies: &mut Copies, options: &Options) {
+    let (header, host) = (hot.header, hot.header.function());
+    let module = host.module();
+    let body = header.first_after_phis().split_before();
+    // The gates of other loops may have added blocks.
+    let all = Analyses::of(host).loop_at(header).expect("a loop").blocks();
+    let mut blocks: Vec<Block> = vec![body];
+    blocks.extend(all.into_iter().filter(|&block| block != header && block != body));
+    end_lifetimes(&blocks);
+    
+    let outlined = outline(&blocks, &format!("{}.kpn", host.name()));
+    let section = copies.add_body(&outlined, hot.at.map_or(0, |at| at.line()));
+    let most_bytes = options.memory.unwrap_or(0);
+    let site = abi::Loop { body: section,  is_forced: options.force, most_bytes }.add_to(module);
+
+    header.terminator().erase();
+    let builder = Builder::at_end(header);
+    builder.locate(hot.at.or(host.first_location()));
+    let (asking, entering) = (builder.add_block(), builder.add_block());
+    let fuel = module.add_variable("kpn.fuel", builder.word(0)).in_each_thread();
+    let fuel = builder.intrinsic("llvm.threadlocal.address", &[fuel]);
+    let left = builder.subtract(builder.load(module.word(), fuel), builder.word(1));
+    builder.store(left, fuel);
+    builder.branch(builder.compare(Predicate::LLVMIntSLT, left, builder.word(0)), asking, body).mark_unlikely();
+    builder.go_to(asking);
+    let answer = builder.call_named(abi::ASK, module.int(8), &[site, fuel]);
+    builder.branch(builder.is_not_zero(answer), entering, body);
+    builder.go_to(entering);
+    let call = |frame| _ = builder.call_named(abi::UNIT, module.void(), &[frame, site]);
+    outlined.enter_beside(&builder, call);
+    withdraw_promises(host);
+}
+
+/// The copy of the body cannot mark the lifetimes of the host's variables, so nothing may.
+fn end_lifetimes(blocks: &[Block]) {
+    let is_marker = |it: &Value| it.is_lifetime_marker();
+    while let Some(marker) = blocks.iter().flat_map(|block| block.instructions()).find(is_marker) {
+        marker.marked_variable().users().into_iter().filter(is_marker).for_each(Value::erase);
+    }
+}

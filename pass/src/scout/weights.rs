@@ -1,0 +1,146 @@
+//! Estimated nanoseconds, with calls through pointers followed to each function of their type.
+
+use crate::edit::GENERATED;
+use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Place, Value};
+
+use crate::program::{Program, cost, known_callee};
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+/// Nothing says how deep a recursion goes, but one that is worth writing goes some way.
+const CALLS_IN_RECURSION: f64 = 16.0;
+
+const MOST_GUESSED_TRIPS: f64 = 64.0;
+
+#[derive(Default)]
+pub struct Digest {
+    /// Of one call.
+    weight: f64,
+    /// Recursion counts as one.
+    pub loops: usize,
+    pub callees: Vec<Function>,
+}
+
+pub struct Weights<'a> {
+    pub program: &'a Program,
+    copyable: HashSet<Function>,
+    address_taken: Vec<Function>,
+    digests: RefCell<HashMap<Function, Rc<Digest>>>,
+}
+
+impl<'a> Weights<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        let copyable = program.functions.iter().copied().filter(|&it| is_copyable(it));
+        let is_taken = |function: &Function| {
+            let is_call = |user: &Value| {
+                user.callee() == Some(*function) && !user.arguments().contains(&function.value())
+            };
+            !function.value().users().iter().all(is_call)
+        };
+        let address_taken = copyable.clone().filter(is_taken).collect();
+        Self { program, copyable: copyable.collect(), address_taken, digests: RefCell::default() }
+    }
+
+    /// Those of the functions that a call may reach which can be copied.
+    pub fn callees(&self, call: Value) -> Vec<Function> {
+        match () {
+            () if !call.is_call() || call.is_inline_assembly() => Vec::new(),
+            () if call.called().is_constant() => {
+                known_callee(call).into_iter().filter(|it| self.copyable.contains(it)).collect()
+            }
+            () => self.address_taken.iter().copied().filter(|&it| call.can_call(it)).collect(),
+        }
+    }
+
+    pub fn of_instruction(&self, instruction: Value) -> f64 {
+        let callees = self.callees(instruction).into_iter().map(|callee| self.of_call(callee));
+        callees.reduce(f64::max).unwrap_or_else(|| cost::of_instruction(self.program, instruction))
+    }
+
+    pub fn of_call(&self, function: Function) -> f64 {
+        self.digest(function).weight
+    }
+
+    pub fn digest(&self, function: Function) -> Rc<Digest> {
+        if let Some(known) = self.digests.borrow().get(&function) {
+            return known.clone();
+        }
+        // Recursion finds this until the answer is there.
+        self.digests.borrow_mut().insert(function, Rc::default());
+        let (shape, blocks) = (Shape::of(self, function), function.blocks());
+        let is_recursive = self.program.is_recursive(function);
+        let digest = Rc::new(Digest {
+            weight: shape.weight(None, &blocks) * if is_recursive { CALLS_IN_RECURSION } else { 1.0 },
+            loops: shape.trips.len() + usize::from(is_recursive),
+            callees: self.callees_of(&blocks),
+        });
+        self.digests.borrow_mut().insert(function, digest.clone());
+        digest
+    }
+
+    /// Those on the way to the program's end are left out.
+    pub fn callees_of(&self, blocks: &[Block]) -> Vec<Function> {
+        let live = blocks.iter().filter(|&&block| !is_dead_end(block));
+        live.flat_map(|block| block.instructions()).flat_map(|it| self.callees(it)).collect()
+    }
+}
+
+/// A function's loops, and the time that each takes. Every branch counts as taken, as nothing says
+/// which mode a program runs in, and a section that never runs costs only compile time.
+pub struct Shape {
+    pub analyses: Analyses,
+    costs: HashMap<Block, f64>,
+    trips: HashMap<Loop, f64>,
+}
+
+impl Shape {
+    pub fn of(weights: &Weights, function: Function) -> Self {
+        let (analyses, blocks) = (Analyses::of(function), function.blocks());
+        let cost = |&block: &Block| {
+            let all = block.instructions().into_iter().map(|it| weights.of_instruction(it));
+            (block, if is_dead_end(block) { 0.0 } else { all.sum() })
+        };
+        let trips = |of: Loop| {
+            let guess = || cost::trips(&analyses, of).min(MOST_GUESSED_TRIPS);
+            (of, cost::constant_trips(&analyses, of).unwrap_or_else(guess))
+        };
+        let trips = blocks.iter().filter_map(|&block| analyses.loop_at(block)).map(trips).collect();
+        Self { costs: blocks.iter().map(cost).collect(), trips, analyses }
+    }
+
+    /// For one iteration of `scope`.
+    fn weight(&self, scope: Option<Loop>, blocks: &[Block]) -> f64 {
+        let times = |block: Block| -> f64 {
+            let around = std::iter::successors(self.analyses.loop_for(block), |it| it.parent());
+            around.take_while(|&it| Some(it) != scope).map(|it| self.trips(it)).product()
+        };
+        blocks.iter().map(|&block| self.costs[&block] * times(block)).sum()
+    }
+
+    pub fn trips(&self, of: Loop) -> f64 {
+        self.trips[&of]
+    }
+
+    pub fn of_iteration(&self, of: Loop) -> f64 {
+        self.weight(Some(of), &of.blocks())
+    }
+}
+
+/// The program ends or jumps away here, which no record could say.
+pub fn is_dead_end(block: Block) -> bool {
+    block.terminator().is(Opcode::LLVMUnreachable)
+}
+
+fn is_copyable(function: Function) -> bool {
+    let is_refused = ["naked", "optnone", "noreturn"].iter().any(|it| function.has(Place::Whole, it));
+    let is_tied = |it: Value| it.must_be_last() || it.may_return_twice() || it.is(Opcode::LLVMCallBr);
+    function.value().is_definitive()
+        && !function.value().is_preemptible()
+        && !is_refused
+        && !function.is_variadic()
+        && !function.name().starts_with("kpn1_")
+        && function.setting(GENERATED) != "scout"
+        && !function.blocks().into_iter().any(Block::address_is_taken)
+        && !function.instructions().any(is_tied)
+}

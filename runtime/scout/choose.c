@@ -1,0 +1,187 @@
+/* Which parts the scout records. The program saves their time, less that of replaying. The scout
+ * must run all that feeds them, and pays for tracking those entries that it has time to record. */
+#include "findings.h"
+
+/* Nanoseconds, as measured on a desktop core. */
+enum {
+  RECORD_NS = 150,
+  RECORDED_LINE_NS = 7,
+  REPLAY_NS = 80,
+  COMPARED_LINE_NS = 2,
+  WRITTEN_LINE_NS = 5,
+};
+#define TRACKED(ns) ((ns) * 5 / 4)
+/* The least time by which the scout should be ahead when it begins a record. */
+#define LEAST_LEAD_NS MICROSECONDS(200)
+
+#define PARTS (kpn1_scout_findings->parts)
+#define FOR_EACH(part, set)                                                                        \
+  for (part_set left_ = (set), part; left_ && (part = lowest(left_), true); left_ &= left_ - 1)
+
+static unsigned lowest(part_set set) {
+  return (uint64_t)set ? __builtin_ctzll(set) : 64 + __builtin_ctzll(set >> 64);
+}
+
+static uint64_t for_all_entries(const struct part *part, uint64_t traced) {
+  return traced * part->entries / max(part->traced_entries, 1);
+}
+
+static uint64_t recording_ns(const struct part *part) {
+  return TRACKED(part->ns) + part->entries * RECORD_NS +
+         for_all_entries(part, part->lines * RECORDED_LINE_NS);
+}
+
+static uint64_t saved_ns(const struct part *part) {
+  uint64_t lines_ns = part->lines * COMPARED_LINE_NS + part->written_lines * WRITTEN_LINE_NS;
+  return part->ns - min(part->ns, part->entries * REPLAY_NS + for_all_entries(part, lines_ns));
+}
+
+static uint64_t own_ns_of(part_set set) {
+  uint64_t ns = 0;
+  FOR_EACH(part, set) ns += PARTS[part].own_ns;
+  return ns;
+}
+
+static part_set around(part_set set) {
+  part_set all = 0;
+  FOR_EACH(part, set) all |= PARTS[part].around;
+  return all;
+}
+
+/* What light code between other parts needs is in the sources of its readers already. */
+static part_set feeding(part_set wanted) {
+  for (part_set done = 0; wanted & ~done;) {
+    unsigned at = lowest(wanted & ~done);
+    done |= only(at);
+    if (PARTS[at].inside == only(at) || (at != ROOT && PARTS[at].own_ns > PARTS[ROOT].ns / 25))
+      wanted |= PARTS[at].own_sources;
+    wanted |= PARTS[at].needs;
+  }
+  return wanted;
+}
+
+static uint64_t extra_ns(unsigned part, part_set running) {
+  return recording_ns(&PARTS[part]) - own_ns_of(PARTS[part].inside & running);
+}
+
+static unsigned most_rewarding(part_set set, part_set running) {
+  unsigned best = lowest(set);
+  FOR_EACH(part, set) {
+    if ((unsigned __int128)saved_ns(&PARTS[part]) * extra_ns(best, running) >
+        (unsigned __int128)saved_ns(&PARTS[best]) * extra_ns(part, running))
+      best = part;
+  }
+  return best;
+}
+
+HOT static struct choice weigh(part_set recorded, uint64_t program_ns, part_set required) {
+  part_set above = 0;
+  FOR_EACH(part, recorded) {
+    required |= PARTS[part].sources;
+    above |= PARTS[part].around & ~only(part);
+  }
+  part_set running = around(feeding(required)) | above | only(ROOT);
+  uint64_t scout_ns = own_ns_of(running);
+  for (part_set left = recorded; left && scout_ns < program_ns;) {
+    unsigned part = most_rewarding(left, running);
+    uint64_t saved = saved_ns(&PARTS[part]), extra = extra_ns(part, running);
+    uint64_t share = min(1024, (program_ns - scout_ns) * 1024 / (saved + extra + 1));
+    program_ns -= saved * share / 1024;
+    scout_ns += extra * share / 1024;
+    left &= ~only(part);
+  }
+  return (struct choice){recorded, running, max(program_ns, scout_ns)};
+}
+
+static part_set recordable(bool is_forced) {
+  part_set set = 0;
+  FOR_EACH(at, PARTS[ROOT].inside & ~only(ROOT)) {
+    const struct part *part = &PARTS[at];
+    if (4 * part->untracked_entries < part->traced_entries &&
+        part->most_lines < MOST_RING_LINES / 16 && (is_forced || 3 * saved_ns(part) > part->ns))
+      set |= only(at);
+  }
+  return set;
+}
+
+static part_set relatives(unsigned part) { return PARTS[part].inside | PARTS[part].around; }
+
+struct choice kpn1_scout_choose(uint64_t program_ns, part_set required, bool is_forced) {
+  part_set candidates = recordable(is_forced);
+  struct choice best = weigh(0, program_ns, required);
+  for (part_set recorded = ~best.recorded; recorded != best.recorded;) {
+    recorded = best.recorded;
+    struct choice before = best;
+    uint64_t to_beat = best.ns - best.ns / 500;
+    FOR_EACH(part, candidates & ~recorded) {
+      struct choice next = weigh((recorded & ~relatives(part)) | only(part), program_ns, required);
+      /* Each further part that runs is a chance for a flow that tracing has missed. */
+      bool is_worthwhile = !(next.running & ~before.running) || next.ns < before.ns - before.ns / 50;
+      if (next.ns < to_beat && is_worthwhile)
+        best = next, to_beat = next.ns;
+    }
+  }
+    /* A few units do not show every flow. So a part that runs at all runs whole, if that costs little. */
+  uint64_t affordable = best.ns + best.ns / 25;
+  for (unsigned part = kpn1_scout_findings->part_count; --part != ROOT;) {
+    const struct part *at = &PARTS[part];
+    if (!has(best.running, part) || at->inside & ~only(part) & best.recorded || !(at->inside & ~best.running))
+      continue;
+    struct choice next = weigh(best.recorded, program_ns, required | at->inside | at->sources);
+    if (next.ns <= affordable)
+      best = next, required |= at->inside | at->sources;
+  }
+  /* The estimates are rough, so what the scout runs anyway may be recorded if there is time. */
+  FOR_EACH(part, candidates) {
+    bool is_free = !(PARTS[part].inside & ~best.running) && PARTS[part].ns > program_ns / 50;
+    if (relatives(part) & best.recorded || !(is_free || (is_forced && !best.recorded)))
+      continue;
+    struct choice next = weigh(best.recorded | only(part), program_ns, required);
+    if (next.running == best.running || !best.recorded)
+      best = next;
+  }
+  return best;
+}
+
+static void set_pace(struct plan *plan, struct choice choice, bool is_forced) {
+  uint64_t positions = 0, lines = 0, most_lines = 0, lead_ns = LEAST_LEAD_NS, count = 0;
+  FOR_EACH(at, choice.recorded) {
+    const struct part *part = &PARTS[at];
+    positions += part->entries;
+    lines += for_all_entries(part, part->written_lines + part->lines / 4) + 2 * part->entries;
+    most_lines = max(most_lines, part->most_lines);
+    lead_ns = max(lead_ns, 2 * recording_ns(part) / part->entries);
+    count++;
+  }
+  uint64_t lead = 1 + lead_ns * positions / choice.ns;
+  /* The less a record is worth, the further ahead the scout must be to make it. */
+  for (part_set left = choice.recorded, rank = 0; left; rank++) {
+    unsigned part = most_rewarding(left, choice.running);
+    plan->nodes[PARTS[part].node].lead = is_forced ? 0 : lead + 2 * lead * rank / count;
+    left &= ~only(part);
+  }
+  plan->most_lead = 5 * lead;
+  plan->stride = is_forced ? 1 : 1 + lead / 8;
+  plan->positions_ms = 1 + MILLISECONDS(1) * positions / choice.ns;
+  uint64_t wanted = max(16 * most_lines, plan->most_lead * lines / positions + 3 * most_lines);
+  for (plan->ring_lines = LEAST_RING_LINES; plan->ring_lines < min(wanted, MOST_RING_LINES);)
+    plan->ring_lines *= 2;
+}
+
+void kpn1_scout_adopt(struct choice choice, uint64_t program_ns, bool is_forced) {
+  struct plan *plan = kpn1_scout_process.plan;
+  FOR_EACH(at, PARTS[ROOT].inside) {
+    const struct part *part = &PARTS[at];
+    struct node *node = &plan->nodes[part->node];
+    node->is_recorded = has(choice.recorded, at);
+    node->is_in_record = part->around & choice.recorded;
+    node->is_above_record = part->inside & ~only(at) & choice.recorded;
+    node->way = !has(choice.running, at)                                      ? WAY_SKIP
+                : node->is_above_record || part->inside & ~choice.running ? WAY_OPEN
+                                                                              : WAY_RUN;
+    node->saved_ns = min(1 + saved_ns(part) / max(part->entries, 1), UINT32_MAX);
+  }
+  set_pace(plan, choice, is_forced);
+  uint64_t saved = program_ns - min(choice.ns, program_ns);
+  plan->saved_ns = min(1 + saved / kpn1_scout_findings->timed_units, UINT32_MAX);
+}
