@@ -1,6 +1,8 @@
 //! For the release of LLVM that the package is named after: compiles the C++ shim, compiles the
-//! runtimes to the bitcode that the plugin embeds, and links libLLVM.
+//! runtimes to the bitcode or assembly that the plugin embeds, and links libLLVM.
 
+use regex_lite::{Captures, Regex};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, thread};
@@ -51,6 +53,9 @@ struct Runtime {
     optimise: &'static [&'static str],
     /// If so, it is left out for a target whose headers are missing.
     needs_libc: bool,
+    /// If so, it is embedded as assembly, which takes a fraction of the time to compile. Only a
+    /// program's one module with `main` can have that, as nothing merges copies of it.
+    is_assembled: bool,
     targets: &'static [Target],
 }
 
@@ -70,7 +75,17 @@ const RUNTIMES: &[Runtime] = &[
         flags: &["-O2", "-fPIC"],
         optimise: &["-passes=default<O2>"],
         needs_libc: true,
+        is_assembled: false,
         targets: &[X86_64, AARCH64, ARMHF, RISCV64],
+    },
+    Runtime {
+        name: "linux-assembled",
+        takes: |source| source.parent() == Some(Path::new(FOLDERS[0])),
+        flags: &["-O2", "-fPIC", "-fcf-protection"],
+        optimise: &["-passes=default<O2>"],
+        needs_libc: true,
+        is_assembled: true,
+        targets: &[X86_64],
     },
     Runtime {
         name: "profile",
@@ -81,6 +96,7 @@ const RUNTIMES: &[Runtime] = &[
         flags: &["-O2", "-fPIC"],
         optimise: &["-passes=default<O2>"],
         needs_libc: true,
+        is_assembled: false,
         targets: &[X86_64, AARCH64, RISCV64],
     },
     Runtime {
@@ -90,6 +106,7 @@ const RUNTIMES: &[Runtime] = &[
         flags: &["-O2", "-fPIC", "-fno-unroll-loops", "-fno-vectorize"],
         optimise: &["-passes=globaldce"],
         needs_libc: true,
+        is_assembled: false,
         targets: &[X86_64, AARCH64, RISCV64],
     },
     Runtime {
@@ -102,9 +119,11 @@ const RUNTIMES: &[Runtime] = &[
                 || port.iter().any(|part| name == format!("port_linux{part}.c"))
         },
         // Without builtins, no loop of the tracker becomes a call of libc.
-        flags: &["-O2", "-fPIE", "-fno-builtin", "-ftls-model=local-exec", "-fno-unroll-loops", "-fno-vectorize"],
-        optimise: &["-passes=globaldce"],
+        flags: &["-O2", "-fPIE", "-fcf-protection", "-fno-builtin", "-ftls-model=local-exec", "-fno-unroll-loops", "-fno-vectorize"],
+        optimise: &["-passes=internalize,default<O2>", "-internalize-public-api-list=kpn1_scout_ask,kpn1_scout_unit,kpn1_scout_section,kpn1_scout_read,kpn1_scout_write,\
+             kpn1_scout_read_stub,kpn1_scout_write_stub,kpn1_scout_untracked,kpn1_scout_mode,kpn1_scout_known_ways"],
         needs_libc: true,
+        is_assembled: true,
         targets: &[X86_64],
     },
     Runtime {
@@ -122,6 +141,7 @@ const RUNTIMES: &[Runtime] = &[
              kpn1_static_replay,kpn1_may_read,kpn1_rows_apart",
         ],
         needs_libc: false,
+        is_assembled: false,
         targets: BOARDS,
     },
 ];
@@ -192,7 +212,7 @@ fn libc_flags(target: &Target) -> Option<Vec<String>> {
     is_complete.then(|| vec!["-nostdlibinc".into(), "-idirafter".into(), folder])
 }
 
-/// Returns the bitcode's path, or `None` if the headers are missing.
+/// Returns its path, or `None` if the headers are missing.
 fn build_runtime(runtime: &Runtime, target: &Target, out: &Path) -> Option<PathBuf> {
     let headers =
         if runtime.needs_libc { libc_flags(target)? } else { vec!["-nostdlibinc".into()] };
@@ -216,12 +236,44 @@ fn build_runtime(runtime: &Runtime, target: &Target, out: &Path) -> Option<PathB
     let whole = parts.join("linked");
     run(link.arg("-o").arg(&whole));
     run(Command::new(tools.join("opt")).args(runtime.optimise).arg("-o").args([&whole, &whole]));
+        if runtime.is_assembled {
+        let compile = ["-O2", "--relocation-model=pic", "--asm-verbose=false", "-o", "-"];
+        let assembly = run(Command::new(tools.join("llc")).args(compile).arg(&whole));
+        fs::write(&whole, keep_apart(&assembly, runtime.name)).expect("OUT_DIR is writable");
+    }
     Some(whole)
+}
+
+/// Renames local symbols and hides global ones, so that the text can join a program's own.
+fn keep_apart(assembly: &str, name: &str) -> String {
+    let named_by = |directive: &str| -> HashSet<&str> {
+        let operands = assembly.lines().filter_map(|line| line.trim().strip_prefix(directive));
+        operands.filter_map(|operands| operands.trim().split(',').next()).collect()
+    };
+    let (globals, typed) = (named_by(".globl"), named_by(".type"));
+    let prefix = format!("kpn.{}.", name.replace('-', "_"));
+    let rename = |found: &Captures| match &found[0] {
+        word if word.starts_with(".L") => format!(".L{prefix}{}", &word[2..]),
+        word if typed.contains(word) && !globals.contains(word) => format!("{prefix}{word}"),
+        word => word.into(),
+    };
+    let symbol = Regex::new(r#""(\\.|[^"])*"|[%@]?[\w.]+"#).expect("a valid pattern");
+    let mut text = String::new();
+    for line in assembly.lines().map(str::trim) {
+        let (operation, operands) = line.split_once('\t').unwrap_or(("", line));
+        if operation == ".globl" {
+            text += &format!(".hidden {operands}\n");
+        }
+        if ![".file", ".ident"].contains(&operation) {
+            text += &format!("{operation} {}\n", symbol.replace_all(operands, rename));
+        }
+    }
+    text + ".text\n"
 }
 
 /// Builds a runtime, and returns its `Embedded` as Rust source.
 fn embed(runtime: &Runtime, target: &Target, out: &Path) -> String {
-    let bitcode = match build_runtime(runtime, target, out) {
+    let code = match build_runtime(runtime, target, out) {
         Some(path) => format!("Ok(include_bytes!({path:?}))"),
         None => {
             // Cargo takes a missing file for a changed one, so the header itself will not do.
@@ -233,7 +285,7 @@ fn embed(runtime: &Runtime, target: &Target, out: &Path) -> String {
         }
     };
     format!(
-        "Embedded {{ name: {:?}, target: {:?}, bitcode: {bitcode} }},\n",
+        "Embedded {{ name: {:?}, target: {:?}, code: {code} }},\n",
         runtime.name, target.triple
     )
 }

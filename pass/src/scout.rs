@@ -4,9 +4,10 @@
 //! nothing about memory: the runtime finds the flow of data, and checks every read.
 
 mod abi;
+mod branches;
 mod checks;
 mod copies;
-mod exits;
+
 mod gate;
 mod loops;
 mod outline;
@@ -71,7 +72,7 @@ fn remark(hot: &loops::HotLoop) -> Diagnostic {
                 where a rehearsal shows that to pay";
     Diagnostic {
         at: hot.at,
-        ..Diagnostic::general(Severity::Analysis, hot.header.function(), c"Scouted", text.into())
+        ..Diagnostic::general(Severity::Passed, hot.header.function(), c"Scouted", text.into())
     }
 }
 

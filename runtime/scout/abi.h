@@ -39,14 +39,14 @@ enum {
   /* A section is called directly, and calls the program's own functions. */
   KPN_MODE_CLOSED = 0,
   /* It is entered through kpn1_scout_section, and calls the copies that have sections. */
-  KPN_MODE_OPEN = 1,
-  /* The same, but data may be wrong, so a branch that may leave early keeps to known ways. */
-  KPN_MODE_GUESSING = 2,
+  KPN_MODE_OPEN = 4,
+  /* The same, but data may be wrong, so branches between sections keep to known ways. */
+  KPN_MODE_GUESSING = 3, /* as a mask, both ways */
 };
 
 extern _Thread_local uint8_t kpn1_scout_mode;
 /* For each such branch, bit 0 if its condition has been false, and bit 1 if it has been true. */
-enum { KPN_MOST_BRANCHES = 4096 };
+enum { KPN_MOST_BRANCHES = 8192 };
 extern uint8_t kpn1_scout_known_ways[KPN_MOST_BRANCHES];
 
 void kpn1_scout_section(void *frame, const struct kpn_section *);

@@ -14,12 +14,22 @@
 
 enum { MOST_TWINS = 1 << 18, LEAST_RING_LINES = 1 << 12, MOST_RING_LINES = 1 << 18 };
 
+/* Bytes that have made a record useless. The scout may have claimed them out of habit. */
+struct suspect {
+  _Atomic uintptr_t line;
+  _Atomic uint64_t bytes;
+};
+
+enum { SUSPECTS = 64 }; /* the latest */
+
 /* Positions count the entries to recorded sections. `head` and `tail` count lines. */
 struct channel {
   _Alignas(CACHE_LINE) _Atomic uint64_t head;
   _Atomic uint64_t scout_position; /* no record for an earlier one is yet to come */
   _Alignas(CACHE_LINE) _Atomic uint64_t tail;
   _Atomic uint64_t program_position;
+  _Atomic uint64_t suspect_count; /* which outlasts the scout */
+  struct suspect suspects[SUSPECTS];
   struct line ring[MOST_RING_LINES];
 };
 

@@ -48,14 +48,18 @@ static part_set around(part_set set) {
   return all;
 }
 
-/* What light code between other parts needs is in the sources of its readers already. */
-static part_set feeding(part_set wanted) {
+/* The light code between other parts seldom needs those parts. A bold plan counts on that, and any
+ * plan does so `above` the recorded parts. */
+static part_set feeding(part_set wanted, part_set above, bool is_bold) {
   for (part_set done = 0; wanted & ~done;) {
     unsigned at = lowest(wanted & ~done);
+    const struct part *part = &PARTS[at];
     done |= only(at);
-    if (PARTS[at].inside == only(at) || (at != ROOT && PARTS[at].own_ns > PARTS[ROOT].ns / 25))
-      wanted |= PARTS[at].own_sources;
-    wanted |= PARTS[at].needs;
+    if (!is_bold && !has(above, at))
+      wanted |= part->inside | part->sources;
+    else if (part->inside == only(at) || (at != ROOT && part->own_ns > PARTS[ROOT].ns / 25))
+      wanted |= part->own_sources;
+    wanted |= part->needs;
   }
   return wanted;
 }
@@ -74,13 +78,14 @@ static unsigned most_rewarding(part_set set, part_set running) {
   return best;
 }
 
-HOT static struct choice weigh(part_set recorded, uint64_t program_ns, part_set required) {
-  part_set above = 0;
+struct choice kpn1_scout_weigh(part_set recorded, struct terms terms) {
+  part_set above = only(ROOT), required = terms.required;
+  uint64_t program_ns = terms.program_ns;
   FOR_EACH(part, recorded) {
     required |= PARTS[part].sources;
     above |= PARTS[part].around & ~only(part);
   }
-  part_set running = around(feeding(required)) | above | only(ROOT);
+  part_set running = around(feeding(required, above, terms.is_bold)) | above;
   uint64_t scout_ns = own_ns_of(running);
   for (part_set left = recorded; left && scout_ns < program_ns;) {
     unsigned part = most_rewarding(left, running);
@@ -106,41 +111,62 @@ static part_set recordable(bool is_forced) {
 
 static part_set relatives(unsigned part) { return PARTS[part].inside | PARTS[part].around; }
 
-struct choice kpn1_scout_choose(uint64_t program_ns, part_set required, bool is_forced) {
-  part_set candidates = recordable(is_forced);
-  struct choice best = weigh(0, program_ns, required);
-  for (part_set recorded = ~best.recorded; recorded != best.recorded;) {
-    recorded = best.recorded;
-    struct choice before = best;
-    uint64_t to_beat = best.ns - best.ns / 500;
-    FOR_EACH(part, candidates & ~recorded) {
-      struct choice next = weigh((recorded & ~relatives(part)) | only(part), program_ns, required);
+/* Adds the part that helps most, in place of its relatives, until none helps. */
+static struct choice climb(part_set candidates, struct terms terms) {
+  struct choice best = kpn1_scout_weigh(0, terms);
+  for (struct choice before = {.recorded = ~best.recorded}; before.recorded != best.recorded;) {
+    before = best;
+    uint64_t to_beat = before.ns - before.ns / 500;
+    FOR_EACH(part, candidates & ~before.recorded) {
+      struct choice next = kpn1_scout_weigh((before.recorded & ~relatives(part)) | only(part), terms);
       /* Each further part that runs is a chance for a flow that tracing has missed. */
-      bool is_worthwhile = !(next.running & ~before.running) || next.ns < before.ns - before.ns / 50;
+      bool is_worthwhile = !(next.running & ~before.running) || next.ns < before.ns - before.ns / 40;
       if (next.ns < to_beat && is_worthwhile)
         best = next, to_beat = next.ns;
     }
   }
-    /* A few units do not show every flow. So a part that runs at all runs whole, if that costs little. */
+  return best;
+}
+
+/* A few units do not show every flow. So a part that runs at all runs whole, if that costs little. */
+static struct choice make_whole(struct choice best, struct terms *terms) {
   uint64_t affordable = best.ns + best.ns / 25;
-  for (unsigned part = kpn1_scout_findings->part_count; --part != ROOT;) {
-    const struct part *at = &PARTS[part];
-    if (!has(best.running, part) || at->inside & ~only(part) & best.recorded || !(at->inside & ~best.running))
+  for (unsigned at = kpn1_scout_findings->part_count; --at != ROOT;) {
+    const struct part *part = &PARTS[at];
+    if (!has(best.running, at) || part->inside & ~only(at) & best.recorded || !(part->inside & ~best.running))
       continue;
-    struct choice next = weigh(best.recorded, program_ns, required | at->inside | at->sources);
+    struct terms wider = *terms;
+    wider.required |= part->inside | part->sources;
+    struct choice next = kpn1_scout_weigh(best.recorded, wider);
     if (next.ns <= affordable)
-      best = next, required |= at->inside | at->sources;
+      best = next, *terms = wider;
   }
-  /* The estimates are rough, so what the scout runs anyway may be recorded if there is time. */
+  return best;
+}
+
+/* The estimates are rough, so what the scout runs anyway may be recorded if there is time. */
+static struct choice add_spares(struct choice best, part_set candidates, struct terms terms) {
   FOR_EACH(part, candidates) {
-    bool is_free = !(PARTS[part].inside & ~best.running) && PARTS[part].ns > program_ns / 50;
-    if (relatives(part) & best.recorded || !(is_free || (is_forced && !best.recorded)))
+    bool is_free = !(PARTS[part].inside & ~best.running) && PARTS[part].ns > terms.program_ns / 50;
+    if (relatives(part) & best.recorded || !(is_free || (terms.is_forced && !best.recorded)))
       continue;
-    struct choice next = weigh(best.recorded | only(part), program_ns, required);
+    struct choice next = kpn1_scout_weigh(best.recorded | only(part), terms);
     if (next.running == best.running || !best.recorded)
       best = next;
   }
   return best;
+}
+
+struct choice kpn1_scout_choose(struct terms terms) {
+  part_set candidates = recordable(terms.is_forced);
+  struct terms bold_terms = terms;
+  bold_terms.is_bold = true;
+  struct choice best = climb(candidates, terms), bold = climb(candidates, bold_terms);
+  uint64_t gain = terms.program_ns - min(best.ns, terms.program_ns);
+  if (gain < (terms.program_ns - min(bold.ns, terms.program_ns)) * 2 / 3)
+    best = bold, terms = bold_terms;
+  best = make_whole(best, &terms);
+  return add_spares(best, candidates, terms);
 }
 
 static void set_pace(struct plan *plan, struct choice choice, bool is_forced) {
@@ -168,20 +194,20 @@ static void set_pace(struct plan *plan, struct choice choice, bool is_forced) {
     plan->ring_lines *= 2;
 }
 
-void kpn1_scout_adopt(struct choice choice, uint64_t program_ns, bool is_forced) {
+void kpn1_scout_adopt(struct choice choice, struct terms terms) {
   struct plan *plan = kpn1_scout_process.plan;
   FOR_EACH(at, PARTS[ROOT].inside) {
     const struct part *part = &PARTS[at];
     struct node *node = &plan->nodes[part->node];
     node->is_recorded = has(choice.recorded, at);
-    node->is_in_record = part->around & choice.recorded;
+    
     node->is_above_record = part->inside & ~only(at) & choice.recorded;
     node->way = !has(choice.running, at)                                      ? WAY_SKIP
                 : node->is_above_record || part->inside & ~choice.running ? WAY_OPEN
                                                                               : WAY_RUN;
     node->saved_ns = min(1 + saved_ns(part) / max(part->entries, 1), UINT32_MAX);
   }
-  set_pace(plan, choice, is_forced);
-  uint64_t saved = program_ns - min(choice.ns, program_ns);
+  set_pace(plan, choice, terms.is_forced);
+  uint64_t saved = terms.program_ns - min(choice.ns, terms.program_ns);
   plan->saved_ns = min(1 + saved / kpn1_scout_findings->timed_units, UINT32_MAX);
 }

@@ -68,9 +68,15 @@ struct choice {
   uint64_t ns;      /* that the timed units would take */
 };
 
-/* `program_ns` is what they take without a scout. The own code of `required` has to run. */
-struct choice kpn1_scout_choose(uint64_t program_ns, part_set required, bool is_forced);
+struct terms {
+  uint64_t program_ns; /* for the timed units without a scout, with the output that rehearsals drop */
+  part_set required;   /* own code that has to run */
+  bool is_forced, is_bold;
+};
+
+struct choice kpn1_scout_weigh(part_set recorded, struct terms);
+struct choice kpn1_scout_choose(struct terms);
 /* Sets each node's way, and the figures that pace the scout. */
-void kpn1_scout_adopt(struct choice, uint64_t program_ns, bool is_forced);
+void kpn1_scout_adopt(struct choice, struct terms);
 
 #endif

@@ -14,13 +14,16 @@
 #define REVIEW_NS MILLISECONDS(3)  /* between verdicts on a scout */
 #define SETTLING_NS MILLISECONDS(15) /* for a new scout to get ahead */
 #define ABSENCE_NS MILLISECONDS(50) /* after which a loop counts as left */
+#define MEAN_NS MILLISECONDS(10)
+#define JUDGED_NS MILLISECONDS(12)
 #define LONG_UNIT_NS MILLISECONDS(4)
 /* What a copy costs the program: a fork, and a fault for each page that it then writes. */
 #define COPY_NS(bytes) (MICROSECONDS(600) + (bytes) / 16)
 /* The program runs this many times as long as a copy costs, before it makes one. */
-enum { WORK_PER_COPY = 8, BUSY_FUEL = 256, LEAST_UNITS = 4 };
+enum { WORK_PER_COPY = 8, BUSY_FUEL = 256, MOST_LOSSES = 2, LEAST_UNITS = 4 };
 
 struct history {
+  uint64_t first_processor_ns;
   uint64_t first_seen_at, seen_at, resume_at;
   uint64_t units, granted;
   uint64_t unit_ns;
@@ -35,7 +38,7 @@ struct shared {
   struct findings findings;
 };
 
-enum phase { IDLE, PLANNING, READY, FOLLOWING };
+enum phase { IDLE, PLANNING, READY, FOLLOWING, PROBING };
 
 /* The child of a fork finds this all zeros, and starts afresh. */
 struct session {
@@ -49,7 +52,8 @@ struct session {
   uint64_t started_at, reviewed_at, first_unit, reviewed_unit;
   uint64_t reviewed_saved_ns, reviewed_missed_ns;
   int64_t units_to_check;
-  unsigned poor_reviews, short_lives;
+  uint64_t judged_at, judged_unit, scouted_unit_ns;
+  unsigned losses, poor_reviews, short_lives;
   struct follower follower;
 };
 
@@ -59,7 +63,7 @@ static struct plan own_plan;
 static struct history *history_of(struct kpn_loop *loop) { return (struct history *)loop->history; }
 static bool is_forced(const struct kpn_loop *loop) { return loop->flags & KPN_LOOP_FORCED; }
 
-HOT struct follower *kpn1_scout_follower(void) {
+struct follower *kpn1_scout_follower(void) {
   return session->phase == FOLLOWING && session->thread == &errno ? &session->follower : NULL;
 }
 
@@ -98,7 +102,7 @@ static void strike(uint64_t now) {
   dismiss(IDLE);
   uint64_t lost_ns = WORK_PER_COPY * session->copy_ns + session->planning_ns;
   history->resume_at = now + (lost_ns << min(history->strikes++, 12));
-  session->resume_at = now + (lost_ns << min(session->strikes++, 24) / 2) / 2;
+  session->resume_at = now + (lost_ns << min(session->strikes++, 12)) / 2;
 }
 
 __attribute__((destructor(101))) static void shut_down(void) {
@@ -144,9 +148,14 @@ static void start_planner(struct kpn_loop *loop, uint64_t now) {
     history->resume_at = max(due_at, now + REVIEW_NS);
     return;
   }
+  /* Networks inside the loop, or threads, keep the cores busy already. */
+  if (!is_forced(loop) && kpn1_sandbox_processor_ns() - history->first_processor_ns > (now - history->first_seen_at) * 3 / 2) {
+    history->resume_at = now + (now - history->first_seen_at);
+    return;
+  }
   session->loop = loop;
   session->thread = &errno;
-  session->short_lives = 0;
+  session->short_lives = session->losses = 0;
   session->shared->plan.saved_ns = session->shared->findings.timed_units = 0;
   if (!make_copy(PLANNING, now))
     return;
@@ -182,13 +191,14 @@ static void start_scout(uint64_t now) {
   struct kpn_loop *loop = session->loop;
   struct follower *follower = &session->follower;
   struct channel *channel = &session->shared->channel;
-  memset(channel, 0, offsetof(struct channel, ring));
+  memset(channel, 0, offsetof(struct channel, suspect_count));
   /* The new scout's twins start as zeros. */
   kpn1_sandbox_clear(follower, sizeof *follower);
   follower->channel = channel;
   follower->until_report = own_plan.stride;
   follower->may_wait = is_forced(loop) ? copy_lives : NULL;
-  session->first_unit = session->reviewed_unit = history_of(loop)->units;
+  session->judged_at = now;
+  session->first_unit = session->judged_unit = session->reviewed_unit = history_of(loop)->units;
   session->reviewed_saved_ns = session->reviewed_missed_ns = session->poor_reviews = 0;
   kpn1_scout_process.plan = &own_plan;
   if (!make_copy(FOLLOWING, now))
@@ -214,6 +224,23 @@ static void replace_scout(uint64_t now) {
     dismiss(READY);
 }
 
+static bool is_gain(uint64_t scouted_ns, uint64_t plain_ns) { return scouted_ns < plain_ns - plain_ns / 16; }
+
+/* Units may have grown dearer, or the machine slower. So a loss counts only once they have been
+ * timed again without the scout. */
+static void probe(uint64_t now) {
+  struct history *history = history_of(session->loop);
+  uint64_t units = history->units - session->judged_unit;
+  if (units < LEAST_UNITS || now - session->judged_at < JUDGED_NS / 2)
+    return;
+  history->unit_ns = 1 + (now - session->judged_at) / units;
+  session->losses = 0;
+  if (is_gain(session->scouted_unit_ns, history->unit_ns))
+    session->phase = READY;
+  else
+    strike(now);
+}
+
 static void review(uint64_t now) {
   const struct tally *tally = &session->follower.tally;
   const struct history *history = history_of(session->loop);
@@ -230,19 +257,32 @@ static void review(uint64_t now) {
   session->reviewed_unit = history->units;
   session->reviewed_saved_ns = tally->saved_ns;
   session->reviewed_missed_ns = tally->missed_ns;
-  if (missed_ns > 4 * saved_ns || session->poor_reviews >= 8 || (is_slow && !copy_lives()))
+  /* Whatever the estimates say, units must have become shorter. */
+  if (!forced && is_settled && now - session->judged_at > JUDGED_NS) {
+    uint64_t unit_ns = (now - session->judged_at) / (history->units - session->judged_unit);
+    bool is_loss = !is_gain(unit_ns, history->unit_ns);
+    session->scouted_unit_ns = session->losses ? min(session->scouted_unit_ns, unit_ns) : unit_ns;
+    session->losses = is_loss ? session->losses + 1 : 0;
+    session->judged_at = now;
+    session->judged_unit = history->units;
+  }
+  if (session->losses >= MOST_LOSSES)
+    dismiss(PROBING);
+  else if ((forced && is_wrong) || session->poor_reviews >= 8 || (is_slow && !copy_lives()))
     replace_scout(now);
 }
 
 /* Counts the units since the last look, and returns how many are to pass before the next. */
 static uint64_t keep_time(struct kpn_loop *loop, uint64_t now, bool is_scouted) {
   struct history *history = history_of(loop);
-  if (history->granted && !is_scouted) {
-    uint64_t ns = 1 + (now - history->seen_at) / history->granted;
-    history->unit_ns = history->unit_ns ? (3 * history->unit_ns + ns) / 4 : ns;
-  } else if (!history->granted) {
+  if (!history->granted) {
     history->first_seen_at = now;
+    history->first_processor_ns = kpn1_sandbox_processor_ns();
     history->resume_at = is_forced(loop) ? 0 : now + WORK_PER_COPY * COPY_NS(0);
+  } else if (!is_scouted) {
+    /* Units differ, so the mean is over many, of which the latest count most. */
+    uint64_t weight = min(max(MEAN_NS / max(history->unit_ns, 1), 16), history->units);
+    history->unit_ns = 1 + (history->unit_ns * weight + now - history->seen_at) / (weight + history->granted);
   }
   history->units += history->granted;
   history->seen_at = now;
@@ -282,6 +322,8 @@ static void advance(struct kpn_loop *loop, uint64_t now) {
   }
   if (session->phase == FOLLOWING)
     review(now);
+  else if (session->phase == PROBING)
+    probe(now);
   else if (session->phase == IDLE && now >= max(history->resume_at, session->resume_at) &&
            is_favourite && !copy_lives())
     start_planner(loop, now);
@@ -328,7 +370,7 @@ static bool consult(struct kpn_loop *loop, intptr_t *fuel) {
 }
 
 /* A unit holds the token, which keeps other threads and nested loops out. */
-HOT bool kpn1_scout_ask(struct kpn_loop *loop, intptr_t *fuel) {
+bool kpn1_scout_ask(struct kpn_loop *loop, intptr_t *fuel) {
   if (kpn1_scout_process.role != PROGRAM)
     return ask_in_copy(loop, fuel);
   if (!kpn1_token_take()) {
@@ -345,7 +387,7 @@ HOT bool kpn1_scout_ask(struct kpn_loop *loop, intptr_t *fuel) {
   return is_scouted;
 }
 
-HOT void kpn1_scout_unit(void *frame, struct kpn_loop *loop) {
+void kpn1_scout_unit(void *frame, struct kpn_loop *loop) {
   struct process *process = &kpn1_scout_process;
   process->is_in_unit = true;
   process->at = NO_NODE;

@@ -34,7 +34,7 @@ void kpn1_scout_start_leading(struct channel *channel, uint64_t unit_ns, uint64_
   kpn1_sandbox_allow(leader->patience_ns);
 }
 
-HOT static void report(struct leader *leader) {
+static void report(struct leader *leader) {
   /* Streaming stores have no order without it. */
   _mm_sfence();
   /* Both pair with the acquires in replay.c. */
@@ -80,21 +80,39 @@ INLINE void send(struct leader *leader, uint64_t at, const void *line) {
 INLINE struct run *add_run(struct run *last, struct run next) {
   if (last->start + last->lines == next.start && last->twin + last->lines == next.twin &&
       last->read == next.read && last->written == next.written && last->flags == next.flags) {
-    last->lines++;
+    last->lines += next.lines;
     return last;
   }
   last[1] = next;
   return last + 1;
 }
 
-HOT static void send_footprint(struct leader *leader, struct record *record) {
+/* Most lines are those of tables: read whole, and as they always were. Returns how many of the
+ * `candidates` from `first` on are such. */
+INLINE unsigned close_steady_lines(const struct tracked_page *page, unsigned first, uint64_t candidates) {
+  struct line *address = page->address, *twins = &TRACKER->twins[first_twin_of(page)];
+  uint64_t others = ~(candidates >> first);
+  unsigned at = first, end = others ? first + __builtin_ctzll(others) : PAGE_LINES;
+  for (; at < end && page->read[at] == ALL_BYTES && are_equal(&twins[at], address + at); at++)
+    fill_line(shadow_of(address + at), KPN_SHADOW_CLOSED);
+  return at - first;
+}
+
+static void send_footprint(struct leader *leader, struct record *record) {
   uint64_t at = leader->head + 1;
   struct run *run = &leader->runs[FIRST_RUN - 1];
   for (uint32_t index = 0; index < TRACKER->count; index++) {
     const struct tracked_page *page = leave_page(index);
     uint32_t first_twin = first_twin_of(page);
-    FOR_EACH_LINE(line, page->lines) {
+    for (uint64_t left = page->lines; left;) {
+      unsigned line = __builtin_ctzll(left);
       struct line *address = page->address + line, *twin = &TRACKER->twins[first_twin + line];
+      unsigned steady = close_steady_lines(page, line, left & ~page->renewed);
+      left &= ALL_BYTES << (line + max(steady, 1) - 1) << 1;
+      if (steady) {
+        run = add_run(run, (struct run){address, ALL_BYTES, 0, first_twin + line, steady, 0});
+        continue;
+      }
       uint64_t read = page->read[line], known = close_line(page, line);
       if (!known)
         continue;
@@ -119,7 +137,7 @@ HOT static void send_footprint(struct leader *leader, struct record *record) {
   leader->head = at;
 }
 
-HOT static void make_record(struct leader *leader, const struct visit *visit) {
+static void make_record(struct leader *leader, const struct visit *visit) {
   /* Clearing flags is slow, so those stay that the program will have too. */
   uint32_t raised = fp_flags();
   if (raised & ~leader->fp_flags)
@@ -129,6 +147,9 @@ HOT static void make_record(struct leader *leader, const struct visit *visit) {
       .entry = {visit->section, visit->frame, visit->stack, fp_control(), raised},
       .is_widened = __libc_single_threaded,
   };
+  uint64_t suspects = atomic_load_explicit(&leader->channel->suspect_count, memory_order_acquire);
+  if (suspects != TRACKER->suspect_count)
+    kpn1_scout_heed_suspects(leader->channel, suspects);
   int error = errno;
   errno = KPN_ERRNO_UNSET;
   leader->is_recording = true;
@@ -145,13 +166,13 @@ HOT static void make_record(struct leader *leader, const struct visit *visit) {
   send_footprint(leader, &record);
 }
 
-HOT void kpn1_scout_guess(const struct visit *visit) {
+void kpn1_scout_guess(const struct visit *visit) {
   const struct plan *plan = kpn1_scout_process.plan;
   memcpy((char *)visit->frame + visit->section->input_bytes,
          plan->guesses + plan->nodes[visit->node].guess, visit->section->output_bytes);
 }
 
-HOT enum way kpn1_scout_lead(struct visit *visit) {
+enum way kpn1_scout_lead(struct visit *visit) {
   struct leader *leader = LEADER;
   const struct node *node = &kpn1_scout_process.plan->nodes[visit->node];
   /* A jump has left a section half way, with its footprint open. */

@@ -4,10 +4,9 @@
 
 #include "../arith.h"
 #include <emmintrin.h>
+#include <stdbool.h>
 
 #define ALL_BYTES UINT64_MAX
-/* What every access or line passes through. The plugin generates better code for these. */
-#define HOT __attribute__((hot))
 #define INLINE static inline __attribute__((always_inline))
 
 struct line {
@@ -37,6 +36,12 @@ INLINE uint64_t high_bits(const struct line *line) {
   EACH_PART(i)
     mask |= (uint64_t)_mm_movemask_epi8(line->part[i]) << 16 * i;
   return mask;
+}
+
+INLINE bool are_equal(const struct line *a, const struct line *b) {
+  __m128i bits = _mm_setzero_si128();
+  EACH_PART(i) bits |= a->part[i] ^ b->part[i];
+  return _mm_movemask_epi8(_mm_cmpeq_epi8(bits, _mm_setzero_si128())) == 0xffff;
 }
 
 INLINE uint64_t differing_bytes(const struct line *a, const struct line *b) {

@@ -17,7 +17,7 @@ struct node {
   const struct kpn_section *section;
   uint16_t parent, first_child, next_sibling;
   uint8_t way; /* of the scout, when it makes no record */
-  bool is_recorded, is_above_record, is_in_record;
+  bool is_recorded, is_above_record;
   uint32_t lead;     /* the positions that the scout must be ahead by, to spend time on a record */
   uint32_t saved_ns; /* by one replay */
   uint32_t guess;    /* where in `guesses` its outputs are, for when it is skipped */

@@ -17,8 +17,8 @@ struct planner {
   void *resume[5];
   struct brief brief;
   uint64_t traced_units;
-  uint64_t program_ns; /* for the timed units, with the output that rehearsals drop */
-  part_set required, culprits;
+  struct terms terms;
+  
   struct trial reference;
 };
 
@@ -80,21 +80,19 @@ static unsigned first_victim(const struct trial *trial, const struct trial *refe
 /* Returns its nanoseconds. */
 static uint64_t try(struct planner *planner, struct choice choice, part_set running, uint64_t most_ns) {
   choice.running |= running;
-  kpn1_scout_adopt(choice, planner->program_ns, planner->brief.is_forced);
+  kpn1_scout_adopt(choice, planner->terms);
   return rehearse(planner, TRIAL, planner->traced_units, most_ns);
 }
 
 /* What must run for a culprit's results. Of a heavy one that is at first only the code between its
  * innermost parts: a filter's position does not depend on its sums. */
-static part_set remedy(struct planner *planner, unsigned culprit) {
+static part_set remedy(struct choice choice, unsigned culprit) {
   const struct part *parts = kpn1_scout_findings->parts;
   part_set outline = 0;
   for (unsigned at = culprit; at < kpn1_scout_findings->part_count; at++)
     if (has(parts[culprit].inside, at) && parts[at].inside != only(at))
       outline |= only(at);
-  bool is_first = !(parts[culprit].around & planner->culprits);
-  planner->culprits |= only(culprit);
-  return outline && is_first && parts[culprit].ns > parts[ROOT].ns / 4
+  return outline & ~choice.running && parts[culprit].ns > parts[ROOT].ns / 4
              ? outline
              : parts[culprit].inside | parts[culprit].sources;
 }
@@ -102,19 +100,41 @@ static part_set remedy(struct planner *planner, unsigned culprit) {
 static void add_need(struct planner *planner, struct choice choice, unsigned victim, part_set needed) {
   struct part *parts = kpn1_scout_findings->parts;
   if (victim == ROOT || parts[victim].inside & ~only(victim) & choice.recorded) {
-    planner->required |= needed;
+    planner->terms.required |= needed;
     return;
   }
-  for (unsigned at = 1; at < kpn1_scout_findings->part_count; at++) {
-    bool is_related = has(parts[victim].inside | parts[victim].around, at);
-    parts[at].sources |= is_related ? needed : 0;
-    parts[at].needs |= has(parts[victim].inside, at) ? needed : 0;
+  for (unsigned at = 1; at < kpn1_scout_findings->part_count; at++)
+    parts[at].sources |= has(parts[victim].around | (parts[victim].inside & needed), at) ? needed : 0;
+  if (!(parts[victim].around & choice.recorded))
+    parts[victim].needs |= needed;
+}
+
+/* If the trial has gone the right way, and those with wrong inputs hardly matter, they can go. */
+static bool drop_victims(struct planner *planner, struct choice *choice) {
+  const struct trial *trial = &kpn1_scout_findings->trial, *reference = &planner->reference;
+  part_set recorded = choice->recorded;
+  if (trial->count != reference->count || !trial->is_complete)
+    return false;
+  for (uint32_t i = 0; i < trial->count; i++) {
+    if (trial->samples[i].node != reference->samples[i].node)
+      return false;
+    if (trial->samples[i].digest != reference->samples[i].digest)
+      recorded &= ~only(kpn1_scout_findings->part_of[trial->samples[i].node]);
   }
+  struct terms terms = planner->terms;
+  terms.required = choice->running;
+  terms.is_bold = true;
+  uint64_t ns = kpn1_scout_weigh(recorded, terms).ns;
+  if (!recorded || ns > choice->ns + choice->ns / 16)
+    return false;
+  *choice = (struct choice){recorded, choice->running, ns};
+  return true;
 }
 
 /* Values in registers, and the branches on them, are not traced. So a skipped part may turn out to
  * be needed. Returns false if none is. Later parts are skipped first, as they feed fewer others. */
-static bool repair(struct planner *planner, struct choice choice) {
+static bool repair(struct planner *planner, struct choice *whole) {
+  struct choice choice = *whole;
   struct findings *findings = kpn1_scout_findings;
   unsigned count = findings->part_count, suspects[MOST_PARTS], good = 0, bad = 0;
   for (unsigned part = 0; part < count; part++) {
@@ -134,6 +154,8 @@ static bool repair(struct planner *planner, struct choice choice) {
       running |= findings->parts[suspects[i]].inside;
     try(planner, choice, running, most_ns);
     unsigned node = first_victim(&findings->trial, &planner->reference);
+    if (node != NO_NODE && !middle && drop_victims(planner, whole))
+      return false;
     if (node != NO_NODE)
       victim = findings->part_of[node], bad = middle + 1;
     else
@@ -141,7 +163,7 @@ static bool repair(struct planner *planner, struct choice choice) {
   }
   if (!bad)
     return false;
-  add_need(planner, choice, victim, remedy(planner, suspects[bad - 1]));
+  add_need(planner, choice, victim, remedy(choice, suspects[bad - 1]));
   return true;
 }
 
@@ -165,7 +187,7 @@ static void find_plan(struct planner *planner) {
     timing->ns -= min(timing->ns / 2, timing->inner_entries * TIMING_NS + timing->entries * TIMING_NS / 2);
   }
   uint64_t whole_ns = findings->timings[ROOT].ns;
-  planner->program_ns = clamp(timed * brief.unit_ns, whole_ns, whole_ns + whole_ns / 2);
+  planner->terms.program_ns = clamp(timed * brief.unit_ns, whole_ns, whole_ns + whole_ns / 2);
   for (uint64_t least_ns = whole_ns / 200; !find_parts(plan, findings, least_ns);)
     least_ns += least_ns / 2 + 1;
 
@@ -180,14 +202,14 @@ static void find_plan(struct planner *planner) {
 
   
   for (unsigned at = 0; at < findings->part_count; at++)
-    planner->required |= findings->parts[at].takes_input ? only(at) : 0;
+    planner->terms.required |= findings->parts[at].takes_input ? only(at) : 0;
   for (int repairs = 0; repairs <= MOST_REPAIRS; repairs++) {
-    struct choice choice = kpn1_scout_choose(planner->program_ns, planner->required, brief.is_forced);
+    struct choice choice = kpn1_scout_choose(planner->terms);
     if (!choice.recorded ||
-        (!brief.is_forced && choice.ns > planner->program_ns - planner->program_ns / LEAST_GAIN))
+        (!brief.is_forced && choice.ns > planner->terms.program_ns - planner->terms.program_ns / LEAST_GAIN))
       break;
-    if (!repair(planner, choice)) {
-      kpn1_scout_adopt(choice, planner->program_ns, brief.is_forced);
+    if (!repair(planner, &choice)) {
+      kpn1_scout_adopt(choice, planner->terms);
       return;
     }
   }
@@ -198,6 +220,7 @@ void kpn1_scout_plan(struct brief brief) {
   /* Far away, so that the program's mappings keep their places. */
   struct planner *planner = (struct planner *)(FAR_TRACE + TERABYTES(1) / 2);
   planner->brief = brief;
+  planner->terms.is_forced = brief.is_forced;
   if (__builtin_setjmp(planner->resume))
     return;
   struct plan *plan = kpn1_scout_process.plan;

@@ -82,7 +82,7 @@ static void end_timing(struct plan *plan, const struct visit *visit) {
          (char *)visit->frame + visit->section->input_bytes, visit->section->output_bytes);
 }
 
-HOT static uint32_t digest_of_reads(void) {
+static uint32_t digest_of_reads(void) {
   uint64_t digest = 0;
   for (uint32_t index = 0; index < TRACKER->count; index++) {
     const struct tracked_page *page = leave_page(index);

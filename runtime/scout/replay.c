@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/single_threaded.h>
 
-enum { PREFETCHED_LINES = 24 };
+enum { PREFETCHED_LINES = 24, LINES_IN_ADVANCE = 64 };
 
 struct reader {
   const struct line *ring;
@@ -36,8 +36,23 @@ INLINE void store_bytes(struct line *to, const struct line *from, uint64_t bytes
   }
 }
 
+static void add_suspect(struct channel *channel, const struct line *line, uint64_t bytes) {
+  uint64_t count = atomic_load_explicit(&channel->suspect_count, memory_order_relaxed);
+  struct suspect *suspect = &channel->suspects[count % SUSPECTS];
+  atomic_store_explicit(&suspect->line, (uintptr_t)line, memory_order_relaxed);
+  atomic_store_explicit(&suspect->bytes, bytes, memory_order_relaxed);
+  atomic_store_explicit(&channel->suspect_count, count + 1, memory_order_release);
+}
+
+INLINE bool matches(struct follower *follower, const struct line *twin, const struct line *line, uint64_t read) {
+  uint64_t differing = differing_bytes(twin, line) & read;
+  if (differing)
+    add_suspect(follower->channel, line, differing);
+  return !differing;
+}
+
 /* Takes the next record out of the ring. Returns whether it was wanted and could be replayed. */
-HOT static bool take(struct follower *follower, struct reader reader, bool is_valid) {
+static bool take(struct follower *follower, struct reader reader, bool is_valid) {
   const struct record *record = (const struct record *)line_at(reader, follower->tail);
   uint64_t data = follower->tail + 1, runs = data + record->data_lines;
   follower->tail += record_lines(record);
@@ -46,14 +61,20 @@ HOT static bool take(struct follower *follower, struct reader reader, bool is_va
   for (uint32_t index = 0; index < record->runs; index++) {
     const struct run run = *run_at(reader, runs, index);
     struct line *twins = &follower->twins[run.twin];
+    if (!run.flags && run.read == ALL_BYTES) {
+      for (uint32_t i = 0; is_valid && i < run.lines; i++)
+        is_valid = are_equal(&twins[i], &run.start[i]) || matches(follower, &twins[i], &run.start[i], ALL_BYTES);
+      continue;
+    }
     for (uint32_t i = 0; i < run.lines; i++) {
+      if (run.flags == (RUN_SENDS_OLD | RUN_SENDS_NEW))
+        __builtin_prefetch(line_at(reader, min(data + PREFETCHED_LINES + 1, runs)));
       if (run.flags)
         __builtin_prefetch(line_at(reader, min(data + PREFETCHED_LINES, runs)));
       if (run.flags & RUN_SENDS_OLD)
         copy_line(&twins[i], line_at(reader, data++));
-      if (is_valid && run.read && differing_bytes(&twins[i], &run.start[i]) & run.read) {
-        is_valid = false;
-      }
+      if (is_valid && run.read)
+        is_valid = matches(follower, &twins[i], &run.start[i], run.read);
       if (run.flags & RUN_SENDS_NEW)
         copy_line(&twins[i], line_at(reader, data++));
     }
@@ -107,6 +128,16 @@ INLINE const struct record *next_record(struct follower *follower, struct reader
   return follower->tail == follower->head ? NULL : (const void *)line_at(reader, follower->tail);
 }
 
+/* Its lines come from memory, and can do so while the program works. */
+INLINE void prefetch_next(struct follower *follower, struct reader reader) {
+  if (follower->head - follower->tail < LINES_IN_ADVANCE)
+    follower->head = atomic_load_explicit(&follower->channel->head, memory_order_acquire);
+  uint64_t end = min(follower->head, follower->tail + LINES_IN_ADVANCE);
+  for (uint64_t at = max(follower->tail, follower->prefetched); at < end; at++)
+    __builtin_prefetch(line_at(reader, at), 0, 2);
+  follower->prefetched = end;
+}
+
 INLINE void count(struct tally *tally, unsigned node, bool is_replayed) {
   uint32_t ns = kpn1_scout_process.plan->nodes[node].saved_ns;
   if (is_replayed)
@@ -115,7 +146,7 @@ INLINE void count(struct tally *tally, unsigned node, bool is_replayed) {
     tally->misses++, tally->node_misses[node]++, tally->missed_ns += ns;
 }
 
-HOT enum way kpn1_scout_follow(struct visit *visit) {
+enum way kpn1_scout_follow(struct visit *visit) {
   const struct plan *plan = kpn1_scout_process.plan;
   const struct node *node = &plan->nodes[visit->node];
   if (!node->is_recorded)
@@ -133,9 +164,7 @@ HOT enum way kpn1_scout_follow(struct visit *visit) {
   if (record && record->position == follower->position) {
     is_replayed = take(follower, reader, applies_to(record, visit));
     count(&follower->tally, visit->node, is_replayed);
-    uint64_t end = min(follower->head, follower->tail + PREFETCHED_LINES);
-    for (uint64_t at = follower->tail; at < end; at++)
-      __builtin_prefetch(line_at(reader, at));
+    prefetch_next(follower, reader);
   }
   follower->position++;
   if (--follower->until_report == 0)

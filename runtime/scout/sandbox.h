@@ -26,6 +26,8 @@ void kpn1_sandbox_clear(void *start, size_t bytes);
 /* The bytes that a copy might have to duplicate, or UINT64_MAX if none may be made. */
 uint64_t kpn1_sandbox_weight(void);
 
+uint64_t kpn1_sandbox_processor_ns(void); /* that all threads of the process have had */
+
 /* As fork. The copy reads the regular files from where the process is, and has none of its other
  * files or shared memory, except `shared`, which it finds at FAR_CHANNEL. The process gets no
  * signal from it, and `wait` does not see it. */

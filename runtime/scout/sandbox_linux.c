@@ -17,6 +17,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <errno.h>
+#include <time.h>
 
 enum { MOST_FILES = 128, PAGE = 4096 };
 
@@ -47,6 +48,12 @@ uint64_t kpn1_sandbox_weight(void) {
                   __getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE && !__getauxval(AT_SECURE) &&
                   kpn1_port_headroom() == UINT64_MAX && kpn1_process_status("VmLck:") == 0;
   return may_copy ? times(kpn1_process_status("RssAnon:"), 1024) : UINT64_MAX;
+}
+
+uint64_t kpn1_sandbox_processor_ns(void) {
+  struct kernel_time time = {0};
+  KERNEL(clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &time);
+  return (uint64_t)time.seconds * 1000000000 + time.nanoseconds;
 }
 
 void kpn1_sandbox_end(void) {
@@ -142,6 +149,17 @@ static long fork_unseen(void) {
   return child;
 }
 
+/* The kernel would leave the two on one core for milliseconds. With no other core, this fails. */
+static void move_to_other_cores(long copy) {
+  unsigned char mask[1024];
+  unsigned core;
+  long bytes = KERNEL(sched_getaffinity, 0, sizeof mask, mask);
+  if (KERNEL(getcpu, &core, NULL, NULL) || (long)core >= 8 * bytes)
+    return;
+  mask[core / 8] &= ~(1 << core % 8);
+  KERNEL(sched_setaffinity, copy, bytes, mask);
+}
+
 long kpn1_sandbox_copy(void *shared, size_t bytes) {
   _Atomic uint32_t *is_apart = kpn1_sandbox_share(PAGE);
   if (!is_apart)
@@ -158,7 +176,12 @@ long kpn1_sandbox_copy(void *shared, size_t bytes) {
     replace_signals();
     return 0;
   }
-  /* Until then the copy holds the program's files open, with their locks and positions. */
+  if (copy > 0)
+    move_to_other_cores(copy);
+  /* Until then the copy holds the program's files open, with their locks and positions. A sleep
+   * would often take longer to end. */
+  for (uint64_t until = kpn1_port_now() + MICROSECONDS(500); copy > 0 && !atomic_load(is_apart) && kpn1_port_now() < until;)
+    port_relax();
   while (copy > 0 && !atomic_load(is_apart)) {
     KERNEL(futex, is_apart, FUTEX_WAIT, false, &((struct kernel_time){0, MILLISECONDS(1)}));
     if (!atomic_load(is_apart) && kpn1_sandbox_has_ended(copy))

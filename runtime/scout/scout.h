@@ -45,7 +45,7 @@ struct tally {
 
 struct follower {
   struct channel *channel;
-  uint64_t position, head, tail;
+  uint64_t position, head, tail, prefetched;
   uint32_t until_report;
   /* If set, the program waits for each record for as long as this holds. */
   bool (*may_wait)(void);

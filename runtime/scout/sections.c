@@ -14,13 +14,13 @@ INLINE enum way choose_way(struct process *process, struct visit *visit) {
   return process->role == PROGRAM ? kpn1_scout_follow(visit) : kpn1_scout_lead(visit);
 }
 
-/* What a recorded section does must be exact, even when the scout only keeps up its state. */
+/* The program opens the same nodes, and so comes to know every way that the scout needs. */
 INLINE uint8_t open_mode(const struct process *process, unsigned node) {
   bool skips = process->role == SCOUT || process->role == TRIAL;
-  return skips && !process->plan->nodes[node].is_in_record ? KPN_MODE_GUESSING : KPN_MODE_OPEN;
+  return skips && process->plan->nodes[node].is_above_record ? KPN_MODE_GUESSING : KPN_MODE_OPEN;
 }
 
-HOT void kpn1_scout_section(void *frame, const struct kpn_section *section) {
+void kpn1_scout_section(void *frame, const struct kpn_section *section) {
   struct process *process = &kpn1_scout_process;
   unsigned parent = process->at;
   struct visit visit = {

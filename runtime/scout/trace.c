@@ -100,7 +100,7 @@ INLINE void end_line(struct trace *trace, const struct tracked_page *page, unsig
     copy_line(twin, address);
 }
 
-HOT static void end_segment(struct trace *trace) {
+static void end_segment(struct trace *trace) {
   for (uint32_t index = 0; index < TRACKER->count; index++) {
     const struct tracked_page *page = leave_page(index);
     FOR_EACH_LINE(at, page->lines) end_line(trace, page, at);

@@ -49,18 +49,36 @@ INLINE void enter_lines(struct tracked_page *page, uint64_t lines) {
     __builtin_trap();
 }
 
+INLINE uint64_t suspects_in(const struct tracked_page *page, unsigned at) {
+  return page->suspect_lines >> at & 1 ? page->suspects[at] : 0;
+}
+
+INLINE void add_suspects(struct tracked_page *page) {
+  for (uint64_t i = 0; i < min(TRACKER->suspect_count, SUSPECTS); i++) {
+    const struct suspect *suspect = &TRACKER->channel->suspects[i];
+    uintptr_t offset = atomic_load_explicit(&suspect->line, memory_order_relaxed) - (uintptr_t)page->address;
+    if (offset >= PAGE)
+      continue;
+    unsigned at = offset / CACHE_LINE;
+    page->suspects[at] = suspects_in(page, at) | atomic_load_explicit(&suspect->bytes, memory_order_relaxed);
+    page->suspect_lines |= 1ul << at;
+  }
+}
+
 INLINE void follow_habit(struct tracked_page *page) {
   uint64_t lines = page->habit->bulk;
   uintptr_t stack = TRACKER->stack - (uintptr_t)page->address;
   if (stack < PAGE)
     lines &= ALL_BYTES << stack / CACHE_LINE;
   enter_lines(page, lines);
+  struct line *address = page->address, *twins = &TRACKER->twins[first_twin_of(page)];
+  const uint64_t *habit = page->habit->read;
   bool renews_all = TRACKER->twin_changes;
   FOR_EACH_LINE(at, lines) {
-    uint64_t read = page->read[at] = page->habit->read[at];
-    if (read || renews_all)
+    uint64_t read = page->read[at] = habit[at] & ~suspects_in(page, at);
+    if (renews_all || (read && !are_equal(&twins[at], address + at)))
       renew_twin(page, at);
-    set_known(page->address + at, read);
+    set_known(address + at, read);
   }
 }
 
@@ -75,7 +93,8 @@ INLINE struct tracked_page *enter_page(uintptr_t first_touch, bool writes) {
     page = &tracker->pages[*number = tracker->page_count++];
     page->address = (struct line *)address;
     page->is_variable = false;
-    page->seen = page->lines = 0;
+    page->seen = page->lines = page->suspect_lines = 0;
+    add_suspects(page);
   } else if (page->footprint == tracker->footprint) {
     return page;
   }
@@ -108,7 +127,7 @@ INLINE void touch_line(struct tracked_page *page, unsigned at, uint64_t bytes, b
   page->singles |= is_checked ? line : 0;
   uint64_t read = writes ? 0 : bytes & ~known;
   if (is_checked && !writes)
-    read = (page->habit->read[at] |= read) & ~known;
+    read |= (page->habit->read[at] |= read) & ~known & ~suspects_in(page, at);
   if (read && !page->read[at] && !TRACKER->twin_changes)
     renew_twin(page, at);
   page->read[at] |= read;
@@ -140,21 +159,21 @@ INLINE void touch(const void *start, size_t bytes, bool writes, bool is_checked)
   }
 }
 
-HOT void kpn1_scout_read(const void *start, size_t bytes) {
+void kpn1_scout_read(const void *start, size_t bytes) {
   if (bytes)
     touch(start, bytes, false, false);
 }
 
-HOT void kpn1_scout_write(const void *start, size_t bytes) {
+void kpn1_scout_write(const void *start, size_t bytes) {
   if (bytes)
     touch(start, bytes, true, false);
 }
 
-HOT __attribute__((preserve_all)) static void read_checked(const void *start, size_t bytes) {
+__attribute__((preserve_all)) static void read_checked(const void *start, size_t bytes) {
   touch(start, bytes, false, true);
 }
 
-HOT __attribute__((preserve_all)) static void write_checked(const void *start, size_t bytes) {
+__attribute__((preserve_all)) static void write_checked(const void *start, size_t bytes) {
   touch(start, bytes, true, true);
 }
 
@@ -174,7 +193,7 @@ void kpn1_scout_untracked(kpn_word may_be_input) {
     kpn1_scout_trace_input();
 }
 
-HOT void kpn1_scout_begin_footprint(unsigned node, uintptr_t stack, uint32_t most_lines) {
+void kpn1_scout_begin_footprint(unsigned node, uintptr_t stack, uint32_t most_lines) {
   struct tracker *tracker = TRACKER;
   if (!tracker->stack)
     tracker->stack = tracker->known_stack = stack;
@@ -191,7 +210,18 @@ HOT void kpn1_scout_begin_footprint(unsigned node, uintptr_t stack, uint32_t mos
   tracker->has_gap = false;
 }
 
-HOT __attribute__((noinline)) void kpn1_scout_track(const struct visit *visit, uint32_t most_lines) {
+void kpn1_scout_heed_suspects(const struct channel *channel, uint64_t count) {
+  struct tracker *tracker = TRACKER;
+  tracker->channel = channel;
+  uint64_t first = max(tracker->suspect_count, count - min(count, SUSPECTS));
+  tracker->suspect_count = count;
+  for (uint64_t i = first; i < count; i++) {
+    uintptr_t line = atomic_load_explicit(&channel->suspects[i % SUSPECTS].line, memory_order_relaxed);
+    add_suspects(&tracker->pages[((uint16_t *)FAR_PAGE_NUMBERS)[line / PAGE]]);
+  }
+}
+
+__attribute__((noinline)) void kpn1_scout_track(const struct visit *visit, uint32_t most_lines) {
   /* Puts the section's own stack wholly below visit->stack, which is rounded down to a line. */
   volatile char margin[2 * CACHE_LINE];
   __asm__ volatile("" : : "r"(margin));

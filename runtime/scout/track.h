@@ -28,8 +28,10 @@ struct tracked_page {
   uint64_t seen;      /* in earlier footprints */
   uint64_t lines;     /* in that one */
   uint64_t singles;   /* those that a failed check has entered */
+  uint64_t suspect_lines;
   uint64_t renewed;   /* those whose twin was behind */
   uint64_t read[PAGE_LINES];
+  uint64_t suspects[PAGE_LINES]; /* bytes that no habit may claim */
 };
 
 struct tracker {
@@ -41,6 +43,8 @@ struct tracker {
   uintptr_t known_stack, stack; /* the shadow of the stack between them stays KNOWN */
   /* If set, a twin is brought up to date even for a write, and this notes where it was behind. */
   uint64_t *twin_changes;
+  const struct channel *channel; /* for its suspects; or null */
+  uint64_t suspect_count;
   uint16_t touched[MOST_PAGES]; /* in the order of their first touches */
   uint16_t habit_numbers[4 * HABITS];
   struct tracked_page pages[MOST_PAGES];
@@ -56,6 +60,8 @@ struct tracker {
 void kpn1_scout_begin_footprint(unsigned node, uintptr_t stack, uint32_t most_lines);
 /* The footprint of a whole section, its frame included. */
 void kpn1_scout_track(const struct visit *, uint32_t most_lines);
+
+void kpn1_scout_heed_suspects(const struct channel *, uint64_t count);
 
 INLINE struct line *shadow_of(const struct line *line) {
   return (struct line *)((uintptr_t)line - SHADOW_DISTANCE);

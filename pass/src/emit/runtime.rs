@@ -1,4 +1,4 @@
-//! The runtimes that `build.rs` embeds as bitcode, and the choice of one for a module.
+//! The runtimes that `build.rs` embeds, and the choice of one for a module.
 //!
 //! A program keeps one copy of the runtime, from any of its files. So the runtime stays compiled
 //! for its target's least processor, whatever `-march` or `-mcpu` a file has. It has no module
@@ -18,7 +18,8 @@ const PORTED: [(&str, &str); 2] =
     [("__errno_location", "kpn_port_errno"), ("kpn1_readable", "kpn_port_readable")];
 
 pub struct Runtime {
-    bitcode: &'static [u8],
+    code: &'static [u8],
+    is_assembled: bool,
     /// On bare metal, the file's own processor and features, as no other is known to run there.
     processor: Option<(String, String)>,
     /// The most that a statically mapped network of the file needs.
@@ -40,13 +41,20 @@ impl Runtime {
         if board.is_none() && !options.instruments() {
             process::check(module)?;
         }
+        let target = board.map(|(target, _)| target).or(target_of(&module.triple(), &features));
+        let is_assembled = target == Some("x86_64-linux-gnu")
+            && module.is_whole_program()
+            && module.function("main").is_some_and(Function::has_body)
+            && options.cores.is_none()
+            && !(options.instruments() || options.audit || checks_races(module));
         let name = match board {
             _ if options.instruments() => "profile",
             _ if options.audit => "audit",
             Some(_) => "bare-metal",
+            None if is_assembled => "linux-assembled",
             None => "linux",
         };
-        let target = board.map(|(target, _)| target).or(target_of(&module.triple(), &features));
+        
         let processor = board.zip(first).map(|((_, atomics), function)| {
             let features = features.iter().copied().chain(atomics).filter(|f| !f.is_empty());
             (function.setting("target-cpu"), features.collect::<Vec<_>>().join(","))
@@ -55,7 +63,7 @@ impl Runtime {
             .iter()
             .find(|embedded| embedded.name == name && Some(embedded.target) == target)
             .ok_or("kpn has no runtime for this target")?;
-        let bitcode = embedded.bitcode.map_err(|package| {
+        let code = embedded.code.map_err(|package| {
             format!(
                 "kpn was built without its runtime for {}; install {package} and build kpn again",
                 embedded.target
@@ -63,7 +71,7 @@ impl Runtime {
         })?;
         let reserved = features.into_iter().filter(|feature| feature.starts_with("+reserve-"));
         Ok(Self {
-            bitcode,
+ code, is_assembled,
             processor,
             arena_bytes: None,
             reserved: reserved.map(String::from).collect(),
@@ -74,8 +82,8 @@ impl Runtime {
     pub fn of_scout(module: Module) -> Option<Self> {
         let target = target_of(&module.triple(), &[]);
         let is_it = |it: &&Embedded| it.name == "scout" && Some(it.target) == target;
-        let bitcode = llvm::runtimes().iter().find(is_it)?.bitcode.ok()?;
-        let runtime = Self { bitcode, processor: None, arena_bytes: None, reserved: Vec::new() };
+        let code = llvm::runtimes().iter().find(is_it)?.code.ok()?;
+        let runtime = Self { code, is_assembled: true, processor: None, arena_bytes: None, reserved: Vec::new() };
         module.is_position_independent_executable().then_some(runtime)
     }
 
@@ -88,6 +96,10 @@ impl Runtime {
     }
 
     pub fn link(&self, module: Module) -> Result<(), String> {
+        if self.is_assembled {
+            module.add_assembly(self.code);
+            return Ok(());
+        }
         let rename = |from: &str, to: &str| {
             module.function(from).filter(|f| !f.has_body()).inspect(|f| f.value().rename(to));
         };
@@ -101,10 +113,8 @@ impl Runtime {
             }
         }
         PORTED.iter().filter(|_| self.is_bare_metal()).for_each(|(from, to)| rename(from, to));
-        // ThreadSanitizer has to see the runtime's plain accesses too.
-        let checks_races =
-            module.functions().iter().any(|function| function.has(Place::Whole, "sanitize_thread"));
-        module.link_library(self.bitcode, |function| {
+        let checks_races = checks_races(module);
+        module.link_library(self.code, |function| {
             function.set(GENERATED, "yes");
             if checks_races {
                 function.add(Place::Whole, "sanitize_thread", 0);
@@ -112,7 +122,7 @@ impl Runtime {
             if let Some((cpu, features)) = &self.processor {
                 function.set("target-cpu", cpu);
                 function.set("target-features", features);
-            } else if !function.has(Place::Whole, "hot") {
+            }  else {
                 // It is optimised already, and a second time would add most of a second to the file.
                 for name in ["alwaysinline", "optsize", "minsize"] {
                     function.remove(Place::Whole, name);
@@ -124,9 +134,14 @@ impl Runtime {
                 function.set("target-features", &format!("{features},{register}"));
             }
         })?;
-        sign(module, self.bitcode);
+        sign(module, self.code);
         Ok(())
     }
+}
+
+/// ThreadSanitizer has to see the runtime's plain accesses too.
+fn checks_races(module: Module) -> bool {
+    module.functions().iter().any(|function| function.has(Place::Whole, "sanitize_thread"))
 }
 
 /// Ends the runtime's symbols in a digest of its code. The linker picks each symbol by itself, so

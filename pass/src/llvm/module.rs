@@ -157,6 +157,10 @@ impl Module {
             .ok_or_else(|| "the linker rejected it".into())
     }
 
+    pub fn add_assembly(self, text: &[u8]) {
+        unsafe { LLVMAppendModuleInlineAsm(self.0, text.as_ptr().cast(), text.len()) }
+    }
+
     /// Renames a definition of which the linker keeps one copy, and leaves anything else alone.
     pub fn rename_shared(self, global: Value, name: &str) {
         match unsafe { LLVMGetLinkage(global.0) } {

@@ -9,8 +9,8 @@ use std::sync::OnceLock;
 pub struct Embedded {
     pub name: &'static str,
     pub target: &'static str,
-    /// Or the package whose headers were missing.
-    pub bitcode: Result<&'static [u8], &'static str>,
+    /// Bitcode or assembly, or the package whose headers were missing.
+    pub code: Result<&'static [u8], &'static str>,
 }
 
 static RUNTIMES: OnceLock<&[Embedded]> = OnceLock::new();

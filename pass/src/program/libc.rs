@@ -150,9 +150,9 @@ pub fn is_standard_stream(variable: Value) -> bool {
         user.is(Opcode::LLVMLoad) || (user.is(Opcode::LLVMStore) && user.operand(0) != variable)
     };
     variable.is_variable()
-        && variable.users().into_iter().all(names_it)
         && !variable.is_definitive()
         && ["stdin", "stdout", "stderr"].contains(&variable.name().as_str())
+        && variable.users().into_iter().all(names_it)
 }
 
 pub fn lookup(instruction: Value) -> Option<Call> {

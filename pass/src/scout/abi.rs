@@ -1,6 +1,6 @@
 //! Mirrors `runtime/scout/abi.h`.
 
-use crate::llvm::{Builder, Function, Module, Predicate, Type, Value};
+use crate::llvm::{Builder, Function, Module,  Type, Value};
 
 pub const ASK: &str = "kpn1_scout_ask";
 pub const UNIT: &str = "kpn1_scout_unit";
@@ -11,9 +11,9 @@ pub const READ_STUB: &str = "kpn1_scout_read_stub";
 pub const WRITE_STUB: &str = "kpn1_scout_write_stub";
 pub const UNTRACKED: &str = "kpn1_scout_untracked";
 const MODE: &str = "kpn1_scout_mode";
-const MODE_GUESSING: i64 = 2;
+
 const KNOWN_WAYS: &str = "kpn1_scout_known_ways";
-pub const MOST_BRANCHES: u64 = 4096;
+pub const MOST_BRANCHES: u64 = 8192;
 
 const LOOP_FORCED: i64 = 1;
 const HISTORY_WORDS: usize = 8;
@@ -62,9 +62,8 @@ impl Loop {
         let flags = if self.is_forced { LOOP_FORCED } else { 0 };
         let numbers = [ flags, self.most_bytes as i64];
         let numbers = numbers.into_iter().chain([0; HISTORY_WORDS]);
-        let is_token = |it: &Value| it.name().starts_with("kpn1_token.");
-        let token = module.variables().into_iter().find(is_token);
-        let mut words = vec![self.body, token.unwrap_or(module.pointer().zero())];
+        let token = network_token(module);
+let mut words = vec![self.body, token.unwrap_or(module.pointer().zero())];
         words.extend(numbers.map(|number| module.number_as_pointer(number)));
         module.add_variable("kpn.loop", module.pointer().constant_array(&words)).aligned(8)
     }
@@ -79,9 +78,14 @@ pub fn is_open(builder: &Builder) -> Value {
     builder.is_not_zero(mode(builder))
 }
 
-pub fn is_guessing(builder: &Builder) -> Value {
-    let guessing = builder.module.int(8).constant(MODE_GUESSING);
-    builder.compare(Predicate::LLVMIntEQ, mode(builder), guessing)
+/// Both ways of a branch while the scout guesses, and otherwise neither.
+pub fn guessing_mask(builder: &Builder) -> Value {
+    mode(builder)
+}
+
+pub fn is_test_of_mode(condition: Value) -> bool {
+    let operand = |value: Value| value.operands().first().copied();
+    std::iter::successors(Some(condition), |&it| operand(it)).take(4).any(is_mode)
 }
 
 pub fn is_mode(value: Value) -> bool {
@@ -91,4 +95,16 @@ pub fn is_mode(value: Value) -> bool {
 pub fn known_ways(builder: &Builder, branch: u64) -> Value {
     let all = builder.module.declare_variable(KNOWN_WAYS, builder.module.int(8).array(MOST_BRANCHES));
     builder.at(all, branch)
+}
+
+/// The name of a function or variable of the runtime for networks, which may end in its digest.
+pub fn is_named(global: Value, name: &str) -> bool {
+    global.name().split('.').next() == Some(name)
+}
+
+/// A runtime that is assembled has no variables that the module can see.
+fn network_token(module: Module) -> Option<Value> {
+    let linked = module.variables().into_iter().find(|&it| is_named(it, "kpn1_token"));
+    let assembled = || Some(module.declare_variable("kpn1_token", module.int(32)));
+    linked.or_else(|| module.function("kpn1_ask").and_then(|_| assembled()))
 }

@@ -2,9 +2,9 @@
 
 use super::loops::HotLoop;
 use super::outline::{Outlined, outline};
-use super::sections::{self, Region};
+use super::sections::{self, Grain, Region};
 use super::weights::Weights;
-use super::{abi, exits, track};
+use super::{abi, branches, track};
 use crate::edit::{GENERATED, SEQUENTIAL_ATTRIBUTES, function_like};
 use crate::emit;
 use crate::llvm::{Block, Builder, Function, Opcode, Place, Predicate, Type, Value};
@@ -12,6 +12,10 @@ use std::collections::{HashMap, HashSet};
 
 /// Nanoseconds. The parts of a shorter function are too short to replay.
 const LEAST_DIVIDED: f64 = 1000.0;
+
+/// Instructions. In more code than this, one kernel seldom takes half of the time.
+const MOST_FINELY_DIVIDED: usize = 6000;
+const MOST_KERNEL_LOOPS: usize = 32;
 
 struct Section {
     function: Function,
@@ -28,11 +32,12 @@ pub struct Copies<'a> {
     /// For the originals whose copies have sections.
     divided: HashMap<Function, Function>,
     sections: Vec<Section>,
+    grain: Grain,
 }
 
 impl<'a> Copies<'a> {
     pub fn of_callees(weights: &'a Weights<'a>, loops: &[HotLoop]) -> Self {
-        let mut copies = Self { weights, callees: Vec::new(), divided: HashMap::new(), sections: Vec::new() };
+        let mut copies = Self { weights, callees: Vec::new(), divided: HashMap::new(), sections: Vec::new(), grain: Grain::Fine };
         let mut work: Vec<Function> = loops.iter().flat_map(|hot| weights.callees_of(&hot.blocks)).collect();
         let mut seen = HashSet::new();
         while let Some(callee) = work.pop() {
@@ -44,8 +49,16 @@ impl<'a> Copies<'a> {
                 work.extend(weights.callees_of(&copy.blocks()));
             }
         }
+        let blocks = loops.iter().flat_map(|hot| hot.blocks.clone()).chain(copies.callees.iter().flat_map(|(_, copy)| copy.blocks()));
+        if blocks.map(|block| block.instructions().len()).sum::<usize>() > MOST_FINELY_DIVIDED {
+            copies.grain = Grain::Coarse;
+        }
+        let is_long = |function: Function| weights.of_call(function) >= LEAST_DIVIDED;
         for (callee, copy) in copies.callees.clone() {
-            if weights.of_call(callee) >= LEAST_DIVIDED && !weights.program.is_recursive(callee) && copies.divide(copy) {
+            let digest = weights.digest(callee);
+            let is_kernel = digest.loops <= MOST_KERNEL_LOOPS && !digest.callees.iter().any(|&it| is_long(it));
+            let stays_whole = weights.program.is_recursive(callee) || (is_kernel && copies.grain == Grain::Coarse);
+            if is_long(callee) && !stays_whole && copies.divide(copy) {
                 copies.divided.insert(callee, copy);
             }
             prepare(copy);
@@ -71,7 +84,7 @@ impl<'a> Copies<'a> {
 
     /// Returns whether it has sections.
     fn divide(&mut self, function: Function) -> bool {
-        let regions = sections::divide(self.weights, function);
+        let regions = sections::divide(self.weights, function, self.grain);
         
         self.carve(&regions, &|block| block);
         !regions.is_empty()
@@ -147,10 +160,10 @@ impl<'a> Copies<'a> {
         }
 
         let mut switches = Switches { weights: self.weights, to: &self.divided, known: HashMap::new() };
-        let mut branches = 0;
+        let mut branch_count = 0;
 let divided = self.callees.iter().filter_map(|(callee, _)| self.divided.get(callee).copied());
         for function in divided.chain(self.sections.iter().map(|section| section.function)) {
-            exits::guess(function, &|it| self.is_section_call(it), &mut branches);
+            branches::guess(function, &|it| self.is_section_call(it), &mut branch_count);
 for call in function.instructions().filter(|it| it.is_call()).collect::<Vec<_>>() {
                 if self.is_section_call(call) {
                     enter_through_runtime(call, call.callee().expect("a section"));
@@ -211,7 +224,7 @@ impl Switches<'_> {
 /// The scout has the other core, so its copies run the sequential loops.
 fn remove_networks(function: Function) {
     let is_fuel = |it: &Value| {
-        it.callee().is_some_and(|it| it.name().starts_with("kpn1_ask."))
+        it.callee().is_some_and(|it| abi::is_named(it.value(), "kpn1_ask"))
             || (it.is(Opcode::LLVMLoad) && emit::is_site(it.operand(0)))
     };
     let fuel: Vec<Value> = function.instructions().filter(is_fuel).collect();

@@ -18,9 +18,9 @@ const LEAST_TOTAL: f64 = 2e6;
 const UNCOUNTED_TRIPS: f64 = 2000.0;
 const LEAST_UNITS: f64 = 8.0;
 const MOST_DEPTH: usize = 3;
-const MOST_LOOPS: usize = 16;
+const MOST_LOOPS: usize = 12;
 /// Each gate copies its loop's body. These instructions may be copied, and a share of the program's.
-const COPIED_INSTRUCTIONS: usize = 2000;
+const COPIED_INSTRUCTIONS: usize = 800;
 const COPIED_SHARE: usize = 12;
 
 pub struct HotLoop {

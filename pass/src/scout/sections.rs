@@ -16,6 +16,13 @@ pub const LEAST_SECTION: f64 = 150.0;
 const MOST_INLINE: usize = 100;
 const MOST_CHILDREN: usize = 4;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grain {
+    Fine,
+    /// Kernels stay whole: nests of two loops, and functions that call nothing heavy.
+    Coarse,
+}
+
 pub struct Region {
     /// The entry first.
     pub blocks: Vec<Block>,
@@ -27,7 +34,7 @@ pub struct Region {
 }
 
 /// Splits blocks so that a region can begin at each that matters, and finds the regions.
-pub fn divide(weights: &Weights, function: Function) -> Vec<Region> {
+pub fn divide(weights: &Weights, function: Function, grain: Grain) -> Vec<Region> {
     function.optimise("loop-simplify");
     for block in function.blocks() {
         let first = block.first_after_phis();
@@ -44,7 +51,7 @@ pub fn divide(weights: &Weights, function: Function) -> Vec<Region> {
         calls.insert(call.split_before());
         call.next().expect("not a terminator").split_before();
     }
-    let divider = Divider { shape: Shape::of(weights, function), calls };
+    let divider = Divider { shape: Shape::of(weights, function), calls, grain };
     let mut regions = divider.inside(None, function.entry());
     // The call of the function is a section already.
     match &mut regions[..] {
@@ -56,6 +63,7 @@ pub fn divide(weights: &Weights, function: Function) -> Vec<Region> {
 }
 
 struct Divider {
+    grain: Grain,
     shape: Shape,
     /// The blocks that hold one heavy call.
     calls: HashSet<Block>,
@@ -104,6 +112,14 @@ impl Divider {
         })
     }
 
+    fn stays_whole(&self, of: Loop) -> bool {
+        let is_shallow = |block: Block| {
+            let within = self.shape.analyses.loop_for(block);
+            !self.calls.contains(&block) && (within == Some(of) || within.and_then(Loop::parent) == Some(of))
+        };
+        self.grain == Grain::Coarse && of.blocks().into_iter().all(is_shallow)
+    }
+
     fn blocks_of(&self, tree: &Tree, node: Block) -> Vec<Block> {
         self.inner_loop(tree.scope, node).map_or(vec![node], Loop::blocks)
     }
@@ -114,7 +130,7 @@ impl Divider {
             let mut step = Step { blocks: self.blocks_of(tree, node), regions: Vec::new() };
             if self.is_leaf(tree.scope, node) {
                 let inner = self.inner_loop(tree.scope, node);
-                let children = inner.map_or(Vec::new(), |inner| self.inside(Some(inner), node));
+ let children = inner.filter(|&it| !self.stays_whole(it)).map_or(Vec::new(), |inner| self.inside(Some(inner), node));
                 let size: usize = step.blocks.iter().map(|block| block.instructions().len()).sum();
                 let stays_inline = children.is_empty() && size <= MOST_INLINE && inner.is_some_and(|it| it.parent().is_some());
                 step.regions = enclose(step.blocks.clone(), children);
