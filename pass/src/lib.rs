@@ -145,7 +145,7 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     let wants_all = options.dumps_sequences() || options.profit() == Profit::Ignored;
     let sequences =
         Sequences::set_off(&program, if wants_all { Nests::Any } else { Nests::Promising });
-    let Selection { verdicts, hot_share } = select::verdicts(&program, &sequences, options, budget);
+    let Selection { verdicts, covered_share } = select::verdicts(&program, &sequences, options, budget);
     assert!(!options.inject_panic, "--inject-panic was given");
     let mut remarks: Vec<_> =
         verdicts.iter().map(|verdict| remarks::compose(verdict, options)).collect();
@@ -189,8 +189,7 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
         }
     }
     assert!(!options.inject_late_panic, "--inject-late-panic was given");
-let may_scout = !options.no_scout && !options.audit && !options.compare && options.cores.is_none();
-    program.main().filter(|_| may_scout && hot_share < 0.5).into_iter().for_each(scout::request);
+        scout::request(&program, covered_share, options);
     remarks::send(remarks);
 
     is_reordered || !gates.is_empty()

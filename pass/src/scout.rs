@@ -27,9 +27,16 @@ use weights::Weights;
 /// On `main`, from the planning of networks until [`add`].
 const WANTED: &str = "kpn-scout";
 
-/// Notes that networks leave most of the program's time sequential.
-pub fn request(main: Function) {
-    main.set(WANTED, "yes");
+/// Instructions. Estimates for a larger program are too rough to say where its time goes.
+const MOST_ESTIMATED: usize = 6000;
+
+/// Asks for a scout, unless networks cover most of the program's time.
+pub fn request(program: &Program, covered_share: f64, options: &Options) {
+    let is_allowed = !(options.no_scout || options.audit || options.compare) && options.cores.is_none();
+    let is_covered = covered_share >= 0.5 && program.instructions() <= MOST_ESTIMATED;
+    if let Some(main) = program.main().filter(|_| is_allowed && !is_covered) {
+        main.set(WANTED, "yes");
+    }
 }
 
 pub fn is_requested(module: Module) -> bool {

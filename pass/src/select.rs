@@ -25,6 +25,8 @@ const LONG_ITERATION: f64 = 1e6;
 /// With this estimate for four cores, nothing inside the loop can do much better.
 const GOOD_SPEED_UP: f64 = 3.0;
 const LONG_SHOT_SPEED_UP: f64 = 1.5;
+/// With this estimate for two cores, a scout would do no better.
+const COVERING_SPEED_UP: f64 = 1.6;
 /// The estimates leave out the traffic to memory that a sequence saves over its nests.
 const SEQUENCE_SHARE_TO_WIN: f64 = 0.75;
 const MOST_CALL_DEPTH: usize = 64;
@@ -57,8 +59,8 @@ pub struct Verdict {
 
 pub struct Selection {
     pub verdicts: Vec<Verdict>,
-    /// The part of `main`'s estimated time that is in networks.
-    pub hot_share: f64,
+    /// The part of `main`'s estimated time that is in long loops with good networks.
+    pub covered_share: f64,
 }
 
 /// A verdict on each loop that is worth a look, unless a loop around it has made that needless.
@@ -91,7 +93,7 @@ pub fn verdicts(
     };
     // If the budget runs out, it should have gone to what the program certainly uses.
     let mut verdicts = selector.visit(program.main().into_iter().collect());
-    let hot_share = selector.covered_share;
+    let covered_share = selector.covered_share;
     if program.main().is_some() {
         selector.budget.halve();
     }
@@ -108,7 +110,7 @@ pub fn verdicts(
             .into_iter()
             .filter(is_news),
         );
-    Selection { verdicts, hot_share }
+    Selection { verdicts, covered_share }
 }
 
 struct Choice {
@@ -175,7 +177,8 @@ impl Selector<'_> {
                         self.is_hot(part) && !is_covered,
                         verdicts.len(),
                     ));
-                    if !is_covered && self.duration(part) >= LONG_ITERATION && network.plan.estimate.speed_up(2) >= LONG_SHOT_SPEED_UP {
+                    let is_good = network.plan.estimate.speed_up(2) >= COVERING_SPEED_UP;
+ if !is_covered && is_good && self.duration(part) >= LONG_ITERATION {
  self.covered_share += self.share(part).unwrap_or(0.0); }
                     is_covered = true;
                 }

@@ -160,7 +160,7 @@ static struct choice add_spares(struct choice best, part_set candidates, struct 
 struct choice kpn1_scout_choose(struct terms terms) {
   part_set candidates = recordable(terms.is_forced);
   struct terms bold_terms = terms;
-  bold_terms.is_bold = true;
+  bold_terms.is_bold = terms.may_be_bold;
   struct choice best = climb(candidates, terms), bold = climb(candidates, bold_terms);
   uint64_t gain = terms.program_ns - min(best.ns, terms.program_ns);
   if (gain < (terms.program_ns - min(bold.ns, terms.program_ns)) * 2 / 3)

@@ -71,7 +71,7 @@ struct choice {
 struct terms {
   uint64_t program_ns; /* for the timed units without a scout, with the output that rehearsals drop */
   part_set required;   /* own code that has to run */
-  bool is_forced, is_bold;
+  bool is_forced, is_bold, may_be_bold;
 };
 
 struct choice kpn1_scout_weigh(part_set recorded, struct terms);

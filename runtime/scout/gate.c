@@ -149,7 +149,7 @@ static void start_planner(struct kpn_loop *loop, uint64_t now) {
     return;
   }
   /* Networks inside the loop, or threads, keep the cores busy already. */
-  if (!is_forced(loop) && kpn1_sandbox_processor_ns() - history->first_processor_ns > (now - history->first_seen_at) * 3 / 2) {
+  if (!is_forced(loop) && kpn1_sandbox_processor_ns() - history->first_processor_ns > (now - history->first_seen_at) * 5 / 4) {
     history->resume_at = now + (now - history->first_seen_at);
     return;
   }

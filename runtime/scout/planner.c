@@ -9,7 +9,7 @@
 #define TRACED_NS MICROSECONDS(500)
 #define TRACING_NS MILLISECONDS(6) /* that tracing may take */
 enum { TIMING_NS = 65, LEAST_PART_NS = 150 }; /* for each entry */
-enum { LEAST_UNITS = 3, MOST_REPAIRS = 12 };
+enum { LEAST_UNITS = 3, MOST_BOLD_REPAIRS = 3, MOST_REPAIRS = 7 };
 /* A plan must promise to save one part in this many of the time. */
 enum { LEAST_GAIN = 8 };
 
@@ -204,6 +204,7 @@ static void find_plan(struct planner *planner) {
   for (unsigned at = 0; at < findings->part_count; at++)
     planner->terms.required |= findings->parts[at].takes_input ? only(at) : 0;
   for (int repairs = 0; repairs <= MOST_REPAIRS; repairs++) {
+    planner->terms.may_be_bold = repairs <= MOST_BOLD_REPAIRS;
     struct choice choice = kpn1_scout_choose(planner->terms);
     if (!choice.recorded ||
         (!brief.is_forced && choice.ns > planner->terms.program_ns - planner->terms.program_ns / LEAST_GAIN))

@@ -68,10 +68,6 @@ impl Function {
         Type(unsafe { LLVMGlobalGetValueType(self.0) })
     }
 
-    pub fn is_variadic(self) -> bool {
-        unsafe { LLVMIsFunctionVarArg(self.ty().0) != 0 }
-    }
-
     pub fn parameters(self) -> Vec<Value> {
         list(unsafe { LLVMGetFirstParam(self.0) }, LLVMGetNextParam).map(Value).collect()
     }

@@ -56,8 +56,8 @@ impl<'a> Copies<'a> {
         let is_long = |function: Function| weights.of_call(function) >= LEAST_DIVIDED;
         for (callee, copy) in copies.callees.clone() {
             let digest = weights.digest(callee);
-            let is_kernel = digest.loops <= MOST_KERNEL_LOOPS && !digest.callees.iter().any(|&it| is_long(it));
-            let stays_whole = weights.program.is_recursive(callee) || (is_kernel && copies.grain == Grain::Coarse);
+            let is_kernel = digest.loops <= MOST_KERNEL_LOOPS && !digest.callees.iter().any(|&it| it != callee && is_long(it));
+            let stays_whole = is_kernel && (copies.grain == Grain::Coarse || weights.program.is_recursive(callee));
             if is_long(callee) && !stays_whole && copies.divide(copy) {
                 copies.divided.insert(callee, copy);
             }

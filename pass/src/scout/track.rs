@@ -39,15 +39,21 @@ pub fn instrument(function: Function, is_section: bool, has_copy: &dyn Fn(Value)
                 mark_untracked(&builder(), call.effect == Effect::Input);
             }
         } else if instruction.is_call() {
-            let is_of_stack = ["llvm.stacksave.p0", "llvm.stackrestore.p0"].iter().any(|it| instruction.calls(it));
-            if !is_of_stack {
-                mark_untracked(&builder(), true);
+            if !is_of_own_stack(instruction) {
+mark_untracked(&builder(), true);
             }
         } else if instruction.has_side_effects() && !instruction.is_terminator() {
             mark_untracked(&builder(), false);
         }
     }
     calls
+}
+
+/// Further arguments lie on the caller's stack, which is tracked code's own too.
+fn is_of_own_stack(call: Value) -> bool {
+    let is_any = |names: &[&str]| names.iter().any(|name| call.calls(name));
+    is_any(&["llvm.stacksave.p0", "llvm.stackrestore.p0", "llvm.va_end.p0"])
+        || (is_any(&["llvm.va_start.p0"]) && is_own(call.operand(0), None))
 }
 
 fn end_scout(block: Block) {

@@ -138,7 +138,7 @@ fn is_copyable(function: Function) -> bool {
     function.value().is_definitive()
         && !function.value().is_preemptible()
         && !is_refused
-        && !function.is_variadic()
+        
         && !function.name().starts_with("kpn1_")
         && function.setting(GENERATED) != "scout"
         && !function.blocks().into_iter().any(Block::address_is_taken)

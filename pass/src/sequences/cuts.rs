@@ -84,7 +84,9 @@ impl Drop for Cuts {
                     middle.erase();
                     // Setting an operand moves that use to the front.
                     for (value, users) in users {
-                        for user in users.into_iter().rev().filter(|user| user.is_instruction()) {
+                        // The jump of a sequence that has been lifted is a new one.
+                        let remaining = value.users();
+                        for user in users.into_iter().rev().filter(|it| remaining.contains(it) && it.is_instruction()) {
                             user.map_operands(|operand| (operand == value).then_some(value));
                         }
                     }
