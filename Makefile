@@ -87,7 +87,7 @@ lint-rust:
 lint-c:
 	clang-format-19 --dry-run --Werror $(FORMATTED_C)
 	clang-19 $(C_WARNINGS) $(wildcard runtime/*.c runtime/static/*.c runtime/profile/*.c \
-	    runtime/audit/*.c examples/*.c)
+	    runtime/audit/*.c runtime/scout/*.c examples/*.c)
 
 lint-python: $(VENV)/installed
 	$(VENV)/bin/ruff format --check

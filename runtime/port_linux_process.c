@@ -60,7 +60,8 @@ uint64_t kpn1_port_threads(void) {
 
 static uint64_t left_of(int resource, const char *kibibytes_used) {
   uint64_t limit = kpn1_kernel_limit(resource);
-  return limit == UINT64_MAX ? limit : limit - min(times(kpn1_process_status(kibibytes_used), 1024), limit);
+  return limit == UINT64_MAX ? limit
+                             : limit - min(times(kpn1_process_status(kibibytes_used), 1024), limit);
 }
 
 uint64_t kpn1_port_headroom(void) {

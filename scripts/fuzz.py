@@ -54,6 +54,7 @@ FALSE_FACT = re.compile(rb"kpn audit:.*", re.DOTALL)
 class Checks:
     audit: bool
     networks: bool
+    scout: bool
     sanitize: bool = False
     stop: bool = False  # at the first failure
 
@@ -130,7 +131,7 @@ class Comparison:
                 features.add(feature)
 
     def run(self, label: str, binary: Binary, env: dict[str, str]) -> frozenset[int]:
-        """Returns the lines of the loops that ran as networks, or were audited."""
+        """Returns the lines of the loops that ran as networks, were audited, or took records."""
         remaining = list(self.verdicts.passed)
         if not remaining:
             return frozenset()
@@ -147,7 +148,8 @@ class Comparison:
                 cause = fact[0].decode(errors="replace").strip() if fact else f"{label}: {failure}"
                 self.verdicts.failed[seed] = cause
                 del self.verdicts.passed[seed]
-        return outcome.network_lines
+        self.note("rejected a record", set(outcome.missed_lines))
+        return outcome.network_lines | outcome.replayed_lines
 
 
 def compare(batch: Batch, folder: Path, checks: Checks) -> Verdicts:
@@ -166,6 +168,9 @@ def compare(batch: Batch, folder: Path, checks: Checks) -> Verdicts:
         comparison.note("ran on several workers", ran)
         for plan, words in PLANS.items():
             comparison.note(plan, ran & comparison.networks(forced, words))
+    if checks.scout:
+        scouted = comparison.build("scouted", "--scout=only")
+        comparison.note("replayed", set(comparison.run("scout", scouted, {"KPN_WORKERS": "2"})))
     return comparison.verdicts
 
 
@@ -205,7 +210,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=seed_range, default="1..50", metavar="A..B")
     parser.add_argument("--kind", choices=KINDS, default="general", help="of program")
     parser.add_argument("--flags", type=shlex.split, default=[], help="for every build")
-    parser.add_argument("--only", choices=("audit", "networks"), help="leave the other build out")
+    parser.add_argument("--only", choices=("audit", "networks", "scout"), help="make just this build")
     parser.add_argument("--stop", action="store_true", help="at the first program that fails")
     parser.add_argument("--sanitize", action="store_true", help="also look for undefined behaviour")
     parser.add_argument("--target", choices=EMULATORS, help="build for it, and run under QEMU")
@@ -224,8 +229,9 @@ def main() -> None:
     is_auditable = can_audit(Job(Path(), tuple(options.flags), target=options.target))
     if options.only == "audit" and not is_auditable:
         parser.error("the audit does not run under QEMU, or beside other instrumentation")
-    audit = is_auditable and options.only != "networks"
-    checks = Checks(audit, options.only != "audit", options.sanitize, options.stop)
+    builds = {options.only} if options.only else {"audit", "networks"}
+    audit = is_auditable and "audit" in builds
+    checks = Checks(audit, "networks" in builds, "scout" in builds, options.sanitize, options.stop)
     kept: Path | None = None
     tried = passes = failures = 0
     features: Counter[str] = Counter()
@@ -251,6 +257,7 @@ def main() -> None:
     for feature, is_checked in (
         ("audited", checks.audit),
         ("ran on several workers", checks.networks),
+        ("replayed", checks.scout),
     ):
         if is_checked and 100 * features[feature] < options.least_share * passes:
             sys.exit(f"under {options.least_share}% {feature}")

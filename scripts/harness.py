@@ -36,8 +36,11 @@ REMARK = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 # Under LTO the linker prints a remark's text alone.
-LINKER_REMARK = re.compile(r"^(\S+:\d+:\d+: )((not )?parallelised\b.*)$", re.MULTILINE)
+LINKER_REMARK = re.compile(r"^(\S+:\d+:\d+: )((not )?(?:parallelised|scouted)\b.*)$", re.MULTILINE)
 STATS = re.compile(r"^run .*\bunits=(?P<units>\d+) .*\bline=(?P<line>\d+)", re.MULTILINE)
+SCOUT_STATS = re.compile(
+    r"^scout replays=(?P<replays>\d+) misses=(?P<misses>\d+) .*\bline=(?P<line>\d+)", re.MULTILINE
+)
 
 Stream = IO[bytes] | int
 
@@ -77,6 +80,10 @@ class Remark:
     transformed: bool
     text: str
 
+    @property
+    def is_of_scout(self) -> bool:
+        return self.text.startswith("scouted")
+
 
 @dataclass(frozen=True)
 class Binary:
@@ -86,7 +93,12 @@ class Binary:
 
     @property
     def remarks(self) -> list[Remark]:
-        return parse_remarks(self.diagnostics)
+        """Those on networks."""
+        return [remark for remark in parse_remarks(self.diagnostics) if not remark.is_of_scout]
+
+    @property
+    def scouted(self) -> list[Remark]:
+        return [remark for remark in parse_remarks(self.diagnostics) if remark.is_of_scout]
 
     @property
     def warnings(self) -> set[str]:
@@ -109,6 +121,8 @@ class Outcome:
     seconds: float
     network_units: int  # iterations that ran in a process network; 0 unless they were counted
     network_lines: frozenset[int]  # the lines of those loops, if the build kept any
+    replayed_lines: frozenset[int]  # of the loops that took records from a scout
+    missed_lines: frozenset[int]  # and of those that had to reject some
 
 
 def parse_remarks(diagnostics: str) -> list[Remark]:
@@ -127,6 +141,11 @@ def parse_stats(stats: str) -> Counter[int]:
     for match in STATS.finditer(stats):
         units[int(match["line"])] += int(match["units"])
     return +units
+
+
+def scout_lines(stats: str, event: str) -> frozenset[int]:
+    """The lines of the scouted loops that had any `replays`, or any `misses`."""
+    return frozenset(int(it["line"]) for it in SCOUT_STATS.finditer(stats) if int(it[event]))
 
 
 def require_plugin() -> None:
@@ -263,9 +282,10 @@ def run(
                 seconds = time.perf_counter() - start
         written = (path for path in cwd.rglob("*") if path != link and path.is_file())
         files = {str(path.relative_to(cwd)): path.read_bytes() for path in written}
-        networks = parse_stats(stats.read_text())
+        networks = parse_stats(counts := stats.read_text())
+        replayed, missed = (scout_lines(counts, event) for event in ("replays", "misses"))
         behaviour = Behaviour(status, out.read_bytes(), err.read_bytes(), files)
-        return Outcome(behaviour, seconds, networks.total(), frozenset(networks))
+        return Outcome(behaviour, seconds, networks.total(), frozenset(networks), replayed, missed)
 
 
 def describe_difference(expected: object, got: object) -> str:

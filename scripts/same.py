@@ -11,6 +11,9 @@ A comment at the end of a loop's first line says what --force must do with that 
   // GAINS            as RUNS, and it is transformed without --force too
   // IDLE             it is transformed, and its network never runs, as when the guard fails
   // REFUSED: TEXT    it is left alone, with TEXT in the remark
+  // REPLAYS          it is scouted, and takes records from the scout at 2, 3 and 8 workers
+  // MISSES           it is scouted, and rejects records at those worker counts
+  // RECOVERS         it does both
 """
 
 import argparse
@@ -29,6 +32,7 @@ from harness import (
     Binary,
     Failure,
     Job,
+    Outcome,
     Remark,
     build,
     build_with_plugin,
@@ -44,7 +48,10 @@ QUICK_WORKER_COUNTS = (3,)
 SANITIZER_ENV = {"KPN_WORKERS": "3", "TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0"}
 SANITIZER_LIMIT_S = 240
 AUDIT_LIMIT_S = 240
-MARKER = re.compile(r"\S\s+// (?P<kind>RUNS|GAINS|IDLE|REFUSED)(?:: (?P<text>.*\S))?\s*$")
+MARKER = re.compile(
+    r"\S\s+// (?P<kind>RUNS|GAINS|IDLE|REFUSED|REPLAYS|MISSES|RECOVERS)"
+    r"(?:: (?P<text>.*\S))?\s*$"
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,8 @@ class Observation:
     forced: list[Remark]
     runs: frozenset[int]  # lines whose forced network ran at every worker count above 1
     ever_runs: frozenset[int]  # and those whose network ran at any
+    replays: frozenset[int] = frozenset()  # as `runs`, for the scout's records
+    misses: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,11 @@ def unmet(markers: Collection[Marker], observation: Observation, file: str) -> I
         if marker.kind == "REFUSED":
             if transformed or not any(marker.text in remark.text for remark in remarks):
                 yield f"line {marker.line} was not refused with `{marker.text}`"
+        elif marker.kind in ("REPLAYS", "MISSES", "RECOVERS"):
+            if marker.kind != "MISSES" and marker.line not in observation.replays:
+                yield f"line {marker.line} replayed no record"
+            if marker.kind != "REPLAYS" and marker.line not in observation.misses:
+                yield f"line {marker.line} rejected no record"
         elif not transformed:
             yield f"line {marker.line} was not transformed"
         elif marker.must_run and marker.line not in observation.runs:
@@ -95,7 +109,7 @@ def unmet(markers: Collection[Marker], observation: Observation, file: str) -> I
 
 
 def transforms(binary: Binary) -> bool:
-    return any(remark.transformed for remark in binary.remarks)
+    return any(remark.transformed for remark in binary.remarks + binary.scouted)
 
 
 def check_compilation(plain: Binary, binary: Binary) -> None:
@@ -128,6 +142,10 @@ def check_audit(job: Job, home: Path, expected: Behaviour) -> frozenset[int]:
         return outcome.network_lines
 
 
+def in_all(lines: list[frozenset[int]]) -> frozenset[int]:
+    return frozenset.intersection(*lines) if lines else frozenset()
+
+
 def check_same(job: Job, *, quick: bool = False, audited: Job | None = None) -> Observation:
     """`quick` makes only the forced build, and runs it at one worker count.
 
@@ -141,30 +159,35 @@ def check_same(job: Job, *, quick: bool = False, audited: Job | None = None) -> 
             if expected.status < 0:
                 raise Failure(f"ended by signal {-expected.status}, so its output is unspecified")
 
-        def check_build(label: str, *, force: bool) -> tuple[list[Remark], list[frozenset[int]]]:
-            """Returns the remarks, and the lines that ran at each worker count."""
+        def check_build(label: str, *, force: bool) -> tuple[list[Remark], dict[int, Outcome]]:
+            """Returns the remarks, and the run at each worker count if anything was transformed."""
             with labelled(label):
                 binary = build_with_plugin(job, folder / label, REMARK_FLAGS, force=force)
                 check_compilation(plain, binary)
-            if not transforms(binary):
-                return binary.remarks, [frozenset() for _ in worker_counts]
-            lines = []
-            for workers in worker_counts:
+            outcomes = {}
+            for workers in worker_counts if transforms(binary) else ():
                 with labelled(f"{label}, KPN_WORKERS={workers}"):
                     outcome = run(binary, job, {"KPN_WORKERS": str(workers)}, count_units=True)
                     require_same(expected, outcome.behaviour)
-                lines.append(outcome.network_lines)
-            return binary.remarks, lines
+                outcomes[workers] = outcome
+            return binary.remarks, outcomes
 
         default = [] if quick else check_build("default", force=False)[0]
-        forced, lines = check_build("forced", force=True)
-        parallel = (ran for ran, workers in zip(lines, worker_counts, strict=True) if workers > 1)
-        runs = frozenset.intersection(*parallel)
+        forced, outcomes = check_build("forced", force=True)
+        parallel = [outcome for workers, outcome in outcomes.items() if workers > 1]
+        runs = in_all([outcome.network_lines for outcome in parallel])
         if not quick and can_audit(job) and any(remark.transformed for remark in forced):
             wanted = run(plain, audited).behaviour if audited else expected
             if not check_audit(audited or job, folder / "audit", wanted) and runs:
                 raise Failure("audit: networks ran, but no loop was audited")
-        return Observation(default, forced, runs, frozenset.union(*lines))
+        return Observation(
+            default,
+            forced,
+            runs,
+            frozenset(line for outcome in outcomes.values() for line in outcome.network_lines),
+            in_all([outcome.replayed_lines for outcome in parallel]),
+            in_all([outcome.missed_lines for outcome in parallel]),
+        )
 
 
 def check_races(job: Job, *, expect_run: bool, lines: Collection[int] = ()) -> None:

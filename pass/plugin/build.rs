@@ -119,9 +119,21 @@ const RUNTIMES: &[Runtime] = &[
                 || port.iter().any(|part| name == format!("port_linux{part}.c"))
         },
         // Without builtins, no loop of the tracker becomes a call of libc.
-        flags: &["-O2", "-fPIE", "-fcf-protection", "-fno-builtin", "-ftls-model=local-exec", "-fno-unroll-loops", "-fno-vectorize"],
-        optimise: &["-passes=internalize,default<O2>", "-internalize-public-api-list=kpn1_scout_ask,kpn1_scout_unit,kpn1_scout_section,kpn1_scout_read,kpn1_scout_write,\
-             kpn1_scout_read_stub,kpn1_scout_write_stub,kpn1_scout_untracked,kpn1_scout_mode,kpn1_scout_known_ways"],
+        flags: &[
+            "-O2",
+            "-fPIE",
+            "-fcf-protection",
+            "-fno-builtin",
+            "-ftls-model=local-exec",
+            "-fno-unroll-loops",
+            "-fno-vectorize",
+        ],
+        optimise: &[
+            "-passes=internalize,default<O2>",
+            "-internalize-public-api-list=kpn1_scout_ask,kpn1_scout_unit,kpn1_scout_section,\
+             kpn1_scout_read,kpn1_scout_write,kpn1_scout_read_stub,kpn1_scout_write_stub,\
+             kpn1_scout_untracked,kpn1_scout_mode,kpn1_scout_known_ways",
+        ],
         needs_libc: true,
         is_assembled: true,
         targets: &[X86_64],
@@ -236,7 +248,7 @@ fn build_runtime(runtime: &Runtime, target: &Target, out: &Path) -> Option<PathB
     let whole = parts.join("linked");
     run(link.arg("-o").arg(&whole));
     run(Command::new(tools.join("opt")).args(runtime.optimise).arg("-o").args([&whole, &whole]));
-        if runtime.is_assembled {
+    if runtime.is_assembled {
         let compile = ["-O2", "--relocation-model=pic", "--asm-verbose=false", "-o", "-"];
         let assembly = run(Command::new(tools.join("llc")).args(compile).arg(&whole));
         fs::write(&whole, keep_apart(&assembly, runtime.name)).expect("OUT_DIR is writable");
@@ -284,10 +296,7 @@ fn embed(runtime: &Runtime, target: &Target, out: &Path) -> String {
             format!("Err({:?})", target.package)
         }
     };
-    format!(
-        "Embedded {{ name: {:?}, target: {:?}, code: {code} }},\n",
-        runtime.name, target.triple
-    )
+    format!("Embedded {{ name: {:?}, target: {:?}, code: {code} }},\n", runtime.name, target.triple)
 }
 
 fn main() {

@@ -26,6 +26,7 @@ pub use llvm::{Embedded, register};
 use contexts::Contexts;
 use emit::Runtime;
 use kpn_network::Profit;
+use kpn_options::Scout;
 use llvm::{Diagnostic, Function, Module, Place, Severity, Stage};
 use options::Options;
 use program::Program;
@@ -137,15 +138,23 @@ fn without_panic(function: Function, options: &Options, work: impl FnOnce() -> b
 fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     let dataflows = if options.dataflow { dataflow::remarks(module) } else { Vec::new() };
     let is_reordered = hints::reorder_sums(module);
+    if options.scout == Scout::Only && !options.instruments() {
+        scout::request(&Program::new(module), 0.0, options);
+        return is_reordered;
+    }
     options.profile.iter().for_each(|counts| profile::apply_counts(module, counts));
     let program = Program::new(module);
+    if options.dump_facts {
+        eprint!("{program}");
+    }
     let budget = budget::Budget::new(program.instructions(), options);
     let contexts = Contexts::separate(&program);
     let program = if contexts.is_empty() { program } else { Program::new(module) };
     let wants_all = options.dumps_sequences() || options.profit() == Profit::Ignored;
     let sequences =
         Sequences::set_off(&program, if wants_all { Nests::Any } else { Nests::Promising });
-    let Selection { verdicts, covered_share } = select::verdicts(&program, &sequences, options, budget);
+    let Selection { verdicts, covered_share } =
+        select::verdicts(&program, &sequences, options, budget);
     assert!(!options.inject_panic, "--inject-panic was given");
     let mut remarks: Vec<_> =
         verdicts.iter().map(|verdict| remarks::compose(verdict, options)).collect();
@@ -189,7 +198,10 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
         }
     }
     assert!(!options.inject_late_panic, "--inject-late-panic was given");
+    // A scout would keep the networks that were forced from running.
+    if !options.force || gates.is_empty() {
         scout::request(&program, covered_share, options);
+    }
     remarks::send(remarks);
 
     is_reordered || !gates.is_empty()

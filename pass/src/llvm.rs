@@ -39,7 +39,7 @@ pub enum Stage {
     /// Before any inlining.
     Start,
     Optimiser,
-        Link,
+    Link,
     /// After all optimisation.
     End,
 }

@@ -2,6 +2,7 @@
 //! Nothing here changes IR.
 
 pub mod cost;
+mod dump;
 pub mod effects;
 pub mod flow;
 mod handlers;

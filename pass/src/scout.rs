@@ -7,7 +7,6 @@ mod abi;
 mod branches;
 mod checks;
 mod copies;
-
 mod gate;
 mod loops;
 mod outline;
@@ -22,6 +21,7 @@ use crate::options::Options;
 use crate::program::Program;
 use crate::remarks;
 use copies::Copies;
+use kpn_options::Scout;
 use weights::Weights;
 
 /// On `main`, from the planning of networks until [`add`].
@@ -32,7 +32,11 @@ const MOST_ESTIMATED: usize = 6000;
 
 /// Asks for a scout, unless networks cover most of the program's time.
 pub fn request(program: &Program, covered_share: f64, options: &Options) {
-    let is_allowed = !(options.no_scout || options.audit || options.compare) && options.cores.is_none();
+    // These want every iteration in the program's own process, or on cores that are fixed.
+    let is_allowed = options.scout != Scout::Off
+        && !options.audit
+        && !options.compare
+        && options.cores.is_none();
     let is_covered = covered_share >= 0.5 && program.instructions() <= MOST_ESTIMATED;
     if let Some(main) = program.main().filter(|_| is_allowed && !is_covered) {
         main.set(WANTED, "yes");
@@ -51,8 +55,8 @@ pub fn add(module: Module, options: &Options) -> bool {
     let Some(runtime) = Runtime::of_scout(module).filter(|_| can_be_copied(&program)) else {
         return false;
     };
-    let weights = Weights::new(&program);
-    let loops = loops::choose(&weights, main, options.force);
+    let weights = Weights::new(&program, options.profit());
+    let loops = loops::choose(&weights, main);
     if loops.is_empty() {
         return false;
     }

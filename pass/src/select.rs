@@ -68,7 +68,7 @@ pub fn verdicts(
     program: &Program,
     sequences: &Sequences,
     options: &Options,
-        budget: Budget,
+    budget: Budget,
 ) -> Selection {
     let mut selector = Selector {
         program,
@@ -109,7 +109,7 @@ pub fn verdicts(
             .visit(program.functions.iter().copied().filter(is_called_unseen).collect())
             .into_iter()
             .filter(is_news),
-        );
+    );
     Selection { verdicts, covered_share }
 }
 
@@ -170,7 +170,7 @@ impl Selector<'_> {
                 let Choice { outcome, looks_inside } =
                     self.choices.remove(&part).expect("a choice for each loop");
                 if let Some(Outcome::Planned(_, network)) = &outcome {
- let in_all = gain * self.total_time(part) / self.duration(part).max(1.0);
+                    let in_all = gain * self.total_time(part) / self.duration(part).max(1.0);
                     networks.push((
                         is_covered,
                         in_all,
@@ -178,8 +178,9 @@ impl Selector<'_> {
                         verdicts.len(),
                     ));
                     let is_good = network.plan.estimate.speed_up(2) >= COVERING_SPEED_UP;
- if !is_covered && is_good && self.duration(part) >= LONG_ITERATION {
- self.covered_share += self.share(part).unwrap_or(0.0); }
+                    if !is_covered && is_good && self.duration(part) >= LONG_ITERATION {
+                        self.covered_share += self.share(part).unwrap_or(0.0);
+                    }
                     is_covered = true;
                 }
                 // The loops in a fallback that was given up would be a far worse one.

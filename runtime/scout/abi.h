@@ -26,7 +26,6 @@ enum { KPN_LOOP_FORCED = 1 };
 struct kpn_loop {
   const struct kpn_section *body;
   _Atomic uint32_t *network_token; /* of the runtime for networks, if the program has one */
-  
   kpn_word flags;
   kpn_word most_bytes; /* --memory; or 0 */
   uint64_t history[8]; /* the runtime's; starts as zeros */

@@ -118,9 +118,11 @@ static struct choice climb(part_set candidates, struct terms terms) {
     before = best;
     uint64_t to_beat = before.ns - before.ns / 500;
     FOR_EACH(part, candidates & ~before.recorded) {
-      struct choice next = kpn1_scout_weigh((before.recorded & ~relatives(part)) | only(part), terms);
+      struct choice next =
+          kpn1_scout_weigh((before.recorded & ~relatives(part)) | only(part), terms);
       /* Each further part that runs is a chance for a flow that tracing has missed. */
-      bool is_worthwhile = !(next.running & ~before.running) || next.ns < before.ns - before.ns / 40;
+      bool is_worthwhile =
+          !(next.running & ~before.running) || next.ns < before.ns - before.ns / 40;
       if (next.ns < to_beat && is_worthwhile)
         best = next, to_beat = next.ns;
     }
@@ -128,12 +130,14 @@ static struct choice climb(part_set candidates, struct terms terms) {
   return best;
 }
 
-/* A few units do not show every flow. So a part that runs at all runs whole, if that costs little. */
+/* A few units do not show every flow. So a part that runs at all runs whole, if that costs little.
+ */
 static struct choice make_whole(struct choice best, struct terms *terms) {
   uint64_t affordable = best.ns + best.ns / 25;
   for (unsigned at = kpn1_scout_findings->part_count; --at != ROOT;) {
     const struct part *part = &PARTS[at];
-    if (!has(best.running, at) || part->inside & ~only(at) & best.recorded || !(part->inside & ~best.running))
+    if (!has(best.running, at) || part->inside & ~only(at) & best.recorded ||
+        !(part->inside & ~best.running))
       continue;
     struct terms wider = *terms;
     wider.required |= part->inside | part->sources;
@@ -200,11 +204,10 @@ void kpn1_scout_adopt(struct choice choice, struct terms terms) {
     const struct part *part = &PARTS[at];
     struct node *node = &plan->nodes[part->node];
     node->is_recorded = has(choice.recorded, at);
-    
     node->is_above_record = part->inside & ~only(at) & choice.recorded;
-    node->way = !has(choice.running, at)                                      ? WAY_SKIP
+    node->way = !has(choice.running, at)                                  ? WAY_SKIP
                 : node->is_above_record || part->inside & ~choice.running ? WAY_OPEN
-                                                                              : WAY_RUN;
+                                                                          : WAY_RUN;
     node->saved_ns = min(1 + saved_ns(part) / max(part->entries, 1), UINT32_MAX);
   }
   set_pace(plan, choice, terms.is_forced);

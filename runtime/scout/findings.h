@@ -21,7 +21,7 @@ struct part {
   part_set inside, around; /* both with itself */
   /* The parts whose own code wrote what it reads: from before its entry, and for its own code. */
   part_set sources, own_sources;
-  part_set needs; /* what trials have shown it to need besides */
+  part_set needs;               /* what trials have shown it to need besides */
   uint64_t ns, own_ns, entries; /* in all the timed units */
   uint64_t traced_entries, untracked_entries;
   uint64_t lines, written_lines, most_lines; /* in its footprints: sums, and the largest */
@@ -69,8 +69,9 @@ struct choice {
 };
 
 struct terms {
-  uint64_t program_ns; /* for the timed units without a scout, with the output that rehearsals drop */
-  part_set required;   /* own code that has to run */
+  uint64_t
+      program_ns;    /* for the timed units without a scout, with the output that rehearsals drop */
+  part_set required; /* own code that has to run */
   bool is_forced, is_bold, may_be_bold;
 };
 

@@ -89,7 +89,8 @@ INLINE struct run *add_run(struct run *last, struct run next) {
 
 /* Most lines are those of tables: read whole, and as they always were. Returns how many of the
  * `candidates` from `first` on are such. */
-INLINE unsigned close_steady_lines(const struct tracked_page *page, unsigned first, uint64_t candidates) {
+INLINE unsigned close_steady_lines(const struct tracked_page *page, unsigned first,
+                                   uint64_t candidates) {
   struct line *address = page->address, *twins = &TRACKER->twins[first_twin_of(page)];
   uint64_t others = ~(candidates >> first);
   unsigned at = first, end = others ? first + __builtin_ctzll(others) : PAGE_LINES;
@@ -116,10 +117,12 @@ static void send_footprint(struct leader *leader, struct record *record) {
       uint64_t read = page->read[line], known = close_line(page, line);
       if (!known)
         continue;
-      uint64_t changed = differing_bytes(twin, address), written = (known & ~read) | (changed & read);
+      uint64_t changed = differing_bytes(twin, address),
+               written = (known & ~read) | (changed & read);
       if (written && known == ALL_BYTES && record->is_widened)
         written = ALL_BYTES;
-      unsigned flags = (page->renewed >> line & 1 ? RUN_SENDS_OLD : 0) | (changed & written ? RUN_SENDS_NEW : 0);
+      unsigned flags =
+          (page->renewed >> line & 1 ? RUN_SENDS_OLD : 0) | (changed & written ? RUN_SENDS_NEW : 0);
       if (flags & RUN_SENDS_OLD)
         send(leader, at++, twin);
       if (flags & RUN_SENDS_NEW) {

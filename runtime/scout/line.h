@@ -17,24 +17,24 @@ struct line {
 
 INLINE void copy_line(struct line *to, const struct line *from) {
   EACH_PART(i)
-    to->part[i] = from->part[i];
+  to->part[i] = from->part[i];
 }
 
 /* Past the caches: taking a line back from another core's costs up to ten times as much. */
 INLINE void stream_line(struct line *to, const struct line *from) {
   EACH_PART(i)
-    _mm_stream_si128(&to->part[i], from->part[i]);
+  _mm_stream_si128(&to->part[i], from->part[i]);
 }
 
 INLINE void fill_line(struct line *to, char byte) {
   EACH_PART(i)
-    to->part[i] = _mm_set1_epi8(byte);
+  to->part[i] = _mm_set1_epi8(byte);
 }
 
 INLINE uint64_t high_bits(const struct line *line) {
   uint64_t mask = 0;
   EACH_PART(i)
-    mask |= (uint64_t)_mm_movemask_epi8(line->part[i]) << 16 * i;
+  mask |= (uint64_t)_mm_movemask_epi8(line->part[i]) << 16 * i;
   return mask;
 }
 
@@ -47,7 +47,7 @@ INLINE bool are_equal(const struct line *a, const struct line *b) {
 INLINE uint64_t differing_bytes(const struct line *a, const struct line *b) {
   struct line equal;
   EACH_PART(i)
-    equal.part[i] = _mm_cmpeq_epi8(a->part[i], b->part[i]);
+  equal.part[i] = _mm_cmpeq_epi8(a->part[i], b->part[i]);
   __m128i all = equal.part[0] & equal.part[1] & equal.part[2] & equal.part[3];
   return _mm_movemask_epi8(all) == 0xffff ? 0 : ~high_bits(&equal);
 }

@@ -7,7 +7,7 @@
 
 #define TIMED_NS MILLISECONDS(2)
 #define TRACED_NS MICROSECONDS(500)
-#define TRACING_NS MILLISECONDS(6) /* that tracing may take */
+#define TRACING_NS MILLISECONDS(6)            /* that tracing may take */
 enum { TIMING_NS = 65, LEAST_PART_NS = 150 }; /* for each entry */
 enum { LEAST_UNITS = 3, MOST_BOLD_REPAIRS = 3, MOST_REPAIRS = 7 };
 /* A plan must promise to save one part in this many of the time. */
@@ -18,7 +18,6 @@ struct planner {
   struct brief brief;
   uint64_t traced_units;
   struct terms terms;
-  
   struct trial reference;
 };
 
@@ -39,20 +38,26 @@ static uint64_t rehearse(struct planner *planner, enum role_of_process role, uin
 }
 
 /* Returns false if there are too many. */
-static bool find_parts(const struct plan *plan, struct findings *findings, uint64_t least_ns) {
+static bool find_parts(const struct plan *plan, struct findings *findings, uint64_t least_ns,
+                       uint64_t least_entry_ns) {
   findings->part_count = 0;
   for (unsigned node = ROOT; node < plan->node_count; node++) {
     unsigned parent = plan->nodes[node].parent, at = findings->part_count;
     struct timing timing = findings->timings[node];
     findings->part_of[node] = NO_PART;
-    if (node != ROOT && (timing.ns <= least_ns || timing.ns < timing.entries * LEAST_PART_NS || findings->part_of[parent] == NO_PART ||
-                         findings->timings[parent].ns < 6 * least_ns))
+    if (node != ROOT &&
+        (timing.ns <= least_ns || timing.ns < timing.entries * least_entry_ns ||
+         findings->part_of[parent] == NO_PART || findings->timings[parent].ns < 6 * least_ns))
       continue;
     if (findings->part_count++ == MOST_PARTS)
       return false;
     findings->part_of[node] = at;
-    findings->parts[at] = (struct part){
-        .inside = only(at), .around = only(at), .ns = timing.ns, .own_ns = timing.ns, .entries = timing.entries, .node = node};
+    findings->parts[at] = (struct part){.inside = only(at),
+                                        .around = only(at),
+                                        .ns = timing.ns,
+                                        .own_ns = timing.ns,
+                                        .entries = timing.entries,
+                                        .node = node};
     if (node == ROOT)
       continue;
     struct part *outer = &findings->parts[findings->part_of[parent]];
@@ -64,7 +69,8 @@ static bool find_parts(const struct plan *plan, struct findings *findings, uint6
   return true;
 }
 
-/* The first node that has gone wrong in a trial: ROOT if that is unknown, or NO_NODE if none has. */
+/* The first node that has gone wrong in a trial: ROOT if that is unknown, or NO_NODE if none has.
+ */
 static unsigned first_victim(const struct trial *trial, const struct trial *reference) {
   for (uint32_t i = 0; i < min(trial->count, reference->count); i++) {
     if (trial->samples[i].node != reference->samples[i].node)
@@ -78,7 +84,8 @@ static unsigned first_victim(const struct trial *trial, const struct trial *refe
 }
 
 /* Returns its nanoseconds. */
-static uint64_t try(struct planner *planner, struct choice choice, part_set running, uint64_t most_ns) {
+static uint64_t try(struct planner *planner, struct choice choice, part_set running,
+                    uint64_t most_ns) {
   choice.running |= running;
   kpn1_scout_adopt(choice, planner->terms);
   return rehearse(planner, TRIAL, planner->traced_units, most_ns);
@@ -97,14 +104,16 @@ static part_set remedy(struct choice choice, unsigned culprit) {
              : parts[culprit].inside | parts[culprit].sources;
 }
 
-static void add_need(struct planner *planner, struct choice choice, unsigned victim, part_set needed) {
+static void add_need(struct planner *planner, struct choice choice, unsigned victim,
+                     part_set needed) {
   struct part *parts = kpn1_scout_findings->parts;
   if (victim == ROOT || parts[victim].inside & ~only(victim) & choice.recorded) {
     planner->terms.required |= needed;
     return;
   }
   for (unsigned at = 1; at < kpn1_scout_findings->part_count; at++)
-    parts[at].sources |= has(parts[victim].around | (parts[victim].inside & needed), at) ? needed : 0;
+    parts[at].sources |=
+        has(parts[victim].around | (parts[victim].inside & needed), at) ? needed : 0;
   if (!(parts[victim].around & choice.recorded))
     parts[victim].needs |= needed;
 }
@@ -144,7 +153,8 @@ static bool repair(struct planner *planner, struct choice *whole) {
   }
   if (!good)
     return false;
-  uint64_t most_ns = 2 * try(planner, choice, findings->parts[ROOT].inside, 40 * planner->traced_units * planner->brief.unit_ns);
+  uint64_t most_ns = 2 * try(planner, choice, findings->parts[ROOT].inside,
+                             40 * planner->traced_units * planner->brief.unit_ns);
   memcpy(&planner->reference, &findings->trial,
          offsetof(struct trial, samples) + findings->trial.count * sizeof(struct sample));
   unsigned victim = ROOT;
@@ -184,30 +194,33 @@ static void find_plan(struct planner *planner) {
   memcpy(kpn1_scout_known_ways, plan->known_ways, KPN_MOST_BRANCHES);
   for (unsigned node = ROOT; node < plan->node_count; node++) {
     struct timing *timing = &findings->timings[node];
-    timing->ns -= min(timing->ns / 2, timing->inner_entries * TIMING_NS + timing->entries * TIMING_NS / 2);
+    timing->ns -=
+        min(timing->ns / 2, timing->inner_entries * TIMING_NS + timing->entries * TIMING_NS / 2);
   }
   uint64_t whole_ns = findings->timings[ROOT].ns;
   planner->terms.program_ns = clamp(timed * brief.unit_ns, whole_ns, whole_ns + whole_ns / 2);
-  for (uint64_t least_ns = whole_ns / 200; !find_parts(plan, findings, least_ns);)
+  for (uint64_t least_ns = whole_ns / 200;
+       !find_parts(plan, findings, least_ns, brief.is_forced ? 0 : LEAST_PART_NS);)
     least_ns += least_ns / 2 + 1;
 
   /* Long enough for each heavy part to come round a few times. */
   planner->traced_units = units_for(TRACED_NS, brief.unit_ns) << longer;
   for (unsigned at = 0; at < findings->part_count; at++)
     if (findings->parts[at].ns > whole_ns / 10)
-      planner->traced_units = max(planner->traced_units, 3 * timed / max(findings->parts[at].entries, 1));
+      planner->traced_units =
+          max(planner->traced_units, 3 * timed / max(findings->parts[at].entries, 1));
   planner->traced_units = min(planner->traced_units, 2 * timed);
   findings->most_ns = TRACING_NS << longer;
   rehearse(planner, TRACING, planner->traced_units, 200 * planner->traced_units * brief.unit_ns);
 
-  
   for (unsigned at = 0; at < findings->part_count; at++)
     planner->terms.required |= findings->parts[at].takes_input ? only(at) : 0;
   for (int repairs = 0; repairs <= MOST_REPAIRS; repairs++) {
     planner->terms.may_be_bold = repairs <= MOST_BOLD_REPAIRS;
     struct choice choice = kpn1_scout_choose(planner->terms);
     if (!choice.recorded ||
-        (!brief.is_forced && choice.ns > planner->terms.program_ns - planner->terms.program_ns / LEAST_GAIN))
+        (!brief.is_forced &&
+         choice.ns > planner->terms.program_ns - planner->terms.program_ns / LEAST_GAIN))
       break;
     if (!repair(planner, &choice)) {
       kpn1_scout_adopt(choice, planner->terms);

@@ -4,8 +4,8 @@
 #include "track.h"
 #include <string.h>
 
-/* A node whose children take less than this for each entry is timed as a whole from then on. */
 enum { LEAST_TRACED_UNITS = 3 };
+/* A node whose children take less than this for each entry is timed as a whole from then on. */
 enum { LEAST_CHILD_NS = 250, ENTRIES_TO_JUDGE = 32 };
 
 struct findings *kpn1_scout_findings;
@@ -114,7 +114,6 @@ static enum way try(const struct node *node, const struct visit *visit) {
     kpn1_scout_guess(visit);
     trial->running = node->parent;
   }
-
   return node->way;
 }
 

@@ -44,7 +44,8 @@ static void add_suspect(struct channel *channel, const struct line *line, uint64
   atomic_store_explicit(&channel->suspect_count, count + 1, memory_order_release);
 }
 
-INLINE bool matches(struct follower *follower, const struct line *twin, const struct line *line, uint64_t read) {
+INLINE bool matches(struct follower *follower, const struct line *twin, const struct line *line,
+                    uint64_t read) {
   uint64_t differing = differing_bytes(twin, line) & read;
   if (differing)
     add_suspect(follower->channel, line, differing);
@@ -63,7 +64,8 @@ static bool take(struct follower *follower, struct reader reader, bool is_valid)
     struct line *twins = &follower->twins[run.twin];
     if (!run.flags && run.read == ALL_BYTES) {
       for (uint32_t i = 0; is_valid && i < run.lines; i++)
-        is_valid = are_equal(&twins[i], &run.start[i]) || matches(follower, &twins[i], &run.start[i], ALL_BYTES);
+        is_valid = are_equal(&twins[i], &run.start[i]) ||
+                   matches(follower, &twins[i], &run.start[i], ALL_BYTES);
       continue;
     }
     for (uint32_t i = 0; i < run.lines; i++) {

@@ -3,6 +3,7 @@
 #include "sandbox.h"
 #include <asm/hwcap2.h>
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
@@ -16,7 +17,6 @@
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
-#include <errno.h>
 #include <time.h>
 
 enum { MOST_FILES = 128, PAGE = 4096 };
@@ -67,9 +67,7 @@ static long must(long result) {
   return result;
 }
 
-static void replace_descriptor(int fd, long with) {
-  must(KERNEL(dup3, must(with), fd, 0));
-}
+static void replace_descriptor(int fd, long with) { must(KERNEL(dup3, must(with), fd, 0)); }
 
 /* An empty file may be one of those in /proc whose contents a read takes away. */
 static void replace_files(void) {
@@ -180,7 +178,8 @@ long kpn1_sandbox_copy(void *shared, size_t bytes) {
     move_to_other_cores(copy);
   /* Until then the copy holds the program's files open, with their locks and positions. A sleep
    * would often take longer to end. */
-  for (uint64_t until = kpn1_port_now() + MICROSECONDS(500); copy > 0 && !atomic_load(is_apart) && kpn1_port_now() < until;)
+  for (uint64_t until = kpn1_port_now() + MICROSECONDS(500);
+       copy > 0 && !atomic_load(is_apart) && kpn1_port_now() < until;)
     port_relax();
   while (copy > 0 && !atomic_load(is_apart)) {
     KERNEL(futex, is_apart, FUTEX_WAIT, false, &((struct kernel_time){0, MILLISECONDS(1)}));
@@ -204,26 +203,40 @@ bool kpn1_sandbox_branch(void) {
 }
 
 #define ALLOW(name)                                                                                \
-  BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
+  BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1),                                           \
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 #define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
 #define REFUSE BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)
 
 void kpn1_sandbox_confine(void) {
   /* Every descriptor is read-only or /dev/null, and no other can be had. */
   static const struct sock_filter rules[] = {
-      LOAD(arch),       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 1, 0),
-      REFUSE,           LOAD(nr),
-      ALLOW(read),      ALLOW(write),
-      ALLOW(readv),     ALLOW(writev),
-      ALLOW(pread64),   ALLOW(pwrite64),
-      ALLOW(lseek),     ALLOW(fstat),
-      ALLOW(newfstatat), ALLOW(brk),
-      ALLOW(mmap),      ALLOW(munmap),
-      ALLOW(mremap),    ALLOW(clock_gettime),
-      ALLOW(nanosleep), ALLOW(setitimer),
-      ALLOW(getrusage), ALLOW(getpid),
-      ALLOW(gettid),    ALLOW(exit),
-      ALLOW(exit_group), REFUSE,
+      LOAD(arch),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 1, 0),
+      REFUSE,
+      LOAD(nr),
+      ALLOW(read),
+      ALLOW(write),
+      ALLOW(readv),
+      ALLOW(writev),
+      ALLOW(pread64),
+      ALLOW(pwrite64),
+      ALLOW(lseek),
+      ALLOW(fstat),
+      ALLOW(newfstatat),
+      ALLOW(brk),
+      ALLOW(mmap),
+      ALLOW(munmap),
+      ALLOW(mremap),
+      ALLOW(clock_gettime),
+      ALLOW(nanosleep),
+      ALLOW(setitimer),
+      ALLOW(getrusage),
+      ALLOW(getpid),
+      ALLOW(gettid),
+      ALLOW(exit),
+      ALLOW(exit_group),
+      REFUSE,
   };
   struct sock_fprog filter = {sizeof rules / sizeof *rules, (struct sock_filter *)rules};
   KERNEL(ioperm, 0, 1 << 16, false);

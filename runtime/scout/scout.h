@@ -30,7 +30,7 @@ struct visit {
   const struct kpn_section *section;
   void *frame;
   uintptr_t stack;
-  unsigned node; /* or NO_NODE */
+  unsigned node;                    /* or NO_NODE */
   uint64_t began_at, timed_entries; /* for TIMING */
 };
 
@@ -73,7 +73,7 @@ void kpn1_scout_rehearsed(struct visit *);
 /* ---- planner.c ---- */
 
 struct brief {
-  uint64_t unit_ns; /* as the program has measured it */
+  uint64_t unit_ns;  /* as the program has measured it */
   unsigned failures; /* of earlier plans, which make it look further */
   bool is_forced;
 };

@@ -27,7 +27,8 @@ struct trace {
   unsigned depth;
   struct open_part open[MOST_PARTS];
   uint8_t owners[UINT16_MAX + 1];
-  part_set upstream[UINT16_MAX + 1]; /* the owner, and the parts whose arrays the segment has read */
+  part_set
+      upstream[UINT16_MAX + 1]; /* the owner, and the parts whose arrays the segment has read */
   uint64_t twin_changes[MOST_TWINS];
   struct line_history histories[MOST_TWINS];
 };
@@ -42,7 +43,8 @@ INLINE bool crosses(const struct open_part *open, unsigned segment, const struct
 
 /* The light code between other parts reads from all of them, but writes little that depends on
  * that, unless it moves arrays. A trial shows whether that guess was right. */
-INLINE void add_flow(struct trace *trace, unsigned segment, const struct line *address, bool is_array) {
+INLINE void add_flow(struct trace *trace, unsigned segment, const struct line *address,
+                     bool is_array) {
   struct part *parts = kpn1_scout_findings->parts;
   part_set writer = is_array ? trace->upstream[segment] : only(trace->owners[segment]);
   unsigned owner = trace->owners[trace->segment];
@@ -56,12 +58,14 @@ INLINE void add_flow(struct trace *trace, unsigned segment, const struct line *a
 INLINE void add_to_footprints(struct trace *trace, struct line_history *history,
                               const struct line *address, bool is_written) {
   struct open_part *open = trace->open;
-  for (unsigned level = trace->depth; level-- && crosses(&open[level], history->last_touch, address);)
+  for (unsigned level = trace->depth;
+       level-- && crosses(&open[level], history->last_touch, address);)
     open[level].lines++;
   history->last_touch = trace->segment;
   if (!is_written)
     return;
-  for (unsigned level = trace->depth; level-- && crosses(&open[level], history->last_write, address);)
+  for (unsigned level = trace->depth;
+       level-- && crosses(&open[level], history->last_write, address);)
     kpn1_scout_findings->parts[open[level].part].written_lines++;
   history->last_write = trace->segment;
 }
@@ -79,7 +83,8 @@ INLINE void end_line(struct trace *trace, const struct tracked_page *page, unsig
   uint32_t number = first_twin_of(page) + at;
   struct line *address = page->address + at, *twin = &TRACKER->twins[number];
   struct line_history *history = &trace->histories[number];
-  uint64_t read = page->read[at], known = close_line(page, at), changed = differing_bytes(twin, address);
+  uint64_t read = page->read[at], known = close_line(page, at),
+           changed = differing_bytes(twin, address);
   uint64_t written = (known & ~read) | (changed & read);
   /* Untracked code has written here. If that was input, some bytes are the same by chance. */
   uint64_t foreign = trace->twin_changes[number] | (changed & ~written);
@@ -115,7 +120,8 @@ static void begin_segment(struct trace *trace) {
   trace->owners[++trace->segment] = trace->open[trace->depth - 1].part;
   trace->upstream[trace->segment] = only(trace->owners[trace->segment]);
   TRACKER->twin_changes = trace->twin_changes;
-  /* Habits would show flows that are not there, so only the parts that are entered most have them. */
+  /* Habits would show flows that are not there, so only the parts that are entered most have them.
+   */
   const struct part *part = &kpn1_scout_findings->parts[trace->owners[trace->segment]];
   TRACKER->has_habits = part->inside == only(trace->owners[trace->segment]) &&
                         part->entries > MOST_EXACT_ENTRIES * kpn1_scout_findings->timed_units;

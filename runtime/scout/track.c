@@ -12,7 +12,7 @@ INLINE struct habit *habit_of(uintptr_t address) {
   uint16_t *number = &tracker->habit_numbers[(key * 0x9e3779b97f4a7c15 >> 32) % (4 * HABITS)];
   if (tracker->habits[*number].key == key)
     return &tracker->habits[*number];
-  struct habit *habit = &tracker->habits[*number = tracker->habit_count++ % HABITS];
+  struct habit *habit = &tracker->habits[ *number = tracker->habit_count++ % HABITS];
   habit->key = key;
   habit->bulk = 0;
   for (int at = 0; at < PAGE_LINES; at++)
@@ -40,7 +40,7 @@ INLINE void set_known(struct line *address, uint64_t known) {
   }
   spread_mask(&bytes, known);
   EACH_PART(i)
-    shadow->part[i] = bytes.part[i] | _mm_set1_epi8(KPN_SHADOW_OPEN);
+  shadow->part[i] = bytes.part[i] | _mm_set1_epi8(KPN_SHADOW_OPEN);
 }
 
 INLINE void enter_lines(struct tracked_page *page, uint64_t lines) {
@@ -56,11 +56,13 @@ INLINE uint64_t suspects_in(const struct tracked_page *page, unsigned at) {
 INLINE void add_suspects(struct tracked_page *page) {
   for (uint64_t i = 0; i < min(TRACKER->suspect_count, SUSPECTS); i++) {
     const struct suspect *suspect = &TRACKER->channel->suspects[i];
-    uintptr_t offset = atomic_load_explicit(&suspect->line, memory_order_relaxed) - (uintptr_t)page->address;
+    uintptr_t offset =
+        atomic_load_explicit(&suspect->line, memory_order_relaxed) - (uintptr_t)page->address;
     if (offset >= PAGE)
       continue;
     unsigned at = offset / CACHE_LINE;
-    page->suspects[at] = suspects_in(page, at) | atomic_load_explicit(&suspect->bytes, memory_order_relaxed);
+    page->suspects[at] =
+        suspects_in(page, at) | atomic_load_explicit(&suspect->bytes, memory_order_relaxed);
     page->suspect_lines |= 1ul << at;
   }
 }
@@ -90,7 +92,7 @@ INLINE struct tracked_page *enter_page(uintptr_t first_touch, bool writes) {
   if (*number >= tracker->page_count || (uintptr_t)page->address != address) {
     if (tracker->page_count == MOST_PAGES)
       __builtin_trap();
-    page = &tracker->pages[*number = tracker->page_count++];
+    page = &tracker->pages[ *number = tracker->page_count++];
     page->address = (struct line *)address;
     page->is_variable = false;
     page->seen = page->lines = page->suspect_lines = 0;
@@ -102,7 +104,9 @@ INLINE struct tracked_page *enter_page(uintptr_t first_touch, bool writes) {
   page->seen |= page->lines;
   page->lines = page->singles = page->renewed = 0;
   /* A node may work on one channel's data and then on another's. Tables it reads from anywhere. */
-  page->habit = tracker->has_habits ? habit_of(page->is_variable ? first_touch + writes : address + 2) : &tracker->no_habit;
+  page->habit = tracker->has_habits
+                    ? habit_of(page->is_variable ? first_touch + writes : address + 2)
+                    : &tracker->no_habit;
   tracker->touched[tracker->count++] = *number;
   follow_habit(page);
   return page;
@@ -216,7 +220,8 @@ void kpn1_scout_heed_suspects(const struct channel *channel, uint64_t count) {
   uint64_t first = max(tracker->suspect_count, count - min(count, SUSPECTS));
   tracker->suspect_count = count;
   for (uint64_t i = first; i < count; i++) {
-    uintptr_t line = atomic_load_explicit(&channel->suspects[i % SUSPECTS].line, memory_order_relaxed);
+    uintptr_t line =
+        atomic_load_explicit(&channel->suspects[i % SUSPECTS].line, memory_order_relaxed);
     add_suspects(&tracker->pages[((uint16_t *)FAR_PAGE_NUMBERS)[line / PAGE]]);
   }
 }

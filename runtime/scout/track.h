@@ -29,7 +29,7 @@ struct tracked_page {
   uint64_t lines;     /* in that one */
   uint64_t singles;   /* those that a failed check has entered */
   uint64_t suspect_lines;
-  uint64_t renewed;   /* those whose twin was behind */
+  uint64_t renewed; /* those whose twin was behind */
   uint64_t read[PAGE_LINES];
   uint64_t suspects[PAGE_LINES]; /* bytes that no habit may claim */
 };
@@ -54,7 +54,8 @@ struct tracker {
 
 #define TRACKER ((struct tracker *)FAR_TRACKER)
 #define FOR_EACH_LINE(at, lines)                                                                   \
-  for (uint64_t left_ = (lines), at; left_ && (at = __builtin_ctzll(left_), true); left_ &= left_ - 1)
+  for (uint64_t left_ = (lines), at; left_ && (at = __builtin_ctzll(left_), true);                 \
+       left_ &= left_ - 1)
 
 /* The process ends if the footprint grows past `most_lines`. */
 void kpn1_scout_begin_footprint(unsigned node, uintptr_t stack, uint32_t most_lines);

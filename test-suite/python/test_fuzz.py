@@ -36,7 +36,7 @@ class RealPrograms(unittest.TestCase):
     def test_networks_that_the_linker_makes_are_counted(self):
         file = next(file for file in range(9) if "-flto" in fuzz_real.flags(file))
         batch = Batch("real", tuple(range(file * PER_FILE, file * PER_FILE + 4)))
-        verdicts = check(batch, Checks(audit=True, networks=True))
+        verdicts = check(batch, Checks(audit=True, networks=True, scout=False))
         self.assertEqual(verdicts.failed, {})
         wanted = {"transformed", "audited", "ran on several workers"}
         self.assertLessEqual(wanted, set().union(*verdicts.passed.values()))

@@ -19,6 +19,8 @@ pub struct Remark {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     Parallelised,
+    /// A copy of the process may work ahead of it.
+    Scouted,
     Refused,
     /// A fault of the plugin's own.
     Failed,
@@ -65,6 +67,7 @@ fn document_tags(text: &str) -> Result<Vec<String>> {
 
 fn remark(record: &Yaml, tag: &str) -> Option<Remark> {
     let verdict = match (record["Pass"].as_str()?, tag) {
+        ("kpn", "Passed") if record["Name"].as_str()? == "Scouted" => Verdict::Scouted,
         ("kpn", "Passed") => Verdict::Parallelised,
         ("kpn", "Missed") => Verdict::Refused,
         ("kpn", "Failure") => Verdict::Failed,

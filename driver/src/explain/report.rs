@@ -31,6 +31,7 @@ pub fn render(remarks: &BTreeSet<Remark>, renderer: &Renderer) -> String {
 fn group<'a>(remark: &'a Remark, sources: &'a Sources) -> Group<'a> {
     let level = match remark.verdict {
         Verdict::Parallelised => Level::NOTE.with_name("parallel"),
+        Verdict::Scouted => Level::NOTE.with_name("scout"),
         Verdict::Refused => Level::WARNING.with_name("sequential"),
         Verdict::Failed => Level::WARNING,
         Verdict::Dataflow => Level::NOTE.with_name("network"),
@@ -118,12 +119,17 @@ fn count(remarks: &BTreeSet<Remark>) -> String {
         *loops.entry(key).or_default() |= remark.verdict == Verdict::Parallelised;
     }
     let parallel = loops.values().filter(|&&is_parallel: &&bool| is_parallel).count();
+    let scouted = verdicts().filter(|remark| remark.verdict == Verdict::Scouted);
+    let scouted = match scouted.map(|remark| &remark.at).collect::<BTreeSet<_>>().len() {
+        0 => String::new(),
+        count => format!(", {count} scouted"),
+    };
     match loops.len() {
         0 if verdicts().next().is_none() => {
             "no loop has enough work to matter; --force shows the small ones".into()
         }
         0 => "no loop was examined".into(),
-        1 => format!("{parallel} of 1 loop parallelised"),
-        all => format!("{parallel} of {all} loops parallelised"),
+        1 => format!("{parallel} of 1 loop parallelised{scouted}"),
+        all => format!("{parallel} of {all} loops parallelised{scouted}"),
     }
 }

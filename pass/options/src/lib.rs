@@ -32,9 +32,9 @@ pub struct Options {
     /// Let a loop consume what a pipe or socket holds past an exit that is not yet decided.
     #[arg(long)]
     pub read_ahead: bool,
-    /// Start no copy of the process to work ahead of a loop that has no network.
-    #[arg(long)]
-    pub no_scout: bool,
+    /// When a copy of the process may work ahead of a hot loop.
+    #[arg(long, value_name = "WHEN", value_enum, default_value_t)]
+    pub scout: Scout,
     /// Find the write that feeds each read, and report the channels that this gives.
     #[arg(long)]
     pub dataflow: bool,
@@ -89,12 +89,26 @@ pub struct Options {
     /// Print each region function as it was lifted.
     #[arg(long)]
     pub dump_ir: bool,
+    /// Print where each named pointer may lead, and what each function reads and writes.
+    #[arg(long)]
+    pub dump_facts: bool,
     /// Fail on purpose once the loops are planned, to test that the program is left alone.
     #[arg(long, hide = true)]
     pub inject_panic: bool,
     /// The same once the gates are in place.
     #[arg(long, hide = true)]
     pub inject_late_panic: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Scout {
+    /// Where networks leave most of the program's time.
+    #[default]
+    Auto,
+    /// Never.
+    Off,
+    /// In place of all networks.
+    Only,
 }
 
 /// What `--falsify` can spoil.

@@ -54,7 +54,7 @@ impl Runtime {
             None if is_assembled => "linux-assembled",
             None => "linux",
         };
-        
+
         let processor = board.zip(first).map(|((_, atomics), function)| {
             let features = features.iter().copied().chain(atomics).filter(|f| !f.is_empty());
             (function.setting("target-cpu"), features.collect::<Vec<_>>().join(","))
@@ -71,7 +71,8 @@ impl Runtime {
         })?;
         let reserved = features.into_iter().filter(|feature| feature.starts_with("+reserve-"));
         Ok(Self {
- code, is_assembled,
+            code,
+            is_assembled,
             processor,
             arena_bytes: None,
             reserved: reserved.map(String::from).collect(),
@@ -83,7 +84,13 @@ impl Runtime {
         let target = target_of(&module.triple(), &[]);
         let is_it = |it: &&Embedded| it.name == "scout" && Some(it.target) == target;
         let code = llvm::runtimes().iter().find(is_it)?.code.ok()?;
-        let runtime = Self { code, is_assembled: true, processor: None, arena_bytes: None, reserved: Vec::new() };
+        let runtime = Self {
+            code,
+            is_assembled: true,
+            processor: None,
+            arena_bytes: None,
+            reserved: Vec::new(),
+        };
         module.is_position_independent_executable().then_some(runtime)
     }
 
@@ -122,7 +129,7 @@ impl Runtime {
             if let Some((cpu, features)) = &self.processor {
                 function.set("target-cpu", cpu);
                 function.set("target-features", features);
-            }  else {
+            } else {
                 // It is optimised already, and a second time would add most of a second to the file.
                 for name in ["alwaysinline", "optsize", "minsize"] {
                     function.remove(Place::Whole, name);

@@ -296,7 +296,9 @@ impl Value {
 
     /// A product that the code generator is free to fuse with a sum, though not to reassociate.
     pub fn may_only_be_contracted(self) -> bool {
-        use llvm_sys::{LLVMFastMathAllowContract as CONTRACT, LLVMFastMathAllowReassoc as REASSOC};
+        use llvm_sys::{
+            LLVMFastMathAllowContract as CONTRACT, LLVMFastMathAllowReassoc as REASSOC,
+        };
         self.is(Opcode::LLVMFMul)
             && unsafe { LLVMGetFastMathFlags(self.0) } & (CONTRACT | REASSOC) == CONTRACT
     }

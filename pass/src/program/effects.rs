@@ -44,7 +44,7 @@ pub struct Opaque {
     pub at: Option<Location>,
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum OpaqueKind {
     /// A function whose body is in another file.
     Unseen(String),

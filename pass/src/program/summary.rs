@@ -12,11 +12,11 @@ use std::rc::Rc;
 #[derive(Clone, Default, PartialEq)]
 pub struct Summary {
     /// A parameter or a global, whether it is written, and the bytes.
-    ranges: Vec<(Value, bool, Interval)>,
+    pub(super) ranges: Vec<(Value, bool, Interval)>,
     /// What is read and what is written through other pointers.
-    deep: [Targets; 2],
-    effect: Effect,
-    sets_errno: bool,
+    pub(super) deep: [Targets; 2],
+    pub(super) effect: Effect,
+    pub(super) sets_errno: bool,
     pub looks_inside_files: bool,
 }
 

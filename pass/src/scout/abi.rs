@@ -1,6 +1,6 @@
 //! Mirrors `runtime/scout/abi.h`.
 
-use crate::llvm::{Builder, Function, Module,  Type, Value};
+use crate::llvm::{Builder, Function, Module, Type, Value};
 
 pub const ASK: &str = "kpn1_scout_ask";
 pub const UNIT: &str = "kpn1_scout_unit";
@@ -52,7 +52,6 @@ impl Section {
 /// A `kpn_loop`.
 pub struct Loop {
     pub body: Value,
-    
     pub is_forced: bool,
     pub most_bytes: u64,
 }
@@ -60,10 +59,10 @@ pub struct Loop {
 impl Loop {
     pub fn add_to(&self, module: Module) -> Value {
         let flags = if self.is_forced { LOOP_FORCED } else { 0 };
-        let numbers = [ flags, self.most_bytes as i64];
+        let numbers = [flags, self.most_bytes as i64];
         let numbers = numbers.into_iter().chain([0; HISTORY_WORDS]);
         let token = network_token(module);
-let mut words = vec![self.body, token.unwrap_or(module.pointer().zero())];
+        let mut words = vec![self.body, token.unwrap_or(module.pointer().zero())];
         words.extend(numbers.map(|number| module.number_as_pointer(number)));
         module.add_variable("kpn.loop", module.pointer().constant_array(&words)).aligned(8)
     }
@@ -78,7 +77,7 @@ pub fn is_open(builder: &Builder) -> Value {
     builder.is_not_zero(mode(builder))
 }
 
-/// Both ways of a branch while the scout guesses, and otherwise neither.
+/// The mode, whose two low bits select both ways of a branch while the scout guesses.
 pub fn guessing_mask(builder: &Builder) -> Value {
     mode(builder)
 }
@@ -93,7 +92,8 @@ pub fn is_mode(value: Value) -> bool {
 }
 
 pub fn known_ways(builder: &Builder, branch: u64) -> Value {
-    let all = builder.module.declare_variable(KNOWN_WAYS, builder.module.int(8).array(MOST_BRANCHES));
+    let all =
+        builder.module.declare_variable(KNOWN_WAYS, builder.module.int(8).array(MOST_BRANCHES));
     builder.at(all, branch)
 }
 

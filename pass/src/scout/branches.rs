@@ -20,7 +20,9 @@ pub fn guess(function: Function, is_section_call: &dyn Fn(Value) -> bool, count:
         .into_iter()
         .filter(is_between)
         .map(Block::terminator)
-        .filter(|it| it.is(Opcode::LLVMBr) && it.condition().is_some_and(|it| !abi::is_test_of_mode(it)))
+        .filter(|it| {
+            it.is(Opcode::LLVMBr) && it.condition().is_some_and(|it| !abi::is_test_of_mode(it))
+        })
         .collect();
     drop(analyses);
     for branch in branches.into_iter().take((abi::MOST_BRANCHES - *count) as usize) {

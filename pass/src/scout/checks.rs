@@ -32,13 +32,21 @@ pub fn add(function: Function, accesses: &HashSet<Value>) {
         let above = analyses.immediate_dominator(block).and_then(|above| known.get(&above));
         let above = above.map_or(&[][..], |it| &it[it.len().saturating_sub(MOST_NEIGHBOURS)..]);
         // A recurrence has another value once its loop is left.
-        let is_same = |it: &&Check| it.access.block().and_then(|at| analyses.loop_for(at)).is_none_or(|of| of.contains(block));
+        let is_same = |it: &&Check| {
+            it.access
+                .block()
+                .and_then(|at| analyses.loop_for(at))
+                .is_none_or(|of| of.contains(block))
+        };
         let mut checks: Vec<Check> = above.iter().filter(is_same).cloned().collect();
         let (inherited, mut extensible) = (checks.len(), checks.len());
         for instruction in block.instructions() {
             if accesses.contains(&instruction) {
                 cover(&analyses, &mut checks, extensible, instruction);
-            } else if instruction.is_call() && libc::lookup(instruction).is_none_or(|it| !it.buffers.is_empty() || it.stream.is_some()) {
+            } else if instruction.is_call()
+                && libc::lookup(instruction)
+                    .is_none_or(|it| !it.buffers.is_empty() || it.stream.is_some())
+            {
                 extensible = checks.len();
             }
         }
@@ -47,7 +55,10 @@ pub fn add(function: Function, accesses: &HashSet<Value>) {
     }
     drop(analyses);
     // The code generator would fold such an address into an operand with a segment of its own.
-    let has_thread_locals = function.instructions().flat_map(Value::operands).any(|it| it.is_thread_local() && !abi::is_mode(it));
+    let has_thread_locals = function
+        .instructions()
+        .flat_map(Value::operands)
+        .any(|it| it.is_thread_local() && !abi::is_mode(it));
     for check in all {
         for start in check.bytes.clone().step_by(MOST_BYTES as usize) {
             let bytes = start..check.bytes.end.min(start + MOST_BYTES);
@@ -69,14 +80,20 @@ fn cover(analyses: &Analyses, checks: &mut Vec<Check>, extensible: usize, access
         // A byte must not be marked as written in front of the test of a read that comes first.
         may_write_earlier &= check.writes;
         let distance = address.zip(check.address).and_then(|(a, b)| analyses.minus(a, b));
-        let Some(distance) = distance.filter(|it| it.kind() == ScevKind::Constant) else { continue };
-        let Ok(start) = i32::try_from(analyses.range(distance, true).low).map(i64::from) else { continue };
+        let Some(distance) = distance.filter(|it| it.kind() == ScevKind::Constant) else {
+            continue;
+        };
+        let Ok(start) = i32::try_from(analyses.range(distance, true).low).map(i64::from) else {
+            continue;
+        };
         if check.bytes.start <= start && start + size <= check.bytes.end {
             return;
         }
         let joined = check.bytes.start.min(start)..check.bytes.end.max(start + size);
         let touches = start <= check.bytes.end && check.bytes.start <= start + size;
-        if index >= extensible && touches && joined.end - joined.start <= MOST_BYTES
+        if index >= extensible
+            && touches
+            && joined.end - joined.start <= MOST_BYTES
             && if writes { may_write_earlier } else { !check.writes }
         {
             neighbour.get_or_insert((index, joined));
@@ -95,7 +112,8 @@ fn emit(check: &Check, needs_register: bool) {
     let size = end - start;
     // Pieces of one width, of which the last may overlap the one before.
     let width = 1 << size.min(8).ilog2();
-    let mut offsets: Vec<i64> = (start..end).step_by(width as usize).map(|at| at.min(end - width)).collect();
+    let mut offsets: Vec<i64> =
+        (start..end).step_by(width as usize).map(|at| at.min(end - width)).collect();
     let pieces = offsets.len();
     if check.writes && size > 1 {
         offsets.push(end - 1);
@@ -133,7 +151,11 @@ fn emit(check: &Check, needs_register: bool) {
     operands.push(("X", stub));
     match needs_register {
         true => operands.push(("r", address)),
-        false => operands.extend(offsets.iter().map(|&at| ("*m", if at == 0 { address } else { builder.at(address, at as u64) }))),
+        false => operands.extend(
+            offsets
+                .iter()
+                .map(|&at| ("*m", if at == 0 { address } else { builder.at(address, at as u64) })),
+        ),
     }
     builder.assembly(&text, has_spare, &operands);
 }

@@ -37,8 +37,15 @@ pub struct Copies<'a> {
 
 impl<'a> Copies<'a> {
     pub fn of_callees(weights: &'a Weights<'a>, loops: &[HotLoop]) -> Self {
-        let mut copies = Self { weights, callees: Vec::new(), divided: HashMap::new(), sections: Vec::new(), grain: Grain::Fine };
-        let mut work: Vec<Function> = loops.iter().flat_map(|hot| weights.callees_of(&hot.blocks)).collect();
+        let mut copies = Self {
+            weights,
+            callees: Vec::new(),
+            divided: HashMap::new(),
+            sections: Vec::new(),
+            grain: Grain::Fine,
+        };
+        let mut work: Vec<Function> =
+            loops.iter().flat_map(|hot| weights.callees_of(&hot.blocks)).collect();
         let mut seen = HashSet::new();
         while let Some(callee) = work.pop() {
             if seen.insert(callee) {
@@ -49,15 +56,21 @@ impl<'a> Copies<'a> {
                 work.extend(weights.callees_of(&copy.blocks()));
             }
         }
-        let blocks = loops.iter().flat_map(|hot| hot.blocks.clone()).chain(copies.callees.iter().flat_map(|(_, copy)| copy.blocks()));
+        let blocks = loops
+            .iter()
+            .flat_map(|hot| hot.blocks.clone())
+            .chain(copies.callees.iter().flat_map(|(_, copy)| copy.blocks()));
         if blocks.map(|block| block.instructions().len()).sum::<usize>() > MOST_FINELY_DIVIDED {
             copies.grain = Grain::Coarse;
         }
-        let is_long = |function: Function| weights.of_call(function) >= LEAST_DIVIDED;
+        let is_long =
+            |function: Function| weights.is_enough(weights.of_call(function), LEAST_DIVIDED);
         for (callee, copy) in copies.callees.clone() {
             let digest = weights.digest(callee);
-            let is_kernel = digest.loops <= MOST_KERNEL_LOOPS && !digest.callees.iter().any(|&it| it != callee && is_long(it));
-            let stays_whole = is_kernel && (copies.grain == Grain::Coarse || weights.program.is_recursive(callee));
+            let is_kernel = digest.loops <= MOST_KERNEL_LOOPS
+                && !digest.callees.iter().any(|&it| it != callee && is_long(it));
+            let stays_whole = is_kernel
+                && (copies.grain == Grain::Coarse || weights.program.is_recursive(callee));
             if is_long(callee) && !stays_whole && copies.divide(copy) {
                 copies.divided.insert(callee, copy);
             }
@@ -85,7 +98,7 @@ impl<'a> Copies<'a> {
     /// Returns whether it has sections.
     fn divide(&mut self, function: Function) -> bool {
         let regions = sections::divide(self.weights, function, self.grain);
-        
+
         self.carve(&regions, &|block| block);
         !regions.is_empty()
     }
@@ -95,7 +108,7 @@ impl<'a> Copies<'a> {
         for region in regions {
             let blocks: Vec<Block> = region.blocks.iter().copied().map(place).collect();
             let (entry, host) = (blocks[0], blocks[0].function());
-            
+
             let outlined = outline(&blocks, &host.name());
             let inner = |block| outlined.copies[&place(block).value()].as_block().expect("a block");
             self.carve(&region.children, &inner);
@@ -136,11 +149,22 @@ impl<'a> Copies<'a> {
         }
         for &Section { function, variable, input_bytes, output_bytes, line } in &self.sections {
             tracked.insert(function, tracked_copy(function));
-            abi::Section { run: function, tracked: tracked[&function], input_bytes, output_bytes, line }.fill(variable);
+            abi::Section {
+                run: function,
+                tracked: tracked[&function],
+                input_bytes,
+                output_bytes,
+                line,
+            }
+            .fill(variable);
         }
         if dumps {
-            eprintln!("== scout: {} functions, {} sections, {} instructions", self.callees.len(), self.sections.len(),
-             tracked.values().map(|it| it.instructions().count()).sum::<usize>());
+            eprintln!(
+                "== scout: {} functions, {} sections, {} instructions",
+                self.callees.len(),
+                self.sections.len(),
+                tracked.values().map(|it| it.instructions().count()).sum::<usize>()
+            );
         }
 
         let mut switches = Switches { weights: self.weights, to: &tracked, known: HashMap::new() };
@@ -148,7 +172,9 @@ impl<'a> Copies<'a> {
         let callees = self.callees.iter().map(|&(callee, _)| (callee, false));
         for (original, is_section) in callees.chain(sections) {
             let function = tracked[&original];
-            let calls = track::instrument(function, is_section, &|call| self.is_section_call(call) || !self.weights.callees(call).is_empty());
+            let calls = track::instrument(function, is_section, &|call| {
+                self.is_section_call(call) || !self.weights.callees(call).is_empty()
+            });
             for call in calls {
                 if self.is_section_call(call) {
                     enter_through_runtime(call, tracked[&call.callee().expect("a section")]);
@@ -159,17 +185,24 @@ impl<'a> Copies<'a> {
             function.verify();
         }
 
-        let mut switches = Switches { weights: self.weights, to: &self.divided, known: HashMap::new() };
+        let mut switches =
+            Switches { weights: self.weights, to: &self.divided, known: HashMap::new() };
         let mut branch_count = 0;
-let divided = self.callees.iter().filter_map(|(callee, _)| self.divided.get(callee).copied());
+        let divided =
+            self.callees.iter().filter_map(|(callee, _)| self.divided.get(callee).copied());
         for function in divided.chain(self.sections.iter().map(|section| section.function)) {
             branches::guess(function, &|it| self.is_section_call(it), &mut branch_count);
-for call in function.instructions().filter(|it| it.is_call()).collect::<Vec<_>>() {
+            for call in function.instructions().filter(|it| it.is_call()).collect::<Vec<_>>() {
                 if self.is_section_call(call) {
                     enter_through_runtime(call, call.callee().expect("a section"));
-                } else if self.weights.callees(call).iter().any(|it| self.divided.contains_key(it)) {
+                } else if self.weights.callees(call).iter().any(|it| self.divided.contains_key(it))
+                {
                     let (builder, copy) = (Builder::before(call), switches.target(call, false));
-                    call.set_called_value(builder.select(abi::is_open(&builder), copy, call.called()));
+                    call.set_called_value(builder.select(
+                        abi::is_open(&builder),
+                        copy,
+                        call.called(),
+                    ));
                 }
             }
             function.verify();
@@ -245,8 +278,13 @@ fn prepare(function: Function) {
     for instruction in function.instructions().collect::<Vec<_>>() {
         if instruction.is_lifetime_marker() {
             instruction.erase();
-        } else if instruction.is_call() && !instruction.is_inline_assembly() && instruction.callee().is_none_or(Function::has_body) {
-            SEQUENTIAL_ATTRIBUTES.iter().for_each(|name| instruction.remove_from_call(Place::Whole, name));
+        } else if instruction.is_call()
+            && !instruction.is_inline_assembly()
+            && instruction.callee().is_none_or(Function::has_body)
+        {
+            SEQUENTIAL_ATTRIBUTES
+                .iter()
+                .for_each(|name| instruction.remove_from_call(Place::Whole, name));
         } else if instruction.is(Opcode::LLVMPHI) {
             instruction.map_operands(|it| it.is_undefined().then(|| it.ty().zero()));
         }

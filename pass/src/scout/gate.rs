@@ -19,11 +19,11 @@ pub fn add(hot: &HotLoop, copies: &mut Copies, options: &Options) {
     let mut blocks: Vec<Block> = vec![body];
     blocks.extend(all.into_iter().filter(|&block| block != header && block != body));
     end_lifetimes(&blocks);
-    
+
     let outlined = outline(&blocks, &format!("{}.kpn", host.name()));
     let section = copies.add_body(&outlined, hot.at.map_or(0, |at| at.line()));
     let most_bytes = options.memory.unwrap_or(0);
-    let site = abi::Loop { body: section,  is_forced: options.force, most_bytes }.add_to(module);
+    let site = abi::Loop { body: section, is_forced: options.force, most_bytes }.add_to(module);
 
     header.terminator().erase();
     let builder = Builder::at_end(header);
@@ -33,7 +33,9 @@ pub fn add(hot: &HotLoop, copies: &mut Copies, options: &Options) {
     let fuel = builder.intrinsic("llvm.threadlocal.address", &[fuel]);
     let left = builder.subtract(builder.load(module.word(), fuel), builder.word(1));
     builder.store(left, fuel);
-    builder.branch(builder.compare(Predicate::LLVMIntSLT, left, builder.word(0)), asking, body).mark_unlikely();
+    builder
+        .branch(builder.compare(Predicate::LLVMIntSLT, left, builder.word(0)), asking, body)
+        .mark_unlikely();
     builder.go_to(asking);
     let answer = builder.call_named(abi::ASK, module.int(8), &[site, fuel]);
     builder.branch(builder.is_not_zero(answer), entering, body);

@@ -33,9 +33,8 @@ pub struct HotLoop {
 }
 
 /// Outer loops come before those inside them.
-pub fn choose(weights: &Weights, main: Function, is_forced: bool) -> Vec<HotLoop> {
-    let least_total = if is_forced { 0.0 } else { LEAST_TOTAL };
-    let mut search = Search { weights, least_total, found: Vec::new(), depths: HashMap::new() };
+pub fn choose(weights: &Weights, main: Function) -> Vec<HotLoop> {
+    let mut search = Search { weights, found: Vec::new(), depths: HashMap::new() };
     search.visit(main, Context { entries: 1.0, depth: 0 });
     let mut found = search.found;
     found.sort_by_key(|hot| (Reverse(hot.reach), hot.depth));
@@ -63,7 +62,6 @@ struct Context {
 
 struct Search<'a> {
     weights: &'a Weights<'a>,
-    least_total: f64,
     found: Vec<HotLoop>,
     /// The least that each function has been visited at.
     depths: HashMap<Function, usize>,
@@ -72,20 +70,33 @@ struct Search<'a> {
 impl Search<'_> {
     fn visit(&mut self, function: Function, context: Context) {
         if context.depth < self.depths.get(&function).copied().unwrap_or(MOST_DEPTH)
-            && self.weights.of_call(function) >= LEAST_ITERATION
+            && self.weights.is_enough(self.weights.of_call(function), LEAST_ITERATION)
             && (context.entries == 1.0 || !self.weights.program.is_recursive(function))
         {
             self.depths.insert(function, context.depth);
-            self.visit_blocks(&Shape::of(self.weights, function), None, &function.blocks(), context);
+            self.visit_blocks(
+                &Shape::of(self.weights, function),
+                None,
+                &function.blocks(),
+                context,
+            );
         }
     }
 
-    fn visit_blocks(&mut self, shape: &Shape, scope: Option<Loop>, blocks: &[Block], context: Context) {
+    fn visit_blocks(
+        &mut self,
+        shape: &Shape,
+        scope: Option<Loop>,
+        blocks: &[Block],
+        context: Context,
+    ) {
         for &block in blocks {
             match shape.analyses.loop_at(block).filter(|&inner| Some(inner) != scope) {
                 Some(inner) if inner.parent() == scope => self.visit_loop(shape, inner, context),
                 None if shape.analyses.loop_for(block) == scope => {
-                    for callee in block.instructions().into_iter().flat_map(|it| self.weights.callees(it)) {
+                    for callee in
+                        block.instructions().into_iter().flat_map(|it| self.weights.callees(it))
+                    {
                         self.visit(callee, context);
                     }
                 }
@@ -96,16 +107,30 @@ impl Search<'_> {
 
     fn visit_loop(&mut self, shape: &Shape, of: Loop, Context { entries, depth }: Context) {
         let (iteration, blocks) = (shape.of_iteration(of), of.blocks());
-        if iteration < LEAST_ITERATION || depth == MOST_DEPTH || marks::promises(of, Kind::LeaveAlone) {
+        if !self.weights.is_enough(iteration, LEAST_ITERATION)
+            || depth == MOST_DEPTH
+            || marks::promises(of, Kind::LeaveAlone)
+        {
             return;
         }
         let most = shape.analyses.constant_most_backedges(of) as f64 + 1.0;
         let is_open_ended = entries == 1.0 && cost::constant_trips(&shape.analyses, of).is_none();
-        let units = entries * if is_open_ended { UNCOUNTED_TRIPS.min(most) } else { shape.trips(of) };
+        let units =
+            entries * if is_open_ended { UNCOUNTED_TRIPS.min(most) } else { shape.trips(of) };
         let reach = self.reach(shape, &blocks) - 1;
-        let is_gated = reach > 0 && units >= LEAST_UNITS && units * iteration >= self.least_total && outline::is_possible(&blocks);
+        let has_parts = reach > 0 || !self.weights.callees_of(&blocks).is_empty();
+        let is_gated = has_parts
+            && units >= LEAST_UNITS
+            && self.weights.is_enough(units * iteration, LEAST_TOTAL)
+            && outline::is_possible(&blocks);
         if is_gated {
-            self.found.push(HotLoop { header: of.header(), blocks: blocks.clone(), at: of.location(), reach, depth });
+            self.found.push(HotLoop {
+                header: of.header(),
+                blocks: blocks.clone(),
+                at: of.location(),
+                reach,
+                depth,
+            });
         }
         let inside = Context { entries: units, depth: depth + usize::from(is_gated) };
         self.visit_blocks(shape, Some(of), &blocks, inside);
@@ -114,11 +139,14 @@ impl Search<'_> {
     /// The loops among the blocks, and in all that they may call.
     fn reach(&self, shape: &Shape, blocks: &[Block]) -> usize {
         let mut work = self.weights.callees_of(blocks);
-let mut loops = blocks.iter().filter(|&&block| shape.analyses.loop_at(block).is_some()).count();
+        let mut loops =
+            blocks.iter().filter(|&&block| shape.analyses.loop_at(block).is_some()).count();
         let mut seen = HashSet::new();
         while let Some(function) = work.pop() {
             if seen.insert(function) {
-                let digest = self.weights.digest(function); loops += digest.loops; work.extend(&digest.callees);
+                let digest = self.weights.digest(function);
+                loops += digest.loops;
+                work.extend(&digest.callees);
             }
         }
         loops

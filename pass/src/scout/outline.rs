@@ -42,7 +42,8 @@ pub fn is_possible(blocks: &[Block]) -> bool {
             || it.may_return_twice()
             || !(it.ty().is_void() || it.ty().is_storable())
             || matches!(it.opcode(), Some(LLVMAlloca | LLVMLandingPad | LLVMVAArg))
-            || (it.is_terminator() && !matches!(it.opcode(), Some(LLVMBr | LLVMSwitch | LLVMUnreachable)))
+            || (it.is_terminator()
+                && !matches!(it.opcode(), Some(LLVMBr | LLVMSwitch | LLVMUnreachable)))
     };
     let is_entered = |block: &Block| block.predecessors().iter().any(|from| !inside.contains(from));
     !blocks[1..].iter().any(is_entered)
@@ -60,9 +61,16 @@ pub fn outline(blocks: &[Block], name: &str) -> Outlined {
     let is_wanted = |it: Value| !it.is_lifetime_marker() && !it.calls("llvm.assume");
     let copies = copy_blocks(blocks, function, is_wanted);
     let copy_of = |block: Block| copies.get(&block.value()).and_then(|copy| copy.as_block());
-    let originals = || blocks.iter().flat_map(|block| block.instructions()).filter(|&it| is_wanted(it));
+    let originals =
+        || blocks.iter().flat_map(|block| block.instructions()).filter(|&it| is_wanted(it));
 
-    let mut inputs = Inputs { builder: &builder, frame, layout: Layout::default(), slots: Vec::new(), loaded: HashMap::new() };
+    let mut inputs = Inputs {
+        builder: &builder,
+        frame,
+        layout: Layout::default(),
+        slots: Vec::new(),
+        loaded: HashMap::new(),
+    };
     for copy in originals().map(|original| copies[&original]) {
         copy.map_operands(|operand| copies.get(&operand).copied().or_else(|| inputs.load(operand)));
         if copy.is(Opcode::LLVMPHI) {
@@ -100,7 +108,10 @@ pub fn outline(blocks: &[Block], name: &str) -> Outlined {
         taken.add_incoming(module.int(32).constant(number), way.block());
         for (result, (output, _)) in results.iter().zip(&outputs) {
             let is_there = analyses.dominates(output.block().expect("an instruction"), from);
-            result.add_incoming(if is_there { copies[output] } else { output.ty().zero() }, way.block());
+            result.add_incoming(
+                if is_there { copies[output] } else { output.ty().zero() },
+                way.block(),
+            );
         }
     }
     let offsets = outputs.iter().map(|&(_, offset)| offset);
@@ -111,7 +122,15 @@ pub fn outline(blocks: &[Block], name: &str) -> Outlined {
     function.adopt_locations(host, 0);
 
     function.drop_unreachable_blocks();
-    Outlined { function, copies, inputs, outputs, exits, input_bytes, output_bytes: layout.bytes - input_bytes }
+    Outlined {
+        function,
+        copies,
+        inputs,
+        outputs,
+        exits,
+        input_bytes,
+        output_bytes: layout.bytes - input_bytes,
+    }
 }
 
 /// Slots have no padding between them, since the scout's would not match the program's.
@@ -172,10 +191,12 @@ impl Outlined {
             ways.push((number, way.block()));
         }
         match ways.split_first() {
-            Some(((_, first), rest)) => builder.switch(load(builder.module.int(32), self.input_bytes), *first, rest),
+            Some(((_, first), rest)) => {
+                builder.switch(load(builder.module.int(32), self.input_bytes), *first, rest)
+            }
             None => builder.unreachable(),
         };
-                outputs
+        outputs
     }
 
     /// As [`Self::enter`], where the region itself remains another way to its exits.

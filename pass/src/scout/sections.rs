@@ -12,7 +12,7 @@ use crate::program::flow;
 use std::collections::{HashMap, HashSet};
 
 /// Nanoseconds. Entering a section takes a few.
-pub const LEAST_SECTION: f64 = 150.0;
+const LEAST_SECTION: f64 = 150.0;
 const MOST_INLINE: usize = 100;
 const MOST_CHILDREN: usize = 4;
 
@@ -44,25 +44,32 @@ pub fn divide(weights: &Weights, function: Function, grain: Grain) -> Vec<Region
     }
     let is_heavy = |call: &Value| {
         !call.is_terminator()
-            && weights.callees(*call).into_iter().any(|it| weights.of_call(it) >= LEAST_SECTION)
+            && weights
+                .callees(*call)
+                .into_iter()
+                .any(|it| weights.is_enough(weights.of_call(it), LEAST_SECTION))
     };
     let mut calls = HashSet::new();
     for call in function.instructions().filter(is_heavy).collect::<Vec<_>>() {
         calls.insert(call.split_before());
         call.next().expect("not a terminator").split_before();
     }
-    let divider = Divider { shape: Shape::of(weights, function), calls, grain };
+    let divider = Divider { weights, shape: Shape::of(weights, function), calls, grain };
     let mut regions = divider.inside(None, function.entry());
     // The call of the function is a section already.
     match &mut regions[..] {
-        [only] if only.children.len() > 1 && divider.shape.analyses.loop_at(only.blocks[0]).is_none() => {
+        [only]
+            if only.children.len() > 1
+                && divider.shape.analyses.loop_at(only.blocks[0]).is_none() =>
+        {
             std::mem::take(&mut only.children)
         }
         _ => regions,
     }
 }
 
-struct Divider {
+struct Divider<'a> {
+    weights: &'a Weights<'a>,
     grain: Grain,
     shape: Shape,
     /// The blocks that hold one heavy call.
@@ -83,7 +90,7 @@ struct Step {
     regions: Vec<Region>,
 }
 
-impl Divider {
+impl Divider<'_> {
     fn inside(&self, scope: Option<Loop>, start: Block) -> Vec<Region> {
         let analyses = &self.shape.analyses;
         let node_of = |block: Block| {
@@ -108,14 +115,16 @@ impl Divider {
 
     fn is_leaf(&self, scope: Option<Loop>, node: Block) -> bool {
         self.inner_loop(scope, node).map_or(self.calls.contains(&node), |inner| {
-            self.shape.of_iteration(inner) * self.shape.trips(inner) >= LEAST_SECTION
+            self.weights
+                .is_enough(self.shape.of_iteration(inner) * self.shape.trips(inner), LEAST_SECTION)
         })
     }
 
     fn stays_whole(&self, of: Loop) -> bool {
         let is_shallow = |block: Block| {
             let within = self.shape.analyses.loop_for(block);
-            !self.calls.contains(&block) && (within == Some(of) || within.and_then(Loop::parent) == Some(of))
+            !self.calls.contains(&block)
+                && (within == Some(of) || within.and_then(Loop::parent) == Some(of))
         };
         self.grain == Grain::Coarse && of.blocks().into_iter().all(is_shallow)
     }
@@ -130,11 +139,18 @@ impl Divider {
             let mut step = Step { blocks: self.blocks_of(tree, node), regions: Vec::new() };
             if self.is_leaf(tree.scope, node) {
                 let inner = self.inner_loop(tree.scope, node);
- let children = inner.filter(|&it| !self.stays_whole(it)).map_or(Vec::new(), |inner| self.inside(Some(inner), node));
+                let children = inner
+                    .filter(|&it| !self.stays_whole(it))
+                    .map_or(Vec::new(), |inner| self.inside(Some(inner), node));
                 let size: usize = step.blocks.iter().map(|block| block.instructions().len()).sum();
-                let stays_inline = children.is_empty() && size <= MOST_INLINE && inner.is_some_and(|it| it.parent().is_some());
+                let stays_inline = children.is_empty()
+                    && size <= MOST_INLINE
+                    && inner.is_some_and(|it| it.parent().is_some());
                 step.regions = enclose(step.blocks.clone(), children);
-                step.regions.iter_mut().filter(|_| stays_inline).for_each(|it| it.stays_inline = true);
+                step.regions
+                    .iter_mut()
+                    .filter(|_| stays_inline)
+                    .for_each(|it| it.stays_inline = true);
             }
             let children = tree.children.get(&node).map_or(&[][..], Vec::as_slice);
             let arms = children.iter().rposition(|child| tree.heavy.contains(child));
@@ -171,9 +187,13 @@ fn group(steps: &mut [Step]) -> Vec<Region> {
 
 fn enclose(blocks: Vec<Block>, children: Vec<Region>) -> Vec<Region> {
     let inside: HashSet<Block> = blocks.iter().copied().collect();
-    let entries = blocks[0].predecessors().into_iter().filter(|from| !inside.contains(from)).count();
-    if outline::is_possible(&blocks) && (entries == 1 || (entries > 1 && blocks[0].phis().is_empty())) {
-        let lines = blocks.iter().flat_map(|block| block.instructions()).filter_map(Value::location);
+    let entries =
+        blocks[0].predecessors().into_iter().filter(|from| !inside.contains(from)).count();
+    if outline::is_possible(&blocks)
+        && (entries == 1 || (entries > 1 && blocks[0].phis().is_empty()))
+    {
+        let lines =
+            blocks.iter().flat_map(|block| block.instructions()).filter_map(Value::location);
         let line = lines.map(Location::line).find(|&line| line > 0).unwrap_or(0);
         vec![Region { blocks, children, stays_inline: false, line }]
     } else {

@@ -15,15 +15,27 @@ pub fn mark_untracked(builder: &Builder, may_be_input: bool) {
 }
 
 /// Returns the calls for which `has_copy` holds, which the caller must point at tracked code.
-pub fn instrument(function: Function, is_section: bool, has_copy: &dyn Fn(Value) -> bool) -> Vec<Value> {
+pub fn instrument(
+    function: Function,
+    is_section: bool,
+    has_copy: &dyn Fn(Value) -> bool,
+) -> Vec<Value> {
     function.blocks().into_iter().filter(|&block| is_dead_end(block)).for_each(end_scout);
     // A failed check keeps two registers below the stack pointer.
     function.add(Place::Whole, "noredzone", 0);
     let frame = function.parameters().first().copied().filter(|_| is_section);
     let instructions: Vec<Value> = function.instructions().collect();
-    let is_plain = |it: &Value| it.is_access() && !it.is_volatile() && !it.is_atomic() && it.address().is_some_and(|at| at.ty() == function.module().pointer());
+    let is_plain = |it: &Value| {
+        it.is_access()
+            && !it.is_volatile()
+            && !it.is_atomic()
+            && it.address().is_some_and(|at| at.ty() == function.module().pointer())
+    };
     let is_shared = |it: &Value| !is_own(it.address().expect("an access"), frame);
-    checks::add(function, &instructions.iter().copied().filter(is_plain).filter(is_shared).collect());
+    checks::add(
+        function,
+        &instructions.iter().copied().filter(is_plain).filter(is_shared).collect(),
+    );
 
     let mut calls = Vec::new();
     for instruction in instructions.into_iter().filter(|it| !is_plain(it)) {
@@ -40,7 +52,7 @@ pub fn instrument(function: Function, is_section: bool, has_copy: &dyn Fn(Value)
             }
         } else if instruction.is_call() {
             if !is_of_own_stack(instruction) {
-mark_untracked(&builder(), true);
+                mark_untracked(&builder(), true);
             }
         } else if instruction.has_side_effects() && !instruction.is_terminator() {
             mark_untracked(&builder(), false);
@@ -57,7 +69,8 @@ fn is_of_own_stack(call: Value) -> bool {
 }
 
 fn end_scout(block: Block) {
-    let kept = block.phis().len() + usize::from(block.first_after_phis().is(Opcode::LLVMLandingPad));
+    let kept =
+        block.phis().len() + usize::from(block.first_after_phis().is(Opcode::LLVMLandingPad));
     block.instructions()[kept..].iter().rev().for_each(|instruction| instruction.erase());
     let builder = Builder::at_end(block);
     builder.call(builder.module.intrinsic("llvm.trap", &[]), &[]);
@@ -104,7 +117,7 @@ fn is_own(pointer: Value, frame: Option<Value>) -> bool {
             Some(Opcode::LLVMPHI) => work.extend(at.operands()),
             Some(Opcode::LLVMSelect) => work.extend(&at.operands()[1..]),
             Some(Opcode::LLVMAlloca) => {}
- Some(Opcode::LLVMCall) if abi::is_mode(at.operand(0)) => {}
+            Some(Opcode::LLVMCall) if abi::is_mode(at.operand(0)) => {}
             _ if at.is_read_only() || Some(at) == frame => {}
             _ => return false,
         }

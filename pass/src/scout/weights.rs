@@ -2,8 +2,8 @@
 
 use crate::edit::GENERATED;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Place, Value};
-
 use crate::program::{Program, cost, known_callee};
+use kpn_network::Profit;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -24,13 +24,14 @@ pub struct Digest {
 
 pub struct Weights<'a> {
     pub program: &'a Program,
+    profit: Profit,
     copyable: HashSet<Function>,
     address_taken: Vec<Function>,
     digests: RefCell<HashMap<Function, Rc<Digest>>>,
 }
 
 impl<'a> Weights<'a> {
-    pub fn new(program: &'a Program) -> Self {
+    pub fn new(program: &'a Program, profit: Profit) -> Self {
         let copyable = program.functions.iter().copied().filter(|&it| is_copyable(it));
         let is_taken = |function: &Function| {
             let is_call = |user: &Value| {
@@ -39,7 +40,18 @@ impl<'a> Weights<'a> {
             !function.value().users().iter().all(is_call)
         };
         let address_taken = copyable.clone().filter(is_taken).collect();
-        Self { program, copyable: copyable.collect(), address_taken, digests: RefCell::default() }
+        Self {
+            program,
+            profit,
+            copyable: copyable.collect(),
+            address_taken,
+            digests: RefCell::default(),
+        }
+    }
+
+    /// Whether an estimate reaches a threshold. Under `--force` all do.
+    pub fn is_enough(&self, estimate: f64, least: f64) -> bool {
+        self.profit == Profit::Ignored || estimate >= least
     }
 
     /// Those of the functions that a call may reach which can be copied.
@@ -71,7 +83,8 @@ impl<'a> Weights<'a> {
         let (shape, blocks) = (Shape::of(self, function), function.blocks());
         let is_recursive = self.program.is_recursive(function);
         let digest = Rc::new(Digest {
-            weight: shape.weight(None, &blocks) * if is_recursive { CALLS_IN_RECURSION } else { 1.0 },
+            weight: shape.weight(None, &blocks)
+                * if is_recursive { CALLS_IN_RECURSION } else { 1.0 },
             loops: shape.trips.len() + usize::from(is_recursive),
             callees: self.callees_of(&blocks),
         });
@@ -133,12 +146,13 @@ pub fn is_dead_end(block: Block) -> bool {
 }
 
 fn is_copyable(function: Function) -> bool {
-    let is_refused = ["naked", "optnone", "noreturn"].iter().any(|it| function.has(Place::Whole, it));
-    let is_tied = |it: Value| it.must_be_last() || it.may_return_twice() || it.is(Opcode::LLVMCallBr);
+    let is_refused =
+        ["naked", "optnone", "noreturn"].iter().any(|it| function.has(Place::Whole, it));
+    let is_tied =
+        |it: Value| it.must_be_last() || it.may_return_twice() || it.is(Opcode::LLVMCallBr);
     function.value().is_definitive()
         && !function.value().is_preemptible()
         && !is_refused
-        
         && !function.name().starts_with("kpn1_")
         && function.setting(GENERATED) != "scout"
         && !function.blocks().into_iter().any(Block::address_is_taken)

@@ -86,7 +86,11 @@ impl Drop for Cuts {
                     for (value, users) in users {
                         // The jump of a sequence that has been lifted is a new one.
                         let remaining = value.users();
-                        for user in users.into_iter().rev().filter(|it| remaining.contains(it) && it.is_instruction()) {
+                        for user in users
+                            .into_iter()
+                            .rev()
+                            .filter(|it| remaining.contains(it) && it.is_instruction())
+                        {
                             user.map_operands(|operand| (operand == value).then_some(value));
                         }
                     }

@@ -1,0 +1,15 @@
+// The scout reads a regular file by itself, and moves neither its position nor a pipe's.
+// RUN: head -c 30001 %plugin > %t.in && %same %s --stdin=%t.in
+// RUN: %cc %s -o %t.plain && env KPN_OPTIONS='--scout=only --force' %kpn-cc %s -o %t
+// RUN: (%t.plain; cksum) < %t.in > %t.expected
+// RUN: (env KPN_WORKERS=2 %t; cksum) < %t.in | cmp - %t.expected
+// RUN: cat %t.in | (env KPN_WORKERS=2 %t; cksum) | cmp - %t.expected
+#include "Inputs/stages.h"
+
+int main(void) {
+  unsigned in[WORDS], out[WORDS];
+  for (int frame = 0; frame < FRAMES && read(0, in, sizeof in) == sizeof in; frame++) { // REPLAYS
+    transform(out, in[5] + frame);
+    printf("%08x\n", code(out));
+  }
+}

@@ -1,0 +1,40 @@
+// Which builds get a scout, and what is said of it.
+//
+// DEFINE: %{build} = %kpn-cc -Rpass=kpn -c %s -o %t.o
+// RUN: env KPN_OPTIONS= %{build} 2>&1 | FileCheck %s
+// RUN: env KPN_OPTIONS= %kpn explain %s | FileCheck %s --check-prefix=EXPLAIN
+// EXPLAIN: scout: scouted
+// EXPLAIN: parallelised, 1 scouted
+//
+// Otherwise the object is the plain one.
+// RUN: env KPN_OPTIONS=--scout=off %{build} && %cc -Rpass=kpn -c %s -o - | cmp - %t.o
+// RUN: %{build} -fno-pie && %cc -Rpass=kpn -fno-pie -c %s -o - | cmp - %t.o
+// RUN: %{build} -fsanitize=address 2>&1 | count 0
+// RUN: %{build} --target=aarch64-linux-gnu 2>&1 | count 0
+// RUN: %{build} -Dmain=entry 2>&1 | count 0
+//
+// A panic takes the gate out again.
+// RUN: env KPN_OPTIONS='--scout=only --force --inject-late-panic' %kpn-cc -Xclang -llvm-verify-each \
+// RUN:   %s -o %t 2>&1 | grep 'left this file sequential'
+// RUN: %cc %s -o %t.plain && %t.plain > %t.expected
+// RUN: rm -f %t.stats && env KPN_WORKERS=2 KPN_STATS=%t.stats %t | cmp - %t.expected
+// RUN: not test -e %t.stats
+//
+// One worker starts no copy.
+// RUN: env KPN_OPTIONS='--scout=only --force' %kpn-cc %s -o %t
+// RUN: env KPN_WORKERS=1 KPN_STATS=%t.stats %t | cmp - %t.expected && not test -e %t.stats
+#include "Inputs/stages.h"
+
+static NOINLINE void filter(unsigned *out, unsigned seed) {
+  for (int k = 0; k < WORDS; k++)
+    out[k] = seed = churn(seed);
+}
+
+int main(void) {
+  unsigned out[WORDS];
+  // CHECK: when.c:[[@LINE+1]]:3: remark: scouted
+  for (int frame = 0; getppid() && frame < 1000; frame++) {
+    filter(out, frame);
+    printf("%08x\n", code(out));
+  }
+}
