@@ -118,6 +118,7 @@ test-fuzz:
 	$(PYTHON) scripts/fuzz.py --seeds 1..6
 	$(PYTHON) scripts/fuzz.py --seeds 1..4 --kind affine
 	$(PYTHON) scripts/fuzz.py --seeds 60..99 --kind real --least-share 50
+	$(PYTHON) scripts/fuzz.py --seeds 60..79 --kind real --only scout
 
 test-tsan:
 	$(PYTHON) scripts/differential.py --tsan fm_radio wlan_receiver camera_pipeline qr_givens \

@@ -170,7 +170,8 @@ def compare(batch: Batch, folder: Path, checks: Checks) -> Verdicts:
             comparison.note(plan, ran & comparison.networks(forced, words))
     if checks.scout:
         scouted = comparison.build("scouted", "--scout=only")
-        comparison.note("replayed", set(comparison.run("scout", scouted, {"KPN_WORKERS": "2"})))
+        for env in ({"KPN_WORKERS": "2"}, {"KPN_WORKERS": "2", "KPN_SEED": str(batch.number + 1)}):
+            comparison.note("replayed", set(comparison.run(assignments(env), scouted, env)))
     return comparison.verdicts
 
 

@@ -1,6 +1,7 @@
 /* The scout: keeps ahead of the program, and spends the time that it has to spare on records. */
 #include "../fpenv.h"
 #include "../port.h"
+#include "../settings.h"
 #include "track.h"
 #include <errno.h>
 #include <string.h>
@@ -11,12 +12,14 @@
 
 /* A line of empty runs comes first, which no run continues. */
 enum { FIRST_RUN = 2 };
+enum { MOST_OWN_STACK = 4096 }; /* that the runtime uses below a visit */
 
 struct leader {
   struct channel *channel;
   uint64_t position, head, tail, ring_lines;
   uint64_t program_position, next_report, next_renewal;
   uint64_t patience_ns, most_bytes;
+  uint64_t random; /* 0 without KPN_SEED */
   uint32_t fp_flags; /* that the program is likely to have raised */
   bool is_recording;
   _Alignas(CACHE_LINE) struct run runs[FIRST_RUN + MOST_RING_LINES / 8 + 1];
@@ -30,6 +33,7 @@ void kpn1_scout_start_leading(struct channel *channel, uint64_t unit_ns, uint64_
   leader->ring_lines = kpn1_scout_process.plan->ring_lines;
   leader->patience_ns = PATIENCE_NS + 16 * unit_ns;
   leader->most_bytes = most_bytes;
+  leader->random = kpn1_settings()->seed;
   leader->fp_flags = fp_flags();
   kpn1_sandbox_allow(leader->patience_ns);
 }
@@ -169,6 +173,33 @@ static void make_record(struct leader *leader, const struct visit *visit) {
   send_footprint(leader, &record);
 }
 
+static unsigned draw(struct leader *leader, unsigned count) {
+  leader->random = leader->random * 6364136223846793005 + 1442695040888963407;
+  return (leader->random >> 33) % count;
+}
+
+/* Now and then, one of the bytes that the last record has read; not one that this call is using. */
+static uint8_t *draw_victim(struct leader *leader, const struct visit *visit) {
+  for (int tries = TRACKER->count && !draw(leader, 6) ? 4096 : 0; tries; tries--) {
+    const struct tracked_page *page = &TRACKER->pages[TRACKER->touched[draw(leader, TRACKER->count)]];
+    unsigned line = draw(leader, PAGE_LINES), byte = draw(leader, CACHE_LINE);
+    uint8_t *victim = (uint8_t *)(page->address + line) + byte;
+    if (page->lines >> line & 1 && page->read[line] >> byte & 1 &&
+        visit->stack - (uintptr_t)victim > MOST_OWN_STACK)
+      return victim;
+  }
+  return NULL;
+}
+
+/* Under KPN_SEED some records are made from wrong data, which the program has to notice. */
+static void make_doubtful_record(struct leader *leader, const struct visit *visit) {
+  uint8_t *victim = draw_victim(leader, visit), bit = 1 << draw(leader, 8);
+  uint8_t wrong = victim ? *victim ^= bit : 0;
+  make_record(leader, visit);
+  if (victim && *victim == wrong)
+    *victim ^= bit;
+}
+
 void kpn1_scout_guess(const struct visit *visit) {
   const struct plan *plan = kpn1_scout_process.plan;
   memcpy((char *)visit->frame + visit->section->input_bytes,
@@ -189,7 +220,7 @@ enum way kpn1_scout_lead(struct visit *visit) {
       renew(leader);
     bool has_time = leader->position >= leader->program_position + node->lead;
     if (has_time)
-      make_record(leader, visit);
+      (leader->random ? make_doubtful_record : make_record)(leader, visit);
     if (++leader->position >= leader->next_report)
       report(leader);
     if (has_time)
