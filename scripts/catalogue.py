@@ -30,6 +30,14 @@ FOR_PART_OF_THE_WORK = {
     "libraries/sequential/png_dec.c": (*SMALL_STB, "-DSTBI_ONLY_PNG"),
     "libraries/sequential/png_enc.c": SMALL_STB,
 }
+# Samples that take about half a second.
+SHORTER_SIGNALS = {
+    "shapes/context_scratch.c": 4_000_000,
+    "shapes/lazy_init.c": 4_000_000,
+    "shapes/opaque_handle/main.c": 3_000_000,
+    "shapes/out_of_steps.c": 1_000_000,
+    "shapes/over_budget.c": 100_000,
+}
 
 
 class Work(Enum):
@@ -47,6 +55,7 @@ class Program:
     source: Path
     work: Work
     flags: tuple[str, ...] = ()
+    others: tuple[Path, ...] = ()
 
     def job(self, percent: int) -> Job:
         """A run with about `percent` of the full work."""
@@ -60,11 +69,13 @@ class Program:
                 lighter = FOR_PART_OF_THE_WORK.get(self.name, ()) if percent < 100 else ()
                 return Job(self.source, self.flags + lighter, (str(repetitions),))
             case Work.SIGNAL:
-                signal = signal_file(FULL_SIGNAL_SAMPLES * percent // 100)
-                return Job(self.source, self.flags, stdin=signal)
+                samples = SHORTER_SIGNALS.get(self.name, FULL_SIGNAL_SAMPLES)
+                signal = signal_file(samples * percent // 100)
+                return Job(self.source, self.flags, stdin=signal, others=self.others)
 
 
 FILTER = Program("examples/audio_filter.c", ROOT / "examples/audio_filter.c", Work.SIGNAL)
+HANDLE = SUITE / "shapes/opaque_handle"
 
 
 def default_repetitions(source: Path) -> int:
@@ -116,6 +127,15 @@ def all_programs() -> list[Program]:
         *programs_in("libraries/*/*.c", Work.REPETITIONS),
         *programs_in("kernels/*.c", Work.PERCENT),
         *programs_in("programs/*.c", Work.PERCENT),
+        *programs_in("shapes/context_struct.c", Work.FIXED),
+        *(p for p in programs_in("shapes/*.c", Work.SIGNAL) if p.source.stem != "context_struct"),
+        Program(
+            "shapes/opaque_handle/main.c",
+            HANDLE / "main.c",
+            Work.SIGNAL,
+            ("-flto",),
+            (HANDLE / "lib.c",),
+        ),
         *programs_in("styles/*.c", Work.PERCENT),
         *programs_in("traps/*.c*", Work.FIXED),
         FILTER,

@@ -19,7 +19,7 @@ struct leader {
   uint64_t position, head, tail, ring_lines;
   uint64_t program_position, next_report, next_renewal;
   uint64_t patience_ns, most_bytes;
-  uint64_t random; /* 0 without KPN_SEED */
+  uint64_t random;   /* 0 without KPN_SEED */
   uint32_t fp_flags; /* that the program is likely to have raised */
   bool is_recording;
   _Alignas(CACHE_LINE) struct run runs[FIRST_RUN + MOST_RING_LINES / 8 + 1];
@@ -181,7 +181,8 @@ static unsigned draw(struct leader *leader, unsigned count) {
 /* Now and then, one of the bytes that the last record has read; not one that this call is using. */
 static uint8_t *draw_victim(struct leader *leader, const struct visit *visit) {
   for (int tries = TRACKER->count && !draw(leader, 6) ? 4096 : 0; tries; tries--) {
-    const struct tracked_page *page = &TRACKER->pages[TRACKER->touched[draw(leader, TRACKER->count)]];
+    const struct tracked_page *page =
+        &TRACKER->pages[TRACKER->touched[draw(leader, TRACKER->count)]];
     unsigned line = draw(leader, PAGE_LINES), byte = draw(leader, CACHE_LINE);
     uint8_t *victim = (uint8_t *)(page->address + line) + byte;
     if (page->lines >> line & 1 && page->read[line] >> byte & 1 &&

@@ -11,7 +11,7 @@ declare double @log(double)
 declare i32 @rand()
 declare void @elsewhere()
 
-define void @clear(ptr %row) {
+define dso_local void @clear(ptr %row) {
 entry:
   br label %loop
 loop:
@@ -25,7 +25,7 @@ done:
   ret void
 }
 
-define void @clear_second_row(ptr %rows) {
+define dso_local void @clear_second_row(ptr %rows) {
   %own = alloca [8 x i32]
   call void @clear(ptr %own)
   %second = getelementptr inbounds i8, ptr %rows, i64 32
@@ -35,7 +35,7 @@ define void @clear_second_row(ptr %rows) {
   ret void
 }
 
-define i32 @sum(ptr %words, i32 %left) {
+define dso_local i32 @sum(ptr %words, i32 %left) {
 entry:
   %is_done = icmp eq i32 %left, 0
   br i1 %is_done, label %done, label %more
@@ -50,14 +50,14 @@ done:
   ret i32 0
 }
 
-define double @noise() {
+define dso_local double @noise() {
   %drawn = call i32 @rand()
   %real = sitofp i32 %drawn to double
   %logarithm = call double @log(double %real)
   ret double %logarithm
 }
 
-define void @leaves(ptr %row) {
+define dso_local void @leaves(ptr %row) {
   call void @clear(ptr %row)
   call void @elsewhere()
   ret void
