@@ -33,8 +33,9 @@ static uint64_t keep_time(struct kpn_loop *loop, uint64_t now, bool is_scouted) 
 
 /* Of nested loops the outermost has the longest units, and leaves the least outside the plan. But
  * rehearsing very long ones takes long. */
-static uint64_t merit(const struct history *history) {
-  return history->unit_ns > LONG_UNIT_NS ? 0 : history->unit_ns;
+static uint64_t merit(struct kpn_loop *loop) {
+  uint64_t unit_ns = history_of(loop)->unit_ns;
+  return unit_ns > LONG_UNIT_NS && !is_forced(loop) ? 0 : unit_ns;
 }
 
 static bool is_absent(const struct history *history, uint64_t now, uint64_t patience_ns) {
@@ -49,18 +50,27 @@ static bool compete(struct kpn_loop *loop, uint64_t now) {
     return false;
   const struct history *best = SESSION->favourite ? history_of(SESSION->favourite) : NULL;
   if (!best || is_absent(best, now, REVIEW_NS) || own->strikes < best->strikes ||
-      (own->strikes == best->strikes && merit(own) > merit(best)))
+      (own->strikes == best->strikes && merit(loop) > merit(SESSION->favourite)))
     SESSION->favourite = loop;
   return SESSION->favourite == loop;
+}
+
+/* Under --force the program waits for a copy that is to end, so that tests are repeatable. */
+static void await_copy(const struct kpn_loop *loop) {
+  while (is_forced(loop) && SESSION->phase != FOLLOWING && kpn1_scout_copy_lives())
+    kpn1_sandbox_nap(MICROSECONDS(100));
 }
 
 static void advance(struct kpn_loop *loop, uint64_t now) {
   const struct history *history = history_of(loop);
   bool is_favourite = compete(loop, now);
   if (SESSION->phase != IDLE && (SESSION->loop != loop || SESSION->thread != &errno)) {
-    if (SESSION->loop != loop && !is_absent(history_of(SESSION->loop), now, ABSENCE_NS))
+    /* Under --force nothing waits until the outer loops have been timed. */
+    if (SESSION->loop != loop && !(is_forced(loop) && is_favourite) &&
+        !is_absent(history_of(SESSION->loop), now, ABSENCE_NS))
       return;
     kpn1_scout_dismiss(IDLE);
+    await_copy(loop);
   }
   if (SESSION->phase == FOLLOWING)
     kpn1_scout_review(now);
@@ -71,15 +81,13 @@ static void advance(struct kpn_loop *loop, uint64_t now) {
     kpn1_scout_start_planner(loop, now);
   if (kpn1_scout_process.role != PROGRAM)
     return;
-  while (is_forced(loop) && (SESSION->phase == PLANNING || SESSION->phase == READY) &&
-         kpn1_scout_copy_lives())
-    kpn1_sandbox_nap(MICROSECONDS(100));
+  await_copy(loop);
   if (SESSION->phase == PLANNING && !kpn1_scout_copy_lives()) {
     SESSION->planning_ns = now - SESSION->started_at;
     if (kpn1_scout_take_plan(&SESSION->shared->plan))
       SESSION->phase = READY;
     else
-      kpn1_scout_strike(now);
+      kpn1_scout_strike(now, SESSION->shared->plan.obstacle % OBSTACLES);
   }
   /* The channel is free only once the last scout has gone. */
   if (SESSION->phase == READY && !kpn1_scout_copy_lives())

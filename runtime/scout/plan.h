@@ -12,6 +12,18 @@ enum way {
   WAY_SKIP, /* not at all */
 };
 
+/* Why a loop has no scout. docs/scout.md explains them to users. */
+enum obstacle {
+  NO_COPY,
+  NO_CORE,
+  NO_REHEARSAL,
+  NO_GAIN,
+  NO_STABLE_PLAN,
+  FEW_REPLAYS,
+  NO_SPEED_UP,
+  OBSTACLES,
+};
+
 /* A section, with the chain of those around it. Links lead to higher numbers, or are 0. */
 struct node {
   const struct kpn_section *section;
@@ -30,6 +42,7 @@ struct plan {
   uint32_t ring_lines;
   uint32_t saved_ns;     /* for each unit, by estimate; 0 if there is no plan */
   uint32_t positions_ms; /* that pass in a millisecond */
+  uint32_t obstacle;     /* if there is none */
   uint8_t known_ways[KPN_MOST_BRANCHES];
   struct node nodes[MOST_NODES];
   char guesses[MOST_GUESSED_BYTES];

@@ -7,8 +7,8 @@
 
 #define TIMED_NS MILLISECONDS(2)
 #define TRACED_NS MICROSECONDS(500)
-#define TRACING_NS MILLISECONDS(6)            /* that tracing may take */
-enum { TIMING_NS = 65, LEAST_PART_NS = 150 }; /* for each entry */
+#define TRACING_NS MILLISECONDS(6)                                   /* that tracing may take */
+enum { TIMING_NS = 65, LEAST_PART_NS = 150, FORCED_LEAF_NS = 1000 }; /* for each entry */
 enum { LEAST_UNITS = 3, MOST_BOLD_REPAIRS = 3, MOST_REPAIRS = 7 };
 /* A plan must promise to save one part in this many of the time. */
 enum { LEAST_GAIN = 8 };
@@ -182,23 +182,36 @@ static uint64_t units_for(uint64_t ns, uint64_t unit_ns) {
   return max(ns / unit_ns, clamp(3 * ns / unit_ns, LEAST_UNITS, 4 * LEAST_UNITS));
 }
 
+static void discount_clock(const struct plan *plan, struct timing *timings) {
+  for (struct timing *at = timings; at < timings + plan->node_count; at++)
+    at->ns -= min(at->ns / 2, at->inner_entries * TIMING_NS + at->entries * TIMING_NS / 2);
+}
+
+/* Under --force a plan does not depend on the clock, so that tests are repeatable. */
+static void count_entries(const struct plan *plan, struct timing *timings) {
+  for (unsigned node = plan->node_count; node-- != ROOT;) {
+    unsigned child = plan->nodes[node].first_child;
+    timings[node].ns = timings[node].entries * (child ? TIMING_NS : FORCED_LEAF_NS);
+    for (; child; child = plan->nodes[child].next_sibling)
+      timings[node].ns += timings[child].ns;
+  }
+}
+
 static void find_plan(struct planner *planner) {
   struct plan *plan = kpn1_scout_process.plan;
   struct findings *findings = kpn1_scout_findings;
   struct brief brief = planner->brief;
   unsigned longer = min(brief.failures, 3);
   uint64_t timed = brief.is_forced ? LEAST_UNITS : units_for(TIMED_NS, brief.unit_ns) << longer;
+  plan->obstacle = NO_REHEARSAL;
   rehearse(planner, TIMING, timed, 10 * timed * brief.unit_ns);
   if (!findings->trial.is_complete)
     return;
   memcpy(kpn1_scout_known_ways, plan->known_ways, KPN_MOST_BRANCHES);
-  for (unsigned node = ROOT; node < plan->node_count; node++) {
-    struct timing *timing = &findings->timings[node];
-    timing->ns -=
-        min(timing->ns / 2, timing->inner_entries * TIMING_NS + timing->entries * TIMING_NS / 2);
-  }
+  (brief.is_forced ? count_entries : discount_clock)(plan, findings->timings);
   uint64_t whole_ns = findings->timings[ROOT].ns;
-  planner->terms.program_ns = clamp(timed * brief.unit_ns, whole_ns, whole_ns + whole_ns / 2);
+  planner->terms.program_ns =
+      clamp(brief.is_forced ? 0 : timed * brief.unit_ns, whole_ns, whole_ns + whole_ns / 2);
   for (uint64_t least_ns = whole_ns / 200;
        !find_parts(plan, findings, least_ns, brief.is_forced ? 0 : LEAST_PART_NS);)
     least_ns += least_ns / 2 + 1;
@@ -217,6 +230,7 @@ static void find_plan(struct planner *planner) {
     planner->terms.required |= findings->parts[at].takes_input ? only(at) : 0;
   for (int repairs = 0; repairs <= MOST_REPAIRS; repairs++) {
     planner->terms.may_be_bold = repairs <= MOST_BOLD_REPAIRS;
+    plan->obstacle = repairs ? NO_STABLE_PLAN : NO_GAIN;
     struct choice choice = kpn1_scout_choose(planner->terms);
     if (!choice.recorded ||
         (!brief.is_forced &&

@@ -76,7 +76,8 @@ static void end_timing(struct plan *plan, const struct visit *visit) {
   uint64_t child_entries = 0;
   for (unsigned at = plan->nodes[visit->node].first_child; at; at = plan->nodes[at].next_sibling)
     child_entries += kpn1_scout_findings->timings[at].entries;
-  if (child_entries >= ENTRIES_TO_JUDGE && timing->ns < child_entries * LEAST_CHILD_NS)
+  if (child_entries >= ENTRIES_TO_JUDGE && timing->ns < child_entries * LEAST_CHILD_NS &&
+      !(kpn1_scout_process.loop->flags & KPN_LOOP_FORCED))
     rehearsal.is_closed[visit->node] = true;
   memcpy(plan->guesses + plan->nodes[visit->node].guess,
          (char *)visit->frame + visit->section->input_bytes, visit->section->output_bytes);

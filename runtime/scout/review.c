@@ -17,7 +17,7 @@ static void replace_scout(uint64_t now) {
   if (tally->saved_ns > 8 * WORK_PER_COPY * SESSION->copy_ns)
     history_of(SESSION->loop)->strikes /= 2, SESSION->strikes /= 2;
   if (SESSION->short_lives >= (is_forced(SESSION->loop) ? 8 : 2))
-    kpn1_scout_strike(now);
+    kpn1_scout_strike(now, FEW_REPLAYS);
   else
     kpn1_scout_dismiss(READY);
 }
@@ -38,7 +38,7 @@ void kpn1_scout_probe(uint64_t now) {
   if (is_gain(SESSION->scouted_unit_ns, history->unit_ns))
     SESSION->phase = READY;
   else
-    kpn1_scout_strike(now);
+    kpn1_scout_strike(now, NO_SPEED_UP);
 }
 
 void kpn1_scout_review(uint64_t now) {

@@ -4,8 +4,6 @@
 #include "../settings.h"
 #include "sandbox.h"
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 struct session *kpn1_scout_session;
@@ -21,34 +19,18 @@ bool kpn1_scout_copy_lives(void) {
   return SESSION->copy;
 }
 
-static void write_stats(void) {
-  const struct tally *tally = &SESSION->follower.tally;
-  const struct history *history = history_of(SESSION->loop);
-  const char *path = kpn1_port_variable("KPN_STATS");
-  if (!kpn1_settings()->stats || !path || !(tally->replays + tally->misses))
-    return;
-  char line[256];
-  int length =
-      snprintf(line, sizeof line,
-               "scout replays=%" PRIu64 " misses=%" PRIu64 " units=%" PRIu64 " line=%" PRIuPTR
-               " ns=%" PRIu64 " saved_ns=%" PRIu64 "\n",
-               tally->replays, tally->misses, history->units - SESSION->first_unit,
-               SESSION->loop->body->line,
-               tally->replays ? history->seen_at - SESSION->started_at : 0, tally->saved_ns);
-  kpn1_port_append(path, line, length);
-}
-
 void kpn1_scout_dismiss(enum phase next) {
   if (SESSION->phase == FOLLOWING)
-    write_stats();
+    kpn1_scout_write_tally();
   if (kpn1_scout_copy_lives())
     kpn1_sandbox_kill(SESSION->copy);
   SESSION->phase = next;
 }
 
-void kpn1_scout_strike(uint64_t now) {
+void kpn1_scout_strike(uint64_t now, enum obstacle obstacle) {
   struct history *history = history_of(SESSION->loop);
   kpn1_scout_dismiss(IDLE);
+  kpn1_scout_explain(SESSION->loop, obstacle);
   uint64_t lost_ns = WORK_PER_COPY * SESSION->copy_ns + SESSION->planning_ns;
   history->resume_at = now + (lost_ns << min(history->strikes++, 12));
   SESSION->resume_at = now + (lost_ns << min(SESSION->strikes++, 12)) / 2;
@@ -73,7 +55,7 @@ static bool make_copy(enum phase phase, uint64_t now) {
   kpn1_scout_process.loop = SESSION->loop;
   long copy = kpn1_sandbox_copy(shared, sizeof *shared);
   if (copy < 0) {
-    kpn1_scout_strike(now);
+    kpn1_scout_strike(now, NO_COPY);
   } else if (copy > 0) {
     SESSION->copy = copy;
     SESSION->phase = phase;
@@ -89,6 +71,7 @@ void kpn1_scout_start_planner(struct kpn_loop *loop, uint64_t now) {
   if (settings->workers < 2 || bytes > memory_cap(loop) ||
       !(SESSION->shared || (SESSION->shared = kpn1_sandbox_share(sizeof *SESSION->shared)))) {
     history->resume_at = UINT64_MAX;
+    kpn1_scout_explain(loop, settings->workers < 2 ? NO_CORE : NO_COPY);
     return;
   }
   SESSION->copy_ns = COPY_NS(bytes);
@@ -96,6 +79,8 @@ void kpn1_scout_start_planner(struct kpn_loop *loop, uint64_t now) {
   if (!is_forced(loop) &&
       (now < due_at || (!settings->workers_requested && kpn1_port_is_saturated()))) {
     history->resume_at = max(due_at, now + REVIEW_NS);
+    if (now >= due_at)
+      kpn1_scout_explain(loop, NO_CORE);
     return;
   }
   /* Networks inside the loop, or threads, keep the cores busy already. */
@@ -108,6 +93,7 @@ void kpn1_scout_start_planner(struct kpn_loop *loop, uint64_t now) {
   SESSION->thread = &errno;
   SESSION->short_lives = SESSION->losses = 0;
   SESSION->shared->plan.saved_ns = SESSION->shared->findings.timed_units = 0;
+  SESSION->shared->plan.obstacle = NO_COPY;
   if (!make_copy(PLANNING, now))
     return;
   struct shared *shared = (struct shared *)FAR_CHANNEL;

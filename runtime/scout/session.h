@@ -17,7 +17,8 @@ struct history {
   uint64_t first_seen_at, seen_at, resume_at;
   uint64_t units, granted;
   uint64_t unit_ns;
-  uint64_t strikes;
+  uint32_t strikes;
+  uint32_t explained; /* a bit for each obstacle */
 };
 _Static_assert(sizeof(struct history) <= sizeof((struct kpn_loop *)0)->history, "");
 
@@ -64,7 +65,12 @@ void kpn1_scout_start(uint64_t now);
 bool kpn1_scout_copy_lives(void);
 void kpn1_scout_dismiss(enum phase next);
 /* Gives the loop up, for longer each time. */
-void kpn1_scout_strike(uint64_t now);
+void kpn1_scout_strike(uint64_t now, enum obstacle);
+
+/* ---- stats.c: the lines of KPN_STATS ---- */
+
+void kpn1_scout_write_tally(void);
+void kpn1_scout_explain(struct kpn_loop *, enum obstacle);
 
 /* ---- review.c ---- */
 

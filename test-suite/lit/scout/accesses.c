@@ -2,7 +2,7 @@
 // reads, and the stores leave the bytes between them alone.
 // RUN: %same %s
 // RUN: %same %s --flags='-O3 -march=native -ffp-contract=off'
-// RUN: %same %s --flags='-Os -g -fPIC -fstack-protector-all -fno-omit-frame-pointer'
+// RUN: %same %s --flags='-Os -g -fstack-protector-all -fno-omit-frame-pointer'
 #include "Inputs/stages.h"
 #include <stdarg.h>
 

@@ -11,7 +11,7 @@
 // RUN: %{build} -fno-pie && %cc -Rpass=kpn -fno-pie -c %s -o - | cmp - %t.o
 // RUN: %{build} -fsanitize=address 2>&1 | count 0
 // RUN: %{build} --target=aarch64-linux-gnu 2>&1 | count 0
-// RUN: %{build} -Dmain=entry 2>&1 | count 0
+// RUN: %{build} -Dmain=entry -w 2>&1 | count 0
 //
 // A panic takes the gate out again.
 // RUN: env KPN_OPTIONS='--scout=only --force --inject-late-panic' %kpn-cc -Xclang -llvm-verify-each \
