@@ -3,7 +3,7 @@
 //! one, and the runtime picks.
 
 use super::outline;
-use super::weights::{Shape, Weights};
+use super::weights::{self, Shape, Weights};
 use crate::hints::marks;
 use crate::llvm::{Block, Function, Location, Loop};
 use crate::program::cost;
@@ -18,10 +18,14 @@ const LEAST_TOTAL: f64 = 2e6;
 const UNCOUNTED_TRIPS: f64 = 2000.0;
 const LEAST_UNITS: f64 = 8.0;
 const MOST_DEPTH: usize = 3;
-const MOST_LOOPS: usize = 12;
-/// Each gate copies its loop's body. These instructions may be copied, and a share of the program's.
+const MOST_LOOPS: usize = 16;
+/// A loop is left out if another reaches this many times as far.
+const STREAM_OUTREACHED: usize = 24;
+const OUTREACHED: usize = 6;
+/// Each gate copies its loop's body. For those that are no streams, these instructions may be
+/// copied, and a share of the program's.
 const COPIED_INSTRUCTIONS: usize = 800;
-const COPIED_SHARE: usize = 12;
+const COPIED_SHARE: usize = 16;
 
 pub struct HotLoop {
     pub header: Block,
@@ -30,6 +34,8 @@ pub struct HotLoop {
     /// How many loops an iteration may come to.
     reach: usize,
     depth: usize,
+    /// It reads input, or no gated loop is around it. Each mode of a program has such a loop.
+    is_stream: bool,
 }
 
 /// Outer loops come before those inside them.
@@ -37,15 +43,21 @@ pub fn choose(weights: &Weights, main: Function) -> Vec<HotLoop> {
     let mut search = Search { weights, found: Vec::new(), depths: HashMap::new() };
     search.visit(main, Context { entries: 1.0, depth: 0 });
     let mut found = search.found;
-    found.sort_by_key(|hot| (Reverse(hot.reach), hot.depth));
-    let most_reach = found.first().map_or(0, |hot| hot.reach);
+    found.sort_by_key(|hot| (!hot.is_stream, Reverse(hot.reach), hot.depth));
+    let most_reach = found.iter().map(|hot| hot.reach).max().unwrap_or(0);
+    found.retain(|hot| {
+        hot.reach >= most_reach / if hot.is_stream { STREAM_OUTREACHED } else { OUTREACHED }
+    });
     let mut allowance = COPIED_INSTRUCTIONS + weights.program.instructions() / COPIED_SHARE;
     let mut chosen: Vec<HotLoop> = Vec::new();
-    for hot in found.into_iter().filter(|hot| hot.reach >= most_reach / 6) {
-        let size: usize = hot.blocks.iter().map(|block| block.instructions().len()).sum();
-        let fits = chosen.is_empty() || (size <= allowance && chosen.len() < MOST_LOOPS);
-        if fits && chosen.iter().all(|other| other.header != hot.header) {
-            allowance = allowance.saturating_sub(size);
+    for hot in found {
+        let sizes = hot.blocks.iter().map(|block| block.instructions().len());
+        let charge = if hot.is_stream { 0 } else { sizes.sum() };
+        if charge <= allowance
+            && chosen.len() < MOST_LOOPS
+            && chosen.iter().all(|other| other.header != hot.header)
+        {
+            allowance -= charge;
             chosen.push(hot);
         }
     }
@@ -117,7 +129,8 @@ impl Search<'_> {
         let is_open_ended = entries == 1.0 && cost::constant_trips(&shape.analyses, of).is_none();
         let units =
             entries * if is_open_ended { UNCOUNTED_TRIPS.min(most) } else { shape.trips(of) };
-        let reach = self.reach(shape, &blocks) - 1;
+        let (loops, reads_input) = self.reach(shape, &blocks);
+        let reach = loops - 1;
         let has_parts = reach > 0 || !self.weights.callees_of(&blocks).is_empty();
         let is_gated = has_parts
             && units >= LEAST_UNITS
@@ -130,14 +143,16 @@ impl Search<'_> {
                 at: of.location(),
                 reach,
                 depth,
+                is_stream: depth == 0 || reads_input,
             });
         }
         let inside = Context { entries: units, depth: depth + usize::from(is_gated) };
         self.visit_blocks(shape, Some(of), &blocks, inside);
     }
 
-    /// The loops among the blocks, and in all that they may call.
-    fn reach(&self, shape: &Shape, blocks: &[Block]) -> usize {
+    /// The loops among the blocks and in all that they may call, and whether any of that reads input.
+    fn reach(&self, shape: &Shape, blocks: &[Block]) -> (usize, bool) {
+        let mut reads_input = weights::reads_input(blocks);
         let mut work = self.weights.callees_of(blocks);
         let mut loops =
             blocks.iter().filter(|&&block| shape.analyses.loop_at(block).is_some()).count();
@@ -146,9 +161,10 @@ impl Search<'_> {
             if seen.insert(function) {
                 let digest = self.weights.digest(function);
                 loops += digest.loops;
+                reads_input |= digest.reads_input;
                 work.extend(&digest.callees);
             }
         }
-        loops
+        (loops, reads_input)
     }
 }

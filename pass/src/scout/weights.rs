@@ -2,8 +2,8 @@
 
 use crate::edit::GENERATED;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Place, Value};
-use crate::program::{Program, cost, known_callee};
-use kpn_network::Profit;
+use crate::program::{Program, cost, known_callee, libc};
+use kpn_network::{Effect, Profit};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -19,6 +19,7 @@ pub struct Digest {
     weight: f64,
     /// Recursion counts as one.
     pub loops: usize,
+    pub reads_input: bool,
     pub callees: Vec<Function>,
 }
 
@@ -86,6 +87,7 @@ impl<'a> Weights<'a> {
             weight: shape.weight(None, &blocks)
                 * if is_recursive { CALLS_IN_RECURSION } else { 1.0 },
             loops: shape.trips.len() + usize::from(is_recursive),
+            reads_input: reads_input(&blocks),
             callees: self.callees_of(&blocks),
         });
         self.digests.borrow_mut().insert(function, digest.clone());
@@ -145,6 +147,19 @@ pub fn is_dead_end(block: Block) -> bool {
     block.terminator().is(Opcode::LLVMUnreachable)
 }
 
+/// A library whose body is absent may well do so.
+pub fn reads_input(blocks: &[Block]) -> bool {
+    let live = blocks.iter().filter(|&&block| !is_dead_end(block));
+    live.flat_map(|block| block.instructions()).any(|it| match libc::lookup(it) {
+        Some(call) => call.effect == Effect::Input,
+        None => it.callee().is_some_and(|callee| !callee.has_body() && !is_own(callee)),
+    })
+}
+
+fn is_own(function: Function) -> bool {
+    ["kpn1_", "llvm."].iter().any(|prefix| function.name().starts_with(prefix))
+}
+
 fn is_copyable(function: Function) -> bool {
     let is_refused =
         ["naked", "optnone", "noreturn"].iter().any(|it| function.has(Place::Whole, it));
@@ -153,8 +168,9 @@ fn is_copyable(function: Function) -> bool {
     function.value().is_definitive()
         && !function.value().is_preemptible()
         && !is_refused
-        && !function.name().starts_with("kpn1_")
-        && function.setting(GENERATED) != "scout"
+        && !is_own(function)
+        // The tasks of networks.
+        && function.setting(GENERATED) != "yes"
         && !function.blocks().into_iter().any(Block::address_is_taken)
         && !function.instructions().any(is_tied)
 }
