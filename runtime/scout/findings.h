@@ -43,6 +43,7 @@ struct trial {
 
 struct findings {
   uint64_t units, most_ns; /* of the next rehearsal, which may stop early if it is slow */
+  uint32_t most_samples;   /* after which a trial has shown enough */
   uint64_t timed_units;
   struct timing timings[MOST_NODES];
   uint8_t part_of[MOST_NODES];

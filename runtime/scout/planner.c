@@ -69,16 +69,22 @@ static bool find_parts(const struct plan *plan, struct findings *findings, uint6
   return true;
 }
 
+static uint32_t equal_samples(const struct trial *trial, const struct trial *reference) {
+  uint32_t count = 0;
+  while (count < min(trial->count, reference->count) &&
+         !memcmp(&trial->samples[count], &reference->samples[count], sizeof(struct sample)))
+    count++;
+  return count;
+}
+
 /* The first node that has gone wrong in a trial: ROOT if that is unknown, or NO_NODE if none has.
  */
 static unsigned first_victim(const struct trial *trial, const struct trial *reference) {
-  for (uint32_t i = 0; i < min(trial->count, reference->count); i++) {
-    if (trial->samples[i].node != reference->samples[i].node)
-      return ROOT;
-    if (trial->samples[i].digest != reference->samples[i].digest)
-      return reference->samples[i].node;
-  }
-  if (trial->count == reference->count && trial->is_complete == reference->is_complete)
+  uint32_t at = equal_samples(trial, reference);
+  if (at < min(trial->count, reference->count))
+    return trial->samples[at].node == reference->samples[at].node ? trial->samples[at].node : ROOT;
+  if (at == kpn1_scout_findings->most_samples ||
+      (trial->count == reference->count && trial->is_complete == reference->is_complete))
     return NO_NODE;
   return trial->is_complete ? ROOT : trial->running;
 }
@@ -153,6 +159,7 @@ static bool repair(struct planner *planner, struct choice *whole) {
   }
   if (!good)
     return false;
+  findings->most_samples = UINT32_MAX;
   uint64_t most_ns = 2 * try(planner, choice, findings->parts[ROOT].inside,
                              40 * planner->traced_units * planner->brief.unit_ns);
   memcpy(&planner->reference, &findings->trial,
@@ -166,6 +173,9 @@ static bool repair(struct planner *planner, struct choice *whole) {
     unsigned node = first_victim(&findings->trial, &planner->reference);
     if (node != NO_NODE && !middle && drop_victims(planner, whole))
       return false;
+    /* The search is for the cause of this one fault. */
+    if (!middle)
+      findings->most_samples = 1 + equal_samples(&findings->trial, &planner->reference);
     if (node != NO_NODE)
       victim = findings->part_of[node], bad = middle + 1;
     else

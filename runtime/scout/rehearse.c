@@ -109,6 +109,8 @@ static enum way try(const struct node *node, const struct visit *visit) {
     kpn1_scout_track(visit, MOST_RING_LINES / 8);
     trial->samples[trial->count++] = (struct sample){visit->node, digest_of_reads()};
     trial->running = node->parent;
+    if (trial->count == kpn1_scout_findings->most_samples)
+      kpn1_sandbox_end();
     return WAY_SKIP;
   }
   if (node->way == WAY_SKIP) {

@@ -3,7 +3,7 @@
 
 #define SETTLING_NS MILLISECONDS(15) /* for a new scout to get ahead */
 #define JUDGED_NS MILLISECONDS(12)
-enum { MOST_LOSSES = 2 };
+enum { MOST_LOSSES = 2, MOST_APPEALS = 2 };
 
 /* The next scout starts from the program's own state. It makes no records that never matched. */
 static void replace_scout(uint64_t now) {
@@ -27,7 +27,7 @@ static bool is_gain(uint64_t scouted_ns, uint64_t plain_ns) {
 }
 
 /* Units may have grown dearer, or the machine slower. So a loss counts only once they have been
- * timed again without the scout. */
+ * timed again without the scout, and not the first time if its records were worth much. */
 void kpn1_scout_probe(uint64_t now) {
   struct history *history = history_of(SESSION->loop);
   uint64_t units = history->units - SESSION->judged_unit;
@@ -35,7 +35,9 @@ void kpn1_scout_probe(uint64_t now) {
     return;
   history->unit_ns = 1 + (now - SESSION->judged_at) / units;
   SESSION->losses = 0;
-  if (is_gain(SESSION->scouted_unit_ns, history->unit_ns))
+  bool was_useful = SESSION->follower.tally.saved_ns > (SESSION->judged_at - SESSION->started_at) / 5;
+  if (is_gain(SESSION->scouted_unit_ns, history->unit_ns) ||
+      (was_useful && SESSION->appeals++ < MOST_APPEALS))
     SESSION->phase = READY;
   else
     kpn1_scout_strike(now, NO_SPEED_UP);
@@ -66,6 +68,7 @@ void kpn1_scout_review(uint64_t now) {
     bool is_loss = !is_gain(unit_ns, history->unit_ns);
     SESSION->scouted_unit_ns = SESSION->losses ? min(SESSION->scouted_unit_ns, unit_ns) : unit_ns;
     SESSION->losses = is_loss ? SESSION->losses + 1 : 0;
+    SESSION->appeals -= SESSION->appeals && !is_loss;
     SESSION->judged_at = now;
     SESSION->judged_unit = history->units;
   }

@@ -91,7 +91,7 @@ void kpn1_scout_start_planner(struct kpn_loop *loop, uint64_t now) {
   }
   SESSION->loop = loop;
   SESSION->thread = &errno;
-  SESSION->short_lives = SESSION->losses = 0;
+  SESSION->short_lives = SESSION->losses = SESSION->appeals = 0;
   SESSION->shared->plan.saved_ns = SESSION->shared->findings.timed_units = 0;
   SESSION->shared->plan.obstacle = NO_COPY;
   if (!make_copy(PLANNING, now))

@@ -44,7 +44,7 @@ struct session {
   uint64_t reviewed_saved_ns, reviewed_missed_ns;
   int64_t units_to_check;
   uint64_t judged_at, judged_unit, scouted_unit_ns;
-  unsigned losses, poor_reviews, short_lives;
+  unsigned losses, appeals, poor_reviews, short_lives;
   struct follower follower;
 };
 
