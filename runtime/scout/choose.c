@@ -6,6 +6,7 @@
 enum {
   RECORD_NS = 150,
   RECORDED_LINE_NS = 7,
+  OPENING_NS = 40, /* for the way to a recorded section, with or without a record */
   REPLAY_NS = 80,
   COMPARED_LINE_NS = 2,
   WRITTEN_LINE_NS = 5,
@@ -13,6 +14,9 @@ enum {
 #define TRACKED(ns) ((ns) * 5 / 4)
 /* The least time by which the scout should be ahead when it begins a record. */
 #define LEAST_LEAD_NS MICROSECONDS(200)
+
+/* A plan must promise to save one part in this many of the time. */
+enum { LEAST_GAIN = 8 };
 
 #define PARTS (kpn1_scout_findings->parts)
 #define FOR_EACH(part, set)                                                                        \
@@ -27,7 +31,9 @@ static uint64_t for_all_entries(const struct part *part, uint64_t traced) {
 }
 
 static uint64_t recording_ns(const struct part *part) {
-  return TRACKED(part->ns) + part->entries * RECORD_NS +
+  /* Where a part is short, or its lines lie on many pages, the estimate is far too low. */
+  uint64_t measured_ns = part->tracked_ns * part->entries / max(part->tracked_entries, 1);
+  return max(TRACKED(part->ns) + part->entries * RECORD_NS, measured_ns * 2 / 3) +
          for_all_entries(part, part->lines * RECORDED_LINE_NS);
 }
 
@@ -78,15 +84,10 @@ static unsigned most_rewarding(part_set set, part_set running) {
   return best;
 }
 
-struct choice kpn1_scout_weigh(part_set recorded, struct terms terms) {
-  part_set above = only(ROOT), required = terms.required;
-  uint64_t program_ns = terms.program_ns;
-  FOR_EACH(part, recorded) {
-    required |= PARTS[part].sources;
-    above |= PARTS[part].around & ~only(part);
-  }
-  part_set running = around(feeding(required, above, terms.is_bold)) | above;
-  uint64_t scout_ns = own_ns_of(running);
+struct choice kpn1_scout_reweigh(struct choice choice, struct terms terms) {
+  part_set recorded = choice.recorded, running = choice.running;
+  uint64_t program_ns = terms.program_ns, scout_ns = own_ns_of(running);
+  FOR_EACH(part, recorded) program_ns += PARTS[part].entries * OPENING_NS;
   for (part_set left = recorded; left && scout_ns < program_ns;) {
     unsigned part = most_rewarding(left, running);
     uint64_t saved = saved_ns(&PARTS[part]), extra = extra_ns(part, running);
@@ -96,6 +97,17 @@ struct choice kpn1_scout_weigh(part_set recorded, struct terms terms) {
     left &= ~only(part);
   }
   return (struct choice){recorded, running, max(program_ns, scout_ns)};
+}
+
+static struct choice weigh(part_set recorded, struct terms terms) {
+  part_set above = only(ROOT), required = terms.required;
+  FOR_EACH(part, recorded) {
+    required |= PARTS[part].sources;
+    above |= PARTS[part].around & ~only(part);
+  }
+  FOR_EACH(part, terms.readers) required |= terms.is_bold ? PARTS[part].needs : only(part);
+  part_set running = around(feeding(required, above, terms.is_bold) | terms.readers) | above;
+  return kpn1_scout_reweigh((struct choice){recorded, running, 0}, terms);
 }
 
 static part_set recordable(bool is_forced) {
@@ -113,13 +125,12 @@ static part_set relatives(unsigned part) { return PARTS[part].inside | PARTS[par
 
 /* Adds the part that helps most, in place of its relatives, until none helps. */
 static struct choice climb(part_set candidates, struct terms terms) {
-  struct choice best = kpn1_scout_weigh(0, terms);
+  struct choice best = weigh(0, terms);
   for (struct choice before = {.recorded = ~best.recorded}; before.recorded != best.recorded;) {
     before = best;
     uint64_t to_beat = before.ns - before.ns / 500;
     FOR_EACH(part, candidates & ~before.recorded) {
-      struct choice next =
-          kpn1_scout_weigh((before.recorded & ~relatives(part)) | only(part), terms);
+      struct choice next = weigh((before.recorded & ~relatives(part)) | only(part), terms);
       /* Each further part that runs is a chance for a flow that tracing has missed. */
       bool is_worthwhile =
           !(next.running & ~before.running) || next.ns < before.ns - before.ns / 40;
@@ -141,7 +152,7 @@ static struct choice make_whole(struct choice best, struct terms *terms) {
       continue;
     struct terms wider = *terms;
     wider.required |= part->inside | part->sources;
-    struct choice next = kpn1_scout_weigh(best.recorded, wider);
+    struct choice next = weigh(best.recorded, wider);
     if (next.ns <= affordable)
       best = next, *terms = wider;
   }
@@ -154,23 +165,42 @@ static struct choice add_spares(struct choice best, part_set candidates, struct 
     bool is_free = !(PARTS[part].inside & ~best.running) && PARTS[part].ns > terms.program_ns / 50;
     if (relatives(part) & best.recorded || !(is_free || (terms.is_forced && !best.recorded)))
       continue;
-    struct choice next = kpn1_scout_weigh(best.recorded | only(part), terms);
+    struct choice next = weigh(best.recorded | only(part), terms);
     if (next.running == best.running || !best.recorded)
       best = next;
   }
   return best;
 }
 
-struct choice kpn1_scout_choose(struct terms terms) {
+static uint64_t gain_of(struct choice choice, struct terms terms) {
+  return terms.program_ns - min(choice.ns, terms.program_ns);
+}
+
+static struct choice choose_on(struct terms terms) {
   part_set candidates = recordable(terms.is_forced);
   struct terms bold_terms = terms;
   bold_terms.is_bold = terms.may_be_bold;
   struct choice best = climb(candidates, terms), bold = climb(candidates, bold_terms);
-  uint64_t gain = terms.program_ns - min(best.ns, terms.program_ns);
-  if (gain < (terms.program_ns - min(bold.ns, terms.program_ns)) * 2 / 3)
+  if (gain_of(best, terms) < gain_of(bold, terms) * 2 / 3)
     best = bold, terms = bold_terms;
   best = make_whole(best, &terms);
   return add_spares(best, candidates, terms);
+}
+
+bool kpn1_scout_is_worthwhile(struct choice choice, struct terms terms) {
+  return choice.recorded &&
+         (terms.is_forced || gain_of(choice, terms) >= terms.program_ns / LEAST_GAIN);
+}
+
+/* The program may be slower than the rehearsal because of its output, but also because its core is
+ * slow for a while. So a plan counts on that only if there is no other. */
+struct choice kpn1_scout_choose(struct terms terms) {
+  struct terms rehearsed = terms;
+  rehearsed.program_ns = PARTS[ROOT].ns;
+  struct choice choice = choose_on(rehearsed);
+  if (kpn1_scout_is_worthwhile(choice, rehearsed))
+    return kpn1_scout_reweigh(choice, terms);
+  return terms.program_ns > rehearsed.program_ns ? choose_on(terms) : choice;
 }
 
 static void set_pace(struct plan *plan, struct choice choice, bool is_forced) {
@@ -211,6 +241,5 @@ void kpn1_scout_adopt(struct choice choice, struct terms terms) {
     node->saved_ns = min(1 + saved_ns(part) / max(part->entries, 1), UINT32_MAX);
   }
   set_pace(plan, choice, terms.is_forced);
-  uint64_t saved = terms.program_ns - min(choice.ns, terms.program_ns);
-  plan->saved_ns = min(1 + saved / kpn1_scout_findings->timed_units, UINT32_MAX);
+  plan->saved_ns = min(1 + gain_of(choice, terms) / kpn1_scout_findings->timed_units, UINT32_MAX);
 }

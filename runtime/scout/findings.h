@@ -25,6 +25,7 @@ struct part {
   uint64_t ns, own_ns, entries; /* in all the timed units */
   uint64_t traced_entries, untracked_entries;
   uint64_t lines, written_lines, most_lines; /* in its footprints: sums, and the largest */
+  uint64_t tracked_ns, tracked_entries;      /* in trials, once the first have made their habits */
   unsigned node;
   bool takes_input;
 };
@@ -43,6 +44,7 @@ struct trial {
 
 struct findings {
   uint64_t units, most_ns; /* of the next rehearsal, which may stop early if it is slow */
+  uint64_t stall_ns;       /* longer than a section could take */
   uint32_t most_samples;   /* after which a trial has shown enough */
   uint64_t timed_units;
   struct timing timings[MOST_NODES];
@@ -73,11 +75,14 @@ struct terms {
   uint64_t
       program_ns;    /* for the timed units without a scout, with the output that rehearsals drop */
   part_set required; /* own code that has to run */
+  part_set readers;  /* and that which may take input, for which a bold plan runs nothing else */
   bool is_forced, is_bold, may_be_bold;
 };
 
-struct choice kpn1_scout_weigh(part_set recorded, struct terms);
+/* The same choice, with its time worked out afresh. */
+struct choice kpn1_scout_reweigh(struct choice, struct terms);
 struct choice kpn1_scout_choose(struct terms);
+bool kpn1_scout_is_worthwhile(struct choice, struct terms);
 /* Sets each node's way, and the figures that pace the scout. */
 void kpn1_scout_adopt(struct choice, struct terms);
 

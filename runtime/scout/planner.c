@@ -10,14 +10,13 @@
 #define TRACING_NS MILLISECONDS(6)                                   /* that tracing may take */
 enum { TIMING_NS = 65, LEAST_PART_NS = 150, FORCED_LEAF_NS = 1000 }; /* for each entry */
 enum { LEAST_UNITS = 3, MOST_BOLD_REPAIRS = 3, MOST_REPAIRS = 7 };
-/* A plan must promise to save one part in this many of the time. */
-enum { LEAST_GAIN = 8 };
 
 struct planner {
   void *resume[5];
   struct brief brief;
   uint64_t traced_units;
   struct terms terms;
+  part_set culprits;
   struct trial reference;
 };
 
@@ -111,15 +110,23 @@ static part_set remedy(struct choice choice, unsigned culprit) {
 }
 
 static void add_need(struct planner *planner, struct choice choice, unsigned victim,
-                     part_set needed) {
+                     unsigned culprit) {
   struct part *parts = kpn1_scout_findings->parts;
+  part_set needed = remedy(choice, culprit);
   if (victim == ROOT || parts[victim].inside & ~only(victim) & choice.recorded) {
     planner->terms.required |= needed;
     return;
   }
+  part_set needy = parts[victim].around | (parts[victim].inside & (needed | parts[culprit].around));
+  /* What has been missed twice would be missed by each of the victims' neighbours in turn. */
+  unsigned common = victim;
+  while (!has(parts[victim].around & parts[culprit].around, common))
+    common--;
+  if (has(planner->culprits, culprit))
+    needy |= parts[common].inside & -only(min(victim, culprit));
+  planner->culprits |= only(culprit);
   for (unsigned at = 1; at < kpn1_scout_findings->part_count; at++)
-    parts[at].sources |=
-        has(parts[victim].around | (parts[victim].inside & needed), at) ? needed : 0;
+    parts[at].sources |= has(needy, at) ? needed : 0;
   if (!(parts[victim].around & choice.recorded))
     parts[victim].needs |= needed;
 }
@@ -136,13 +143,11 @@ static bool drop_victims(struct planner *planner, struct choice *choice) {
     if (trial->samples[i].digest != reference->samples[i].digest)
       recorded &= ~only(kpn1_scout_findings->part_of[trial->samples[i].node]);
   }
-  struct terms terms = planner->terms;
-  terms.required = choice->running;
-  terms.is_bold = true;
-  uint64_t ns = kpn1_scout_weigh(recorded, terms).ns;
-  if (!recorded || ns > choice->ns + choice->ns / 16)
+  struct choice rest =
+      kpn1_scout_reweigh((struct choice){recorded, choice->running, 0}, planner->terms);
+  if (!recorded || rest.ns > choice->ns + choice->ns / 16)
     return false;
-  *choice = (struct choice){recorded, choice->running, ns};
+  *choice = rest;
   return true;
 }
 
@@ -183,7 +188,7 @@ static bool repair(struct planner *planner, struct choice *whole) {
   }
   if (!bad)
     return false;
-  add_need(planner, choice, victim, remedy(choice, suspects[bad - 1]));
+  add_need(planner, choice, victim, suspects[bad - 1]);
   return true;
 }
 
@@ -195,6 +200,13 @@ static uint64_t units_for(uint64_t ns, uint64_t unit_ns) {
 static void discount_clock(const struct plan *plan, struct timing *timings) {
   for (struct timing *at = timings; at < timings + plan->node_count; at++)
     at->ns -= min(at->ns / 2, at->inner_entries * TIMING_NS + at->entries * TIMING_NS / 2);
+}
+
+/* Reading the clock, cold caches and a busy core make a rehearsal slower than the program. */
+static void scale_down(const struct plan *plan, struct timing *timings, uint64_t most_ns) {
+  uint64_t share = min(1024 * most_ns / (timings[ROOT].ns + 1), 1024);
+  for (struct timing *at = timings; at < timings + plan->node_count; at++)
+    at->ns = at->ns * share / 1024;
 }
 
 /* Under --force a plan does not depend on the clock, so that tests are repeatable. */
@@ -214,11 +226,14 @@ static void find_plan(struct planner *planner) {
   unsigned longer = min(brief.failures, 3);
   uint64_t timed = brief.is_forced ? LEAST_UNITS : units_for(TIMED_NS, brief.unit_ns) << longer;
   plan->obstacle = NO_REHEARSAL;
+  findings->stall_ns = MICROSECONDS(100) + 4 * brief.unit_ns;
   rehearse(planner, TIMING, timed, 10 * timed * brief.unit_ns);
   if (!findings->trial.is_complete)
     return;
   memcpy(kpn1_scout_known_ways, plan->known_ways, KPN_MOST_BRANCHES);
   (brief.is_forced ? count_entries : discount_clock)(plan, findings->timings);
+  if (!brief.is_forced)
+    scale_down(plan, findings->timings, timed * brief.unit_ns * 9 / 8);
   uint64_t whole_ns = findings->timings[ROOT].ns;
   planner->terms.program_ns =
       clamp(brief.is_forced ? 0 : timed * brief.unit_ns, whole_ns, whole_ns + whole_ns / 2);
@@ -237,16 +252,20 @@ static void find_plan(struct planner *planner) {
   rehearse(planner, TRACING, planner->traced_units, 200 * planner->traced_units * brief.unit_ns);
 
   for (unsigned at = 0; at < findings->part_count; at++)
-    planner->terms.required |= findings->parts[at].takes_input ? only(at) : 0;
+    planner->terms.readers |= findings->parts[at].takes_input ? only(at) : 0;
   for (int repairs = 0; repairs <= MOST_REPAIRS; repairs++) {
     planner->terms.may_be_bold = repairs <= MOST_BOLD_REPAIRS;
     plan->obstacle = repairs ? NO_STABLE_PLAN : NO_GAIN;
     struct choice choice = kpn1_scout_choose(planner->terms);
-    if (!choice.recorded ||
-        (!brief.is_forced &&
-         choice.ns > planner->terms.program_ns - planner->terms.program_ns / LEAST_GAIN))
+    if (!kpn1_scout_is_worthwhile(choice, planner->terms))
       break;
-    if (!repair(planner, &choice)) {
+    if (repair(planner, &choice))
+      continue;
+    /* The trials have measured what tracking costs. */
+    uint64_t promised_ns = choice.ns;
+    choice = kpn1_scout_reweigh(choice, planner->terms);
+    if (brief.is_forced || (choice.ns < promised_ns + promised_ns / 16 &&
+                            kpn1_scout_is_worthwhile(choice, planner->terms))) {
       kpn1_scout_adopt(choice, planner->terms);
       return;
     }

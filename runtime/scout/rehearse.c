@@ -4,7 +4,7 @@
 #include "track.h"
 #include <string.h>
 
-enum { LEAST_TRACED_UNITS = 3 };
+enum { LEAST_TRACED_UNITS = 2, ENTRIES_TO_WARM_UP = 64 };
 /* A node whose children take less than this for each entry is timed as a whole from then on. */
 enum { LEAST_CHILD_NS = 250, ENTRIES_TO_JUDGE = 32 };
 
@@ -12,11 +12,20 @@ struct findings *kpn1_scout_findings;
 
 static struct {
   uint64_t units, timed_from, began_at;
-  uint64_t timed_entries;
+  uint64_t timed_entries, looked_at, stalled_ns;
   uint32_t guessed_bytes;
   bool is_closed[MOST_NODES];
   uint32_t entries[MOST_NODES];
 } rehearsal;
+
+/* A clock that leaves out the times when another process had the core. */
+static uint64_t working_time(void) {
+  uint64_t now = kpn1_port_now(), gap = now - rehearsal.looked_at;
+  if (gap > kpn1_scout_findings->stall_ns)
+    rehearsal.stalled_ns += gap;
+  rehearsal.looked_at = now;
+  return now - rehearsal.stalled_ns;
+}
 
 void kpn1_scout_rehearse_unit(void) {
   struct findings *findings = kpn1_scout_findings;
@@ -25,16 +34,17 @@ void kpn1_scout_rehearse_unit(void) {
   uint64_t unit = rehearsal.units++, warm_up = is_timing ? (findings->units + 2) / 3 : 0;
   if (is_timing && unit == warm_up) {
     memset(findings->timings, 0, kpn1_scout_process.plan->node_count * sizeof(struct timing));
-    rehearsal.timed_from = kpn1_port_now();
+    rehearsal.timed_from = working_time();
   } else if (is_timing && unit > warm_up) {
     /* With what the program does between entries to the loop. */
-    findings->timings[ROOT].ns = kpn1_port_now() - rehearsal.timed_from;
+    findings->timings[ROOT].ns = working_time() - rehearsal.timed_from;
     findings->timed_units = unit - warm_up;
   }
   if (!unit)
     rehearsal.began_at = kpn1_port_now();
   bool is_slow = kpn1_scout_process.role == TRACING && unit >= LEAST_TRACED_UNITS &&
-                 kpn1_port_now() - rehearsal.began_at > findings->most_ns;
+                 kpn1_port_now() - rehearsal.began_at > findings->most_ns
+                                                            << (unit == LEAST_TRACED_UNITS);
   if (unit == warm_up + findings->units || is_slow) {
     if (is_timing)
       memcpy(kpn1_scout_process.plan->known_ways, kpn1_scout_known_ways, KPN_MOST_BRANCHES);
@@ -62,7 +72,7 @@ static enum way begin_timing(struct process *process, struct visit *visit) {
   if (visit->node == NO_NODE)
     return WAY_RUN;
   visit->timed_entries = ++rehearsal.timed_entries;
-  visit->began_at = kpn1_port_now();
+  visit->began_at = working_time();
   return rehearsal.is_closed[visit->node] ? WAY_RUN : WAY_OPEN;
 }
 
@@ -72,7 +82,7 @@ static void end_timing(struct plan *plan, const struct visit *visit) {
   timing->inner_entries += rehearsal.timed_entries - visit->timed_entries;
   if (visit->node == ROOT)
     return;
-  timing->ns += kpn1_port_now() - visit->began_at;
+  timing->ns += working_time() - visit->began_at;
   uint64_t child_entries = 0;
   for (unsigned at = plan->nodes[visit->node].first_child; at; at = plan->nodes[at].next_sibling)
     child_entries += kpn1_scout_findings->timings[at].entries;
@@ -106,7 +116,11 @@ static enum way try(const struct node *node, const struct visit *visit) {
   struct trial *trial = &kpn1_scout_findings->trial;
   trial->running = visit->node;
   if (node->is_recorded && rehearsal.entries[visit->node]++ % 3 && trial->count < MOST_SAMPLES) {
+    struct part *part = &kpn1_scout_findings->parts[kpn1_scout_findings->part_of[visit->node]];
+    uint64_t began_at = working_time();
     kpn1_scout_track(visit, MOST_RING_LINES / 8);
+    if (rehearsal.entries[visit->node] > ENTRIES_TO_WARM_UP)
+      part->tracked_ns += working_time() - began_at, part->tracked_entries++;
     trial->samples[trial->count++] = (struct sample){visit->node, digest_of_reads()};
     trial->running = node->parent;
     if (trial->count == kpn1_scout_findings->most_samples)

@@ -5,6 +5,10 @@
 #define JUDGED_NS MILLISECONDS(12)
 enum { MOST_LOSSES = 2, MOST_APPEALS = 2 };
 
+static bool has_paid(void) {
+  return SESSION->follower.tally.saved_ns > WORK_PER_COPY * SESSION->copy_ns;
+}
+
 /* The next scout starts from the program's own state. It makes no records that never matched. */
 static void replace_scout(uint64_t now) {
   const struct tally *tally = &SESSION->follower.tally;
@@ -12,11 +16,12 @@ static void replace_scout(uint64_t now) {
     if (tally->node_misses[at] > 4 && !tally->node_replays[at] &&
         tally->replays > 4 * tally->node_misses[at] / 16)
       kpn1_scout_process.plan->nodes[at].lead = UINT32_MAX;
-  bool has_paid = tally->saved_ns > WORK_PER_COPY * SESSION->copy_ns;
-  SESSION->short_lives = has_paid ? 0 : SESSION->short_lives + 1;
+  SESSION->short_lives = has_paid() ? 0 : SESSION->short_lives + 1;
   if (tally->saved_ns > 8 * WORK_PER_COPY * SESSION->copy_ns)
     history_of(SESSION->loop)->strikes /= 2, SESSION->strikes /= 2;
-  if (SESSION->short_lives >= (is_forced(SESSION->loop) ? 8 : 2))
+  /* One that was merely too slow would be so again. */
+  bool was_slow = !has_paid() && !tally->misses && kpn1_scout_copy_lives();
+  if (SESSION->short_lives >= (is_forced(SESSION->loop) ? 8 : was_slow ? 1 : 2))
     kpn1_scout_strike(now, FEW_REPLAYS);
   else
     kpn1_scout_dismiss(READY);
@@ -35,7 +40,8 @@ void kpn1_scout_probe(uint64_t now) {
     return;
   history->unit_ns = 1 + (now - SESSION->judged_at) / units;
   SESSION->losses = 0;
-  bool was_useful = SESSION->follower.tally.saved_ns > (SESSION->judged_at - SESSION->started_at) / 5;
+  bool was_useful =
+      SESSION->follower.tally.saved_ns > (SESSION->judged_at - SESSION->started_at) / 5;
   if (is_gain(SESSION->scouted_unit_ns, history->unit_ns) ||
       (was_useful && SESSION->appeals++ < MOST_APPEALS))
     SESSION->phase = READY;
@@ -72,9 +78,13 @@ void kpn1_scout_review(uint64_t now) {
     SESSION->judged_at = now;
     SESSION->judged_unit = history->units;
   }
+  /* Rare misses may come from a value that changed once, in code that the scout skips. */
+  bool is_stale = !forced && tally->missed_ns >> SESSION->refreshes > SESSION->copy_ns &&
+                  tally->missed_ns > tally->saved_ns / 32 && has_paid();
+  SESSION->refreshes += 2 * is_stale;
   if (SESSION->losses >= MOST_LOSSES)
     kpn1_scout_dismiss(PROBING);
-  else if ((forced && is_wrong) || SESSION->poor_reviews >= 8 ||
+  else if ((forced && is_wrong) || is_stale || SESSION->poor_reviews >= 8 ||
            (is_slow && !kpn1_scout_copy_lives()))
     replace_scout(now);
 }

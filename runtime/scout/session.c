@@ -31,8 +31,10 @@ void kpn1_scout_strike(uint64_t now, enum obstacle obstacle) {
   struct history *history = history_of(SESSION->loop);
   kpn1_scout_dismiss(IDLE);
   kpn1_scout_explain(SESSION->loop, obstacle);
-  uint64_t lost_ns = WORK_PER_COPY * SESSION->copy_ns + SESSION->planning_ns;
-  history->resume_at = now + (lost_ns << min(history->strikes++, 12));
+  uint64_t faults_ns = FAULTS_NS(kpn1_sandbox_dirtied_bytes() - SESSION->dirtied_bytes);
+  uint64_t copies_ns = SESSION->copy_ns + min(faults_ns, 16 * SESSION->copy_ns);
+  uint64_t lost_ns = WORK_PER_COPY * copies_ns + SESSION->planning_ns;
+  history->resume_at = now + (lost_ns << min(2 * history->strikes++, 12));
   SESSION->resume_at = now + (lost_ns << min(SESSION->strikes++, 12)) / 2;
 }
 
@@ -91,7 +93,8 @@ void kpn1_scout_start_planner(struct kpn_loop *loop, uint64_t now) {
   }
   SESSION->loop = loop;
   SESSION->thread = &errno;
-  SESSION->short_lives = SESSION->losses = SESSION->appeals = 0;
+  SESSION->dirtied_bytes = kpn1_sandbox_dirtied_bytes();
+  SESSION->short_lives = SESSION->losses = SESSION->appeals = SESSION->refreshes = 0;
   SESSION->shared->plan.saved_ns = SESSION->shared->findings.timed_units = 0;
   SESSION->shared->plan.obstacle = NO_COPY;
   if (!make_copy(PLANNING, now))

@@ -6,8 +6,10 @@
 #include "findings.h"
 
 #define REVIEW_NS MILLISECONDS(3) /* between verdicts on a scout */
-/* What a copy costs the program: a fork, and a fault for each page that it then writes. */
+/* What a copy costs the program: a fork, and a fault for each page that it then writes. Those are
+ * few in a typical program, and are counted once a loop has failed. */
 #define COPY_NS(bytes) (MICROSECONDS(600) + (bytes) / 16)
+#define FAULTS_NS(bytes) ((bytes) * 3 / 4)
 /* The program runs this many times as long as a copy costs, before it makes one. */
 enum { WORK_PER_COPY = 8 };
 enum { LEAST_UNITS = 4 }; /* that a time is taken over */
@@ -38,13 +40,13 @@ struct session {
   const int *thread; /* known by its errno */
   long copy;         /* until it has been seen to end */
   struct shared *shared;
-  uint64_t copy_ns, planning_ns;
+  uint64_t copy_ns, planning_ns, dirtied_bytes;
   uint64_t strikes, resume_at; /* of all loops */
   uint64_t started_at, reviewed_at, first_unit, reviewed_unit;
   uint64_t reviewed_saved_ns, reviewed_missed_ns;
   int64_t units_to_check;
   uint64_t judged_at, judged_unit, scouted_unit_ns;
-  unsigned losses, appeals, poor_reviews, short_lives;
+  unsigned losses, appeals, refreshes, poor_reviews, short_lives;
   struct follower follower;
 };
 

@@ -11,7 +11,8 @@ enum { MOST_EXACT_ENTRIES = 16 }; /* in a unit */
 struct line_history {
   uint64_t varying;
   uint16_t last_touch, last_write;
-  uint16_t writers[CACHE_LINE]; /* segments count from 1 */
+  /* The low and the high half of each byte's last writer. Segments count from 1. */
+  struct line writers[2];
 };
 
 struct open_part {
@@ -46,7 +47,9 @@ INLINE bool crosses(const struct open_part *open, unsigned segment, const struct
 INLINE void add_flow(struct trace *trace, unsigned segment, const struct line *address,
                      bool is_array) {
   struct part *parts = kpn1_scout_findings->parts;
-  part_set writer = is_array ? trace->upstream[segment] : only(trace->owners[segment]);
+  /* From one unit to the next, the code that writes output and reads input would join all parts. */
+  bool is_moved = is_array && segment >= trace->open[0].first_segment;
+  part_set writer = is_moved ? trace->upstream[segment] : only(trace->owners[segment]);
   unsigned owner = trace->owners[trace->segment];
   if (is_array && parts[owner].inside != only(owner))
     trace->upstream[trace->segment] |= writer;
@@ -71,12 +74,23 @@ INLINE void add_to_footprints(struct trace *trace, struct line_history *history,
 }
 
 INLINE void set_writer(struct line_history *history, uint64_t bytes, uint16_t segment) {
-  if (bytes == ALL_BYTES)
-    for (int at = 0; at < CACHE_LINE; at++)
-      history->writers[at] = segment;
-  else
-    for (; bytes; bytes &= bytes - 1)
-      history->writers[__builtin_ctzll(bytes)] = segment;
+  struct line mask, *writers = history->writers;
+  spread_mask(&mask, bytes);
+  EACH_PART(i) {
+    writers[0].part[i] ^= (writers[0].part[i] ^ _mm_set1_epi8(segment)) & mask.part[i];
+    writers[1].part[i] ^= (writers[1].part[i] ^ _mm_set1_epi8(segment >> 8)) & mask.part[i];
+  }
+}
+
+/* Returns the writer of the first of the bytes, and takes all of that writer's out of them. */
+INLINE unsigned take_writer(const struct line_history *history, uint64_t *bytes) {
+  const uint8_t *first = (const uint8_t *)history->writers + __builtin_ctzll(*bytes);
+  struct line low, high;
+  fill_line(&low, first[0]);
+  fill_line(&high, first[CACHE_LINE]);
+  *bytes &=
+      differing_bytes(&history->writers[0], &low) | differing_bytes(&history->writers[1], &high);
+  return first[0] | first[CACHE_LINE] << 8;
 }
 
 INLINE void end_line(struct trace *trace, const struct tracked_page *page, unsigned at) {
@@ -92,13 +106,14 @@ INLINE void end_line(struct trace *trace, const struct tracked_page *page, unsig
     set_writer(history, __builtin_popcountll(foreign) >= 16 ? ALL_BYTES : foreign, 0);
   uint64_t flowing = read & history->varying;
   bool is_array = flowing && __builtin_popcountll(flowing) >= ARRAY_BYTES;
-  for (unsigned latest = 0; flowing; flowing &= flowing - 1) {
-    unsigned writer = history->writers[__builtin_ctzll(flowing)];
-    if (writer && writer != latest)
-      add_flow(trace, latest = writer, address, is_array);
+  while (flowing) {
+    unsigned writer = take_writer(history, &flowing);
+    if (writer)
+      add_flow(trace, writer, address, is_array);
   }
   history->varying |= changed;
-  set_writer(history, written, trace->segment);
+  if (written)
+    set_writer(history, written, trace->segment);
   if (known)
     add_to_footprints(trace, history, address, written);
   if (changed)
