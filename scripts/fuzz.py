@@ -211,7 +211,9 @@ def main() -> None:
     parser.add_argument("--seeds", type=seed_range, default="1..50", metavar="A..B")
     parser.add_argument("--kind", choices=KINDS, default="general", help="of program")
     parser.add_argument("--flags", type=shlex.split, default=[], help="for every build")
-    parser.add_argument("--only", choices=("audit", "networks", "scout"), help="make just this build")
+    parser.add_argument(
+        "--only", choices=("audit", "networks", "scout"), help="make just this build"
+    )
     parser.add_argument("--stop", action="store_true", help="at the first program that fails")
     parser.add_argument("--sanitize", action="store_true", help="also look for undefined behaviour")
     parser.add_argument("--target", choices=EMULATORS, help="build for it, and run under QEMU")

@@ -3,7 +3,8 @@
 // RUN: %cc %s -o %t.plain && env KPN_OPTIONS='--scout=only --force' %kpn-cc %s -o %t
 // RUN: (%t.plain; cksum) < %t.in > %t.expected
 // RUN: (env KPN_WORKERS=2 %t; cksum) < %t.in | cmp - %t.expected
-// RUN: cat %t.in | (env KPN_WORKERS=2 %t; cksum) | cmp - %t.expected
+// RUN: rm -f %t.stats && cat %t.in | (env KPN_WORKERS=2 KPN_STATS=%t.stats %t; cksum) | cmp - %t.expected
+// RUN: grep '^unscouted line=[0-9]* why=no-rehearsal' %t.stats
 #include "Inputs/stages.h"
 
 int main(void) {

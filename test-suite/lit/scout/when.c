@@ -6,6 +6,10 @@
 // EXPLAIN: scout: scouted
 // EXPLAIN: parallelised, 1 scouted
 //
+// Its runtime needs no symbol that a program is free to define.
+// RUN: llvm-nm -u -j %t.o | grep -vxE 'getppid|getpid|printf' > %t.names && grep -q __errno_location %t.names
+// RUN: not grep -vxE -f %S/../faults/Inputs/allowed-symbols.txt %t.names
+//
 // Otherwise the object is the plain one.
 // RUN: env KPN_OPTIONS=--scout=off %{build} && %cc -Rpass=kpn -c %s -o - | cmp - %t.o
 // RUN: %{build} -fno-pie && %cc -Rpass=kpn -fno-pie -c %s -o - | cmp - %t.o
