@@ -77,7 +77,8 @@ void kpn1_scout_start_planner(struct kpn_loop *loop, uint64_t now) {
     return;
   }
   SESSION->copy_ns = COPY_NS(bytes);
-  uint64_t due_at = history->first_seen_at + WORK_PER_COPY * SESSION->copy_ns;
+  uint64_t due_at = history->first_seen_at +
+                    max(WORK_PER_COPY * SESSION->copy_ns, UNITS_PER_PLAN * history->unit_ns);
   if (!is_forced(loop) &&
       (now < due_at || (!settings->workers_requested && kpn1_port_is_saturated()))) {
     history->resume_at = max(due_at, now + REVIEW_NS);

@@ -12,6 +12,8 @@
 #define FAULTS_NS(bytes) ((bytes) * 3 / 4)
 /* The program runs this many times as long as a copy costs, before it makes one. */
 enum { WORK_PER_COPY = 8 };
+/* Planning takes dozens of units, which a loop that has had only a few may never come to. */
+enum { UNITS_PER_PLAN = 16 };
 enum { LEAST_UNITS = 4 }; /* that a time is taken over */
 
 struct history {
