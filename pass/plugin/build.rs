@@ -132,7 +132,7 @@ const RUNTIMES: &[Runtime] = &[
             "-passes=internalize,default<O2>",
             "-internalize-public-api-list=kpn1_scout_ask,kpn1_scout_unit,kpn1_scout_section,\
              kpn1_scout_read,kpn1_scout_write,kpn1_scout_read_stub,kpn1_scout_write_stub,\
-             kpn1_scout_untracked,kpn1_scout_mode,kpn1_scout_known_ways",
+             kpn1_scout_untracked,kpn1_scout_quit,kpn1_scout_mode,kpn1_scout_known_ways",
         ],
         needs_libc: true,
         is_assembled: true,
@@ -270,8 +270,9 @@ fn keep_apart(assembly: &str, name: &str) -> String {
         word => word.into(),
     };
     let symbol = Regex::new(r#""(\\.|[^"])*"|[%@]?[\w.]+"#).expect("a valid pattern");
-    let mut text = String::new();
-    for line in assembly.lines().map(str::trim) {
+    let mut text = String::from(".att_syntax\n");
+    // LLVM writes a suffix that GNU's assembler does not know.
+    for line in assembly.replace("wrgsbaseq", "wrgsbase").lines().map(str::trim) {
         let (operation, operands) = line.split_once('\t').unwrap_or(("", line));
         if operation == ".globl" {
             text += &format!(".hidden {operands}\n");

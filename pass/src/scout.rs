@@ -12,6 +12,7 @@ mod loops;
 mod outline;
 mod sections;
 mod track;
+mod variables;
 mod weights;
 
 use crate::edit::Backup;
@@ -72,6 +73,7 @@ pub fn add(module: Module, options: &Options) -> bool {
         gate::add(hot, &mut copies, options);
     }
     copies.finish(options.dump);
+    gate::add_exits(&program);
     runtime.link(module).unwrap_or_else(|cause| panic!("cannot link the scout: {cause}"));
     assert!(!options.inject_late_panic, "--inject-late-panic was given");
     remarks::send(loops.iter().map(remark).collect());
@@ -88,12 +90,16 @@ fn remark(hot: &loops::HotLoop) -> Diagnostic {
 }
 
 /// Sanitizers have shadows of their own. And the code generator may contract a product and a sum in
-/// one copy and not in another, if it is free to.
+/// one copy and not in another, if it is free to, or add calls that nothing tracks. A replay leaves
+/// out stores of the same value, which a protected page would show.
 fn can_be_copied(program: &Program) -> bool {
     let sanitizers = ["sanitize_address", "sanitize_thread", "safestack"];
     program.functions.iter().all(|&function| {
+        let protects = function.instructions().any(|it| it.calls("mprotect"));
         let mut contractible = function.instructions().filter(|it| it.may_only_be_contracted());
         !sanitizers.iter().any(|name| function.has(Place::Whole, name))
+            && function.setting("instrument-function-entry-inlined").is_empty()
+            && !protects
             && !contractible.any(|it| function.fuses(it.ty()))
     })
 }

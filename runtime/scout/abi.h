@@ -33,6 +33,8 @@ struct kpn_loop {
 
 bool kpn1_scout_ask(struct kpn_loop *, intptr_t *fuel);
 void kpn1_scout_unit(void *frame, struct kpn_loop *);
+/* Before the process ends or is replaced: leaves no copy behind. */
+void kpn1_scout_quit(void);
 
 enum {
   /* A section is called directly, and calls the program's own functions. */
@@ -43,7 +45,8 @@ enum {
   KPN_MODE_GUESSING = 3, /* as a mask, both ways */
 };
 
-extern _Thread_local uint8_t kpn1_scout_mode;
+/* Only the thread that is in a unit runs the copies, which test this. */
+extern uint8_t kpn1_scout_mode;
 /* For each such branch, bit 0 if its condition has been false, and bit 1 if it has been true. */
 enum { KPN_MOST_BRANCHES = 8192 };
 extern uint8_t kpn1_scout_known_ways[KPN_MOST_BRANCHES];

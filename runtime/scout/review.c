@@ -82,7 +82,10 @@ void kpn1_scout_review(uint64_t now) {
   bool is_stale = !forced && tally->missed_ns >> SESSION->refreshes > SESSION->copy_ns &&
                   tally->missed_ns > tally->saved_ns / 32 && has_paid();
   SESSION->refreshes += 2 * is_stale;
-  if (SESSION->losses >= MOST_LOSSES)
+  bool is_useless = tally->saved_ns < (now - SESSION->started_at) / 16;
+  if (SESSION->losses >= MOST_LOSSES && is_useless)
+    kpn1_scout_strike(now, FEW_REPLAYS);
+  else if (SESSION->losses >= MOST_LOSSES)
     kpn1_scout_dismiss(PROBING);
   else if ((forced && is_wrong) || is_stale || SESSION->poor_reviews >= 8 ||
            (is_slow && !kpn1_scout_copy_lives()))

@@ -23,6 +23,8 @@ enum { MOST_FILES = 128, PAGE = 4096 };
 
 /* Of each file that the copy reads; negative for the other descriptors. */
 static int64_t offsets[MOST_FILES];
+/* The child of a copy, while it has one. */
+static volatile long branch;
 
 void *kpn1_sandbox_share(size_t bytes) { return kpn1_kernel_map(bytes, MAP_SHARED); }
 
@@ -42,9 +44,18 @@ void kpn1_sandbox_clear(void *start, size_t bytes) {
   memset((char *)start + head + pages, 0, bytes - head - pages);
 }
 
+/* Reads of constants are not tracked, so not even those with addresses in them may be writable. */
+static bool protects_constants(void) {
+  const Elf64_Phdr *segments = (const Elf64_Phdr *)__getauxval(AT_PHDR);
+  for (unsigned long left = __getauxval(AT_PHNUM); left--;)
+    if (segments[left].p_type == PT_GNU_RELRO)
+      return true;
+  return false;
+}
+
 uint64_t kpn1_sandbox_weight(void) {
   /* A program that locks its memory wants no page faults, and a copy would cause them. */
-  bool may_copy = (uintptr_t)&offsets >= PROGRAM_START &&
+  bool may_copy = (uintptr_t)&offsets >= PROGRAM_START && protects_constants() &&
                   __getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE && !__getauxval(AT_SECURE) &&
                   kpn1_port_headroom() == UINT64_MAX && kpn1_process_status("VmLck:") == 0;
   return may_copy ? times(kpn1_process_status("RssAnon:"), 1024) : UINT64_MAX;
@@ -57,6 +68,10 @@ uint64_t kpn1_sandbox_processor_ns(void) {
 }
 
 void kpn1_sandbox_end(void) {
+  if (branch > 0)
+    KERNEL(kill, branch, SIGKILL);
+  /* An orphan would become another process's child. */
+  KERNEL(wait4, -1, NULL, __WCLONE, NULL);
   for (;;)
     KERNEL(exit_group, 0);
 }
@@ -69,7 +84,8 @@ static long must(long result) {
 
 static void replace_descriptor(int fd, long with) { must(KERNEL(dup3, must(with), fd, 0)); }
 
-/* An empty file may be one of those in /proc whose contents a read takes away. */
+/* An empty file may be one of those in /proc whose contents a read takes away. To open a file again
+ * would break a lease on it. */
 static void replace_files(void) {
   must(KERNEL(close_range, MOST_FILES, ~0u, 0));
   long opened = must(KERNEL(open, "/dev/null", O_WRONLY));
@@ -84,7 +100,8 @@ static void replace_files(void) {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     bool is_input = (flags & (O_ACCMODE | O_PATH)) == O_RDONLY && kpn1_kernel_status(fd, &status) &&
-                    S_ISREG(status.st_mode) && status.st_size > 0;
+                    S_ISREG(status.st_mode) && status.st_size > 0 &&
+                    KERNEL(fcntl, fd, F_GETLEASE) == F_UNLCK;
     long own = is_input ? KERNEL(open, path, O_RDONLY | O_NONBLOCK) : -1;
     if (own >= 0)
       offsets[fd] = kpn1_kernel_seek(own, kpn1_kernel_seek(fd, 0, SEEK_CUR), SEEK_SET);
@@ -192,10 +209,13 @@ long kpn1_sandbox_copy(void *shared, size_t bytes) {
 }
 
 bool kpn1_sandbox_branch(void) {
-  long child = must(fork_unseen());
-  if (child == 0)
+  if ((branch = must(fork_unseen())) == 0)
     return true;
-  must(KERNEL(wait4, child, NULL, __WCLONE, NULL));
+  /* Its number is no other process's until it has been waited for. */
+  siginfo_t status;
+  must(KERNEL(waitid, P_PID, branch, &status, WEXITED | WNOWAIT | __WCLONE, NULL));
+  branch = 0;
+  must(KERNEL(wait4, -1, NULL, __WCLONE, NULL));
   for (int fd = 0; fd < MOST_FILES; fd++)
     if (offsets[fd] >= 0)
       kpn1_kernel_seek(fd, offsets[fd], SEEK_SET);
@@ -262,4 +282,4 @@ bool kpn1_sandbox_has_ended(long copy) {
   return KERNEL(wait4, copy, NULL, WNOHANG | __WCLONE, NULL) != 0;
 }
 
-void kpn1_sandbox_kill(long copy) { KERNEL(kill, copy, SIGKILL); }
+void kpn1_sandbox_kill(long copy) { KERNEL(kill, copy, SIGALRM); }

@@ -3,7 +3,7 @@
 #include "scout.h"
 
 struct process kpn1_scout_process;
-_Thread_local uint8_t kpn1_scout_mode;
+uint8_t kpn1_scout_mode;
 uint8_t kpn1_scout_known_ways[KPN_MOST_BRANCHES];
 
 INLINE enum way choose_way(struct process *process, struct visit *visit) {

@@ -38,11 +38,15 @@ void kpn1_scout_strike(uint64_t now, enum obstacle obstacle) {
   SESSION->resume_at = now + (lost_ns << min(SESSION->strikes++, 12)) / 2;
 }
 
-__attribute__((destructor(101))) static void shut_down(void) {
+__attribute__((destructor(101))) void kpn1_scout_quit(void) {
   if (kpn1_scout_process.role != PROGRAM)
     kpn1_sandbox_end();
-  if (SESSION && SESSION->thread == &errno)
-    kpn1_scout_dismiss(IDLE);
+  if (!SESSION || SESSION->thread != &errno)
+    return;
+  kpn1_scout_dismiss(IDLE);
+  for (uint64_t until = kpn1_port_now() + MILLISECONDS(100);
+       kpn1_scout_copy_lives() && kpn1_port_now() < until;)
+    kpn1_port_yield();
 }
 
 static uint64_t memory_cap(const struct kpn_loop *loop) {

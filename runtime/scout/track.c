@@ -69,7 +69,7 @@ INLINE void add_suspects(struct tracked_page *page) {
 
 INLINE void follow_habit(struct tracked_page *page) {
   uint64_t lines = page->habit->bulk;
-  uintptr_t stack = TRACKER->stack - (uintptr_t)page->address;
+  uintptr_t stack = TRACKER->stack.top - (uintptr_t)page->address;
   if (stack < PAGE)
     lines &= ALL_BYTES << stack / CACHE_LINE;
   enter_lines(page, lines);
@@ -146,9 +146,9 @@ INLINE void fill_shadow(uintptr_t start, uintptr_t end, char value) {
 INLINE void touch(const void *start, size_t bytes, bool writes, bool is_checked) {
   struct tracker *tracker = TRACKER;
   uintptr_t at = (uintptr_t)start & -CACHE_LINE, last = (uintptr_t)start + bytes - 1;
-  if (at < tracker->stack && (uintptr_t)start > (uintptr_t)&at) {
-    fill_shadow(at, tracker->known_stack, (char)KPN_SHADOW_KNOWN);
-    tracker->known_stack = min(tracker->known_stack, at);
+  if (at < tracker->stack.top && (uintptr_t)start > (uintptr_t)&at) {
+    fill_shadow(at, tracker->stack.bottom, (char)KPN_SHADOW_KNOWN);
+    tracker->stack.bottom = min(tracker->stack.bottom, at);
     return;
   }
   uint64_t mask = ALL_BYTES << (uintptr_t)start % CACHE_LINE;
@@ -197,17 +197,24 @@ void kpn1_scout_untracked(kpn_word may_be_input) {
     kpn1_scout_trace_input();
 }
 
+/* Sets the shadow of what is in one stack and not in the other. */
+INLINE void fill_difference(struct own_stack own, struct own_stack other, char value) {
+  fill_shadow(own.bottom, min(own.top, other.bottom), value);
+  fill_shadow(max(own.bottom, other.top), own.top, value);
+}
+
 void kpn1_scout_begin_footprint(unsigned node, uintptr_t stack, uint32_t most_lines) {
   struct tracker *tracker = TRACKER;
-  if (!tracker->stack)
-    tracker->stack = tracker->known_stack = stack;
-  /* A move to another stack altogether would take for ever. */
-  if (max(stack, tracker->stack) - min(stack, tracker->stack) > 64 << 20 || !++tracker->footprint)
+  if (!++tracker->footprint)
     kpn1_sandbox_end();
-  fill_shadow(max(stack, tracker->known_stack), tracker->stack, KPN_SHADOW_CLOSED);
-  fill_shadow(tracker->stack, stack, (char)KPN_SHADOW_KNOWN);
-  tracker->known_stack = min(tracker->known_stack, stack);
-  tracker->stack = stack;
+  /* What lies between two places on the stack is not known to be stack: there may be coroutines. */
+  tracker->node_stacks[tracker->node] = tracker->stack;
+  struct own_stack own = tracker->node_stacks[node];
+  if (own.top != stack)
+    own = (struct own_stack){stack, stack};
+  fill_difference(tracker->stack, own, KPN_SHADOW_CLOSED);
+  fill_difference(own, tracker->stack, (char)KPN_SHADOW_KNOWN);
+  tracker->stack = own;
   tracker->node = node;
   tracker->count = tracker->line_count = 0;
   tracker->most_lines = most_lines;

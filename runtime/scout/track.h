@@ -34,13 +34,19 @@ struct tracked_page {
   uint64_t suspects[PAGE_LINES]; /* bytes that no habit may claim */
 };
 
+struct own_stack {
+  uintptr_t bottom, top;
+};
+
 struct tracker {
   uint32_t footprint;
   uint32_t count, line_count, most_lines; /* of the footprint's pages and lines */
   uint32_t page_count, habit_count;
   unsigned node;
   bool has_habits, has_gap;
-  uintptr_t known_stack, stack; /* the shadow of the stack between them stays KNOWN */
+  /* The shadow of a section's own stack stays KNOWN. For each node, this is as far as it has gone.
+   */
+  struct own_stack stack, node_stacks[MOST_NODES];
   /* If set, a twin is brought up to date even for a write, and this notes where it was behind. */
   uint64_t *twin_changes;
   const struct channel *channel; /* for its suspects; or null */

@@ -4,6 +4,7 @@ use crate::llvm::{Builder, Function, Module, Type, Value};
 
 pub const ASK: &str = "kpn1_scout_ask";
 pub const UNIT: &str = "kpn1_scout_unit";
+pub const QUIT: &str = "kpn1_scout_quit";
 pub const SECTION: &str = "kpn1_scout_section";
 pub const READ: &str = "kpn1_scout_read";
 pub const WRITE: &str = "kpn1_scout_write";
@@ -69,8 +70,8 @@ impl Loop {
 }
 
 fn mode(builder: &Builder) -> Value {
-    let mode = builder.module.declare_variable(MODE, builder.module.int(8)).in_each_thread();
-    builder.load(builder.module.int(8), builder.intrinsic("llvm.threadlocal.address", &[mode]))
+    let byte = builder.module.int(8);
+    builder.load(byte, builder.module.declare_variable(MODE, byte))
 }
 
 pub fn is_open(builder: &Builder) -> Value {

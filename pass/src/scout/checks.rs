@@ -55,10 +55,8 @@ pub fn add(function: Function, accesses: &HashSet<Value>) {
     }
     drop(analyses);
     // The code generator would fold such an address into an operand with a segment of its own.
-    let has_thread_locals = function
-        .instructions()
-        .flat_map(Value::operands)
-        .any(|it| it.is_thread_local() && !abi::is_mode(it));
+    let has_thread_locals =
+        function.instructions().flat_map(Value::operands).any(Value::is_thread_local);
     for check in all {
         for start in check.bytes.clone().step_by(MOST_BYTES as usize) {
             let bytes = start..check.bytes.end.min(start + MOST_BYTES);

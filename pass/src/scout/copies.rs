@@ -4,7 +4,7 @@ use super::loops::HotLoop;
 use super::outline::{Outlined, outline};
 use super::sections::{self, Grain, Region};
 use super::weights::Weights;
-use super::{abi, branches, track};
+use super::{abi, branches, track, variables};
 use crate::edit::{GENERATED, SEQUENTIAL_ATTRIBUTES, function_like};
 use crate::emit;
 use crate::llvm::{Block, Builder, Function, Opcode, Place, Predicate, Type, Value};
@@ -48,7 +48,7 @@ impl<'a> Copies<'a> {
             loops.iter().flat_map(|hot| weights.callees_of(&hot.blocks)).collect();
         let mut seen = HashSet::new();
         while let Some(callee) = work.pop() {
-            if seen.insert(callee) {
+            if seen.insert(callee) && variables::fit_on_stack(&callee.blocks()) {
                 let copy = callee.duplicate();
                 copy.value().rename(&format!("{}.kpn", callee.name()));
                 remove_networks(copy);
@@ -173,7 +173,8 @@ impl<'a> Copies<'a> {
         for (original, is_section) in callees.chain(sections) {
             let function = tracked[&original];
             let calls = track::instrument(function, is_section, &|call| {
-                self.is_section_call(call) || !self.weights.callees(call).is_empty()
+                self.is_section_call(call)
+                    || self.weights.callees(call).iter().any(|it| tracked.contains_key(it))
             });
             for call in calls {
                 if self.is_section_call(call) {
@@ -288,5 +289,9 @@ fn prepare(function: Function) {
         } else if instruction.is(Opcode::LLVMPHI) {
             instruction.map_operands(|it| it.is_undefined().then(|| it.ty().zero()));
         }
+    }
+    // Variables that have moved into sections would still take up the stack.
+    if function.entry().instructions().iter().any(|it| it.is(Opcode::LLVMAlloca)) {
+        function.optimise("dce");
     }
 }

@@ -1,14 +1,29 @@
-//! The only change to the program's own code: a test at the start of each iteration, which may hand
-//! that iteration to the runtime.
+//! The only changes to the program's own code: a test at the start of each iteration, which may hand
+//! that iteration to the runtime, and a call before the process ends without its destructors.
 
-use super::abi;
 use super::copies::Copies;
 use super::loops::HotLoop;
 use super::outline::outline;
-
+use super::{abi, variables};
 use crate::emit::withdraw_promises;
-use crate::llvm::{Analyses, Block, Builder, Predicate, Value};
+use crate::llvm::{Analyses, Block, Builder, Function, Predicate, Value};
 use crate::options::Options;
+use crate::program::Program;
+
+const EXITS: [&str; 12] = [
+    "execl",
+    "execle",
+    "execlp",
+    "execv",
+    "execve",
+    "execveat",
+    "execvp",
+    "execvpe",
+    "fexecve",
+    "_exit",
+    "_Exit",
+    "quick_exit",
+];
 
 pub fn add(hot: &HotLoop, copies: &mut Copies, options: &Options) {
     let (header, host) = (hot.header, hot.header.function());
@@ -18,9 +33,12 @@ pub fn add(hot: &HotLoop, copies: &mut Copies, options: &Options) {
     let all = Analyses::of(host).loop_at(header).expect("a loop").blocks();
     let mut blocks: Vec<Block> = vec![body];
     blocks.extend(all.into_iter().filter(|&block| block != header && block != body));
-    end_lifetimes(&blocks);
 
     let outlined = outline(&blocks, &format!("{}.kpn", host.name()));
+    // The copy of the body cannot mark the lifetimes of the host's variables, so nothing may.
+    for variable in variables::marked_in(&blocks).difference(&outlined.private) {
+        variable.users().into_iter().filter(|it| it.is_lifetime_marker()).for_each(Value::erase);
+    }
     let section = copies.add_body(&outlined, hot.at.map_or(0, |at| at.line()));
     let most_bytes = options.memory.unwrap_or(0);
     let site = abi::Loop { body: section, is_forced: options.force, most_bytes }.add_to(module);
@@ -45,10 +63,14 @@ pub fn add(hot: &HotLoop, copies: &mut Copies, options: &Options) {
     withdraw_promises(host);
 }
 
-/// The copy of the body cannot mark the lifetimes of the host's variables, so nothing may.
-fn end_lifetimes(blocks: &[Block]) {
-    let is_marker = |it: &Value| it.is_lifetime_marker();
-    while let Some(marker) = blocks.iter().flat_map(|block| block.instructions()).find(is_marker) {
-        marker.marked_variable().users().into_iter().filter(is_marker).for_each(Value::erase);
+/// A copy would outlive these calls, and its end would then show as `SIGCHLD` or an orphan.
+pub fn add_exits(program: &Program) {
+    let is_exit = |it: &Value| {
+        let name = it.callee().filter(|it| !it.has_body()).map(Function::name);
+        name.is_some_and(|name| EXITS.contains(&&*name))
+    };
+    for exit in program.functions.iter().flat_map(|it| it.instructions()).filter(is_exit) {
+        let builder = Builder::before(exit);
+        builder.call_named(abi::QUIT, builder.module.void(), &[]);
     }
 }

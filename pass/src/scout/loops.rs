@@ -2,8 +2,8 @@
 //! around it, the one over channels inside it, or one of a mode that is not in use. So many get
 //! one, and the runtime picks.
 
-use super::outline;
 use super::weights::{self, Shape, Weights};
+use super::{outline, variables};
 use crate::hints::marks;
 use crate::llvm::{Block, Function, Location, Loop};
 use crate::program::cost;
@@ -132,7 +132,10 @@ impl Search<'_> {
         let (loops, reads_input) = self.reach(shape, &blocks);
         let reach = loops - 1;
         let has_parts = reach > 0 || !self.weights.callees_of(&blocks).is_empty();
+        // A gate enlarges its function's frame, which a deep recursion may have no room for.
         let is_gated = has_parts
+            && !self.weights.program.is_recursive(of.header().function())
+            && variables::fit_on_stack(&blocks)
             && units >= LEAST_UNITS
             && self.weights.is_enough(units * iteration, LEAST_TOTAL)
             && outline::is_possible(&blocks);

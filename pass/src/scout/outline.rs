@@ -1,6 +1,6 @@
 //! Copies a single-entry region into a function that takes and gives its values in a frame.
 
-use super::abi;
+use super::{abi, variables};
 use crate::edit::{Layout, copy_blocks, demote, function_like};
 use crate::llvm::{Analyses, Block, Builder, Function, Opcode, Value};
 use std::collections::{HashMap, HashSet};
@@ -25,6 +25,8 @@ pub struct Outlined {
     pub function: Function,
     /// Of each block and instruction.
     pub copies: HashMap<Value, Value>,
+    /// The host's variables, of which it has its own.
+    pub private: HashSet<Value>,
     inputs: Vec<Slot>,
     pub outputs: Vec<Slot>,
     pub exits: Vec<(Block, Block)>,
@@ -58,7 +60,12 @@ pub fn outline(blocks: &[Block], name: &str) -> Outlined {
     let is_inside = |value: Value| value.block().is_some_and(|block| inside.contains(&block));
     let function = function_like(host, name, abi::section_type(module));
     let (builder, frame) = (Builder::at_end(function.add_block()), function.parameters()[0]);
-    let is_wanted = |it: Value| !it.is_lifetime_marker() && !it.calls("llvm.assume");
+    let private = variables::private_to(host, &inside);
+    // Starts tell the sections inside this one which variables are theirs.
+    let is_wanted = |it: Value| match it.is_lifetime_marker() {
+        true => variables::is_start(it) && private.contains(&it.marked_variable()),
+        false => !it.calls("llvm.assume"),
+    };
     let copies = copy_blocks(blocks, function, is_wanted);
     let copy_of = |block: Block| copies.get(&block.value()).and_then(|copy| copy.as_block());
     let originals =
@@ -67,6 +74,7 @@ pub fn outline(blocks: &[Block], name: &str) -> Outlined {
     let mut inputs = Inputs {
         builder: &builder,
         frame,
+        private: &private,
         layout: Layout::default(),
         slots: Vec::new(),
         loaded: HashMap::new(),
@@ -125,6 +133,7 @@ pub fn outline(blocks: &[Block], name: &str) -> Outlined {
     Outlined {
         function,
         copies,
+        private,
         inputs,
         outputs,
         exits,
@@ -137,6 +146,7 @@ pub fn outline(blocks: &[Block], name: &str) -> Outlined {
 struct Inputs<'a> {
     builder: &'a Builder,
     frame: Value,
+    private: &'a HashSet<Value>,
     layout: Layout,
     slots: Vec<Slot>,
     loaded: HashMap<Value, Value>,
@@ -152,13 +162,13 @@ impl Inputs<'_> {
             return Some(known);
         }
         // The address of a member is better folded into its accesses than kept in a register.
-        let is_member = value.is(Opcode::LLVMGetElementPtr)
-            && value.operands()[1..].iter().all(|index| index.is_constant());
-        let own = if is_member {
+        let own = if variables::is_member(value) {
             let base = self.load(value.operand(0)).unwrap_or(value.operand(0));
             let copy = self.builder.copy(value);
             copy.set_operand(0, base);
             copy
+        } else if self.private.contains(&value) {
+            self.builder.copy(value)
         } else {
             let offset = self.layout.reserve(self.builder.module.stored_size_of(value.ty()), 1);
             self.slots.push((value, offset));

@@ -6,7 +6,7 @@
 //! steps has one entry.
 
 use super::outline;
-use super::weights::{Shape, Weights};
+use super::weights::{Shape, Weights, is_dead_end};
 use crate::llvm::{Block, Function, Location, Loop, Opcode, Value};
 use crate::program::flow;
 use std::collections::{HashMap, HashSet};
@@ -44,6 +44,7 @@ pub fn divide(weights: &Weights, function: Function, grain: Grain) -> Vec<Region
     }
     let is_heavy = |call: &Value| {
         !call.is_terminator()
+            && !call.block().is_some_and(is_dead_end)
             && weights
                 .callees(*call)
                 .into_iter()

@@ -117,8 +117,7 @@ fn is_own(pointer: Value, frame: Option<Value>) -> bool {
             Some(Opcode::LLVMPHI) => work.extend(at.operands()),
             Some(Opcode::LLVMSelect) => work.extend(&at.operands()[1..]),
             Some(Opcode::LLVMAlloca) => {}
-            Some(Opcode::LLVMCall) if abi::is_mode(at.operand(0)) => {}
-            _ if at.is_read_only() || Some(at) == frame => {}
+            _ if at.is_read_only() || abi::is_mode(at) || Some(at) == frame => {}
             _ => return false,
         }
     }

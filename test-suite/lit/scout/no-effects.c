@@ -1,5 +1,6 @@
 // The scout runs the loop's code too, and nothing outside the process may show that.
 // RUN: %same %s
+#define _GNU_SOURCE
 #include "Inputs/stages.h"
 #include <fcntl.h>
 #include <signal.h>
@@ -18,6 +19,10 @@ int main(void) {
   int log = open("log", O_WRONLY | O_CREAT | O_APPEND, 0666), ends[2];
   if (log < 0 || pipe(ends))
     return 1;
+  int leased = creat("leased", 0666);
+  if (write(leased, "x", 1) != 1 || close(leased))
+    return 1;
+  printf("%d\n", fcntl(open("leased", O_RDONLY), F_SETLEASE, F_WRLCK));
   for (int frame = 0, frames = unknown(FRAMES); frame < frames; frame++) { // REPLAYS
     char name[32];
     transform(out, frame);

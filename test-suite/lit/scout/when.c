@@ -14,6 +14,8 @@
 // RUN: env KPN_OPTIONS=--scout=off %{build} && %cc -Rpass=kpn -c %s -o - | cmp - %t.o
 // RUN: %{build} -fno-pie && %cc -Rpass=kpn -fno-pie -c %s -o - | cmp - %t.o
 // RUN: %{build} -fsanitize=address 2>&1 | count 0
+// RUN: %{build} -finstrument-functions-after-inlining 2>&1 | count 0
+// RUN: %{build} -DPROTECTS 2>&1 | count 0
 // RUN: %{build} --target=aarch64-linux-gnu 2>&1 | count 0
 // RUN: %{build} -Dmain=entry -w 2>&1 | count 0
 //
@@ -27,7 +29,18 @@
 // One worker starts no copy.
 // RUN: env KPN_OPTIONS='--scout=only --force' %kpn-cc %s -o %t
 // RUN: env KPN_WORKERS=1 KPN_STATS=%t.stats %t | cmp - %t.expected && not test -e %t.stats
+//
+// Without RELRO a scout could change constants, so there is none.
+// RUN: env KPN_OPTIONS='--scout=only --force' %kpn-cc -Wl,-z,norelro %s -o %t
+// RUN: env KPN_WORKERS=2 KPN_STATS=%t.stats %t | cmp - %t.expected && grep why=no-copy %t.stats
+//
+// The runtime's assembly fits these flags.
+// RUN: for flag in -masm=intel -fno-integrated-as -femulated-tls; do \
+// RUN:   rm %t.stats && env KPN_OPTIONS='--scout=only --force' %kpn-cc $flag %s -o %t && \
+// RUN:   env KPN_WORKERS=2 KPN_STATS=%t.stats %t | cmp - %t.expected && grep ^scout %t.stats || exit 1; \
+// RUN: done
 #include "Inputs/stages.h"
+#include <sys/mman.h>
 
 static NOINLINE void filter(unsigned *out, unsigned seed) {
   for (int k = 0; k < WORDS; k++)
@@ -36,6 +49,9 @@ static NOINLINE void filter(unsigned *out, unsigned seed) {
 
 int main(void) {
   unsigned out[WORDS];
+#ifdef PROTECTS
+  mprotect(NULL, 0, PROT_READ);
+#endif
   // CHECK: when.c:[[@LINE+1]]:3: remark: scouted
   for (int frame = 0; getppid() && frame < 1000; frame++) {
     filter(out, frame);
