@@ -58,7 +58,7 @@ pub fn add(module: Module, options: &Options) -> bool {
     };
     let weights = Weights::new(&program, options.profit());
     let loops = loops::choose(&weights, main);
-    if loops.is_empty() {
+    if loops.is_empty() || weights.may_fork_in_handler() {
         return false;
     }
     let mut copies = Copies::of_callees(&weights, &loops);

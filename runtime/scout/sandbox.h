@@ -26,6 +26,7 @@ void kpn1_sandbox_clear(void *start, size_t bytes);
 /* The bytes that a copy might have to duplicate, or UINT64_MAX if none may be made. */
 uint64_t kpn1_sandbox_weight(void);
 
+long kpn1_sandbox_process(void);
 uint64_t kpn1_sandbox_processor_ns(void); /* that all threads of the process have had */
 
 /* As fork. The copy reads the regular files from where the process is, and has none of its other

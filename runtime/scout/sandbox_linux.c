@@ -61,6 +61,8 @@ uint64_t kpn1_sandbox_weight(void) {
   return may_copy ? times(kpn1_process_status("RssAnon:"), 1024) : UINT64_MAX;
 }
 
+long kpn1_sandbox_process(void) { return KERNEL(getpid, 0); }
+
 uint64_t kpn1_sandbox_processor_ns(void) {
   struct kernel_time time = {0};
   KERNEL(clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &time);

@@ -41,7 +41,7 @@ void kpn1_scout_strike(uint64_t now, enum obstacle obstacle) {
 __attribute__((destructor(101))) void kpn1_scout_quit(void) {
   if (kpn1_scout_process.role != PROGRAM)
     kpn1_sandbox_end();
-  if (!SESSION || SESSION->thread != &errno)
+  if (!SESSION || SESSION->thread != &errno || SESSION->process != kpn1_sandbox_process())
     return;
   kpn1_scout_dismiss(IDLE);
   for (uint64_t until = kpn1_port_now() + MILLISECONDS(100);
@@ -98,6 +98,7 @@ void kpn1_scout_start_planner(struct kpn_loop *loop, uint64_t now) {
   }
   SESSION->loop = loop;
   SESSION->thread = &errno;
+  SESSION->process = kpn1_sandbox_process();
   SESSION->dirtied_bytes = kpn1_sandbox_dirtied_bytes();
   SESSION->short_lives = SESSION->losses = SESSION->appeals = SESSION->refreshes = 0;
   SESSION->shared->plan.saved_ns = SESSION->shared->findings.timed_units = 0;

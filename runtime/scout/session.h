@@ -39,6 +39,7 @@ enum phase { IDLE, PLANNING, READY, FOLLOWING, PROBING };
 struct session {
   enum phase phase;
   struct kpn_loop *loop, *favourite;
+  long process;      /* the child of a vfork shares all this */
   const int *thread; /* known by its errno */
   long copy;         /* until it has been seen to end */
   struct shared *shared;

@@ -69,7 +69,7 @@ INLINE void add_suspects(struct tracked_page *page) {
 
 INLINE void follow_habit(struct tracked_page *page) {
   uint64_t lines = page->habit->bulk;
-  uintptr_t stack = TRACKER->stack.top - (uintptr_t)page->address;
+  uintptr_t stack = TRACKER->stack - (uintptr_t)page->address;
   if (stack < PAGE)
     lines &= ALL_BYTES << stack / CACHE_LINE;
   enter_lines(page, lines);
@@ -146,9 +146,15 @@ INLINE void fill_shadow(uintptr_t start, uintptr_t end, char value) {
 INLINE void touch(const void *start, size_t bytes, bool writes, bool is_checked) {
   struct tracker *tracker = TRACKER;
   uintptr_t at = (uintptr_t)start & -CACHE_LINE, last = (uintptr_t)start + bytes - 1;
-  if (at < tracker->stack.top && (uintptr_t)start > (uintptr_t)&at) {
-    fill_shadow(at, tracker->stack.bottom, (char)KPN_SHADOW_KNOWN);
-    tracker->stack.bottom = min(tracker->stack.bottom, at);
+  if (at < tracker->stack && (uintptr_t)start > (uintptr_t)&at) {
+    if (!is_checked)
+      return;
+    struct span span = {max(at & -SPAN_BYTES, (uintptr_t)&at & -CACHE_LINE),
+                        min((last | (SPAN_BYTES - 1)) + 1, tracker->stack)};
+    if (tracker->span_count == MOST_SPANS)
+      __builtin_trap();
+    tracker->spans[tracker->span_count++] = span;
+    fill_shadow(span.start, span.end, (char)KPN_SHADOW_KNOWN);
     return;
   }
   uint64_t mask = ALL_BYTES << (uintptr_t)start % CACHE_LINE;
@@ -197,24 +203,14 @@ void kpn1_scout_untracked(kpn_word may_be_input) {
     kpn1_scout_trace_input();
 }
 
-/* Sets the shadow of what is in one stack and not in the other. */
-INLINE void fill_difference(struct own_stack own, struct own_stack other, char value) {
-  fill_shadow(own.bottom, min(own.top, other.bottom), value);
-  fill_shadow(max(own.bottom, other.top), own.top, value);
-}
-
 void kpn1_scout_begin_footprint(unsigned node, uintptr_t stack, uint32_t most_lines) {
   struct tracker *tracker = TRACKER;
   if (!++tracker->footprint)
     kpn1_sandbox_end();
-  /* What lies between two places on the stack is not known to be stack: there may be coroutines. */
-  tracker->node_stacks[tracker->node] = tracker->stack;
-  struct own_stack own = tracker->node_stacks[node];
-  if (own.top != stack)
-    own = (struct own_stack){stack, stack};
-  fill_difference(tracker->stack, own, KPN_SHADOW_CLOSED);
-  fill_difference(own, tracker->stack, (char)KPN_SHADOW_KNOWN);
-  tracker->stack = own;
+  /* With coroutines, what was stack for the last section may be data for this one. */
+  for (struct span *span = tracker->spans; tracker->span_count; tracker->span_count--, span++)
+    fill_shadow(span->start, span->end, KPN_SHADOW_CLOSED);
+  tracker->stack = stack;
   tracker->node = node;
   tracker->count = tracker->line_count = 0;
   tracker->most_lines = most_lines;

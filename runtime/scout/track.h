@@ -10,6 +10,7 @@
 #include "scout.h"
 
 enum { PAGE_LINES = 64, MOST_PAGES = MOST_TWINS / PAGE_LINES, HABITS = 1 << 12 };
+enum { SPAN_BYTES = 1024, MOST_SPANS = 1 << 13 };
 
 /* What a node has read of a page before. Taking it all as read at the first touch spares a call for
  * each access. To claim more reads than there were can only make a record useless. */
@@ -34,8 +35,9 @@ struct tracked_page {
   uint64_t suspects[PAGE_LINES]; /* bytes that no habit may claim */
 };
 
-struct own_stack {
-  uintptr_t bottom, top;
+/* A part of the section's own stack, whose shadow is KNOWN. */
+struct span {
+  uintptr_t start, end;
 };
 
 struct tracker {
@@ -44,9 +46,8 @@ struct tracker {
   uint32_t page_count, habit_count;
   unsigned node;
   bool has_habits, has_gap;
-  /* The shadow of a section's own stack stays KNOWN. For each node, this is as far as it has gone.
-   */
-  struct own_stack stack, node_stacks[MOST_NODES];
+  uintptr_t stack; /* what lies below is the section's own */
+  uint32_t span_count;
   /* If set, a twin is brought up to date even for a write, and this notes where it was behind. */
   uint64_t *twin_changes;
   const struct channel *channel; /* for its suspects; or null */
@@ -54,6 +55,7 @@ struct tracker {
   uint16_t touched[MOST_PAGES]; /* in the order of their first touches */
   uint16_t habit_numbers[4 * HABITS];
   struct tracked_page pages[MOST_PAGES];
+  struct span spans[MOST_SPANS];
   struct habit no_habit, habits[HABITS];
   struct line twins[MOST_TWINS];
 };

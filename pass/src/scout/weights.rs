@@ -94,6 +94,26 @@ impl<'a> Weights<'a> {
         digest
     }
 
+    /// The child would return into the middle of a replay, whose record its parent takes away.
+    pub fn may_fork_in_handler(&self) -> bool {
+        let is_handler = |function: &Function| {
+            let parameters = function.parameters();
+            matches!(parameters.len(), 1 | 3) && parameters[0].ty() == function.module().int(32)
+        };
+        let mut work: Vec<Function> =
+            self.address_taken.iter().copied().filter(is_handler).collect();
+        let mut seen = HashSet::new();
+        while let Some(function) = work.pop() {
+            if seen.insert(function) {
+                if function.instructions().any(|it| it.calls("fork") || it.calls("_Fork")) {
+                    return true;
+                }
+                work.extend(self.callees_of(&function.blocks()));
+            }
+        }
+        false
+    }
+
     /// Those on the way to the program's end are left out.
     pub fn callees_of(&self, blocks: &[Block]) -> Vec<Function> {
         let live = blocks.iter().filter(|&&block| !is_dead_end(block));

@@ -16,6 +16,7 @@
 // RUN: %{build} -fsanitize=address 2>&1 | count 0
 // RUN: %{build} -finstrument-functions-after-inlining 2>&1 | count 0
 // RUN: %{build} -DPROTECTS 2>&1 | count 0
+// RUN: %{build} -DFORKS 2>&1 | count 0
 // RUN: %{build} --target=aarch64-linux-gnu 2>&1 | count 0
 // RUN: %{build} -Dmain=entry -w 2>&1 | count 0
 //
@@ -40,6 +41,7 @@
 // RUN:   env KPN_WORKERS=2 KPN_STATS=%t.stats %t | cmp - %t.expected && grep ^scout %t.stats || exit 1; \
 // RUN: done
 #include "Inputs/stages.h"
+#include <signal.h>
 #include <sys/mman.h>
 
 static NOINLINE void filter(unsigned *out, unsigned seed) {
@@ -47,10 +49,14 @@ static NOINLINE void filter(unsigned *out, unsigned seed) {
     out[k] = seed = churn(seed);
 }
 
+static inline void split(int number) { fork(); }
+
 int main(void) {
   unsigned out[WORDS];
 #ifdef PROTECTS
   mprotect(NULL, 0, PROT_READ);
+#elif FORKS
+  signal(SIGALRM, split);
 #endif
   // CHECK: when.c:[[@LINE+1]]:3: remark: scouted
   for (int frame = 0; getppid() && frame < 1000; frame++) {
