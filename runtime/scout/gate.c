@@ -22,8 +22,11 @@ static uint64_t keep_time(struct kpn_loop *loop, uint64_t now, bool is_scouted) 
   } else if (!is_scouted) {
     /* Units differ, so the mean is over many, of which the latest count most. */
     uint64_t weight = min(max(MEAN_NS / max(history->unit_ns, 1), 16), history->units);
-    history->unit_ns =
+    uint64_t unit_ns =
         1 + (history->unit_ns * weight + now - history->seen_at) / (weight + history->granted);
+    /* A planner slows the program if the two cores are threads of one. */
+    bool is_planned = SESSION->phase == PLANNING && SESSION->loop == loop;
+    history->unit_ns = is_planned ? min(unit_ns, SESSION->first_unit_ns) : unit_ns;
   }
   history->units += history->granted;
   history->seen_at = now;

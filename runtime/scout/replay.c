@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/single_threaded.h>
 
-enum { PREFETCHED_LINES = 24, LINES_IN_ADVANCE = 64 };
+enum { PREFETCHED_LINES = 48, LINES_IN_ADVANCE = 64 };
 
 struct reader {
   const struct line *ring;

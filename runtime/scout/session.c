@@ -98,6 +98,7 @@ void kpn1_scout_start_planner(struct kpn_loop *loop, uint64_t now) {
   }
   SESSION->loop = loop;
   SESSION->thread = &errno;
+  SESSION->first_unit_ns = history->unit_ns;
   SESSION->process = kpn1_sandbox_process();
   SESSION->dirtied_bytes = kpn1_sandbox_dirtied_bytes();
   SESSION->short_lives = SESSION->losses = SESSION->appeals = SESSION->refreshes = 0;

@@ -44,6 +44,7 @@ struct session {
   long copy;         /* until it has been seen to end */
   struct shared *shared;
   uint64_t copy_ns, planning_ns, dirtied_bytes;
+  uint64_t first_unit_ns;      /* before any copy was made */
   uint64_t strikes, resume_at; /* of all loops */
   uint64_t started_at, reviewed_at, first_unit, reviewed_unit;
   uint64_t reviewed_saved_ns, reviewed_missed_ns;
