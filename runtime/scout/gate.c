@@ -10,6 +10,8 @@
 #define ABSENCE_NS MILLISECONDS(50) /* after which a loop counts as left */
 #define MEAN_NS MILLISECONDS(10)
 #define LONG_UNIT_NS MILLISECONDS(4)
+/* To pass through the runtime would take too much of a shorter unit. */
+enum { LEAST_UNIT_NS = 400 };
 enum { BUSY_FUEL = 256 };
 
 /* Counts the units since the last look, and returns how many are to pass before the next. */
@@ -49,7 +51,7 @@ static bool is_absent(const struct history *history, uint64_t now, uint64_t pati
  */
 static bool compete(struct kpn_loop *loop, uint64_t now) {
   const struct history *own = history_of(loop);
-  if (own->units < (is_forced(loop) ? 1 : LEAST_UNITS))
+  if (is_forced(loop) ? !own->units : own->units < LEAST_UNITS || own->unit_ns < LEAST_UNIT_NS)
     return false;
   const struct history *best = SESSION->favourite ? history_of(SESSION->favourite) : NULL;
   if (!best || is_absent(best, now, REVIEW_NS) || own->strikes < best->strikes ||

@@ -249,7 +249,9 @@ static void find_plan(struct planner *planner) {
           max(planner->traced_units, 3 * timed / max(findings->parts[at].entries, 1));
   planner->traced_units = min(planner->traced_units, 2 * timed);
   findings->most_ns = TRACING_NS << longer;
-  rehearse(planner, TRACING, planner->traced_units, 200 * planner->traced_units * brief.unit_ns);
+  /* A unit that takes much longer to trace touches too much memory to be worth a record. */
+  rehearse(planner, TRACING, planner->traced_units,
+           findings->most_ns + (64 * brief.unit_ns << longer));
 
   for (unsigned at = 0; at < findings->part_count; at++)
     planner->terms.readers |= findings->parts[at].takes_input ? only(at) : 0;

@@ -34,8 +34,10 @@ void kpn1_scout_strike(uint64_t now, enum obstacle obstacle) {
   uint64_t faults_ns = FAULTS_NS(kpn1_sandbox_dirtied_bytes() - SESSION->dirtied_bytes);
   uint64_t copies_ns = SESSION->copy_ns + min(faults_ns, 16 * SESSION->copy_ns);
   uint64_t lost_ns = WORK_PER_COPY * copies_ns + SESSION->planning_ns;
-  history->resume_at = now + (lost_ns << min(2 * history->strikes++, 12));
-  SESSION->resume_at = now + (lost_ns << min(SESSION->strikes++, 12)) / 2;
+  /* A planner that has found nothing seldom finds more, and may slow the program while it looks. */
+  unsigned patience = obstacle == NO_GAIN || obstacle == NO_STABLE_PLAN ? 16 : 1;
+  history->resume_at = now + (patience * lost_ns << min(2 * history->strikes++, 12));
+  SESSION->resume_at = now + (lost_ns << min(2 * SESSION->strikes++, 12)) / 2;
 }
 
 __attribute__((destructor(101))) void kpn1_scout_quit(void) {
