@@ -68,10 +68,12 @@ void kpn1_scout_review(uint64_t now) {
   SESSION->reviewed_unit = history->units;
   SESSION->reviewed_saved_ns = tally->saved_ns;
   SESSION->reviewed_missed_ns = tally->missed_ns;
+  bool is_useless = tally->saved_ns < (now - SESSION->started_at) / 12;
   /* Whatever the estimates say, units must have become shorter. */
   if (!forced && is_settled && now - SESSION->judged_at > JUDGED_NS) {
     uint64_t unit_ns = (now - SESSION->judged_at) / (history->units - SESSION->judged_unit);
-    bool is_loss = !is_gain(unit_ns, history->unit_ns);
+    /* Nor is it a gain if they have become so by themselves. */
+    bool is_loss = !is_gain(unit_ns, history->unit_ns) || is_useless;
     SESSION->scouted_unit_ns = SESSION->losses ? min(SESSION->scouted_unit_ns, unit_ns) : unit_ns;
     SESSION->losses = is_loss ? SESSION->losses + 1 : 0;
     SESSION->appeals -= SESSION->appeals && !is_loss;
@@ -82,7 +84,6 @@ void kpn1_scout_review(uint64_t now) {
   bool is_stale = !forced && tally->missed_ns >> SESSION->refreshes > SESSION->copy_ns &&
                   tally->missed_ns > tally->saved_ns / 32 && has_paid();
   SESSION->refreshes += 2 * is_stale;
-  bool is_useless = tally->saved_ns < (now - SESSION->started_at) / 16;
   if (SESSION->losses >= MOST_LOSSES && is_useless)
     kpn1_scout_strike(now, FEW_REPLAYS);
   else if (SESSION->losses >= MOST_LOSSES)
