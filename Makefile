@@ -141,7 +141,7 @@ test-slow: test-packages
 	@scripts/install-packages libclang-rt-22-dev
 	KPN_LLVM=22 $(LIT) --verbose test-suite/lit
 	KPN_LLVM=22 $(PYTHON) scripts/differential.py programs/ traps/
-	$(PYTHON) scripts/differential.py kernels/ libraries/ styles/
+	$(PYTHON) scripts/differential.py kernels/ libraries/ shapes/ styles/
 	$(PYTHON) scripts/differential.py --quick $(CROSS_TARGETS:%=--target=%) programs/
 	$(PYTHON) scripts/differential.py --tsan
 	KPN_OPTIONS=--cores=2 $(PYTHON) scripts/fuzz.py --seeds 1..50
