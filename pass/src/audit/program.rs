@@ -100,7 +100,7 @@ impl Instrumenter {
     }
 
     pub fn instruction(&mut self, instruction: Value) {
-        let starts = |it: &Value| it.calls("llvm.lifetime.start.p0");
+        let starts = |it: &Value| it.is_lifetime_start();
         if let Some(DirectAccess { pointer, bytes, writes }) = direct_access(instruction) {
             if !is_in_constant(pointer) {
                 let (builder, source) = (Builder::before(instruction), self.source(instruction));

@@ -64,8 +64,7 @@ impl Scoped {
         let ends_in = |block: Block| {
             last_marker(block).is_some_and(|last| last.calls("llvm.lifetime.end.p0"))
         };
-        let starts =
-            variable.users().into_iter().filter(|user| user.calls("llvm.lifetime.start.p0"));
+        let starts = variable.users().into_iter().filter(|user| user.is_lifetime_start());
         let starts: Vec<Block> = starts.filter_map(Value::block).collect();
         let alive_after =
             flow::reachable(starts.iter().copied().filter(|&block| !ends_in(block)), |block| {

@@ -488,8 +488,12 @@ impl Value {
         unsafe { ffi::kpn_has_vector_variant(self.0) }
     }
 
+    pub fn is_lifetime_start(self) -> bool {
+        self.calls("llvm.lifetime.start.p0")
+    }
+
     pub fn is_lifetime_marker(self) -> bool {
-        self.calls("llvm.lifetime.start.p0") || self.calls("llvm.lifetime.end.p0")
+        self.is_lifetime_start() || self.calls("llvm.lifetime.end.p0")
     }
 
     /// Of a lifetime marker. Only LLVM 19 puts a size before it.

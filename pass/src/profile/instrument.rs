@@ -318,7 +318,7 @@ impl Instrumenter<'_> {
         if call.as_ref().is_some_and(|call| call.effect == Effect::Heap && !call.allocates()) {
             hook(&Builder::before(instruction), "free", &[instruction.operand(0)]);
         }
-        let starts = |it: &Value| it.calls("llvm.lifetime.start.p0");
+        let starts = |it: &Value| it.is_lifetime_start();
         let site = match instruction {
             _ if starts(&instruction) => instruction.marked_variable(),
             _ if call.is_some_and(|call| call.makes_object()) => instruction,

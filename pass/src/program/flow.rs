@@ -3,6 +3,7 @@
 use crate::llvm::{Analyses, Block, Loop, Predicate};
 use kpn_network::{Condition, Poly};
 use std::collections::HashSet;
+use std::hash::Hash;
 
 /// The blocks of `scope`, or of the whole function, from `start`: every edge but a back edge leads
 /// forward, and each loop's blocks are together. Cycles that are not loops are cut somewhere.
@@ -33,15 +34,15 @@ pub fn ordered(analyses: &Analyses, scope: Option<Loop>, start: Block) -> Vec<Bl
 }
 
 /// Everything that can be reached from `starts` by `next`, those included.
-pub fn reachable<I: IntoIterator<Item = Block>>(
-    starts: impl IntoIterator<Item = Block>,
-    mut next: impl FnMut(Block) -> I,
-) -> HashSet<Block> {
-    let mut work: Vec<Block> = starts.into_iter().collect();
+pub fn reachable<T: Copy + Eq + Hash, I: IntoIterator<Item = T>>(
+    starts: impl IntoIterator<Item = T>,
+    mut next: impl FnMut(T) -> I,
+) -> HashSet<T> {
+    let mut work: Vec<T> = starts.into_iter().collect();
     let mut seen = HashSet::new();
-    while let Some(block) = work.pop() {
-        if seen.insert(block) {
-            work.extend(next(block));
+    while let Some(node) = work.pop() {
+        if seen.insert(node) {
+            work.extend(next(node));
         }
     }
     seen

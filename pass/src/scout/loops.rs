@@ -9,7 +9,7 @@ use crate::llvm::{Block, Function, Location, Loop};
 use crate::program::cost;
 use kpn_hints::Kind;
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 /// Nanoseconds. A replay takes a tenth of the first, and the runtime waits longer than the second.
 const LEAST_ITERATION: f64 = 1000.0;
@@ -156,17 +156,12 @@ impl Search<'_> {
     /// The loops among the blocks and in all that they may call, and whether any of that reads input.
     fn reach(&self, shape: &Shape, blocks: &[Block]) -> (usize, bool) {
         let mut reads_input = weights::reads_input(blocks);
-        let mut work = self.weights.callees_of(blocks);
         let mut loops =
             blocks.iter().filter(|&&block| shape.analyses.loop_at(block).is_some()).count();
-        let mut seen = HashSet::new();
-        while let Some(function) = work.pop() {
-            if seen.insert(function) {
-                let digest = self.weights.digest(function);
-                loops += digest.loops;
-                reads_input |= digest.reads_input;
-                work.extend(&digest.callees);
-            }
+        for function in self.weights.with_callees(self.weights.callees_of(blocks)) {
+            let digest = self.weights.digest(function);
+            loops += digest.loops;
+            reads_input |= digest.reads_input;
         }
         (loops, reads_input)
     }

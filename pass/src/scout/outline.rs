@@ -63,7 +63,7 @@ pub fn outline(blocks: &[Block], name: &str) -> Outlined {
     let private = variables::private_to(host, &inside);
     // Starts tell the sections inside this one which variables are theirs.
     let is_wanted = |it: Value| match it.is_lifetime_marker() {
-        true => variables::is_start(it) && private.contains(&it.marked_variable()),
+        true => it.is_lifetime_start() && private.contains(&it.marked_variable()),
         false => !it.calls("llvm.assume"),
     };
     let copies = copy_blocks(blocks, function, is_wanted);

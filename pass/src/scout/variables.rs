@@ -9,10 +9,6 @@ use std::collections::HashSet;
 /// to the stack.
 const MOST_MARKED_BYTES: u64 = 1 << 20;
 
-pub fn is_start(instruction: Value) -> bool {
-    instruction.calls("llvm.lifetime.start.p0")
-}
-
 /// The address of a member, which a section works out again from its base.
 pub fn is_member(value: Value) -> bool {
     value.is(Opcode::LLVMGetElementPtr)
@@ -65,7 +61,8 @@ fn uses_within(variable: Value, region: &HashSet<Block>) -> Option<HashSet<Value
 }
 
 fn is_live_out(variable: Value, uses: &HashSet<Value>, region: &HashSet<Block>) -> bool {
-    let starts: HashSet<Value> = variable.users().into_iter().filter(|&it| is_start(it)).collect();
+    let starts: HashSet<Value> =
+        variable.users().into_iter().filter(|it| it.is_lifetime_start()).collect();
     let busy: HashSet<Block> = uses.iter().chain(&starts).filter_map(|it| it.block()).collect();
     let exits = region.iter().flat_map(|block| block.successors());
     let reached = flow::reachable(exits.filter(|to| !region.contains(to)), |block| {

@@ -2,7 +2,7 @@
 
 use crate::edit::GENERATED;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Place, Value};
-use crate::program::{Program, cost, known_callee, libc};
+use crate::program::{Program, cost, flow, known_callee, libc};
 use kpn_network::{Effect, Profit};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -100,18 +100,14 @@ impl<'a> Weights<'a> {
             let parameters = function.parameters();
             matches!(parameters.len(), 1 | 3) && parameters[0].ty() == function.module().int(32)
         };
-        let mut work: Vec<Function> =
-            self.address_taken.iter().copied().filter(is_handler).collect();
-        let mut seen = HashSet::new();
-        while let Some(function) = work.pop() {
-            if seen.insert(function) {
-                if function.instructions().any(|it| it.calls("fork") || it.calls("_Fork")) {
-                    return true;
-                }
-                work.extend(self.callees_of(&function.blocks()));
-            }
-        }
-        false
+        let handlers = self.address_taken.iter().copied().filter(is_handler).collect();
+        let mut code = self.with_callees(handlers).into_iter().flat_map(Function::instructions);
+        code.any(|it| it.calls("fork") || it.calls("_Fork"))
+    }
+
+    /// The functions, and all that they may call.
+    pub fn with_callees(&self, functions: Vec<Function>) -> HashSet<Function> {
+        flow::reachable(functions, |function| self.digest(function).callees.clone())
     }
 
     /// Those on the way to the program's end are left out.
@@ -172,11 +168,13 @@ pub fn reads_input(blocks: &[Block]) -> bool {
     let live = blocks.iter().filter(|&&block| !is_dead_end(block));
     live.flat_map(|block| block.instructions()).any(|it| match libc::lookup(it) {
         Some(call) => call.effect == Effect::Input,
-        None => it.callee().is_some_and(|callee| !callee.has_body() && !is_own(callee)),
+        None => {
+            it.callee().is_some_and(|callee| !callee.has_body() && !is_runtime_or_intrinsic(callee))
+        }
     })
 }
 
-fn is_own(function: Function) -> bool {
+fn is_runtime_or_intrinsic(function: Function) -> bool {
     ["kpn1_", "llvm."].iter().any(|prefix| function.name().starts_with(prefix))
 }
 
@@ -188,7 +186,7 @@ fn is_copyable(function: Function) -> bool {
     function.value().is_definitive()
         && !function.value().is_preemptible()
         && !is_refused
-        && !is_own(function)
+        && !is_runtime_or_intrinsic(function)
         // The tasks of networks.
         && function.setting(GENERATED) != "yes"
         && !function.blocks().into_iter().any(Block::address_is_taken)
