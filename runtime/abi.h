@@ -269,4 +269,36 @@ struct kpn_rows {
 /* True only if no row of `a` overlaps one of `b`. Quickest if the rows of `a` ascend. */
 kpn_word kpn1_rows_apart(const struct kpn_rows *a, const struct kpn_rows *b);
 
+/* ---- The inspector: part of the guard, where every unit touches the same bytes ---- */
+
+/* What a unit touches through one base. */
+struct kpn_footprint {
+  const char *root;
+  /* KPN_UNKNOWN, or else the size of a variable that visits only have to stay inside */
+  kpn_word size;
+  intptr_t scratch_start, scratch_end; /* bytes that must be written before they are read */
+  intptr_t low, high;                  /* set by kpn1_inspect: the visits were to low..high */
+  kpn_word state[10];                  /* the runtime's; uninitialised */
+};
+
+struct kpn_inspection {
+  /* Calls kpn1_visit for each access, in order. False if that was, or if it runs out of steps,
+   * would trap, or comes to a cold path. */
+  kpn_word (*walk)(struct kpn_inspection *, void *frame);
+  void *frame;
+  kpn_word (*readable)(const void *, kpn_word);
+  kpn_word count;
+  struct kpn_footprint *footprints;
+  kpn_word steps; /* that the walk has left */
+};
+
+enum { KPN_VISIT_READS, KPN_VISIT_FILLS, KPN_VISIT_LOADS /* the walk itself reads them next */ };
+
+/* Walks as often as it takes to check all scratch. False if the guard is to fail. */
+kpn_word kpn1_inspect(struct kpn_inspection *);
+kpn_word kpn1_visit(const struct kpn_inspection *, struct kpn_footprint *, const char *address,
+                    kpn_word bytes, kpn_word how);
+/* For a pointer that the walk has loaded. Null unless it is the root of exactly one footprint. */
+struct kpn_footprint *kpn1_footprint_at(const struct kpn_inspection *, const char *root);
+
 #endif

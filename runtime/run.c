@@ -100,8 +100,10 @@ static void remember(struct run *run) {
   /* Not the rounds begun: the batch may have failed before task 0 could count them. */
   if (run->failed)
     outcome.undone_rounds = run->failed->firing.units;
-  if (run->judged) /* for copying out and rolling back */
-    kpn1_policy_account(&run->site, (struct progress){.wall_ns = outcome.now - run->reported_at});
+  /* For the guard, copying out and rolling back. */
+  uint64_t lost_ns = run->started_at - run->entry.since + outcome.now - run->reported_at;
+  if (run->judged)
+    kpn1_policy_account(&run->site, (struct progress){.wall_ns = lost_ns});
   kpn1_policy_leave(&run->site, &run->entry, outcome);
   run->site.unit_ps = run->batching.unit_ps;
   run->site.last_units = run->end == RUN_EXIT || run->end == RUN_FAILED ? run->units : 0;

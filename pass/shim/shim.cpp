@@ -476,6 +476,39 @@ Function *kpn_clone_function(Function *F) {
   Copy->setComdat(nullptr);
   return Copy;
 }
+// The copy may return any value, so nothing is promised of its result.
+Function *kpn_clone_with_pointer(Function *F) {
+  SmallVector<Type *> Types(F->getFunctionType()->params());
+  Types.push_back(PointerType::getUnqual(F->getContext()));
+  auto *Copy = Function::Create(FunctionType::get(F->getReturnType(), Types, false),
+                                F->getLinkage(), F->getAddressSpace(), "", F->getParent());
+  ValueToValueMapTy Map;
+  for (Argument &A : F->args())
+    Map[&A] = Copy->getArg(A.getArgNo());
+  SmallVector<ReturnInst *> Returns;
+  CloneFunctionInto(Copy, F, Map, CloneFunctionChangeType::LocalChangesOnly, Returns);
+  Copy->setLinkage(GlobalValue::InternalLinkage);
+  Copy->setComdat(nullptr);
+  for (const char *Name : {"noundef", "nonnull", "range", "nofpclass", "dereferenceable"})
+    Copy->removeRetAttr(Attribute::getAttrKindFromName(Name));
+  for (Argument &A : Copy->args())
+    A.removeAttr(Attribute::Returned);
+  return Copy;
+}
+// Variadic arguments are dropped.
+CallInst *kpn_replace_with_pointer(CallInst *Old, Function *Copy, Value *Last) {
+  SmallVector<Value *> Arguments(Old->arg_begin(), Old->arg_begin() + (Copy->arg_size() - 1));
+  Arguments.push_back(Last);
+  CallInst *New = CallInst::Create(Copy, Arguments, "", Old->getIterator());
+  New->setAttributes(Copy->getAttributes().removeFnAttributes(Copy->getContext()));
+  New->setCallingConv(Copy->getCallingConv());
+  New->setDebugLoc(Old->getDebugLoc());
+  if (Old->isStrictFP())
+    New->addFnAttr(Attribute::StrictFP);
+  Old->replaceAllUsesWith(New);
+  Old->eraseFromParent();
+  return New;
+}
 void kpn_take_body(Function *F, Function *Copy) {
   for (BasicBlock &B : *F)
     B.dropAllReferences();

@@ -4,6 +4,7 @@
 //! [`Runtime::link`] and then [`add_gates`] make it do so.
 
 pub mod abi;
+mod bail_outs;
 mod buffers;
 mod comparison;
 mod entry;
@@ -13,6 +14,7 @@ mod frame;
 mod gate;
 mod guard;
 mod heap;
+mod inspection;
 mod model;
 mod positions;
 mod runtime;

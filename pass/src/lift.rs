@@ -17,32 +17,39 @@ mod arrays;
 mod asserts;
 mod bases;
 mod boundary;
+mod choices;
 mod control;
 mod counts;
 mod declared;
 mod errno;
 mod evaluate;
 mod exits;
+mod expectations;
 mod hoist;
 mod inline;
 mod latches;
 mod lifetimes;
 pub mod marker;
-
 mod neon;
 mod once;
 mod origins;
 mod outline;
+mod paths;
+mod pointees;
+mod polls;
 mod promises;
 mod reloads;
 mod rounding;
+mod rounding_mode;
 mod side_exits;
 mod statements;
+mod steady;
 mod surroundings;
 
 pub use boundary::{Boundary, DECLINED, RESUME, unit_start};
 pub use hoist::is_early_read;
 pub use once::lift_sequence;
+pub use steady::Spot;
 
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
@@ -54,24 +61,19 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use kpn_network::{AddressId, BaseId, BlockId, ExitId, Region, StmtId, SymbolId};
 use std::collections::HashMap;
 
-/// Whether lifting may count on a guard for loads, function pointers and array lengths.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Hope {
-    Guarded,
-    None,
-}
-
 /// The instructions that one lift may look at.
 pub struct Allowance {
     most: usize,
     pub used: usize,
     /// With more, it would have inlined more.
     pub fell_short: bool,
+    /// If this is set, what most iterations would drain for is noted here and left out.
+    pub overlooked: Option<Vec<Opaque>>,
 }
 
 impl Allowance {
     pub fn new(most: usize) -> Self {
-        Self { most, used: 0, fell_short: false }
+        Self { most, used: 0, fell_short: false, overlooked: None }
     }
 }
 
@@ -99,8 +101,6 @@ pub enum Obstacle {
     Folding(Option<Location>),
     /// This access goes through a changing pointer that may be the address of `errno`.
     MayBeErrno(Option<Location>),
-    /// No guard can test a function pointer or a length. Lifting with [`Hope::None`] never gives this.
-    VainHope,
     /// Its large variables could no longer share stack space.
     LargeVariables,
     /// Once its callees are inlined, it never repeats.
@@ -148,6 +148,10 @@ pub struct Lifted {
     pub exits: PrimaryMap<ExitId, Exit>,
     pub streams: Vec<(StmtId, Stream)>,
     pub addresses: PrimaryMap<AddressId, Address>,
+    /// The functions that its calls may bail out in, each with the first blocks of its cold paths.
+    pub cold_paths: Vec<(Function, Vec<Block>)>,
+    pub choices: choices::Choices,
+    pub steadiness: steady::Steadiness,
 }
 
 impl Lifted {
@@ -162,26 +166,30 @@ pub fn lift(
     program: &Program,
     analyses: &Analyses,
     of: Loop,
-    hope: Hope,
     allowance: &mut Allowance,
 ) -> Result<(Lifted, Region), Obstacle> {
     outline::check_movable(analyses, of)?;
     let outlook = Outlook::of(program, analyses, &of.blocks(), &flow::latches(of));
-    if let Some(opaque) = outlook.obstacle {
+    if let Some(opaque) = outlook.obstacle.filter(|_| allowance.overlooked.is_none()) {
         return Err(Obstacle::Opaque(opaque));
     }
     rounding::check(program, analyses, of)?;
-    let most = inline::limit(of.instructions().count(), outlook.instructions, allowance)?;
+    let limit = inline::limit(of.instructions().count(), outlook.instructions, allowance)?;
     let (function, mut boundary) = outline::outline(analyses, of)?;
     latches::merge(function)?;
-    inline::flatten(program, function, &boundary, hope, most)?;
+    inline::flatten(program, function, &boundary, limit)?;
     allowance.used += function.instructions().count();
     asserts::drop_if_promised(function, &boundary)?;
     neon::check(function)?;
-    arrays::hoist(function, hope)?;
-    let finishing = side_exits::add(program, function, &mut boundary)?;
-    exits::normalise(function)?;
-    hoist::invariants(program, function, &boundary, &finishing, hope)?;
+    arrays::hoist(function)?;
+    rounding_mode::set_only_if_changed(function);
+    let remainder = side_exits::add(program, function, &mut boundary, allowance)?;
+    function.optimise("loop-simplify");
+    region_loop(function).map(|(_analyses, of)| rounding_mode::ask_in_front(of))?;
+    hoist::invariants(program, function, &boundary)?;
+    expectations::settle(function)?;
+    let finishing = remainder.finishing(function)?;
+    exits::normalise(program, function)?;
     counts::expose(function)?;
     if boundary.is_sequence {
         reloads::untie_rows(program, function, &boundary)?;

@@ -1,6 +1,7 @@
 //! What is known of the whole module: where pointers lead, what calls do, and what code costs.
 //! Nothing here changes IR.
 
+pub mod cold;
 pub mod cost;
 mod dump;
 pub mod effects;
@@ -21,7 +22,7 @@ use points_to::PointsTo;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
-use summary::Summary;
+use summary::Summaries;
 
 pub struct Program {
     pub module: Module,
@@ -34,7 +35,7 @@ pub struct Program {
     outlooks: HashMap<Function, Outlook>,
     points_to: OnceCell<PointsTo>,
     readers: OnceCell<liveness::Readers>,
-    summaries: RefCell<HashMap<Function, Result<Rc<Summary>, effects::Opaque>>>,
+    summaries: Summaries,
     most_steps: RefCell<HashMap<Function, Option<f64>>>,
 }
 

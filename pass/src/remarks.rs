@@ -9,6 +9,7 @@ use crate::llvm::{Diagnostic, Location, Severity};
 use crate::options::Options;
 use crate::select::{Outcome, Verdict};
 use kpn_network::Refusal;
+use std::collections::HashSet;
 
 /// What there is to say of a loop. The one-line remark is made of it, and `kpn explain` gets the
 /// parts through the optimisation record.
@@ -78,10 +79,20 @@ pub fn compose(verdict: &Verdict, options: &Options) -> Diagnostic {
         _ => {
             let (name, reason) = refusals::reason(outcome, at);
             let is_our_fault = matches!(outcome, Outcome::Refused(_, refused) if matches!(refused.refusal, Refusal::Rejected(_)));
-            let mut message =
-                Message { title: format!("not parallelised: {}", reason.title), ..reason };
+            let first = reason.title.clone();
+            let mut message = Message { title: format!("not parallelised: {first}"), ..reason };
             if let Some((help, hint)) = message.help.as_mut().zip(advice::hint(outcome, at)) {
                 *help += &format!(", or give the hint {{ {} }}", hint.keys().join(", "));
+            }
+            if options.all_obstacles {
+                let mut told = HashSet::from([first]);
+                for more in refusals::further(verdict)
+                    .into_iter()
+                    .filter(|it| told.insert(it.title.clone()))
+                {
+                    message.notes.push(format!("also, {}", more.title));
+                    message.labels.extend(more.labels);
+                }
             }
             (if is_our_fault { Severity::Warning } else { Severity::Missed }, name, message)
         }

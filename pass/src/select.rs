@@ -10,6 +10,7 @@ use crate::llvm::{Analyses, Block, Function, Location, Loop};
 use crate::options::Options;
 use crate::program::Program;
 use crate::program::cost::{self, Profile};
+use crate::program::effects::Opaque;
 use crate::sequences::Sequences;
 use kpn_network::{ExitKind, Network, Profit, Refused, TYPICAL_SIZE};
 use parts::Part;
@@ -55,6 +56,9 @@ pub struct Verdict {
     pub header: Option<Block>,
     pub at: Option<Location>,
     pub outcome: Outcome,
+    /// Under `--all-obstacles`: all that most iterations would drain for, and the outcome without.
+    pub overlooked: Vec<Opaque>,
+    pub beyond: Option<Outcome>,
 }
 
 pub struct Selection {
@@ -76,6 +80,7 @@ pub fn verdicts(
         profit: options.profit(),
         is_static: options.cores.is_some(),
         explains_sequences: options.dumps_sequences(),
+        lists_obstacles: options.all_obstacles,
         shapes: HashMap::new(),
         choices: HashMap::new(),
         gains: HashMap::new(),
@@ -135,6 +140,7 @@ struct Selector<'a> {
     profit: Profit,
     is_static: bool,
     explains_sequences: bool,
+    lists_obstacles: bool,
     shapes: HashMap<Function, Rc<(Analyses, Profile)>>,
     choices: HashMap<Part, Choice>,
     /// The nanoseconds that the best choices save in one call, or one entry to a loop.
@@ -187,7 +193,10 @@ impl Selector<'_> {
                 let is_given_up = is_covered
                     && matches!(outcome, Some(Outcome::Unliftable(Obstacle::OverBudget)));
                 let header = if let Part::Loop(of) = part { Some(of.header()) } else { None };
-                verdicts.extend(outcome.map(|outcome| Verdict { host, header, at, outcome }));
+                if let Some(outcome) = outcome {
+                    let (overlooked, beyond) = self.look_beyond(part, &outcome);
+                    verdicts.push(Verdict { host, header, at, outcome, overlooked, beyond });
+                }
                 if !looks_inside || is_given_up {
                     continue;
                 }

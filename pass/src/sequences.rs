@@ -116,7 +116,7 @@ impl Sequence {
             for touch in effects.flat_map(|effects| effects.touches) {
                 let targets = match touch.place {
                     Whereabouts::At { pointer, .. } => points_to.targets(pointer),
-                    Whereabouts::Somewhere(targets) => targets,
+                    Whereabouts::Somewhere(targets, _) => targets,
                 };
                 own[usize::from(touch.writes)].join(&targets, 0);
             }

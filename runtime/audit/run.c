@@ -90,6 +90,11 @@ kpn_word kpn1_audit_may_read(void) {
   return !is_running() || ++kpn1_audit_run.read_checks % READS_IN_A_ROW;
 }
 
+void kpn1_audit_trip(kpn_word trip, kpn_word most) {
+  if (trip > most)
+    kpn1_audit_end(END_FAILED);
+}
+
 void kpn1_audit_position(intptr_t position) {
   struct run *run = &kpn1_audit_run;
   if (!is_running())

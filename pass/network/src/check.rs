@@ -298,6 +298,9 @@ impl Checker<'_> {
                 });
                 require!(self, is_tested && task.may_fail, "nothing tests the address of {id}");
             }
+            let may_fail = task.may_fail && task.runs.contains(&id);
+            let bails_out = statement.bails_out || region.limited_loops().any(|(_, it)| it == id);
+            require!(self, !bails_out || may_fail, "{id} has no way to bail out");
             let Some(last) = last.filter(|&last| owner <= last) else { continue };
             let undoable = match statement.effect {
                 Effect::None | Effect::InputCheck => true,

@@ -24,7 +24,7 @@ pub enum Cause {
     Exit(ExitId),
     /// This cannot be undone, so it needs a task after the one that decides the exit.
     Commit(ExitId),
-    /// As `Exit` and `Commit`, for the test of an address.
+    /// As `Exit` and `Commit`, for one of [`Region::tests`].
     Test,
     CommitTested,
 }
@@ -69,7 +69,13 @@ impl Dependences {
             }
         }
         if region.tests().next().is_some() {
-            let held = held_back(region, memory, hazards, false);
+            let mut held = held_back(region, memory, hazards, false);
+            // The loop that replays a journal relies on the guard, which a failed test may have undone.
+            let bails_out = region.statements.values().any(|statement| statement.bails_out);
+            if bails_out || !region.early_reads.is_empty() {
+                let is_output = |&id: &StmtId| region.statements[id].effect == Effect::Output;
+                held.until_committed.extend(region.statements.keys().filter(is_output));
+            }
             for test in region.tests() {
                 all.add_failure(test, &held, Cause::Test, Cause::CommitTested);
             }

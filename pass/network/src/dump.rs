@@ -111,9 +111,15 @@ impl Display for Region {
                 if statement.effect != Effect::None {
                     write!(out, " {:?}", statement.effect)?;
                 }
+                if statement.bails_out {
+                    write!(out, " may bail out")?;
+                }
                 statement.accesses.iter().try_for_each(|access| write!(out, " {access}"))?;
                 writeln!(out)?;
             }
+        }
+        for (id, test) in self.limited_loops() {
+            writeln!(out, "{test} limits {id}")?;
         }
         self.exits
             .iter()
@@ -143,6 +149,11 @@ impl Display for Memory {
             writeln!(out, "isl ran out of steps")?;
         }
         self.entangled.iter().try_for_each(|(a, b)| writeln!(out, "{a} may overlap {b}"))?;
+        for (base, own) in self.inspection.iter().flat_map(|inspection| &inspection.footprints) {
+            write!(out, "{base} is inspected: {} at {}", own.length, own.start)?;
+            own.scratch.iter().try_for_each(|range| write!(out, ", {range} written first"))?;
+            writeln!(out)?;
+        }
         for claim in &self.claims {
             let users = list(claim.uses.iter().map(|used| used.statement));
             writeln!(out, "{} claims {} bytes for {users}", claim.statement, claim.reach.bytes)?;

@@ -23,7 +23,9 @@ use memory::isl::Solver;
 pub use check::check;
 pub use dependence::{Cause, Dependence, Dependences};
 pub use memory::isl::Steps;
-pub use memory::{Cell, CellId, Check, Claim, Memory, Rows, Snapshot, Span, Storage, Use};
+pub use memory::{
+    Cell, CellId, Check, Claim, Inspection, Memory, Rows, Snapshot, Span, Storage, Use,
+};
 pub use plan::{Bound, Channel, Counting, Estimate, ExitMode, Home, Payload, Plan, Task, TaskId};
 pub use poly::Poly;
 pub use refusal::Refusal;
@@ -53,6 +55,15 @@ pub struct Refused {
     pub refusal: Refusal,
 }
 
+impl Refused {
+    /// The refusal, and those that would take its place in turn if its cause were removed.
+    pub fn all_obstacles(&self) -> Vec<Refusal> {
+        let further = matches!(self.refusal, Refusal::Serial { .. })
+            .then(|| plan::obstacles(self.region.clone(), &self.memory));
+        [vec![self.refusal.clone()], further.unwrap_or_default()].concat()
+    }
+}
+
 /// With this estimate for four cores, a chain of tasks leaves nothing for tiles or claims to gain.
 const GOOD_SPEED_UP: f64 = 3.0;
 
@@ -69,29 +80,30 @@ pub fn derive_within(
     profit: Profit,
     steps: &mut Steps,
 ) -> Result<Network, Box<Refused>> {
-    let has_guesses =
-        |statement: &Statement| statement.accesses.iter().any(|it| it.declared.is_some());
-    let untouched = region.statements.values().any(has_guesses).then(|| region.clone());
-    let guarded = derive_checking(region, Checking::OnEntry, profit, steps);
-    let may_improve = match &guarded {
-        Ok(Network { memory, plan, .. }) => {
-            memory.wants_tests && plan.estimate.speed_up(4) < GOOD_SPEED_UP
-        }
+    let has_guesses = |it: &Access| it.declared.is_some() || it.pointee.is_some();
+    let can_test = region.statements.values().flat_map(|it| &it.accesses).any(has_guesses);
+    let can_inspect = memory::inspection::may_help(&region);
+    let untouched = (can_test || can_inspect).then(|| region.clone());
+    let mut best = derive_checking(region, Checking::OnEntry, profit, steps);
+    let wants_tests = match &best {
+        Ok(network) => network.memory.wants_tests,
         Err(refused) => refused.memory.wants_tests,
     };
-    let Some(region) = untouched.filter(|_| may_improve) else { return guarded };
-    match (guarded, derive_checking(region, Checking::AtEachAccess, profit, steps)) {
-        // Tests and saved state have their costs, so they must clearly win.
-        (Ok(guarded), Ok(tested))
-            if tested.plan.estimate.score() > 1.05 * guarded.plan.estimate.score() =>
-        {
-            Ok(tested)
-        }
-        (Ok(guarded), _) => Ok(guarded),
-        // The lifter has another way to try.
-        (Err(first), Err(_)) if matches!(first.refusal, Refusal::NotInvariant) => Err(first),
-        (Err(_), tested) => tested,
+    let attempts = [(Checking::AtEachAccess, wants_tests), (Checking::ByInspection, can_inspect)];
+    for (checking, _) in attempts.into_iter().filter(|&(_, may_help)| may_help) {
+        let is_good = best.as_ref().is_ok_and(|it| it.plan.estimate.speed_up(4) >= GOOD_SPEED_UP);
+        let Some(region) = untouched.clone().filter(|_| !is_good) else { break };
+        best = match (best, derive_checking(region, checking, profit, steps)) {
+            // Tests, saved state and inspections have their costs, so they must clearly win.
+            (Ok(old), Ok(new)) if new.plan.estimate.score() > 1.05 * old.plan.estimate.score() => {
+                Ok(new)
+            }
+            (Ok(old), _) => Ok(old),
+            (Err(old), Err(new)) if matches!(new.refusal, Refusal::NotInvariant(..)) => Err(old),
+            (Err(_), new) => new,
+        };
     }
+    best
 }
 
 fn derive_checking(
@@ -106,11 +118,14 @@ fn derive_checking(
     }
     let (for_tiles, for_claims) =
         (plan::tiles::is_possible(&region, &memory), memory.may_gain_by_claims(&region));
-    let untouched = (for_tiles || for_claims).then(|| (region.clone(), memory.clone()));
+    let for_trips = !region.is_sequence() && !plan::trips::unbounded_loops(&mut region).is_empty();
+    let untouched =
+        (for_tiles || for_claims || for_trips).then(|| (region.clone(), memory.clone()));
     let mut best = chain(region, memory, profit);
-    let alternatives: [(bool, Derivation); 2] = [
+    let alternatives: [(bool, Derivation); 3] = [
         (for_tiles, |region, memory, _, solver| plan::tiles::network(region, memory, solver)),
         (for_claims, claiming),
+        (for_trips, counting),
     ];
     for (_, alternative) in alternatives.into_iter().filter(|&(is_possible, _)| is_possible) {
         let estimate = best.as_ref().ok().map(|network| &network.plan.estimate);
@@ -161,4 +176,10 @@ fn claiming(
     memory.add_claims(&mut region, profit, solver).then_some(())?;
     let network = chain(region, memory, profit).ok()?;
     (network.plan.estimate.speed_up(2) >= LEAST_SPEED_UP).then_some(network)
+}
+
+/// A chain whose cuts cross loops of no known bound.
+fn counting(mut region: Region, memory: Memory, profit: Profit, _: &Solver) -> Option<Network> {
+    plan::trips::assume(&mut region);
+    chain(region, memory, profit).ok()
 }

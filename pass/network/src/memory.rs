@@ -3,7 +3,9 @@
 mod alias;
 pub(crate) mod bounds;
 mod claims;
+pub(crate) mod inspection;
 pub(crate) mod isl;
+mod pointees;
 mod private;
 mod promised;
 mod snapshot;
@@ -12,12 +14,14 @@ mod split;
 pub(crate) mod subscripts;
 
 use crate::{Access, BaseId, Interval, Lifetime, Poly, Profit, Refusal, Region, StmtId};
+use bounds::Checking;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use spans::span;
 use std::collections::{BTreeMap, BTreeSet};
 use subscripts::Footprint;
 
 pub use claims::Claim;
+pub use inspection::Inspection;
 pub use snapshot::Snapshot;
 pub(crate) use spans::{checks, copyable_span, joined_probes};
 
@@ -108,6 +112,11 @@ impl Cell {
         self.writers(region).next().is_some()
     }
 
+    /// For a cell that is written, and may overlap one that is assumed not to be.
+    fn overwrites(&self, region: &Region, fixed: &Cell) -> Refusal {
+        Refusal::NotInvariant(self.writers(region).next().expect("a written cell"), fixed.base)
+    }
+
     fn accesses(&self, region: &Region) -> Vec<Access> {
         let early = self.read_early.iter().map(|&index| &region.early_reads[index]);
         self.uses.iter().map(|u| u.access(region)).chain(early).cloned().collect()
@@ -123,6 +132,7 @@ pub struct Memory {
     pinned: BTreeSet<CellId>,
     pub snapshots: Vec<Snapshot>,
     pub claims: Vec<Claim>,
+    pub inspection: Option<Inspection>,
     /// What the dependences rest on.
     pub guard: BTreeSet<Check>,
     /// The cells' classes hold only for the units before this one, or all if it is negative.
@@ -137,11 +147,17 @@ impl Memory {
     pub(crate) fn analyse(
         &mut self,
         region: &mut Region,
-        checking: bounds::Checking,
+        checking: Checking,
         solver: &isl::Solver,
     ) -> Result<(), Refusal> {
+        let mut inspection =
+            (checking == Checking::ByInspection).then(|| inspection::assume(region));
+        match checking {
+            Checking::OnEntry => self.wants_tests = pointees::may_help(region),
+            _ => pointees::assume(region),
+        }
         let assumed = bounds::assume(region, checking);
-        self.wants_tests = assumed.wants_tests;
+        self.wants_tests |= assumed.wants_tests;
         self.cells = form_cells(region);
         alias::separate(region, self)?;
         self.guard.extend(assumed.guard);
@@ -150,6 +166,11 @@ impl Memory {
                 self.classify(region, solver, id)?;
             }
         }
+        if let Some(inspection) = &mut inspection {
+            inspection.require_valid(region, self)?;
+            inspection.privatise(region, self);
+        }
+        self.inspection = inspection;
         self.over_budget = solver.ran_out();
         Ok(())
     }
@@ -191,7 +212,7 @@ impl Memory {
         let cell = &mut self.cells[id];
         let lifetime = region.bases[cell.base].lifetime;
         if !cell.read_early.is_empty() {
-            return Err(Refusal::NotInvariant);
+            return Err(cell.overwrites(region, cell));
         }
         cell.storage = Storage::State;
         if entangled || lifetime == Lifetime::Varying {
@@ -232,6 +253,15 @@ impl Memory {
             if best.is_some() {
                 break;
             }
+        }
+        let with_margins;
+        if best.is_none()
+            && cell.movable
+            && let Some((footprints, assumed)) = readings.first()
+            && let Some((storage, margins)) = private::assume(region, solver, cell, footprints)
+        {
+            with_margins = [&assumed[..], &margins].concat();
+            best = Some((storage, &with_margins));
         }
         for (footprints, assumed) in readings.iter().rev() {
             let is_tied = |storage: &Storage| matches!(storage, Storage::InPlace { carried } if !carried.is_empty());

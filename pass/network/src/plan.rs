@@ -8,11 +8,12 @@ mod groups;
 mod homes;
 mod slices;
 pub(crate) mod tiles;
+pub(crate) mod trips;
 
 use crate::memory::{checks, joined_probes};
 use crate::{
-    CellId, Check, Dependences, Effect, ExitId, ExitKind, LoopId, Memory, Poly, Profit, Refusal,
-    Region, Span, StmtId, Tiling,
+    CellId, Check, Dependences, Effect, ExitId, ExitKind, LoopId, Memory, OUTER, Poly, Profit,
+    Refusal, Region, Span, StmtId, Tiling,
 };
 use ahead::Hazards;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
@@ -147,13 +148,7 @@ pub(crate) fn best(
     memory: &Memory,
     profit: Profit,
 ) -> Result<(Dependences, Plan), Refusal> {
-    let mut exits = SecondaryMap::new();
-    let unit_cost: f64 = region.statements.keys().map(|id| region.weight(id)).sum();
-    for (id, exit) in region.exits.iter() {
-        if exit.kind == ExitKind::Counted && unit_cost < SHORT_UNIT {
-            exits[id] = ExitMode::Limit;
-        }
-    }
+    let (mut exits, unit_cost) = (plain_exits(region), region.weight_of(OUTER));
     let (slicer, hazards) = (Slicer::new(region), Hazards::new(region));
     let dependences = Dependences::new(region, memory, &hazards, &exits);
     let mut best = search(region, memory, &slicer, &hazards, &dependences, &exits)
@@ -174,7 +169,27 @@ pub(crate) fn best(
     }
     let is_asked_for = |plan: &Plan| region.cuts.iter().any(|&at| plan.is_cut_at(region, at));
     best.filter(|(_, plan)| plan.pays(profit) || is_asked_for(plan))
-        .ok_or_else(|| explain::refusal(region, memory, &slicer, &dependences))
+        .ok_or_else(|| explain::refusal(region, memory, &slicer, &dependences.list))
+}
+
+/// All that keeps `region` from having a network, the weightiest first.
+pub(crate) fn obstacles(mut region: Region, memory: &Memory) -> Vec<Refusal> {
+    let (slicer, hazards) = (Slicer::new(&mut region), Hazards::new(&mut region));
+    let mut exits = plain_exits(&region);
+    speculate(&region, memory, &hazards, &mut exits, region.weight_of(OUTER));
+    let dependences = Dependences::new(&region, memory, &hazards, &exits);
+    explain::all(&region, memory, &slicer, dependences.list)
+}
+
+/// With no exit late.
+fn plain_exits(region: &Region) -> SecondaryMap<ExitId, ExitMode> {
+    let (mut exits, is_short) = (SecondaryMap::new(), region.weight_of(OUTER) < SHORT_UNIT);
+    for (id, exit) in region.exits.iter() {
+        if exit.kind == ExitKind::Counted && is_short {
+            exits[id] = ExitMode::Limit;
+        }
+    }
+    exits
 }
 
 /// Marks as late the exits that would otherwise pull real work into the first task.

@@ -10,9 +10,8 @@ pub enum Refusal {
     Unbounded(crate::StmtId),
     /// The tasks would spend on passing values what they gain.
     Communication,
-    /// A load that was moved in front of the loop may see the loop's writes. Lifting the region
-    /// again with fewer such loads can succeed.
-    NotInvariant,
+    /// This statement may overwrite what was loaded from that base in front of the loop.
+    NotInvariant(crate::StmtId, crate::BaseId),
     /// The checker found these faults in the plan, which is a bug in the planner.
     Rejected(Vec<String>),
 }

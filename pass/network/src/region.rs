@@ -1,6 +1,6 @@
 //! A loop nest as the lifter describes it. One iteration of the outermost loop is a *unit*.
 
-use crate::{Interval, Poly, SymbolId, Symbols};
+use crate::{Interval, Poly, SymbolId, SymbolKind, Symbols};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use std::collections::BTreeSet;
 
@@ -45,6 +45,21 @@ pub struct Region {
     pub early_reads: Vec<Access>,
     /// Hints ask for a new task from each of these positions on.
     pub cuts: Vec<u32>,
+    pub trip_limit: Option<TripLimit>,
+}
+
+/// A unit is assumed to begin at most `most` iterations of each of some inner loops.
+#[derive(Clone)]
+pub struct TripLimit {
+    /// It starts at [`Self::FIRST`], and grows with each run that fails.
+    pub most: SymbolId,
+    /// Each with a branch that repeats it. The owner of that counts.
+    pub loops: Vec<(LoopId, StmtId)>,
+}
+
+impl TripLimit {
+    pub const FIRST: i128 = 8;
+    pub const LAST: i128 = 1 << 19;
 }
 
 #[derive(Clone)]
@@ -172,9 +187,31 @@ pub struct Statement {
     pub accesses: Vec<Access>,
     pub effect: Effect,
     pub sets_errno: bool,
+    /// It is a call that gives up its task's batch where it comes to a cold path.
+    pub bails_out: bool,
     /// Its reads of constants, which matter only because they may fault.
     pub lookups: Vec<Access>,
     pub hazard: Hazard,
+    pub steady: Option<Steady>,
+    pub choice: Option<Choice>,
+}
+
+/// The statement touches the same bytes in every unit, and an inspector can follow it.
+#[derive(Clone)]
+pub struct Steady {
+    /// The operands that say which bytes.
+    pub addressing: Vec<StmtId>,
+    pub is_call: bool,
+    /// The bases that it seems to read before it writes them.
+    pub reads_first: Vec<BaseId>,
+}
+
+/// A load or a store has an access for each base that its address may be derived from.
+#[derive(Clone, Copy)]
+pub struct Choice {
+    pub operand: u32,
+    /// Tells which it is this time.
+    pub base: StmtId,
 }
 
 impl Statement {
@@ -191,8 +228,11 @@ impl Statement {
             accesses: Vec::new(),
             effect: Effect::None,
             sets_errno: false,
+            bails_out: false,
             lookups: Vec::new(),
             hazard: Hazard::None,
+            steady: None,
+            choice: None,
         }
     }
 
@@ -217,6 +257,8 @@ pub struct Access {
     pub range: Interval,
     /// A narrower range that the program's types suggest, and nothing proves.
     pub declared: Option<Interval>,
+    /// Where its pointer, which comes out of memory, is likely to lead.
+    pub pointee: Option<(BaseId, Interval)>,
     /// `range` is assumed: the task tests each address, and gives up its batch at one outside.
     pub tested: bool,
     /// It stays inside its object even in a unit that the program never comes to.
@@ -234,6 +276,30 @@ impl Access {
         self.extent.as_ref().is_some_and(|extent| !symbols.follows_data(&extent.offset))
     }
 
+    /// Whether it has a formula but for masks, which keep it in one row: `ring[channel][at & 255]`.
+    pub(crate) fn is_confined(&self, symbols: &Symbols) -> bool {
+        let Some(Extent { offset, size, .. }) = &self.extent else { return false };
+        let (mut column, mut row) = (size.clone(), Interval::ALL.high);
+        for (monomial, factor) in offset.terms().filter(|(monomial, _)| !monomial.is_empty()) {
+            let term = Poly::term(monomial.to_vec(), factor);
+            match *monomial {
+                _ if !symbols.follows_data(&term) => row = row.min(factor.abs()),
+                [mask]
+                    if factor > 0
+                        && matches!(
+                            symbols[mask].kind,
+                            SymbolKind::Wrapped { signed: false, .. }
+                        ) =>
+                {
+                    column = column + term
+                }
+                _ => return false,
+            }
+        }
+        self.has_formula(symbols)
+            || (row < Interval::ALL.high && symbols.range(&column).high <= row)
+    }
+
     /// Somewhere in `range`, and no more is known.
     pub fn new(base: BaseId, writes: bool, range: Interval) -> Self {
         let (declared, address, extent, operand, reach) = Default::default();
@@ -242,6 +308,7 @@ impl Access {
             writes,
             range,
             declared,
+            pointee: None,
             tested: false,
             inside: false,
             address,
@@ -274,6 +341,13 @@ pub struct Extent {
     pub assumed: Vec<Poly>,
     /// Some of what holds whenever they are touched.
     pub conditions: Vec<Condition>,
+}
+
+impl Extent {
+    pub(crate) fn at_most(offset: Poly, size: Poly) -> Self {
+        let (assumed, conditions) = Default::default();
+        Self { offset, size, exact: false, filled_by: None, assumed, conditions }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -339,7 +413,8 @@ pub enum ExitKind {
     Bounding,
     /// Leads to `abort`.
     Abort,
-    /// Taken only when an output call fails. Going on is what the program does when it succeeds.
+    /// Taken only when an output call fails or a signal has come. Going on is what the program does
+    /// otherwise.
     OutputFailure,
     Other,
 }
@@ -361,12 +436,35 @@ impl Region {
         self.symbols[self.loops[OUTER].counter].range.high == 0
     }
 
-    /// The statements that test an address.
+    /// The statements that check an assumption, and give up their batch if it fails.
     pub fn tests(&self) -> impl Iterator<Item = StmtId> + '_ {
-        self.statements.keys().filter(|&id| self.statements[id].accesses.iter().any(|it| it.tested))
+        self.statements.keys().filter(|&id| {
+            let statement = &self.statements[id];
+            statement.bails_out
+                || statement.accesses.iter().any(|it| it.tested)
+                || self.limited_loops().any(|(_, test)| test == id)
+        })
     }
 
-    pub(crate) fn written_bases(&self) -> BTreeSet<BaseId> {
+    pub fn limited_loops(&self) -> impl Iterator<Item = (LoopId, StmtId)> + '_ {
+        self.trip_limit.iter().flat_map(|limit| limit.loops.iter().copied())
+    }
+
+    /// Whether an exit may come after some of `statements` in a unit, and before others.
+    pub(crate) fn may_be_left_between(&self, statements: &[StmtId]) -> bool {
+        let interrupts = |exit: StmtId| {
+            statements.iter().any(|&own| self.may_precede(own, exit))
+                && statements.iter().any(|&own| self.may_precede(exit, own))
+        };
+        // An exit from an inner loop is seen only after that loop.
+        let is_broken_off = |&own: &StmtId| {
+            self.enclosing(self.loop_of(own)).any(|id| id != OUTER && self.loops[id].leaves)
+        };
+        self.exits.values().any(|exit| interrupts(exit.branch))
+            || statements.iter().any(is_broken_off)
+    }
+
+    pub fn written_bases(&self) -> BTreeSet<BaseId> {
         let accesses = self.statements.values().flat_map(|statement| &statement.accesses);
         accesses.filter(|it| it.writes).map(|it| it.base).collect()
     }

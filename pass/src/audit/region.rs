@@ -10,6 +10,11 @@ use crate::llvm::{Block, Builder, Location, Module, Value};
 use crate::options::Options;
 use kpn_network::{Check, ExitMode, Form, Network};
 
+/// `END_FAILED`
+const FAILED: i64 = 4;
+/// The guard sizes buffers as after so many failed runs.
+const FAILURES: i64 = 2;
+
 /// Returns what stands for the loop's `kpn_site`: no fuel, so that every entry is audited.
 pub fn complete(
     lifted: &Lifted,
@@ -46,8 +51,8 @@ pub fn complete(
             access.report(&beginning, claims.add_early_read(&source_of(load, host)) as i64, None);
         }
     }
-    let mut guard = Guard::new(&builder, lifted, &network.region.symbols);
-    network.plan.guard.iter().for_each(|check| guard.check(check));
+    let mut guard = Guard::of(&builder, lifted, network, builder.word(FAILURES));
+    let most_trips = network.region.trip_limit.as_ref().map(|limit| guard.word(&limit.most.into()));
     let fields = describe(&builder, &mut guard, lifted, network, &mut claims, &mut others, line);
     builder.store(abi::table(&builder, &fields), plan);
     builder.branch(guard.failed, declined.block(), running);
@@ -55,6 +60,8 @@ pub fn complete(
     // The run has to end before anything else happens at an exit.
     outside.into_iter().for_each(|instruction| others.instruction(instruction));
     add_ends(lifted, network);
+    end_on_cold_paths(lifted);
+    most_trips.inspect(|&most| end_after_trips(lifted, network, most));
     add_units(lifted);
     if network.region.tests().next().is_some() {
         rereading::at_each_use(lifted, &in_front);
@@ -153,6 +160,26 @@ fn add_ends(lifted: &Lifted, network: &Network) {
         check.erase();
     }
     marker::find(lifted.function, marker::ABORT).into_iter().for_each(Value::erase);
+}
+
+/// In the callees themselves, which run as part of a run only where a task would bail out.
+fn end_on_cold_paths(lifted: &Lifted) {
+    for start in lifted.cold_paths.iter().flat_map(|(_, starts)| starts) {
+        let builder = Builder::before(start.first_after_phis());
+        hook(&builder, "end", &[builder.word(FAILED)]);
+    }
+}
+
+fn end_after_trips(lifted: &Lifted, Network { region, .. }: &Network, most: Value) {
+    let unit = Builder::before(lifted.header().terminator());
+    for (of, _) in region.limited_loops() {
+        let (header, _) =
+            region.blocks.iter().find(|(_, block)| block.within == of).expect("a header");
+        let trips = unit.variable_holding(unit.word(0));
+        let builder = Builder::before(lifted.blocks[header].first_after_phis());
+        builder.store(builder.add(builder.read(trips), builder.word(1)), trips);
+        hook(&builder, "trip", &[builder.read(trips), most]);
+    }
 }
 
 /// When a run is over, the host's loop goes on if it can, and otherwise this one does.

@@ -3,7 +3,7 @@
 //! It lifts them for itself, because the selection passes over what is too light to transform.
 
 use crate::edit::GENERATED;
-use crate::lift::{self, Allowance, Hope, Lifted, Obstacle};
+use crate::lift::{self, Allowance, Lifted, Obstacle};
 use crate::llvm::{Analyses, Block, Diagnostic, Function, Location, Module, Place, Severity};
 use crate::program::{Program, flow};
 use crate::sequences::{Nests, Sequences};
@@ -58,9 +58,8 @@ impl Survey<'_> {
             let (blocks, at, found): (Vec<Block>, _, _) = match (sequence, analyses.loop_at(block))
             {
                 (Some(sequence), _) if sequence.is_connected(program, &analyses) => {
-                    let lift = |hope, allowance: &mut _| {
-                        lift::lift_sequence(program, sequence, hope, allowance)
-                    };
+                    let lift =
+                        |allowance: &mut _| lift::lift_sequence(program, sequence, allowance);
                     (
                         sequence.blocks().into_iter().collect(),
                         sequence.at,
@@ -68,9 +67,7 @@ impl Survey<'_> {
                     )
                 }
                 (_, Some(of)) => {
-                    let lift = |hope, allowance: &mut _| {
-                        lift::lift(program, &analyses, of, hope, allowance)
-                    };
+                    let lift = |allowance: &mut _| lift::lift(program, &analyses, of, allowance);
                     (of.blocks(), of.location(), self.analyse(of.location(), lift))
                 }
                 _ => continue,
@@ -98,31 +95,23 @@ impl Survey<'_> {
     fn analyse(
         &mut self,
         at: Option<Location>,
-        lift: impl Fn(Hope, &mut Allowance) -> Result<(Lifted, Region), Obstacle>,
+        lift: impl Fn(&mut Allowance) -> Result<(Lifted, Region), Obstacle>,
     ) -> Result<Dataflow, Option<&'static str>> {
         if self.lifted > MOST_LIFTED || self.steps > MOST_STEPS {
             return Err(Some("the budget for this file is spent"));
         }
-        for hope in [Hope::Guarded, Hope::None] {
-            let mut allowance = Allowance::new(usize::MAX);
-            let lifted = lift(hope, &mut allowance);
-            self.lifted += allowance.used;
-            let (lifted, mut region) = match lifted {
-                Ok(found) => found,
-                Err(Obstacle::VainHope) => continue,
-                Err(_) => break,
-            };
-            let too_large = Some("this has too many accesses to memory");
-            if !dataflow::is_small_enough(&region) {
-                return Err(too_large);
-            }
-            if let Some(memory) = Memory::of(&mut region) {
-                let found = super::of(&lifted, region, &memory, at).ok_or(too_large)?;
-                self.steps += found.steps;
-                return Ok(found);
-            }
+        let mut allowance = Allowance::new(usize::MAX);
+        let lifted = lift(&mut allowance);
+        self.lifted += allowance.used;
+        let (lifted, mut region) = lifted.map_err(|_| None)?;
+        let too_large = Some("this has too many accesses to memory");
+        if !dataflow::is_small_enough(&region) {
+            return Err(too_large);
         }
-        Err(None)
+        let memory = Memory::of(&mut region).ok_or(None)?;
+        let found = super::of(&lifted, region, &memory, at).ok_or(too_large)?;
+        self.steps += found.steps;
+        Ok(found)
     }
 }
 

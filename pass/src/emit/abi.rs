@@ -88,6 +88,23 @@ pub mod rows {
     pub const COUNT: usize = 1;
 }
 
+pub mod footprint {
+    pub const WORDS: usize = 16;
+    pub const LOW: usize = 4;
+    pub const HIGH: usize = 5;
+}
+
+pub mod inspection {
+    pub const WORDS: usize = 6;
+    pub const FOOTPRINTS: usize = 4;
+    pub const STEPS: usize = 5;
+}
+
+pub mod visit {
+    pub const FILLS: i64 = 1;
+    pub const LOADS: i64 = 2;
+}
+
 pub const MOST_STAMP_WORDS: usize = 8;
 
 /// `INTPTR_MAX`.

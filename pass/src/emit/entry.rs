@@ -2,6 +2,7 @@
 //! where it stopped. The function's own loop stays only where it has iterations left to run.
 
 use super::abi::{self, field};
+use super::bail_outs::HotCopies;
 use super::buffers::{self, Buffer, Contents};
 use super::comparison::Comparison;
 use super::frame::Frame;
@@ -44,8 +45,10 @@ pub fn complete(
 
     let builder = Builder::at_end(function.add_block());
     early.redirect(resuming, builder.block());
-    let mut guard = Guard::new(&builder, lifted, &network.region.symbols);
-    plan.guard.iter().for_each(|check| guard.check(check));
+    let gate = builder.at(exchange, Boundary::GATE);
+    let failures = builder.load(module.word(), field(&builder, gate, abi::gate::FAILURES));
+    let mut guard = Guard::of(&builder, lifted, network, failures);
+    let most_trips = network.region.trip_limit.as_ref().map(|limit| guard.word(&limit.most.into()));
     let buffers = buffers::describe(&builder, &mut guard, lifted, network, |phi| {
         phi.incoming_from(resuming).expect("a carried value")
     });
@@ -84,7 +87,6 @@ pub fn complete(
     let (streams, stream_count, stream_of) =
         describe_streams(&builder, lifted, network, streams, logs_input);
     let mut frame = Frame::new(module);
-    let gate = builder.at(exchange, Boundary::GATE);
     let shared = Shared {
         lifted,
         network,
@@ -93,8 +95,10 @@ pub fn complete(
         stream_of,
         logs_input,
         fixed,
-        failures: builder.load(module.word(), field(&builder, gate, abi::gate::FAILURES)),
+        failures,
+        most_trips,
         comparison,
+        hot_copies: HotCopies::new(lifted),
     };
     let (mut functions, mut tasks) = (vec![function], Vec::new());
     for (id, data) in plan.tasks.iter() {

@@ -1,9 +1,9 @@
 //! Computes polynomials and checks at a region's entry. Any overflow fails the guard.
 
-use super::abi;
+use super::{abi, inspection};
 use crate::lift::Lifted;
 use crate::llvm::{Builder, Opcode, Predicate::*, Value};
-use kpn_network::{Check, Poly, Rows, Span, SymbolId, SymbolKind, Symbols};
+use kpn_network::{Check, Network, Poly, Rows, Span, SymbolId, SymbolKind, Symbols, TripLimit};
 use std::collections::HashMap;
 
 /// Emits straight-line code, so that every result can be used again.
@@ -24,6 +24,36 @@ impl<'a> Guard<'a> {
             known: HashMap::new(),
             failed: builder.module.int(1).zero(),
         }
+    }
+
+    /// Checks all that `network` assumes at its entry. So many runs of that entry have failed.
+    pub fn of(
+        builder: &'a Builder,
+        lifted: &'a Lifted,
+        network: &'a Network,
+        failures: Value,
+    ) -> Self {
+        let mut guard = Self::new(builder, lifted, &network.region.symbols);
+        if let Some(limit) = &network.region.trip_limit {
+            let wide = builder.module.int(64);
+            let most_steps = wide.constant((TripLimit::LAST / TripLimit::FIRST).ilog(4).into());
+            let steps =
+                builder.intrinsic("llvm.umin", &[builder.cast(failures, wide, false), most_steps]);
+            let first = wide.constant(TripLimit::FIRST as i64);
+            guard.learn(
+                limit.most,
+                builder.binary(Opcode::LLVMShl, first, builder.add(steps, steps)),
+            );
+        }
+        if let Some(plan) = &network.memory.inspection {
+            inspection::run(builder, &mut guard, lifted, plan);
+        }
+        network.plan.guard.iter().for_each(|check| guard.check(check));
+        guard
+    }
+
+    pub(super) fn learn(&mut self, symbol: SymbolId, value: Value) {
+        self.known.insert(symbol.into(), value);
     }
 
     /// Takes these values for symbols, and does not compute them.

@@ -6,9 +6,11 @@
 mod calls;
 mod giving_up;
 mod memory;
+mod ranges;
 mod tiles;
 
 use super::abi::{self, field};
+use super::bail_outs::HotCopies;
 use super::buffers::{Buffer, Contents};
 use super::comparison::Comparison;
 use super::errno::Stamps;
@@ -22,6 +24,8 @@ use kpn_network::{
 };
 use std::collections::HashMap;
 use tiles::Tile;
+
+pub(super) use giving_up::would_trap;
 
 /// What all tasks of a region are emitted from. The values are the region function's.
 pub struct Shared<'a> {
@@ -38,7 +42,10 @@ pub struct Shared<'a> {
     pub fixed: Vec<(SymbolId, Value)>,
     /// The runs of this entry to the loop that have failed.
     pub failures: Value,
+    /// The value of the region's trip limit.
+    pub most_trips: Option<Value>,
     pub comparison: Option<&'a Comparison<'a>>,
+    pub hot_copies: HotCopies,
 }
 
 struct Emitter<'a> {
@@ -68,6 +75,8 @@ struct Emitter<'a> {
     tile: Option<Tile<'a>>,
     /// A variable: how many more trips the counted loops may make.
     trips: Option<Value>,
+    /// Variables: the iterations in this unit of each loop whose limit the task tests.
+    limited: Vec<(LoopId, Value)>,
     /// Takes the outcome in its phi, and returns.
     finish: Block,
 }
@@ -141,9 +150,11 @@ pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> [Function; 2] {
         snapshots: HashMap::new(),
         stamps: Stamps::new(shared.network),
         trips: None,
+        limited: Vec::new(),
         finish: body.add_block(),
     };
     emitter.run();
+    ranges::lower(body);
     [fire, body]
 }
 
@@ -200,6 +211,7 @@ impl Emitter<'_> {
                         .store(self.builder.add(self.builder.read(count), word.constant(1)), count);
                 }
                 self.count_trip(within);
+                self.limit_trips(within);
             }
             block.instructions().into_iter().for_each(|instruction| self.instruction(instruction));
         }

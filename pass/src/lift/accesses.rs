@@ -6,6 +6,7 @@ use super::bases::Bases;
 use super::control::Control;
 use super::declared::{self, Members};
 use super::evaluate::Evaluator;
+use super::pointees::Pointees;
 use crate::llvm::{Analyses, Loop, Module, Opcode, Value};
 use crate::program::effects::{Touch, Whereabouts};
 use crate::program::libc::{self, Bytes};
@@ -23,6 +24,7 @@ pub(super) struct Accesses<'a> {
     of: Loop,
     control: &'a Control,
     members: Members,
+    pointees: Pointees<'a>,
     evaluator: Evaluator<'a>,
     pub bases: Bases<'a>,
     pub affine: Affine<'a>,
@@ -63,6 +65,7 @@ impl<'a> Accesses<'a> {
             of,
             control,
             members,
+            pointees: Pointees::new(analyses, of),
             evaluator,
             bases,
             affine,
@@ -75,7 +78,7 @@ impl<'a> Accesses<'a> {
             Whereabouts::At { pointer, operand, start, bytes } => {
                 (*pointer, *operand, *start, bytes)
             }
-            Whereabouts::Somewhere(targets) => {
+            Whereabouts::Somewhere(targets, _) => {
                 let access =
                     Access::new(self.bases.somewhere(targets), touch.writes, Interval::ALL);
                 return Described { accesses: vec![access], lookups: Vec::new() };
@@ -131,6 +134,10 @@ impl<'a> Accesses<'a> {
                 let guess =
                     guesses.iter().find(|guess| guess.0 == root).map(|guess| guess.1.plus(length));
                 access.declared = self.declared(instruction, place, access.range, guess);
+                let pointee = self.pointees.of(root, &self.bases, &self.members);
+                access.pointee = (pointee
+                    .filter(|_| access.address.is_some() && instruction.is_access()))
+                .map(|(root, bytes)| (self.bases.base(root), bytes));
             }
             if is_constant { &mut described.lookups } else { &mut described.accesses }.push(access);
         }
@@ -232,8 +239,17 @@ impl<'a> Accesses<'a> {
         let has_formula = access.extent.as_ref().is_some_and(|extent| {
             !symbols.closure(extent.offset.symbols()).into_iter().any(is_data)
         });
+        // isl does not see that `i * 5 & 255` comes to every element.
+        let may_permute = access.writes
+            && access.extent.as_ref().is_some_and(|extent| {
+                let mut all = symbols.closure(extent.offset.symbols()).into_iter();
+                all.any(|it| {
+                    matches!(symbols[it].kind, SymbolKind::Wrapped { .. })
+                        && symbols[it].scope > Some(kpn_network::OUTER)
+                })
+            });
         let (&Bytes::Fixed(width), true) = (place.bytes, instruction.is_access()) else { return };
-        if has_formula || (!access.writes && access.range.len().is_some()) {
+        if (has_formula && !may_permute) || (!access.writes && access.range.len().is_some()) {
             return;
         }
         let (region, width) = (self.of, i128::from(width));
@@ -260,8 +276,9 @@ impl<'a> Accesses<'a> {
             conditions: &[],
             ..place
         };
-        if let Some(extent) = self.extent(whole, Trust::Path) {
-            let is_filled = offsets.windows(2).all(|pair| pair[1] - pair[0] <= width);
+        let is_filled = offsets.windows(2).all(|pair| pair[1] - pair[0] <= width);
+        if let Some(extent) = self.extent(whole, Trust::Path).filter(|_| is_filled || !has_formula)
+        {
             access.range = narrower(access.range, self.span(&extent));
             access.extent =
                 Some(Extent { filled_by: is_filled.then(|| self.affine.loops[&of].0), ..extent });

@@ -1,8 +1,8 @@
 //! Gives a variable-length array whose length never changes one place in front of the loop, after
 //! which it is a scoped variable like any other.
 
-use super::{Hope, Obstacle, marker, region_loop};
-use crate::llvm::{Analyses, Builder, Function, Loop, Opcode, Value};
+use super::{Obstacle, marker, region_loop};
+use crate::llvm::{Analyses, Builder, Function, Loop, Opcode, Predicate, Value};
 
 /// The array is made even where the loop would not have come to it, so it must be modest.
 const MOST_BYTES: u64 = 1 << 20;
@@ -34,7 +34,7 @@ pub(super) fn is_released(analyses: &Analyses, array: Value) -> bool {
     of.instructions().filter(|save| save.calls("llvm.stacksave.p0")).any(is_open)
 }
 
-pub(super) fn hoist(function: Function, hope: Hope) -> Result<(), Obstacle> {
+pub(super) fn hoist(function: Function) -> Result<(), Obstacle> {
     let (analyses, of) = region_loop(function)?;
     let arrays: Vec<Value> = function
         .blocks()
@@ -46,20 +46,20 @@ pub(super) fn hoist(function: Function, hope: Hope) -> Result<(), Obstacle> {
     let front = function.entry().terminator();
     for array in arrays {
         let length = array.operand(0);
-        if hope == Hope::None || !is_released(&analyses, array) || !move_to_front(of, length, front)
-        {
-            return Err(if hope == Hope::None {
-                Obstacle::of_the_stack(array)
-            } else {
-                Obstacle::VainHope
-            });
+        if !is_released(&analyses, array) || !is_fixed(length, &|it| !of.defines(it)) {
+            return Err(Obstacle::of_the_stack(array));
         }
+        move_to_front(of, length, front);
         let most =
             MOST_BYTES / function.module().size_of(array.held_type().expect("an alloca")).max(1);
         let builder = Builder::before(front);
         let limited = builder
             .intrinsic("llvm.umin", &[builder.freeze(length), length.ty().constant(most as i64)]);
-        marker::call(&Builder::before(array), marker::EXPECT, &[length, limited]);
+        marker::call(
+            &builder,
+            marker::EXPECT,
+            &[builder.compare(Predicate::LLVMIntEQ, length, limited)],
+        );
         array.move_before(front);
         array.set_operand(0, limited);
     }
@@ -72,16 +72,35 @@ pub(super) fn hoist(function: Function, hope: Hope) -> Result<(), Obstacle> {
     Ok(())
 }
 
-fn move_to_front(of: Loop, value: Value, front: Value) -> bool {
-    if !of.defines(value) {
-        return true;
-    }
-    let is_movable =
-        value.is_speculatable() && !value.has_side_effects() && !value.is(Opcode::LLVMPHI);
-    let moves =
-        is_movable && value.operands().into_iter().all(|operand| move_to_front(of, operand, front));
-    if moves {
+/// Whether [`hoist`] can deal with the arrays of `callee` once `call` is inlined into a region.
+pub(super) fn can_hoist(of: Loop, call: Value, callee: Function) -> bool {
+    let analyses = std::cell::LazyCell::new(|| Analyses::of(callee));
+    let is_given = |value: Value| match value.as_parameter() {
+        Some((_, index)) => is_fixed(call.operand(index), &|it| !of.defines(it)),
+        None => value.is_constant(),
+    };
+    callee.instructions().filter(|it| it.is(Opcode::LLVMAlloca)).all(|array| {
+        let home = array.block().expect("an instruction");
+        (home == callee.entry() && array.operand(0).is_constant())
+            || (of.defines(call)
+                && is_fixed(array.operand(0), &is_given)
+                && (analyses.loop_for(home).is_none() || is_released(&analyses, array)))
+    })
+}
+
+/// Whether it can be computed anywhere from values that are given.
+fn is_fixed(value: Value, is_given: &dyn Fn(Value) -> bool) -> bool {
+    is_given(value)
+        || (value.is_instruction()
+            && value.is_speculatable()
+            && !value.has_side_effects()
+            && !value.is(Opcode::LLVMPHI)
+            && value.operands().into_iter().all(|operand| is_fixed(operand, is_given)))
+}
+
+fn move_to_front(of: Loop, value: Value, front: Value) {
+    if of.defines(value) {
+        value.operands().into_iter().for_each(|operand| move_to_front(of, operand, front));
         value.move_before(front);
     }
-    moves
 }

@@ -102,6 +102,10 @@ impl<'a> Bases<'a> {
         }
     }
 
+    pub fn is_scoped(&self, base: BaseId) -> bool {
+        self.lifetime(self.list[base].0) == Lifetime::Scoped
+    }
+
     pub fn targets(&self) -> PrimaryMap<BaseId, Targets> {
         let known = |reach: &Reach| {
             if reach.is_known() { reach.targets.clone() } else { Targets::unknown() }
@@ -143,7 +147,9 @@ impl<'a> Bases<'a> {
             .collect();
         let called: Vec<Function> =
             afterwards.iter().filter_map(|&call| known_callee(call)).collect();
-        let calls_unknown = afterwards.iter().any(|call| call.is_call() && call.callee().is_none());
+        // A cold path in a callee is in no summary, and the sequential loop may yet take it.
+        let calls_unknown = afterwards.iter().any(|call| call.is_call() && call.callee().is_none())
+            || region.statements.values().any(|statement| statement.bails_out);
         let is_opaque = |call: &&Value| call.is_call() && libc::lookup(**call).is_none();
         let arguments = afterwards.iter().filter(is_opaque).map(|call| call.arguments());
         let passed: Option<Vec<Reach>> = arguments.reduce(|a, b| [a, b].concat()).map(|all| {
@@ -248,9 +254,9 @@ impl<'a> Bases<'a> {
         }))
     }
 
-    /// Whether every way back to a sequence makes the object anew, or there is none.
+    /// Whether every way back to the region makes the object anew, or there is none.
     fn is_used_once(&self, object: Value) -> bool {
-        let Boundary { host, header, exits, is_sequence, .. } = self.boundary;
+        let Boundary { host, header, exits, .. } = self.boundary;
         let is_new = object.is(Opcode::LLVMAlloca) || is_allocation(object);
         let runs_once = self.program.main() == Some(*host) && host.value().users().is_empty();
         let made_in = object.block().filter(|block| is_new && block.function() == *host);
@@ -262,7 +268,7 @@ impl<'a> Bases<'a> {
             flow::reachable(exits.iter().map(|(_, to, _)| *to), ways).contains(header)
                 || host.instructions().filter_map(Value::callee).any(jumps_back)
         };
-        *is_sequence && (made_in.is_some() || runs_once) && !comes_back()
+        (made_in.is_some() || runs_once) && !comes_back()
     }
 
     fn name(&self, pointer: Value, reach: &Reach) -> Option<String> {

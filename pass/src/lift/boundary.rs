@@ -129,7 +129,7 @@ pub(super) fn find(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
     for &input in inputs.iter().filter(|input| {
         input.users().into_iter().any(|user| user.is_lifetime_marker() && of.defines(user))
     }) {
-        match Scoped::find(of, (start != first_statement(of)).then_some(start_block), input) {
+        match Scoped::find(of, (start != first_statement(of)).then_some(start), input) {
             Some(variable) => scoped.push(variable),
             None => straddling.push(input),
         }

@@ -4,13 +4,13 @@ mod branches;
 
 use super::affine::{Affine, Context, Trust};
 use super::{Obstacle, exits};
-use crate::llvm::{Analyses, Block, Loop};
+use crate::llvm::{Analyses, Block, Loop, Opcode};
 use crate::program::flow;
 use cranelift_entity::EntityRef;
 use kpn_network::{Condition, Interval, LoopId, Poly};
 use petgraph::algo::dominators;
 use petgraph::graph::DiGraph;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub(super) struct Control {
     /// In program order.
@@ -46,18 +46,7 @@ impl Control {
         {
             return Err(Obstacle::Unstructured);
         }
-        let joins = joins(of, &blocks, |to| of.contains(to));
-        let mut deciders: HashMap<Block, Vec<Block>> = HashMap::new();
-        for &from in &blocks {
-            for to in
-                from.successors().into_iter().filter(|&to| of.contains(to) && to != of.header())
-            {
-                let undecided = std::iter::successors(Some(to), |block| joins.get(block).copied());
-                for block in undecided.take_while(|block| Some(block) != joins.get(&from)) {
-                    deciders.entry(block).or_default().push(from);
-                }
-            }
-        }
+        let (joins, deciders) = dependence(&blocks);
         let mut control =
             Self { blocks, loops: Vec::new(), joins, deciders, conditions: HashMap::new() };
         control.add_loops_and_conditions(analyses, of, affine)?;
@@ -94,7 +83,9 @@ impl Control {
                     affine.facts.entry(within).or_default().extend(condition.facts(range));
                 }
                 self.loops.push(add_loop(analyses, of, within, affine)?);
-                joins_in.insert(within, joins(within, &self.blocks, stays));
+                let inside: Vec<Block> =
+                    self.blocks.iter().copied().filter(|&it| within.contains(it)).collect();
+                joins_in.insert(within, joins(&inside, stays));
             } else {
                 let is_sure =
                     std::iter::successors(Some(above), |at| joins_in[&within].get(at).copied())
@@ -199,18 +190,37 @@ fn add_loop(
     Ok(LoopFacts { of, preheader, exact, leaves: !leaving.is_empty() })
 }
 
-/// The immediate post-dominators within one iteration of `scope`, over the edges to blocks that `counts`.
-fn joins(scope: Loop, blocks: &[Block], counts: impl Fn(Block) -> bool) -> HashMap<Block, Block> {
+/// For a unit or a call that starts at the first of `blocks`: where the paths from each block meet
+/// again, and the blocks whose branches decide whether it runs. Edges to other blocks are left aside.
+pub(super) fn dependence(blocks: &[Block]) -> (HashMap<Block, Block>, HashMap<Block, Vec<Block>>) {
+    let inside: HashSet<Block> = blocks.iter().copied().collect();
+    let joins = joins(blocks, |to| inside.contains(&to));
+    let mut deciders: HashMap<Block, Vec<Block>> = HashMap::new();
+    for &from in blocks {
+        for to in from.successors().into_iter().filter(|to| inside.contains(to) && *to != blocks[0])
+        {
+            let undecided = std::iter::successors(Some(to), |block| joins.get(block).copied());
+            for block in undecided.take_while(|block| Some(block) != joins.get(&from)) {
+                deciders.entry(block).or_default().push(from);
+            }
+        }
+    }
+    (joins, deciders)
+}
+
+/// The immediate post-dominators within one pass through `inside`, over the edges to blocks that `counts`.
+fn joins(inside: &[Block], counts: impl Fn(Block) -> bool) -> HashMap<Block, Block> {
     let mut reversed = DiGraph::<Option<Block>, ()>::new();
     let end = reversed.add_node(None);
-    let inside: Vec<Block> =
-        blocks.iter().copied().filter(|&block| scope.contains(block)).collect();
     let nodes: HashMap<Block, _> =
         inside.iter().map(|&block| (block, reversed.add_node(Some(block)))).collect();
-    for &from in &inside {
+    for &from in inside {
+        if from.terminator().is(Opcode::LLVMRet) {
+            reversed.add_edge(end, nodes[&from], ());
+        }
         for to in from.successors().into_iter().filter(|&to| counts(to)) {
             reversed.add_edge(
-                nodes.get(&to).copied().filter(|_| to != scope.header()).unwrap_or(end),
+                nodes.get(&to).copied().filter(|_| to != inside[0]).unwrap_or(end),
                 nodes[&from],
                 (),
             );
@@ -218,7 +228,7 @@ fn joins(scope: Loop, blocks: &[Block], counts: impl Fn(Block) -> bool) -> HashM
     }
     let tree = dominators::simple_fast(&reversed, end);
     inside
-        .into_iter()
-        .filter_map(|block| Some((block, reversed[tree.immediate_dominator(nodes[&block])?]?)))
+        .iter()
+        .filter_map(|&block| Some((block, reversed[tree.immediate_dominator(nodes[&block])?]?)))
         .collect()
 }

@@ -6,7 +6,7 @@
 //! `s->line + 8` reaches the IR as a plain byte offset. The structure's members are then recovered
 //! from the alias tags of accesses to its other fields, which `-fno-strict-aliasing` leaves out.
 use crate::llvm::{Analyses, Loop, Module, Opcode, Value};
-use crate::program::pointers::{Subscripted, step, step_within, trace_by};
+use crate::program::pointers::{Subscripted, constant_part, step_within, trace_by};
 use kpn_network::Interval;
 use std::collections::{HashMap, HashSet};
 
@@ -78,6 +78,11 @@ impl Members {
         Self(arrays)
     }
 
+    /// The member of `root` that has all of `offsets`, if its end is known.
+    pub fn around(&self, root: Value, offsets: Interval) -> Option<Interval> {
+        self.0.get(&root)?.iter().copied().find(|it| it.contains(offsets) && it.len().is_some())
+    }
+
     /// The bytes from `root` that `access` is likely to stay within. `range` is what is known already.
     pub fn bound(
         &self,
@@ -128,16 +133,4 @@ impl Members {
             _ => None,
         }
     }
-}
-
-/// Takes constant steps off a pointer.
-fn constant_part(module: Module, mut pointer: Value) -> (Value, i128) {
-    let mut offset = 0;
-    while pointer.is(Opcode::LLVMGetElementPtr)
-        && pointer.operands()[1..].iter().all(|index| index.as_int().is_some())
-    {
-        offset += step(module, pointer, &|_| Interval::ALL).low;
-        pointer = pointer.operand(0);
-    }
-    (pointer, offset)
 }

@@ -4,10 +4,10 @@
 //! An exit from an inner loop first leaves only that loop, for a *hub* that tests which
 //! way was taken. Blocks on that way are tagged, so that the analysis can disregard them.
 
-use super::{Obstacle, marker, region_loop};
+use super::{Obstacle, marker, polls, region_loop};
 use crate::llvm::{Block, Builder, Function, Loop, Opcode, Predicate, Value};
 use crate::program::libc::{self, Returns};
-use crate::program::{flow, liveness};
+use crate::program::{Program, flow, liveness};
 use kpn_network::{Effect, ExitKind};
 
 const KIND: &str = "kpn.exit";
@@ -23,7 +23,7 @@ pub(super) fn is_leaving(block: Block) -> bool {
     block.terminator().tag(LEAVES).is_some()
 }
 
-pub(super) fn normalise(function: Function) -> Result<(), Obstacle> {
+pub(super) fn normalise(program: &Program, function: Function) -> Result<(), Obstacle> {
     let (analyses, of) = region_loop(function)?;
     if of.exits().iter().any(|(from, _)| {
         from.terminator().is(Opcode::LLVMSwitch) && analyses.loop_for(*from) == Some(of)
@@ -32,11 +32,16 @@ pub(super) fn normalise(function: Function) -> Result<(), Obstacle> {
     }
     let (analyses, of) = region_loop(function)?;
     let exits = of.exits();
+    let polls = polls::find(program, of);
+    let is_polled = |from: Block| {
+        let test = from.terminator().condition();
+        test.is_some_and(|test| test.operands().iter().any(|it| polls.contains(it)))
+    };
     let needs_hubs = exits.iter().any(|&(from, _)| analyses.loop_for(from) != Some(of));
     for (from, to) in exits {
         let kind = match () {
             () if only_aborts(to) => ExitKind::Abort,
-            () if follows_failed_output(from, to) => ExitKind::OutputFailure,
+            () if follows_failed_output(from, to) || is_polled(from) => ExitKind::OutputFailure,
             () => ExitKind::Other,
         };
         from.split_edge(to)
@@ -195,14 +200,14 @@ fn follows_failed_output(from: Block, to: Block) -> bool {
         // `fwrite` also returns 0 when it is given nothing to write.
         let is_set = |index: u32| result.operand(index).as_int().is_some_and(|size| size > 0);
         let has_size = call.returns != Returns::Number && (result.calls("write") || is_set(1));
+        let name = result.callee()?.name();
+        let is_zero_on_success = ["fflush", "ferror"].iter().any(|stem| name.starts_with(stem));
         match (predicate, other.as_int()) {
             (LLVMIntNE | LLVMIntULT | LLVMIntSLT, _) if is_count && has_size => Some(true),
             (LLVMIntEQ, _) if is_count && has_size => Some(false),
             (LLVMIntEQ, Some(-1)) | (LLVMIntSLT, Some(0)) => Some(true),
             (LLVMIntNE | LLVMIntSGT, Some(-1)) => Some(false),
-            (LLVMIntEQ | LLVMIntNE, Some(0)) if result.calls("fflush") => {
-                Some(predicate == LLVMIntNE)
-            }
+            (LLVMIntEQ | LLVMIntNE, Some(0)) if is_zero_on_success => Some(predicate == LLVMIntNE),
             (LLVMIntEQ | LLVMIntNE, Some(0)) if has_size && is_set(2) => {
                 Some(predicate == LLVMIntEQ)
             }

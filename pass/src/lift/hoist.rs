@@ -3,11 +3,11 @@
 
 use super::origins::{Origins, Reach};
 use super::surroundings::Surroundings;
-use super::{Boundary, Hope, Obstacle, declared, marker, region_loop};
+use super::{Boundary, Obstacle, declared, marker, paths, region_loop};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Predicate, Value};
 use crate::program::effects::Whereabouts;
 use crate::program::libc::{self, Returns};
-use crate::program::pointers::{is_allocation, object_size, step, trace, trace_by};
+use crate::program::pointers::{constant_part, is_allocation, object_size, step, trace, trace_by};
 use crate::program::points_to::extent;
 use crate::program::{Program, flow};
 use kpn_network::Interval;
@@ -17,11 +17,13 @@ use std::collections::HashSet;
 const MOST_ROUNDS: usize = 5;
 const MOST_LOADS: usize = 96;
 const EARLY: &str = "kpn.early";
+const IDLE: &str = "kpn.idle";
 
 struct Write {
     root: Option<Value>,
     reach: Reach,
     bytes: Interval,
+    by: Value,
 }
 
 /// The loads that [`invariants`] moved, as far as later passes have kept them.
@@ -34,12 +36,15 @@ pub fn is_early_read(instruction: Value) -> bool {
     instruction.tag(EARLY).is_some()
 }
 
+/// Whether it stores what the guard has found there already, so that tasks can leave it out.
+pub(super) fn is_idle_store(instruction: Value) -> bool {
+    instruction.tag(IDLE).is_some()
+}
+
 pub(super) fn invariants(
     program: &Program,
     function: Function,
     boundary: &Boundary,
-    finishing: &HashSet<Block>,
-    hope: Hope,
 ) -> Result<(), Obstacle> {
     let header = region_loop(function)?.1.header();
     let entry = function.entry();
@@ -48,6 +53,7 @@ pub(super) fn invariants(
     })?;
     let early = front.filter(|&front| front == entry).ok_or(Obstacle::NotALoop)?.split_edge(header);
 
+    region_loop(function).map(|(_analyses, of)| paths::load(program, of))?;
     let mut moved: Vec<Value> = Vec::new();
     for _ in 0..MOST_ROUNDS {
         let (analyses, of) = region_loop(function)?;
@@ -73,13 +79,9 @@ pub(super) fn invariants(
         }
 
         let origins = Origins::new(program, function, boundary);
-        let writes = writes(program, &analyses, of, &origins, hope);
+        let writes = writes(program, &analyses, of, &origins);
         let is_candidate = |&load: &Value| {
-            load.is(Opcode::LLVMLoad)
-                && of.defines(load)
-                && is_fixed(load)
-                && !load.is_volatile()
-                && is_useful(load)
+            load.is(Opcode::LLVMLoad) && of.defines(load) && is_fixed(load) && !load.is_volatile()
         };
         let mut changed = false;
         for load in order.into_iter().filter(is_candidate).collect::<Vec<_>>() {
@@ -99,11 +101,22 @@ pub(super) fn invariants(
                 Some(written) if origins.are_restricted(root, written) => false,
                 _ if libc::is_standard_stream(root) => false,
                 _ => {
-                    (hope == Hope::None || write.root.is_none())
+                    write.root.is_none()
                         && origins.may_alias((Some(root), &reach), (write.root, &write.reach))
                 }
             };
-            if root.is(Opcode::LLVMAlloca) || writes.iter().any(clobbers) {
+            let stores: Vec<Value> =
+                writes.iter().filter(|it| clobbers(it)).map(|it| it.by).collect();
+            let is_worthwhile = match stores.is_empty() {
+                true => is_useful(load),
+                // The guard fails until the first unit has run, so the loop has to ask again.
+                false => {
+                    !boundary.asks_once
+                        && !boundary.is_sequence
+                        && is_set_again(&analyses, of, load, &stores)
+                }
+            };
+            if root.is(Opcode::LLVMAlloca) || !is_worthwhile {
                 continue;
             }
             let is_twin = |other: &&Value| {
@@ -112,6 +125,8 @@ pub(super) fn invariants(
             };
             if let Some(&twin) = moved.iter().find(is_twin) {
                 load.replace_uses(twin);
+                changed = true;
+                continue;
             } else if moved.len() < MOST_LOADS {
                 let is_inside = start.low == start.high
                     && least_size(program, origins.in_host(root))
@@ -132,6 +147,14 @@ pub(super) fn invariants(
             } else {
                 continue;
             }
+            if let Some(store) = stores.first() {
+                let builder = Builder::before(early.terminator());
+                let [old, new] =
+                    [load, store.operand(0)].map(|it| builder.bits_of(builder.freeze(it)));
+                let is_same = builder.compare(Predicate::LLVMIntEQ, old, new);
+                marker::call(&builder, marker::REQUIRE, &[is_same]);
+                stores.iter().for_each(|store| store.set_tag(IDLE, Some(1)));
+            }
             changed = true;
         }
         changed |= settle_phis(of, early, &moved);
@@ -146,7 +169,29 @@ pub(super) fn invariants(
     for load in moved.into_iter().filter(|load| !libc::is_standard_stream(load.operand(0))) {
         load.set_tag(EARLY, Some(1));
     }
-    require_expected(function, early, finishing)
+    region_loop(function).map(|(_analyses, of)| paths::keep_fixed(of))?;
+    Ok(())
+}
+
+/// Whether every unit only stores one fixed value where `load` reads. After the first, that is no change.
+fn is_set_again(analyses: &Analyses, of: Loop, load: Value, stores: &[Value]) -> bool {
+    let module = of.header().function().module();
+    let is_repeat = |store: &Value| {
+        store.is(Opcode::LLVMStore)
+            && !store.is_volatile()
+            && store.operand(0) == stores[0].operand(0)
+            && store.operand(0).ty() == load.ty()
+            && constant_part(module, store.operand(1)) == constant_part(module, load.operand(0))
+    };
+    let is_sure = |store: &Value| {
+        let at = store.block().expect("an instruction");
+        flow::latches(of).into_iter().all(|latch| analyses.dominates(at, latch))
+    };
+    let ty = load.ty();
+    (ty.is_pointer() || ty.int_bits().is_some() || ty.float_bytes().is_some())
+        && stores.iter().all(is_repeat)
+        && !of.defines(stores[0].operand(0))
+        && stores.iter().any(is_sure)
 }
 
 /// A variable is at least as large as its declaration says. A block of the heap may be gone.
@@ -157,28 +202,6 @@ fn least_size(program: &Program, root: Value) -> Option<u64> {
     object_size(program.module, root)
         .filter(|_| !is_allocation(root))
         .or(declared.map(|ty| program.module.size_of(ty)))
-}
-
-/// After an exit a function pointer may have changed, unless the code there only redoes the loop's.
-fn require_expected(
-    function: Function,
-    early: Block,
-    finishing: &HashSet<Block>,
-) -> Result<(), Obstacle> {
-    let (_analyses, of) = region_loop(function)?;
-    for expectation in marker::find(function, marker::EXPECT) {
-        if of.defines(expectation) {
-            let (pointer, builder) = (expectation.operand(0), Builder::before(early.terminator()));
-            (!of.defines(pointer)).then_some(()).ok_or(Obstacle::VainHope)?;
-            let is_expected =
-                builder.compare(Predicate::LLVMIntEQ, pointer, expectation.operand(1));
-            marker::call(&builder, marker::REQUIRE, &[builder.freeze(is_expected)]);
-        } else if !expectation.block().is_some_and(|block| finishing.contains(&block)) {
-            return Err(Obstacle::VainHope);
-        }
-        expectation.erase();
-    }
-    Ok(())
 }
 
 fn is_arithmetic(instruction: Value) -> bool {
@@ -218,7 +241,7 @@ pub(super) fn leaves_alone(
     of: Loop,
     origins: &Origins,
 ) -> impl Fn(Value) -> bool {
-    let writes = writes(program, analyses, of, origins, Hope::None);
+    let writes = writes(program, analyses, of, origins);
     move |load| {
         let roots = trace(program.module, load.operand(0), &|_| Interval::ALL, &|_| false);
         let is_apart = |root: Value, write: &Write| {
@@ -231,33 +254,25 @@ pub(super) fn leaves_alone(
     }
 }
 
-/// Under [`Hope::Guarded`] their bytes are a guess, which the network checks with the early reads.
-fn writes(
-    program: &Program,
-    analyses: &Analyses,
-    of: Loop,
-    origins: &Origins,
-    hope: Hope,
-) -> Vec<Write> {
+/// Their bytes are a guess, which the network checks with the early reads.
+fn writes(program: &Program, analyses: &Analyses, of: Loop, origins: &Origins) -> Vec<Write> {
     let (mut writes, surroundings) = (Vec::new(), Surroundings::new(program, of, origins));
-    for touch in of
-        .instructions()
-        .filter_map(|instruction| surroundings.effects(instruction).ok())
-        .flat_map(|effects| effects.touches)
-        .filter(|touch| touch.writes)
-    {
+    let touches = |by: Value| {
+        let touches = surroundings.effects(by).map_or(Vec::new(), |effects| effects.touches);
+        touches.into_iter().filter(|touch| touch.writes).map(move |touch| (by, touch))
+    };
+    for (by, touch) in of.instructions().filter(|&it| !is_idle_store(it)).flat_map(touches) {
         match touch.place {
-            Whereabouts::Somewhere(targets) => writes.push(Write {
+            Whereabouts::Somewhere(targets, _) => writes.push(Write {
                 root: None,
                 reach: Reach::stored(targets),
                 bytes: Interval::ALL,
+                by,
             }),
             Whereabouts::At { pointer, start, bytes, .. } => {
                 let step = |gep, _| step(program.module, gep, &|index| analyses.value_range(index));
                 let mut roots = trace_by(pointer, start, &step, &|_| false);
-                if hope == Hope::Guarded
-                    && !roots.iter().any(|&(root, _)| declared::has_rows(origins.in_host(root)))
-                {
+                if !roots.iter().any(|&(root, _)| declared::has_rows(origins.in_host(root))) {
                     roots = declared::trace(program.module, analyses, (pointer, start), &|_| false);
                 }
                 for (root, offsets) in roots {
@@ -265,6 +280,7 @@ fn writes(
                         root: Some(root),
                         reach: origins.reach(root),
                         bytes: offsets.plus(extent(&bytes)),
+                        by,
                     });
                 }
             }

@@ -1,30 +1,41 @@
 //! Inlines callees into a region function, so that cuts can fall inside them and their accesses
-//! can be told apart and moved.
+//! can be told apart and moved. In a large loop only those are opened that a cut has to cross.
 
 use super::lifetimes::shares_little_stack;
 use super::origins::Origins;
-use super::{Allowance, Boundary, Hope, Obstacle, exits, marker, rounding};
+use super::{Allowance, Boundary, Obstacle, arrays, exits, marker, region_loop, rounding};
 use crate::edit::alternative;
 use crate::fusion::{self, Forecast};
 use crate::llvm::{Builder, Function, Opcode, Place, Predicate, Value};
+use crate::program::cost::Profile;
 use crate::program::{Program, known_callee};
 use std::collections::HashMap;
 
 const MOST_INSTRUCTIONS: usize = 16_000;
 const MOST_TARGETS: usize = 6;
-const MOST_DEPTH: usize = 8;
+const MOST_DEPTH: usize = 12;
+/// In a large loop, a call with less of the work than this is known by its summary.
+const LEAST_OPENED_SHARE: f64 = 0.15;
 
 const TIDY: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
 /// Joins the `return`s of a callee to the tests of its result, which makes error paths exits.
 const THREAD: &str =
     "jump-threading,correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>";
 
-/// How large inlining may make a loop of `own` instructions, or `whole` with all its callees.
+/// Which calls to inline.
+#[derive(Clone, Copy)]
+pub(super) struct Limit {
+    instructions: usize,
+    /// There is no room for all of them.
+    is_selective: bool,
+}
+
+/// For a loop of `own` instructions, or `whole` with all its callees.
 pub(super) fn limit(
     own: usize,
     whole: usize,
     allowance: &mut Allowance,
-) -> Result<usize, Obstacle> {
+) -> Result<Limit, Obstacle> {
     if own > 2 * MOST_INSTRUCTIONS {
         return Err(Obstacle::TooLarge);
     }
@@ -33,16 +44,16 @@ pub(super) fn limit(
     }
     let most = allowance.most.min(MOST_INSTRUCTIONS);
     allowance.fell_short = most < MOST_INSTRUCTIONS && whole > most;
-    // If most of it has to stay calls anyway, the summaries decide, and a large region only costs.
-    Ok(if whole / 2 > most { most / 8 } else { most })
+    // Inlining shrinks code too, by up to a half.
+    let is_selective = whole / 2 > most;
+    Ok(Limit { instructions: if is_selective { own + most / 4 } else { most }, is_selective })
 }
 
 pub(super) fn flatten(
     program: &Program,
     function: Function,
     boundary: &Boundary,
-    hope: Hope,
-    most: usize,
+    limit: Limit,
 ) -> Result<(), Obstacle> {
     let mut hardened: HashMap<Function, Option<Function>> = HashMap::new();
     lower_constant_tests(function);
@@ -51,21 +62,11 @@ pub(super) fn flatten(
         if size > 2 * MOST_INSTRUCTIONS {
             return Err(Obstacle::TooLarge);
         }
-        resolve_pointers(program, function, boundary, hope);
-        let (before, may_run_ahead) = (size, exits::may_be_late(function));
-        for (call, callee) in function
-            .instructions()
-            .filter_map(|call| Some((call, known_callee(call)?)))
-            .collect::<Vec<_>>()
-        {
+        resolve_pointers(program, function, boundary);
+        let before = size;
+        for (call, callee) in candidates(program, function, limit)? {
             let callee_size = callee.instructions().count();
-            // Ahead of an exit, a task has to test what a callee might get wrong.
-            let may_stay = program.summary(callee).is_ok_and(|summary| summary.is_pure())
-                && (!may_run_ahead || program.is_total(callee));
-            if size + callee_size <= most
-                && !may_stay
-                && can_inline(program, function, callee, hope)
-            {
+            if size + callee_size <= limit.instructions && can_inline(program, function, callee) {
                 if hardened.is_empty() {
                     harden(function);
                 }
@@ -88,6 +89,41 @@ pub(super) fn flatten(
     Ok(())
 }
 
+/// The calls that are worth opening, the most needed first.
+fn candidates(
+    program: &Program,
+    function: Function,
+    limit: Limit,
+) -> Result<Vec<(Value, Function)>, Obstacle> {
+    let calls = function.instructions().filter_map(|call| Some((call, known_callee(call)?)));
+    let mut calls: Vec<(Value, Function)> = calls.collect();
+    if calls.is_empty() {
+        return Ok(calls);
+    }
+    let (may_run_ahead, (analyses, of)) = (exits::may_be_late(function), region_loop(function)?);
+    calls.retain(|&(call, callee)| {
+        // Ahead of an exit, a task has to test what a callee might get wrong.
+        let may_stay = program.summary(callee).is_ok_and(|summary| summary.is_pure())
+            && (!may_run_ahead || program.is_total(callee));
+        !may_stay && arrays::can_hoist(of, call, callee)
+    });
+    if limit.is_selective {
+        let profile = Profile::of(program, function, &analyses);
+        let whole = profile.iteration_cost(of);
+        let need = |&(call, callee): &(Value, Function)| match call
+            .block()
+            .filter(|&at| of.contains(at))
+        {
+            None => 0.0,
+            Some(_) if program.summary(callee).is_err() => 1.0,
+            Some(at) => profile.per_iteration(at, of) * program.call_cost(callee) / whole,
+        };
+        calls.retain(|call| need(call) >= LEAST_OPENED_SHARE);
+        calls.sort_by(|a, b| need(b).total_cmp(&need(a)));
+    }
+    Ok(calls)
+}
+
 /// As LLVM is about to, before inlining can change the answers of `__builtin_constant_p` and
 /// `__builtin_object_size`. This turns the calls that `_FORTIFY_SOURCE` cannot check into plain ones.
 fn lower_constant_tests(function: Function) {
@@ -99,22 +135,14 @@ fn lower_constant_tests(function: Function) {
     }
 }
 
-fn can_inline(program: &Program, function: Function, callee: Function, hope: Hope) -> bool {
-    let has_simple_frame = callee.instructions().all(|instruction| match instruction.opcode() {
-        Some(Opcode::LLVMAlloca) => {
-            hope == Hope::Guarded
-                || (instruction.block() == Some(callee.entry())
-                    && instruction.operand(0).is_constant())
-        }
-        opcode => opcode != Some(Opcode::LLVMLandingPad),
-    });
+fn can_inline(program: &Program, function: Function, callee: Function) -> bool {
     !program.is_recursive(callee)
         && !["noreturn", "optnone", "naked"].iter().any(|name| callee.has(Place::Whole, name))
         && callee.has(Place::Whole, "strictfp") == function.has(Place::Whole, "strictfp")
         && ["target-features", "target-cpu", "denormal-fp-math"]
             .iter()
             .all(|key| callee.setting(key) == function.setting(key))
-        && has_simple_frame
+        && !callee.instructions().any(|it| it.is(Opcode::LLVMLandingPad))
         && shares_little_stack(
             [function, callee].into_iter().flat_map(|owner| owner.entry().instructions()),
         )
@@ -138,7 +166,7 @@ fn hardened_copy(callee: Function) -> Option<Function> {
 }
 
 /// Replaces each call through a pointer that has few known targets by tests and direct calls.
-fn resolve_pointers(program: &Program, function: Function, boundary: &Boundary, hope: Hope) {
+fn resolve_pointers(program: &Program, function: Function, boundary: &Boundary) {
     const RESOLVED: &str = "kpn.resolved";
     let is_indirect = |call: &Value| {
         call.is_call()
@@ -155,20 +183,26 @@ fn resolve_pointers(program: &Program, function: Function, boundary: &Boundary, 
     for (call, (mut callees, has_others)) in
         calls.into_iter().zip(targets).filter(|(_, (callees, _))| callees.len() <= MOST_TARGETS)
     {
-        if let (&[callee], true, Hope::Guarded) = (&callees[..], has_others, hope) {
-            marker::call(&Builder::before(call), marker::EXPECT, &[call.called(), callee.value()]);
-            call.set_called(callee);
-            continue;
+        let (mut call, pointer) = (call, call.called());
+        if has_others && !callees.is_empty() {
+            call.set_tag(RESOLVED, Some(1));
+            let is_known = |builder: &Builder| {
+                let tests = callees
+                    .iter()
+                    .map(|it| builder.compare(Predicate::LLVMIntEQ, pointer, it.value()));
+                let is_known = tests.reduce(|a, b| builder.binary(Opcode::LLVMOr, a, b));
+                marker::call(builder, marker::EXPECT, &[is_known.expect("a callee")])
+            };
+            call = alternative(call, is_known, |builder| builder.copy(call));
         }
-        let last = if has_others { None } else { callees.pop() };
+        let last = callees.pop();
         for callee in callees {
             let direct = alternative(
                 call,
-                |builder| builder.compare(Predicate::LLVMIntEQ, call.called(), callee.value()),
+                |builder| builder.compare(Predicate::LLVMIntEQ, pointer, callee.value()),
                 |builder| builder.copy(call),
             );
             direct.set_called(callee);
-            call.set_tag(RESOLVED, Some(1));
         }
         last.inspect(|&callee| call.set_called(callee));
     }

@@ -53,8 +53,8 @@ pub struct Scoped {
 }
 
 impl Scoped {
-    /// `late_start` is the block in which units start, unless they start with the iteration.
-    pub(super) fn find(of: Loop, late_start: Option<Block>, variable: Value) -> Option<Self> {
+    /// `late_start` is where units start, unless they start with the iteration.
+    pub(super) fn find(of: Loop, late_start: Option<Value>, variable: Value) -> Option<Self> {
         let last_marker = |block: Block| {
             block
                 .instructions()
@@ -73,9 +73,14 @@ impl Scoped {
                     .into_iter()
                     .filter(|&to| of.contains(to) && to != of.header() && !ends_in(to))
             });
+        let ends_before = |start: Value| {
+            let marker = start.block().and_then(last_marker);
+            let mut rest = std::iter::successors(Some(start), |it| it.next());
+            marker.is_none_or(|marker| rest.all(|it| it != marker))
+        };
         let is_scoped = !starts.is_empty()
             && starts.iter().all(|&block| of.contains(block))
-            && late_start.and_then(last_marker).is_none()
+            && late_start.is_none_or(ends_before)
             && !flow::latches(of).iter().any(|latch| alive_after.contains(latch));
         is_scoped.then_some(Self { variable, alive_after })
     }

@@ -9,15 +9,20 @@ pub const STATE: &str = "kpn.state";
 pub const REQUIRE: &str = "kpn.require";
 /// Whether the input call that follows may run ahead. Takes the most bytes that it reads.
 pub const MAY_READ: &str = "kpn.may_read";
-/// The code that follows hopes that the first argument is always the second, which is fixed.
+/// Returns its argument, which is assumed to be true, and keeps passes from looking into that.
 pub const EXPECT: &str = "kpn.expect";
+/// The first argument is what a callee finds by loads at these offsets from the second.
+pub const PATH: &str = "kpn.path";
 /// The host calls `abort` as soon as the function returns.
 pub const ABORT: &str = "kpn.abort";
 /// Whether a sequence repeats. It never does, but passes would remove the loop if they knew.
 pub const AGAIN: &str = "kpn.again";
 
+/// The attribute `memory(inaccessiblemem: readwrite)`.
+pub const OWN_MEMORY_ONLY: u64 = 0b1100;
+
 pub fn call(builder: &Builder, name: &str, arguments: &[Value]) -> Value {
-    let is_test = [MAY_READ, AGAIN].contains(&name);
+    let is_test = [MAY_READ, EXPECT, AGAIN].contains(&name);
     let result = if is_test { builder.module.int(1) } else { builder.module.void() };
     let function = builder.module.declare(name, result.variadic_function());
     // `convergent` keeps LLVM from splitting the loop in two at its header.
@@ -27,15 +32,16 @@ pub fn call(builder: &Builder, name: &str, arguments: &[Value]) -> Value {
         &["nounwind"]
     };
     attributes.iter().for_each(|attribute| function.add(Place::Whole, attribute, 0));
-    if name == EXPECT {
-        const OWN_MEMORY_ONLY: u64 = 0b1100;
+    if [EXPECT, PATH].contains(&name) {
         function.add(Place::Whole, "memory", OWN_MEMORY_ONLY);
     }
     builder.call(function, arguments)
 }
 
 pub fn is_marker(instruction: Value) -> bool {
-    [STATE, EXPECT, REQUIRE, MAY_READ, ABORT, AGAIN].iter().any(|name| instruction.calls(name))
+    [STATE, EXPECT, PATH, REQUIRE, MAY_READ, ABORT, AGAIN]
+        .iter()
+        .any(|name| instruction.calls(name))
 }
 
 pub fn find(function: Function, name: &str) -> Vec<Value> {

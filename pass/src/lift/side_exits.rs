@@ -1,31 +1,62 @@
-//! Turns what tasks cannot run into exits: opaque calls, and reads that may not go ahead. After
-//! such an exit the network has drained, and a plain copy of the loop finishes the iteration.
+//! Turns what tasks do not run into exits: cold paths, opaque calls, and reads that may not go ahead.
+//! After such an exit the network has drained, and a plain copy of the loop finishes the iteration.
 
 use super::origins::Origins;
-use super::{Boundary, Obstacle, RESUME, marker, region_loop};
+use super::{Allowance, Boundary, Obstacle, RESUME, marker, region_loop};
 use crate::edit::copy_blocks;
 use crate::llvm::{Block, Builder, Function, Loop, Opcode, Value};
 use crate::program::cost::Profile;
 use crate::program::effects::{Opaque, OpaqueKind, Whereabouts};
 use crate::program::libc::{self, Bytes};
-use crate::program::{Program, flow};
+use crate::program::{Program, cold, flow};
 use kpn_network::Effect;
 use std::collections::HashSet;
 
 /// An opaque call that an iteration is this likely to reach leaves nothing to gain.
 const USUAL: f64 = 0.7;
 
-/// Returns the blocks that only redo the loop's own statements, along the loop's own paths.
+/// The copy of the loop's blocks that finishes an iteration.
+#[derive(Default)]
+pub(super) struct Remainder {
+    blocks: HashSet<Block>,
+    /// Where it is entered to do what no statement of the loop does.
+    drains: Vec<Block>,
+}
+
+impl Remainder {
+    /// The blocks that only redo the loop's own statements, along the loop's own paths. Ask before
+    /// any block is added, as that may take the place of one that has gone.
+    pub fn finishing(&self, function: Function) -> Result<HashSet<Block>, Obstacle> {
+        let (_analyses, of) = region_loop(function)?;
+        let onward =
+            |at: Block| at.successors().into_iter().filter(move |_| !self.blocks.contains(&at));
+        let entered = flow::reachable(of.exits().into_iter().map(|(_, to)| to), onward);
+        let drains = self.drains.iter().any(|drain| entered.contains(drain));
+        Ok(function
+            .blocks()
+            .into_iter()
+            .filter(|block| !drains && self.blocks.contains(block))
+            .collect())
+    }
+}
+
 pub(super) fn add(
     program: &Program,
     function: Function,
     boundary: &mut Boundary,
-) -> Result<HashSet<Block>, Obstacle> {
+    allowance: &mut Allowance,
+) -> Result<Remainder, Obstacle> {
     let (analyses, of) = region_loop(function)?;
-    let opaque = find_opaque(program, function, boundary, of);
+    let mut opaque = find_opaque(program, function, boundary, of);
     let profile = Profile::of(program, function, &analyses);
     let chance =
         |instruction: Value| profile.chance(instruction.block().expect("an instruction"), of);
+    if let Some(overlooked) = &mut allowance.overlooked {
+        for (instruction, why) in opaque.extract_if(.., |it| chance(it.0) >= USUAL) {
+            overlooked.push(why);
+            leave_out(instruction)?;
+        }
+    }
     let likeliest = opaque.iter().rev().max_by(|a, b| chance(a.0).total_cmp(&chance(b.0)));
     if let Some((_, why)) = likeliest.filter(|(instruction, _)| chance(*instruction) >= USUAL) {
         return Err(Obstacle::Opaque(why.clone()));
@@ -36,8 +67,11 @@ pub(super) fn add(
     };
     let inputs: Vec<Value> =
         with(Effect::Input).filter(|_| with(Effect::Output).next().is_some()).collect();
-    if opaque.is_empty() && inputs.is_empty() {
-        return Ok(HashSet::new());
+    let is_rare = |&arm: &Block| profile.chance(arm, of) < USUAL;
+    let mut cold = cold::arms(&analyses, &of.blocks());
+    cold.retain(|arm| is_rare(arm) && !boundary.is_sequence);
+    if opaque.is_empty() && cold.is_empty() && inputs.is_empty() {
+        return Ok(Remainder::default());
     }
 
     // The host has to be able to go on from any iteration now.
@@ -57,8 +91,9 @@ pub(super) fn add(
             && (!instruction.is(Opcode::LLVMLoad) || instruction.is_volatile())
     });
     state.next().expect("a call is no terminator").split_before();
-    let drains: Vec<Block> =
-        opaque.iter().map(|&(instruction, _)| instruction.split_before()).collect();
+    let cold: Vec<Value> = cold.into_iter().map(Block::first_after_phis).collect();
+    let drains = opaque.iter().map(|&(instruction, _)| instruction).chain(cold.iter().copied());
+    let drains: Vec<Block> = drains.map(Value::split_before).collect();
     let reads: Vec<(Value, Block)> =
         inputs.iter().map(|&input| (input, input.split_before())).collect();
     drop(analyses);
@@ -104,13 +139,36 @@ pub(super) fn add(
             copy_of(if is_first(input) { header } else { block }),
         );
     }
+    let remainder: HashSet<Block> =
+        copied.into_iter().filter(|&it| it != header).map(copy_of).collect();
     function.drop_unreachable_blocks();
     function.optimise("mem2reg,instsimplify");
     match (region_loop(function), likeliest) {
         (Err(_), Some((_, why))) => Err(Obstacle::Opaque(why.clone())),
-        (_, Some(_)) => Ok(HashSet::new()),
-        (_, None) => Ok(copied.into_iter().filter(|&block| block != header).map(copy_of).collect()),
+        _ => Ok(Remainder {
+            blocks: function
+                .blocks()
+                .into_iter()
+                .filter(|block| remainder.contains(block))
+                .collect(),
+            drains: drains.into_iter().map(copy_of).collect(),
+        }),
     }
+}
+
+/// Only for a region that is lifted to see what else is in its way.
+fn leave_out(instruction: Value) -> Result<(), Obstacle> {
+    let ty = instruction.ty();
+    if instruction.is_terminator() || !(ty.is_void() || ty.is_storable()) {
+        return Err(Obstacle::Unstructured);
+    }
+    if !ty.is_void() {
+        let entry = instruction.block().expect("an instruction").function().entry();
+        let builder = Builder::before(entry.terminator());
+        instruction.replace_uses(builder.read(builder.variable(ty)).volatile());
+    }
+    instruction.erase();
+    Ok(())
 }
 
 fn find_opaque(
@@ -130,7 +188,7 @@ fn find_opaque(
         Err(opaque) => Some(opaque),
     };
     of.instructions()
-        .filter(|&instruction| !marker::is_marker(instruction))
+        .filter(|&instruction| !marker::is_marker(instruction) && !libc::gets_rounding(instruction))
         .filter_map(|instruction| Some((instruction, why(instruction)?)))
         .collect()
 }

@@ -3,9 +3,11 @@
 use super::accesses::{Accesses, Described};
 use super::affine::Affine;
 use super::bases::Bases;
+use super::choices::Choices;
 use super::control::{Control, LoopFacts};
+use super::paths::Paths;
 use super::surroundings::Surroundings;
-use super::{Boundary, Exit, Lifted, Obstacle, errno, exits, hoist, marker, region_loop};
+use super::{Boundary, Exit, Lifted, Obstacle, errno, exits, hoist, marker, region_loop, steady};
 use crate::hints::marks;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, ScevKind, Value};
 use crate::program::cost::{self, Profile};
@@ -14,7 +16,8 @@ use crate::program::libc::{self, Stream};
 use crate::program::{Program, flow, known_callee, points_to};
 use cranelift_entity::PrimaryMap;
 use kpn_network::{
-    Access, BlockId, Effect, ExitId, ExitKind, Hazard, Kind, Reach, Region, Statement, StmtId, TICK,
+    Access, BlockId, Choice, Effect, ExitId, ExitKind, Hazard, Kind, Reach, Region, Statement,
+    StmtId, TICK,
 };
 use std::collections::{HashMap, HashSet};
 
@@ -29,6 +32,7 @@ pub(super) fn describe(
     finishing: &HashSet<Block>,
 ) -> Result<(Lifted, Region), Obstacle> {
     let (analyses, of) = region_loop(function)?;
+    let choices = if boundary.is_sequence { Choices::default() } else { Choices::add(of) };
     let mut affine = Affine::new(&analyses);
     let control = Control::new(&analyses, of, &mut affine)?;
     let describer = Describer::new(program, &analyses, of, &control);
@@ -39,7 +43,16 @@ pub(super) fn describe(
     let surroundings = Surroundings::new(program, of, &bases.origins);
     let mut memory = Accesses::new(&analyses, of, &control, bases, affine);
     for id in describer.instructions.keys() {
-        region.statements.push(describer.statement(id, &surroundings, &mut memory)?);
+        let mut statement = describer.statement(id, &surroundings, &mut memory)?;
+        let instruction = describer.instructions[id];
+        let number = choices.of(instruction).and_then(|number| describer.statements.get(&number));
+        if let Some(&base) =
+            number.filter(|_| statement.lookups.is_empty() && !instruction.is_volatile())
+        {
+            statement.choice =
+                Some(Choice { operand: instruction.is(Opcode::LLVMStore).into(), base });
+        }
+        region.statements.push(statement);
     }
     for load in hoist::early_reads(of) {
         for touch in program.effects(load).map_err(Obstacle::Opaque)?.touches {
@@ -54,6 +67,19 @@ pub(super) fn describe(
     let exits = describer.add_exits(finishing, &mut region)?;
 
     let Describer { instructions, statements, .. } = describer;
+    let described = steady::Described {
+        of,
+        control: &control,
+        choices: &choices,
+        paths: &Paths::of(of),
+        instructions: &instructions,
+        statements: &statements,
+        roots: &roots,
+    };
+    let steadiness = match boundary.is_sequence {
+        true => steady::Steadiness::default(),
+        false => steady::find(program, &described, &mut region),
+    };
     let front = control.loops[0].preheader;
     let (blocks, joins) = (control.blocks.into_iter().collect(), control.joins);
     let lifted = Lifted {
@@ -70,7 +96,11 @@ pub(super) fn describe(
         exits,
         streams,
         addresses,
+        cold_paths: cold_paths(program, of),
+        choices,
+        steadiness,
     };
+    marker::find(function, marker::PATH).into_iter().for_each(Value::erase);
     errno::keep_apart(&lifted, &region, front)?;
     Ok((lifted, region))
 }
@@ -92,7 +122,12 @@ impl<'a> Describer<'a> {
             |jump: Value| control.loops.iter().any(|inner| Some(inner.preheader) == jump.block());
         let is_statement = |&instruction: &Value| match instruction.is_terminator() {
             true => instruction.condition().is_some() || enters_loop(instruction),
-            false => instruction != state && !libc::is_hint(instruction),
+            false => {
+                instruction != state
+                    && !libc::is_hint(instruction)
+                    && !instruction.calls(marker::PATH)
+                    && !hoist::is_idle_store(instruction)
+            }
         };
         let body =
             control.blocks.iter().flat_map(|block| block.instructions()).filter(is_statement);
@@ -166,7 +201,7 @@ impl<'a> Describer<'a> {
             return Ok(Statement { effect: Effect::InputCheck, cost: 0.5, ..statement });
         }
 
-        let Effects { touches, effect, sets_errno } =
+        let Effects { touches, effect, sets_errno, bails_out } =
             surroundings.effects(instruction).map_err(Obstacle::Opaque)?;
         statement.hazard = self.hazard(instruction);
         for touch in &touches {
@@ -179,8 +214,9 @@ impl<'a> Describer<'a> {
             }));
             statement.lookups.extend(lookups);
         }
+        pin_members(&mut statement, &memory.bases);
         let cost = cost::of_instruction(self.program, instruction);
-        Ok(Statement { effect, sets_errno, cost, ..statement })
+        Ok(Statement { effect, sets_errno, bails_out, cost, ..statement })
     }
 
     fn hazard(&self, instruction: Value) -> Hazard {
@@ -290,6 +326,33 @@ impl<'a> Describer<'a> {
         }
         Ok(exits)
     }
+}
+
+/// Accesses through one operand move together, and so share a cell. The members of a structure that
+/// outlasts the loop gain more by being cells of their own.
+fn pin_members(call: &mut Statement, bases: &Bases) {
+    let all = call.accesses.clone();
+    for access in call.accesses.iter_mut().filter(|it| !bases.is_scoped(it.base)) {
+        let twins =
+            || all.iter().filter(|it| (it.base, it.operand) == (access.base, access.operand));
+        let is_member =
+            |own: &Access| own.writes && twins().any(|it| !it.range.overlaps(own.range));
+        if twins().any(is_member) {
+            (access.operand, access.reach) = (None, None);
+        }
+    }
+}
+
+/// The functions below the region's calls that may bail out, each with its own cold paths.
+fn cold_paths(program: &Program, of: Loop) -> Vec<(Function, Vec<Block>)> {
+    let bails_out = |callee: &Function| program.summary(*callee).is_ok_and(|it| it.bails_out);
+    let callees = |blocks: &[Block]| -> Vec<Function> {
+        let calls = blocks.iter().flat_map(|block| block.instructions());
+        calls.filter_map(known_callee).filter(bails_out).collect()
+    };
+    let found = flow::reachable(callees(&of.blocks()), |it| callees(&program.hot_part(it).blocks));
+    let in_order = program.functions.iter().filter(|function| found.contains(function));
+    in_order.map(|&function| (function, program.hot_part(function).bail_outs.clone())).collect()
 }
 
 fn kind(analyses: &Analyses, instruction: Value) -> Kind {

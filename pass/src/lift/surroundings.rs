@@ -1,18 +1,21 @@
 //! What an instruction touches because of the other code in its region.
 
 use super::origins::Origins;
-
+use super::paths::Paths;
+use super::polls;
 use crate::llvm::{Loop, Value};
 use crate::program::Program;
 use crate::program::effects::{Effects, Opaque, Touch};
 use crate::program::libc::{self, Stream};
 use crate::program::points_to::Targets;
-
+use kpn_network::Effect;
 use std::collections::HashMap;
 
 pub(super) struct Surroundings<'a> {
     program: &'a Program,
     changes: HashMap<Value, Targets>,
+    paths: Paths,
+    polls: Vec<Value>,
 }
 
 impl<'a> Surroundings<'a> {
@@ -20,8 +23,9 @@ impl<'a> Surroundings<'a> {
         let mut changes = HashMap::new();
         // A flag or a register tells when a handler or a device is done with plain memory.
         let open = std::cell::LazyCell::new(|| program.open_to_handlers(origins.host()));
-        for access in of.instructions().filter(|access| access.is_access() && access.is_volatile())
-        {
+        let polls = polls::find(program, of);
+        let is_volatile = |access: &Value| access.is_access() && access.is_volatile();
+        for access in of.instructions().filter(is_volatile).filter(|_| polls.is_empty()) {
             let reach = origins.reach(access.address().expect("an access"));
             if !reach.is_known() || program.points_to().may_share_object(&reach.targets, &open) {
                 changes.insert(access, open.clone());
@@ -39,12 +43,16 @@ impl<'a> Surroundings<'a> {
             changes
                 .extend(of.instructions().filter(uses_file).map(|call| (call, Targets::unknown())));
         }
-        Self { program, changes }
+        Self { program, changes, paths: Paths::of(of), polls }
     }
 
     pub fn effects(&self, instruction: Value) -> Result<Effects, Opaque> {
         let mut effects = self.program.effects(instruction)?;
         effects.touches.extend(self.changes.get(&instruction).cloned().map(Touch::changing));
+        effects.touches.iter_mut().for_each(|touch| self.paths.resolve(touch));
+        if self.polls.contains(&instruction) {
+            effects.effect = Effect::Output;
+        }
         Ok(effects)
     }
 }

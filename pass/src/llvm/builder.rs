@@ -165,6 +165,14 @@ impl Builder {
         })
     }
 
+    /// A `float` or a `double` as an integer of its size. Other values stay as they are.
+    pub fn bits_of(&self, value: Value) -> Value {
+        value.ty().float_bytes().map_or(value, |bytes| {
+            let bits = self.module.int(8 * bytes as u32);
+            Value(unsafe { LLVMBuildBitCast(self.raw, value.0, bits.0, UNNAMED) })
+        })
+    }
+
     pub fn to_word(&self, value: Value) -> Value {
         self.cast(value, self.module.word(), false)
     }

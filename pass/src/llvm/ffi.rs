@@ -94,6 +94,8 @@ unsafe extern "C" {
     pub fn kpn_run_passes(function: Value, pipeline: *const c_char) -> bool;
     pub fn kpn_is_broken(function: Value, sink: Sink, to: Opaque) -> bool;
     pub fn kpn_clone_function(function: Value) -> Value;
+    pub fn kpn_clone_with_pointer(function: Value) -> Value;
+    pub fn kpn_replace_with_pointer(call: Value, copy: Value, last: Value) -> Value;
     pub fn kpn_take_body(function: Value, copy: Value);
     pub fn kpn_drop_unreachable(function: Value);
     pub fn kpn_strip_debug_information(function: Value);

@@ -167,6 +167,11 @@ impl Function {
         Function(unsafe { ffi::kpn_clone_function(self.0) })
     }
 
+    /// A [duplicate](Self::duplicate) that takes one more pointer, and no variadic arguments.
+    pub fn duplicate_with_pointer(self) -> Function {
+        Function(unsafe { ffi::kpn_clone_with_pointer(self.0) })
+    }
+
     /// Replaces its body with that of a [duplicate](Self::duplicate), which is erased.
     pub fn take_body(self, copy: Function) {
         unsafe { ffi::kpn_take_body(self.0, copy.0) }

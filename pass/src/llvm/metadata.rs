@@ -73,6 +73,13 @@ impl Value {
         unsafe { LLVMSetMetadata(self.0, self.metadata_kind(name), node) }
     }
 
+    /// Of a terminator, one for each successor.
+    pub fn branch_weights(self) -> Option<Vec<f64>> {
+        let weights = self.metadata("prof")?.into_iter().filter_map(Value::as_int);
+        let weights: Vec<f64> = weights.map(|weight| (weight as u32).into()).collect();
+        (weights.len() == self.block()?.successors().len()).then_some(weights)
+    }
+
     /// What the alias tag of a load or a store says that it moves, whatever its type in the IR.
     pub fn tagged_scalar(self) -> Option<Scalar> {
         let accessed = *self.metadata("tbaa")?.get(1)?;

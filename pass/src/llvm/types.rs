@@ -84,6 +84,11 @@ impl Type {
         Self(unsafe { LLVMArrayType2(self.0, length) })
     }
 
+    /// What a function of this type returns.
+    pub fn result(self) -> Type {
+        Type(unsafe { LLVMGetReturnType(self.0) })
+    }
+
     /// The type of a function that returns this.
     pub fn function(self, parameters: &[Type]) -> Type {
         let mut parameters: Vec<_> = parameters.iter().map(|parameter| parameter.0).collect();

@@ -435,6 +435,11 @@ impl Value {
         self.set_called_value(function.value());
     }
 
+    /// Replaces a call by one of [such a copy](Function::duplicate_with_pointer) of its callee.
+    pub fn replace_with_pointer(self, copy: Function, last: Value) -> Value {
+        Value(unsafe { ffi::kpn_replace_with_pointer(self.0, copy.0, last.0) })
+    }
+
     pub fn set_called_value(self, pointer: Value) {
         self.set_operand(self.operands().len() as u32 - 1, pointer);
     }

@@ -95,7 +95,7 @@ impl<'a> Surveyor<'a> {
     pub(super) fn targets(&self, place: Whereabouts) -> Targets {
         match place {
             Whereabouts::At { pointer, .. } => self.program.points_to().targets(pointer),
-            Whereabouts::Somewhere(targets) => targets,
+            Whereabouts::Somewhere(targets, _) => targets,
         }
     }
 

@@ -1,7 +1,7 @@
 //! Static estimates of time, in nanoseconds on a desktop core. They choose loops and cuts; the
 //! runtime balances by what it measures.
 
-use super::{Program, flow, known_callee, libc};
+use super::{Program, cold, flow, known_callee, libc};
 use crate::hints::marks;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, ScevKind, Value};
 use kpn_network::TYPICAL_SIZE;
@@ -13,6 +13,8 @@ const UNCOUNTED_NEST_TRIPS: f64 = 32.0;
 const STREAM_TRIPS: f64 = 2000.0;
 /// Arms of branches up to this cost are taken at their odds.
 const LIGHT_ARM: f64 = 200.0;
+/// The odds of a path that fails, or runs once.
+const RARE: f64 = 1e-4;
 pub(super) const UNKNOWN_CALL: f64 = 50.0;
 /// Nobody writes a hint for a call that does little.
 const HINTED_CALL: f64 = 2000.0;
@@ -160,8 +162,24 @@ fn reads_input(analyses: &Analyses, of: Loop) -> bool {
     (of.parent().is_none() || has_long_body(analyses, of))
         && own
             .flat_map(Block::instructions)
-            .filter_map(libc::lookup)
-            .any(|call| call.effect == kpn_network::Effect::Input)
+            .any(|call| is_input(call) || (of.parent().is_none() && is_reader(of, call)))
+}
+
+fn is_input(call: Value) -> bool {
+    libc::lookup(call).is_some_and(|call| call.effect == kpn_network::Effect::Input)
+}
+
+/// As in `while (source->read(buffer) > 0)`.
+fn is_reader(of: Loop, call: Value) -> bool {
+    let ends_loop = |test: Value| {
+        test.predicate().is_some()
+            && of.exits().iter().any(|(from, _)| from.terminator().condition() == Some(test))
+    };
+    call.is_call()
+        && libc::lookup(call).is_none()
+        && call.arguments().iter().any(|it| it.ty().is_pointer())
+        && call.users().into_iter().any(ends_loop)
+        && known_callee(call).is_none_or(|callee| callee.instructions().any(is_input))
 }
 
 /// Whether a count follows a variable that is shifted round an outer loop, as in an FFT.
@@ -246,6 +264,8 @@ impl Profile {
     fn spread(&mut self, analyses: &Analyses, order: &[Block]) {
         self.likelihood = HashMap::from([(order[0], 1.0)]);
         let mut repeats: HashMap<Option<Loop>, f64> = HashMap::from([(None, 1.0)]);
+        let cold = cold::arms(analyses, order);
+        let odds = |from, to| if cold.contains(&to) { RARE } else { odds(analyses, from, to) };
         for &block in order {
             let (here, within) =
                 (self.likelihood.get(&block).copied().unwrap_or(0.0), analyses.loop_for(block));
@@ -266,14 +286,14 @@ impl Profile {
                     analyses.loop_for(to) == entered.parent() || analyses.loop_at(to).is_some()
                 });
                 share_out(
-                    exits.map(|(_, to)| (to, if is_fatal(to) { 1e-4 } else { 1.0 })).collect(),
+                    exits.map(|(_, to)| (to, if is_fatal(to) { RARE } else { 1.0 })).collect(),
                 );
             }
             let staying = block
                 .successors()
                 .into_iter()
                 .filter(|&to| within.is_none_or(|within| within.contains(to)));
-            share_out(staying.map(|to| (to, odds(analyses, block, to))).collect());
+            share_out(staying.map(|to| (to, odds(block, to))).collect());
             self.frequency.insert(block, here * repeats.get(&within).unwrap_or(&1.0));
         }
     }
@@ -320,16 +340,27 @@ fn is_fatal(block: Block) -> bool {
     block.terminator().is(Opcode::LLVMUnreachable)
 }
 
+/// From kpn's profile, or else from clang's or from `__builtin_expect`.
 fn measured_odds(from: Block, to: Block) -> Option<f64> {
+    counted_odds(from, to).or_else(|| weighted_odds(from, to)).map(|odds| odds.clamp(RARE, 1.0))
+}
+
+fn weighted_odds(from: Block, to: Block) -> Option<f64> {
+    let weights = from.terminator().branch_weights()?;
+    let ways = from.successors().into_iter().zip(&weights);
+    let own: f64 = ways.filter(|&(way, _)| way == to).map(|(_, weight)| weight).sum();
+    Some(own / weights.iter().sum::<f64>().max(1.0))
+}
+
+fn counted_odds(from: Block, to: Block) -> Option<f64> {
     let count = |block: Block| block.terminator().tag(COUNT).map(|count| count as f64);
     let share = |way: Block| Some(count(way)? / count(from).filter(|&all| all > 0.0)?);
     let only_from_here = |way: &Block| way.predecessors() == [from];
-    let chance = match from.successors()[..] {
-        [a, b] if only_from_here(&to) && a != b => share(to)?,
-        [a, b] => 1.0 - share(Some(if a == to { b } else { a }).filter(only_from_here)?)?,
-        _ => return None,
-    };
-    Some(chance.clamp(1e-4, 1.0))
+    match from.successors()[..] {
+        [a, b] if only_from_here(&to) && a != b => share(to),
+        [a, b] => Some(1.0 - share(Some(if a == to { b } else { a }).filter(only_from_here)?)?),
+        _ => None,
+    }
 }
 
 fn odds(analyses: &Analyses, from: Block, to: Block) -> f64 {
@@ -344,7 +375,7 @@ fn odds(analyses: &Analyses, from: Block, to: Block) -> f64 {
         test.predicate() == Some(Predicate::LLVMIntEQ) && from.successors()[0] == to
     });
     if is_fatal(to) {
-        1e-4
+        RARE
     } else if entered.is_some_and(|entered| {
         !entered.contains(from) && constant_trips(analyses, entered).is_none()
     }) {

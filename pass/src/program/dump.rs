@@ -2,6 +2,7 @@
 
 use super::Program;
 use super::points_to::Targets;
+use super::summary::Range;
 use crate::llvm::{Function, Value};
 use kpn_network::Effect;
 use std::fmt::{self, Display, Formatter};
@@ -28,8 +29,12 @@ impl Program {
             Err(opaque) => return writeln!(out, "  opaque: {:?}", opaque.kind),
         };
         let verb = |writes| if writes { "writes" } else { "reads" };
-        for &(root, writes, range) in &summary.ranges {
-            writeln!(out, "  {} {} {range}", verb(writes), name(root))?;
+        for Range { path, writes, bytes, .. } in &summary.ranges {
+            let loads: String = path.loads.iter().map(|offset| format!("->{offset}")).collect();
+            writeln!(out, "  {} {}{loads} {bytes}", verb(*writes), name(path.root))?;
+        }
+        for &(root, bytes) in &summary.fills {
+            writeln!(out, "  always writes {} {bytes}", name(root))?;
         }
         for (targets, writes) in summary.deep.iter().zip([false, true]) {
             if !targets.0.is_empty() {
@@ -41,6 +46,12 @@ impl Program {
         }
         if summary.sets_errno {
             writeln!(out, "  sets errno")?;
+        }
+        if summary.bails_out {
+            let hot = self.hot_part(function);
+            let blocks: String =
+                hot.bail_outs.iter().map(|it| format!(" at {}", name(it.value()))).collect();
+            writeln!(out, "  may bail out{blocks}")?;
         }
         Ok(())
     }

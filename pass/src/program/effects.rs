@@ -12,7 +12,23 @@ pub enum Whereabouts {
     /// From a pointer that is at hand; `operand` says where, if replacing it moves the access.
     At { pointer: Value, operand: Option<u32>, start: Interval, bytes: Bytes },
     /// Through pointers that a callee finds in memory.
-    Somewhere(Targets),
+    Somewhere(Targets, Option<Reached>),
+}
+
+/// `bytes` from the pointer that is found by loading one at each offset of `loads` in turn.
+#[derive(Clone)]
+pub struct Reached {
+    pub from: Value,
+    pub loads: Vec<i128>,
+    pub bytes: Interval,
+}
+
+impl Whereabouts {
+    pub fn within(pointer: Value, operand: Option<u32>, range: Interval) -> Self {
+        let (start, bytes) =
+            range.len().map_or((range, 1), |bytes| (Interval::point(range.low), bytes as u64));
+        Self::At { pointer, operand, start, bytes: Bytes::Fixed(bytes) }
+    }
 }
 
 #[derive(Clone)]
@@ -26,7 +42,7 @@ pub struct Touch {
 impl Touch {
     /// Any bytes of those objects may change.
     pub fn changing(targets: Targets) -> Self {
-        Self { place: Whereabouts::Somewhere(targets), writes: true, exact: false }
+        Self { place: Whereabouts::Somewhere(targets, None), writes: true, exact: false }
     }
 }
 
@@ -35,6 +51,8 @@ pub struct Effects {
     pub touches: Vec<Touch>,
     pub effect: Effect,
     pub sets_errno: bool,
+    /// It is a call, and all this holds only if it takes no cold path.
+    pub bails_out: bool,
 }
 
 /// Something that tasks cannot run, so that the network has to drain first.
@@ -99,7 +117,7 @@ impl Program {
                     effects.touches.extend(self.unnamed_by(&call));
                     Ok(effects)
                 }
-                (_, Some(callee), _) => Ok(self.summary(callee)?.at(instruction)),
+                (_, Some(callee), _) => Ok(self.summary_at(instruction, callee)?.at(instruction)),
                 _ if let Some((_, allowances)) = marks::of_call(instruction) => Ok(Effects {
                     touches: allowances.into_iter().map(allowed).collect(),
                     ..Effects::default()
@@ -155,7 +173,7 @@ impl Program {
         Some(Effects {
             touches,
             effect: if volatile { Effect::Volatile } else { Effect::None },
-            sets_errno: false,
+            ..Effects::default()
         })
     }
 }
@@ -188,6 +206,7 @@ fn of_libc(instruction: Value, call: &libc::Call) -> Effects {
         touches: call.buffers.iter().map(touch).collect(),
         effect: call.effect,
         sets_errno: call.sets_errno,
+        bails_out: false,
     }
 }
 

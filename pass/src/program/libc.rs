@@ -103,7 +103,7 @@ const HINTS: &[&str] = &[
 /// The functions that glibc also has with the suffix `_unlocked`.
 const UNLOCKED: &[&str] = &[
     "getc", "fgetc", "getchar", "putc", "fputc", "putchar", "fread", "fwrite", "fgets", "fputs",
-    "fflush", "feof",
+    "fflush", "feof", "ferror",
 ];
 
 /// The names in the table that ISO C leaves to programs, without a suffix for the precision.
@@ -142,6 +142,21 @@ pub fn is_hint(instruction: Value) -> bool {
 pub fn aborts(instruction: Value) -> bool {
     ["abort", "__assert_fail", "llvm.trap"].iter().any(|name| instruction.calls(name))
         && instruction.callee().is_some_and(|callee| !callee.has_body())
+}
+
+pub fn gets_rounding(instruction: Value) -> bool {
+    is_of_rounding(instruction, "fegetround", 0)
+}
+
+pub fn sets_rounding(instruction: Value) -> bool {
+    is_of_rounding(instruction, "fesetround", 1)
+}
+
+fn is_of_rounding(call: Value, name: &str, arguments: usize) -> bool {
+    call.callee().is_some_and(|callee| !callee.has_body() && callee.name() == name)
+        && is_from_library(call, name)
+        && call.ty().int_bits() == Some(32)
+        && call.arguments().into_iter().map(Value::ty).eq(vec![call.ty(); arguments])
 }
 
 /// `stdin`, `stdout` or `stderr`, if this file assigns to it by name or not at all.
@@ -218,6 +233,8 @@ impl Call {
             Bytes::Fixed(bytes) => *bytes as f64,
             Bytes::Product(factors) => factors
                 .iter()
+                // What a transfer has moved is no more than what it was asked for.
+                .filter(|&&factor| factor != self.call)
                 .map(|factor| factor.as_int().map_or(1000.0, |factor| factor as f64))
                 .product(),
             Bytes::Unbounded => 100.0,

@@ -1,7 +1,7 @@
 //! What some code will come to once its callees are inlined, known without inlining them.
 
 use super::effects::{Opaque, OpaqueKind};
-use super::{Program, known_callee};
+use super::{Program, known_callee, libc};
 use crate::llvm::{Analyses, Block, Function, Opcode, Value};
 
 #[derive(Clone)]
@@ -47,6 +47,7 @@ fn lasting_obstacle(program: &Program, instruction: Value) -> Option<Opaque> {
     use OpaqueKind::*;
     let opaque = instruction.is_call().then(|| program.effects(instruction).err())??;
     let is_lasting = match &opaque.kind {
+        _ if libc::gets_rounding(instruction) || libc::sets_rounding(instruction) => false,
         // The lifter's own markers go, and so may the checks of `_FORTIFY_SOURCE`.
         Unseen(name) => !name.starts_with("kpn.") && !name.ends_with("_chk"),
         kind => matches!(kind, Assembly | NoBuiltin(_) | Replaceable(_)),

@@ -131,6 +131,18 @@ pub fn trace_by(
     roots.into_iter().map(|root| (root, seen[&root].0)).collect()
 }
 
+/// Takes constant steps off a pointer.
+pub fn constant_part(module: Module, mut pointer: Value) -> (Value, i128) {
+    let mut offset = 0;
+    while pointer.is(Opcode::LLVMGetElementPtr)
+        && pointer.operands()[1..].iter().all(|index| index.as_int().is_some())
+    {
+        offset += step(module, pointer, &|_| Interval::ALL).low;
+        pointer = pointer.operand(0);
+    }
+    (pointer, offset)
+}
+
 /// Whether `pointer` is the start of an object that no other such pointer leads into.
 pub fn is_identified(pointer: Value) -> bool {
     pointer.held_type().is_some() || is_allocation(pointer)

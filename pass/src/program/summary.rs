@@ -1,29 +1,84 @@
-//! What a call of a function does, as byte ranges of its arguments and of globals.
+//! What a call of a function does, as byte ranges along access paths from its arguments and from
+//! globals. Paths that only complain, fail or set something up are left out: see [`super::cold`].
 
-use super::effects::{Effects, Opaque, OpaqueKind, Touch, Whereabouts};
-use super::libc::{self, Bytes, Returns};
-use super::pointers::{step, trace_by, widen};
-use super::points_to::{Targets, extent};
+mod builder;
+mod fills;
+mod moves;
+
+use super::cold::HotPart;
+use super::effects::{Effects, Opaque, Reached, Touch, Whereabouts};
+use super::libc::{self, Bytes};
+use super::points_to::Targets;
 use super::{Program, known_callee};
-use crate::llvm::{Analyses, Function, Opcode, Place, Value};
+use crate::llvm::{Function, Place, Value};
 use kpn_network::{Effect, Interval};
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
+
+/// The instructions that may be summarised again for the constants of a call, and how deep.
+const MOST_SPECIALISED: usize = 400_000;
+const MOST_SPECIALISED_DEPTH: u32 = 4;
+
+/// `root->a->b`: a parameter or a global, and the offset of each pointer that is loaded on the way.
+#[derive(Clone, PartialEq)]
+pub(super) struct Path {
+    pub root: Value,
+    pub loads: Vec<i128>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Range {
+    pub path: Path,
+    pub writes: bool,
+    pub bytes: Interval,
+    /// Where a path with loads may lead.
+    pub targets: Targets,
+}
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Summary {
-    /// A parameter or a global, whether it is written, and the bytes.
-    pub(super) ranges: Vec<(Value, bool, Interval)>,
+    /// What may be written, and what may be read before the call has written it.
+    pub(super) ranges: Vec<Range>,
+    /// The bytes of parameters and globals that every call writes.
+    pub(super) fills: Vec<(Value, Interval)>,
+    /// Those parameters of `ranges` that may not be pointed at a copy, as their values matter.
+    pub(super) pinned: Vec<Value>,
     /// What is read and what is written through other pointers.
     pub(super) deep: [Targets; 2],
     pub(super) effect: Effect,
     pub(super) sets_errno: bool,
+    /// The rest holds only if no cold path is taken, here or in a callee.
+    pub bails_out: bool,
     pub looks_inside_files: bool,
+}
+
+/// The values of a call's integer arguments that are constant.
+type Constants = Vec<Option<i64>>;
+
+#[derive(Default)]
+pub(super) struct Summaries {
+    general: RefCell<HashMap<Function, Result<Rc<Summary>, Opaque>>>,
+    hot_parts: RefCell<HashMap<Function, Rc<HotPart>>>,
+    special: RefCell<HashMap<(Function, Constants), Rc<Summary>>>,
+    specialised: Cell<usize>,
+    depth: Cell<u32>,
 }
 
 impl Summary {
     /// Whether a call depends on nothing but the values of its arguments, and returns no more.
     pub fn is_pure(&self) -> bool {
         *self == Self { sets_errno: self.sets_errno, ..Self::default() }
+    }
+
+    /// Whether it only touches memory, and only along access paths.
+    pub fn is_of_memory_alone(&self) -> bool {
+        self.effect == Effect::None && self.deep.iter().all(|targets| targets.0.is_empty())
+    }
+
+    /// Whether it accesses memory through a parameter that may be pointed at a copy.
+    fn can_move(&self, parameter: Value) -> bool {
+        !self.pinned.contains(&parameter) && self.ranges.iter().any(|it| it.path.root == parameter)
     }
 
     pub(super) fn at(&self, call: Value) -> Effects {
@@ -45,61 +100,90 @@ impl Summary {
                 }
             }
         }
-        for &(root, writes, range) in &self.ranges {
-            let (pointer, operand) = match root.as_parameter() {
-                Some((_, index)) => (
-                    call.operand(index),
-                    callee.has(Place::Parameter(index), "nocapture").then_some(index),
-                ),
-                None => (root, None),
+        let given = |root: Value| match root.as_parameter() {
+            Some((_, index)) => {
+                (call.operand(index), (!self.pinned.contains(&root)).then_some(index))
+            }
+            None => (root, None),
+        };
+        for Range { path, writes, bytes, targets } in &self.ranges {
+            let (from, operand) = given(path.root);
+            let place = match path.loads.is_empty() {
+                true => Whereabouts::within(from, operand, *bytes),
+                false => {
+                    let reached = Reached { from, loads: path.loads.clone(), bytes: *bytes };
+                    Whereabouts::Somewhere(targets.clone(), Some(reached))
+                }
             };
-            let (start, bytes) =
-                range.len().map_or((range, 1), |bytes| (Interval::point(range.low), bytes as u64));
-            touches.push(Touch {
-                place: Whereabouts::At { pointer, operand, start, bytes: Bytes::Fixed(bytes) },
-                writes,
-                exact: false,
-            });
+            touches.push(Touch { place, writes: *writes, exact: false });
+        }
+        for &(root, bytes) in &self.fills {
+            let (pointer, operand) = given(root);
+            let place = Whereabouts::within(pointer, operand, bytes);
+            touches.push(Touch { place, writes: true, exact: true });
         }
         for (targets, writes) in
             self.deep.iter().zip([false, true]).filter(|(targets, _)| !targets.0.is_empty())
         {
-            touches.push(Touch {
-                place: Whereabouts::Somewhere(targets.clone()),
-                writes,
-                exact: false,
-            });
+            let place = Whereabouts::Somewhere(targets.clone(), None);
+            touches.push(Touch { place, writes, exact: false });
         }
-        Effects { touches, effect: self.effect, sets_errno: self.sets_errno }
-    }
-
-    fn add(&mut self, root: Value, writes: bool, range: Interval, round: u32) {
-        match self.ranges.iter_mut().find(|known| (known.0, known.1) == (root, writes)) {
-            Some((.., known)) => *known = widen(*known, range, round),
-            None => self.ranges.push((root, writes, range)),
-        }
+        let Self { effect, sets_errno, bails_out, .. } = *self;
+        Effects { touches, effect, sets_errno, bails_out }
     }
 }
 
 impl Program {
+    /// For any call of `function`.
     pub fn summary(&self, function: Function) -> Result<Rc<Summary>, Opaque> {
-        if !self.summaries.borrow().contains_key(&function) {
+        let known = &self.summaries.general;
+        if !known.borrow().contains_key(&function) {
             // Callees first, so that no chain of calls, however long, becomes one on our stack.
-            let mut needed = std::collections::HashSet::from([function]);
+            let mut needed = HashSet::from([function]);
             let mut work = vec![function];
             while let Some(caller) = work.pop() {
                 let callees = caller.instructions().filter_map(known_callee);
-                work.extend(callees.filter(|callee| {
-                    !self.summaries.borrow().contains_key(callee) && needed.insert(*callee)
-                }));
+                work.extend(
+                    callees.filter(|it| !known.borrow().contains_key(it) && needed.insert(*it)),
+                );
             }
             for &member in self.functions.iter().filter(|member| needed.contains(member)) {
-                if !self.summaries.borrow().contains_key(&member) {
+                if !known.borrow().contains_key(&member) {
                     self.summarise_cycle(self.cycles.get(&member).map_or(&[member], |cycle| cycle));
                 }
             }
         }
-        self.summaries.borrow()[&function].clone()
+        known.borrow()[&function].clone()
+    }
+
+    /// For this call of `callee`, whose constant arguments may give its ranges their ends.
+    pub(super) fn summary_at(&self, call: Value, callee: Function) -> Result<Rc<Summary>, Opaque> {
+        let (general, all) = (self.summary(callee)?, &self.summaries);
+        let constants: Constants = call.arguments().into_iter().map(Value::as_int).collect();
+        if constants.iter().all(Option::is_none)
+            || general.ranges.iter().all(|range| range.bytes.len().is_some())
+            || self.is_recursive(callee)
+        {
+            return Ok(general);
+        }
+        let key = (callee, constants);
+        if let Some(known) = all.special.borrow().get(&key) {
+            return Ok(known.clone());
+        }
+        let mut summary = general;
+        if all.specialised.get() < MOST_SPECIALISED && all.depth.get() < MOST_SPECIALISED_DEPTH {
+            all.specialised.set(all.specialised.get() + callee.instructions().count());
+            all.depth.set(all.depth.get() + 1);
+            summary = builder::specialise(self, callee, &key.1).map_or(summary, Rc::new);
+            all.depth.set(all.depth.get() - 1);
+        }
+        all.special.borrow_mut().insert(key, summary.clone());
+        Ok(summary)
+    }
+
+    /// Of a function that has a summary.
+    pub fn hot_part(&self, function: Function) -> Rc<HotPart> {
+        self.summaries.hot_parts.borrow()[&function].clone()
     }
 
     pub fn looks_inside_files(&self, instruction: Value) -> bool {
@@ -108,95 +192,23 @@ impl Program {
     }
 
     fn summarise_cycle(&self, members: &[Function]) {
-        self.summaries
-            .borrow_mut()
-            .extend(members.iter().map(|&member| (member, Ok(Rc::default()))));
+        let Summaries { general, hot_parts, .. } = &self.summaries;
+        general.borrow_mut().extend(members.iter().map(|&member| (member, Ok(Rc::default()))));
         for round in 0.. {
             let mut changed = false;
             for &member in members {
-                let Ok(old) = self.summaries.borrow()[&member].clone() else { continue };
-                let new = self.summarise(member, (*old).clone(), round);
-                changed |= new.as_ref().ok() != Some(&old);
-                self.summaries.borrow_mut().insert(member, new.map(Rc::new));
+                let Ok(old) = general.borrow()[&member].clone() else { continue };
+                let new = builder::summarise(self, member, (*old).clone(), round);
+                changed |= new.as_ref().ok().map(|(summary, _)| summary) != Some(&old);
+                let new = new.map(|(summary, hot)| {
+                    hot_parts.borrow_mut().insert(member, Rc::new(hot));
+                    Rc::new(summary)
+                });
+                general.borrow_mut().insert(member, new);
             }
             if !changed || !self.is_recursive(members[0]) {
                 return;
             }
         }
-    }
-
-    fn summarise(
-        &self,
-        function: Function,
-        mut summary: Summary,
-        round: u32,
-    ) -> Result<Summary, Opaque> {
-        let (analyses, points_to) = (Analyses::of(function), self.points_to());
-        let step = |gep, _| step(self.module, gep, &|index| analyses.value_range(index));
-        let is_copy = |root: Value| {
-            root.as_parameter().is_some_and(|(_, index)| {
-                ["sret", "byval"].iter().any(|name| function.has(Place::Parameter(index), name))
-            })
-        };
-        let is_own_scope = |call: &Value| {
-            call.callee().is_some_and(|callee| callee.name().starts_with("llvm.stack"))
-        };
-        for instruction in function.instructions().filter(|call| !is_own_scope(call)) {
-            let effects = self.effects(instruction)?;
-            // In the function's own text, as `putchar` is inlined from a header.
-            let at =
-                std::iter::successors(instruction.location(), |inner| inner.inlined_at()).last();
-            let opaque = |kind| Err(Opaque { kind, at });
-            let is_per_thread = instruction.calls("llvm.threadlocal.address.p0")
-                || libc::lookup(instruction).is_some_and(|call| call.returns == Returns::Foreign);
-            match (effects.effect, summary.effect) {
-                _ if is_per_thread => return opaque(OpaqueKind::Buried),
-                (Effect::None, _) | (Effect::Heap, Effect::Hidden) => {}
-                (Effect::Heap | Effect::Hidden, _) => summary.effect = effects.effect,
-                _ => return opaque(OpaqueKind::Buried),
-            }
-            summary.sets_errno |= effects.sets_errno;
-            summary.looks_inside_files |= self.looks_inside_files(instruction);
-            for Touch { place, writes, .. } in effects.touches {
-                let mut deep = Targets::default();
-                match place {
-                    Whereabouts::Somewhere(targets) => deep = targets,
-                    Whereabouts::At { pointer, .. }
-                        if points_to.targets(pointer).includes_errno() =>
-                    {
-                        return opaque(OpaqueKind::Errno);
-                    }
-                    Whereabouts::At { pointer, start, bytes, .. } => {
-                        for (root, offsets) in trace_by(pointer, start, &step, &|_| false) {
-                            let range = offsets.plus(extent(&bytes));
-                            let is_own = root.is(Opcode::LLVMAlloca)
-                                || is_copy(root)
-                                || libc::lookup(root).is_some_and(|call| {
-                                    call.allocates() && !root.may_be_captured()
-                                });
-                            if is_own || root.is_read_only() {
-                                continue;
-                            } else if root.is_argument() || root.is_variable() {
-                                summary.add(root, writes, range, round);
-                            } else {
-                                deep.join(&points_to.targets(root), 0);
-                            }
-                        }
-                    }
-                }
-                // Its own variables are gone when it returns.
-                let is_local = |site: Value| {
-                    site.is(Opcode::LLVMAlloca)
-                        && site.block().is_some_and(|block| block.function() == function)
-                };
-                deep.0.retain(|&object, _| {
-                    !points_to.site(object).is_some_and(|site| {
-                        site.is_read_only() || (is_local(site) && !self.is_recursive(function))
-                    })
-                });
-                summary.deep[usize::from(writes)].join(&deep.shifted(Interval::ALL), 0);
-            }
-        }
-        Ok(summary)
     }
 }

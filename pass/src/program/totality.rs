@@ -49,7 +49,8 @@ impl Program {
         Some(sum).filter(|&sum| sum <= MOST_STEPS)
     }
 
-    fn is_harmless(&self, analyses: &Analyses, instruction: Value) -> bool {
+    /// Whether it cannot fault, whatever the data.
+    pub fn is_harmless(&self, analyses: &Analyses, instruction: Value) -> bool {
         use Opcode::*;
         let is_inside = |mut pointer: Value, mut bytes: Interval| {
             while pointer.is(LLVMGetElementPtr) {
@@ -64,7 +65,7 @@ impl Program {
             self.effects(instruction).is_ok_and(|effects| {
                 effects.touches.iter().all(|touch| match &touch.place {
                     Whereabouts::At { pointer, bytes, .. } => is_inside(*pointer, extent(bytes)),
-                    Whereabouts::Somewhere(_) => false,
+                    Whereabouts::Somewhere(..) => false,
                 })
             })
         };

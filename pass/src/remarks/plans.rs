@@ -60,13 +60,7 @@ pub(super) fn describe(
             .any(|&mode| mode == ExitMode::Late)
             .then(|| "work past an exit is undone".into()),
     );
-    message.notes.extend(
-        network
-            .region
-            .tests()
-            .next()
-            .map(|_| "subscripts that follow the data are tested as it runs".into()),
-    );
+    message.notes.extend(assumptions(network).map(String::from));
     if plan.reads_ahead(&network.region) && plan.tasks.values().any(|task| task.may_fail) {
         let mut inputs = lifted
             .instructions
@@ -83,6 +77,23 @@ pub(super) fn describe(
         });
     }
     message
+}
+
+/// What is checked as the program runs, apart from the guard's pointers and sizes.
+fn assumptions(Network { region, memory, .. }: &Network) -> impl Iterator<Item = &'static str> {
+    let tests_addresses =
+        region.statements.values().flat_map(|it| &it.accesses).any(|it| it.tested);
+    [
+        (tests_addresses, "subscripts that follow the data are tested as it runs"),
+        (memory.inspection.is_some(), "the addresses of one iteration are inspected on entry"),
+        (region.trip_limit.is_some(), "buffers grow with the trips of an inner loop"),
+        (
+            region.statements.values().any(|it| it.bails_out),
+            "rare paths in its callees run sequentially",
+        ),
+    ]
+    .into_iter()
+    .filter_map(|(applies, note)| applies.then_some(note))
 }
 
 /// What the plan does about dependences between iterations, where it does more than keep order.

@@ -5,7 +5,7 @@ use super::source::{self, place};
 use crate::lift::{Lifted, Obstacle};
 use crate::llvm::{Location, Opcode, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
-use crate::select::Outcome;
+use crate::select::{Outcome, Verdict};
 use kpn_network::{BaseId, Cause, Dependence, Refusal, Region, StmtId};
 use std::ffi::CStr;
 
@@ -57,6 +57,23 @@ pub(super) fn reason(outcome: &Outcome, of: Option<Location>) -> (&'static CStr,
             ),
         ),
     }
+}
+
+/// What else would be in the way, were the loop's first obstacle gone.
+pub(super) fn further(verdict: &Verdict) -> Vec<Message> {
+    let calls = verdict
+        .overlooked
+        .iter()
+        .map(|why| unliftable(&Obstacle::Opaque(why.clone()), verdict.at).1);
+    let mut all: Vec<Message> = calls.collect();
+    let outcome = verdict.beyond.as_ref().unwrap_or(&verdict.outcome);
+    if let Outcome::Refused(lifted, refused) = outcome {
+        let blame = Blame { lifted, region: &refused.region, of: verdict.at };
+        all.extend(refused.all_obstacles().iter().map(|refusal| blame.refusal(refusal).1));
+    } else if let Some(Outcome::Unliftable(obstacle)) = &verdict.beyond {
+        all.push(unliftable(obstacle, verdict.at).1);
+    }
+    all
 }
 
 fn unliftable(obstacle: &Obstacle, of: Option<Location>) -> (&'static CStr, Message) {
@@ -152,7 +169,6 @@ fn unliftable(obstacle: &Obstacle, of: Option<Location>) -> (&'static CStr, Mess
                 "make them static",
             ),
         ),
-        Obstacle::VainHope => unreachable!("such a loop is lifted again"),
         Obstacle::NotALoop => (c"NotALoop", message("it never runs a second iteration", "")),
     }
 }
@@ -294,13 +310,19 @@ impl Blame<'_> {
                     "give each iteration more work",
                 ),
             ),
-            Refusal::NotInvariant => (
-                c"NotInvariant",
-                message(
-                    "a bound or a pointer that it loads may be overwritten in the loop",
-                    "copy it to a local variable",
-                ),
-            ),
+            Refusal::NotInvariant(writer, base) => {
+                let writer = self.located(*writer, Value::operands);
+                let title = format!(
+                    "the write at {} may change a bound or a pointer that the loop takes from {}",
+                    self.place(writer),
+                    self.name(Some(base), &[])
+                );
+                let message = message(title, "copy that to a local variable");
+                (
+                    c"NotInvariant",
+                    labelled(writer.and_then(Value::location), "written here", message),
+                )
+            }
             Refusal::Rejected(faults) => (
                 c"Rejected",
                 Message {

@@ -4,11 +4,12 @@ use super::parts::Part;
 use super::{LEAST_LOOP, Outcome, Selector};
 use crate::edit::GENERATED;
 use crate::hints::marks;
-use crate::lift::{self, Allowance, Hope, Lifted, Obstacle};
+use crate::lift::{self, Allowance, Lifted, Obstacle};
 use crate::llvm::{Loop, Value};
+use crate::program::effects::Opaque;
 use crate::sequences::Sequence;
 use kpn_hints::Kind;
-use kpn_network::{Profit, Refusal, Region};
+use kpn_network::{Profit, Region};
 
 /// Nanoseconds. A shorter iteration is bound by memory.
 const LEAST_ITERATION: f64 = 6.0;
@@ -43,9 +44,8 @@ impl Selector<'_> {
             return Some(Outcome::RunsOnce);
         }
         let program = self.program;
-        (is_worth_a_look && !has_gate).then(|| {
-            self.attempt(|hope, allowance| lift::lift(program, analyses, of, hope, allowance))
-        })
+        (is_worth_a_look && !has_gate)
+            .then(|| self.attempt(|allowance| lift::lift(program, analyses, of, allowance)))
     }
 
     fn try_sequence(&mut self, part: Part, sequence: &Sequence) -> Option<Outcome> {
@@ -54,9 +54,30 @@ impl Selector<'_> {
         ((self.is_heavy(part) || self.explains_sequences)
             && !nests.any(|of| marks::promises(of, Kind::LeaveAlone))
             && sequence.is_connected(program, analyses))
-        .then(|| {
-            self.attempt(|hope, allowance| lift::lift_sequence(program, sequence, hope, allowance))
-        })
+        .then(|| self.attempt(|allowance| lift::lift_sequence(program, sequence, allowance)))
+    }
+
+    /// Plans a loop as if its opaque calls were not there. The budget is not charged, as asking for
+    /// an explanation must not change the code.
+    pub(super) fn look_beyond(
+        &mut self,
+        part: Part,
+        outcome: &Outcome,
+    ) -> (Vec<Opaque>, Option<Outcome>) {
+        let (true, Part::Loop(of), Outcome::Unliftable(Obstacle::Opaque(_))) =
+            (self.lists_obstacles, part, outcome)
+        else {
+            return (Vec::new(), None);
+        };
+        let (analyses, _) = &*self.shape(of.header().function());
+        let mut allowance = Allowance::new(usize::MAX);
+        allowance.overlooked = Some(Vec::new());
+        let outcome = match lift::lift(self.program, analyses, of, &mut allowance) {
+            Ok((lifted, region)) => (kpn_network::derive(region, self.profit).err())
+                .map(|refused| Outcome::Refused(Box::new(lifted), refused)),
+            Err(obstacle) => Some(Outcome::Unliftable(obstacle)),
+        };
+        (allowance.overlooked.unwrap_or_default(), outcome)
     }
 
     pub(super) fn is_heavy(&mut self, sequence: Part) -> bool {
@@ -64,25 +85,14 @@ impl Selector<'_> {
             || (self.duration(sequence) >= LEAST_LOOP && !self.is_set_up(sequence))
     }
 
-    /// Derives a network with the help of a guard, or without where no guard can show enough.
-    fn attempt(&mut self, lift: impl Fn(Hope, &mut Allowance) -> Lift) -> Outcome {
-        match self.derive(&lift, Hope::Guarded) {
-            Outcome::Refused(_, refused) if matches!(refused.refusal, Refusal::NotInvariant) => {
-                self.derive(&lift, Hope::None)
-            }
-            Outcome::Unliftable(Obstacle::VainHope) => self.derive(&lift, Hope::None),
-            outcome => outcome,
-        }
-    }
-
-    fn derive(&mut self, lift: impl Fn(Hope, &mut Allowance) -> Lift, hope: Hope) -> Outcome {
+    fn attempt(&mut self, lift: impl Fn(&mut Allowance) -> Lift) -> Outcome {
         let mut allowance = Allowance::new(self.budget.largest_region());
-        let lifted = lift(hope, &mut allowance);
+        let lifted = lift(&mut allowance);
         self.budget.lifted(allowance.used);
         let outcome =
             lifted.map_or_else(Outcome::Unliftable, |(lifted, region)| self.plan(lifted, region));
         match outcome {
-            Outcome::Planned(..) | Outcome::Unliftable(Obstacle::VainHope) => outcome,
+            Outcome::Planned(..) => outcome,
             _ if allowance.fell_short => Outcome::Unliftable(Obstacle::OverBudget),
             _ => outcome,
         }

@@ -10,7 +10,9 @@ static unsigned work(unsigned x) {
     x = (x ^ x >> 13) * 2654435761u + k;
   return x;
 }
-unsigned char a[1000][8], b[1000][8]; int order[1000];
+// Near the end of a page, glibc takes another path, which may return another number.
+_Alignas(64) unsigned char a[1000][64], b[1000][64];
+int order[1000];
 __attribute__((noinline)) int compare(const void *x, const void *y, size_t n) { return memcmp(x, y, n); }
 int main(int argc, char **argv) {
   for (int i = 0; i < 1000; i++) a[i][3] = i * argc, b[i][3] = 7 * i; // RUNS

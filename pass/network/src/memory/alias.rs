@@ -84,8 +84,8 @@ fn separate_pairs(
                 _ if region.restricted.contains(&(a.base, b.base)) => {
                     memory.pinned.extend([first, second])
                 }
-                _ if b_written && !a.read_early.is_empty() => return Err(Refusal::NotInvariant),
-                _ if a_written && !b.read_early.is_empty() => return Err(Refusal::NotInvariant),
+                _ if b_written && !a.read_early.is_empty() => return Err(b.overwrites(region, a)),
+                _ if a_written && !b.read_early.is_empty() => return Err(a.overwrites(region, b)),
                 _ => memory.entangled.push((first, second)),
             }
         }

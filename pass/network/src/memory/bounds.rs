@@ -14,6 +14,8 @@ use std::collections::BTreeMap;
 pub(crate) enum Checking {
     OnEntry,
     AtEachAccess,
+    /// And at each access, for what an inspector cannot learn.
+    ByInspection,
 }
 
 #[derive(Default)]
@@ -134,7 +136,7 @@ pub(crate) fn conditions_within(
         margins.push(-region.symbols.bound(&end, Side::Upper, &mut conditions)? + (range.high + 1));
     }
     // A bound on data is that of its type, which is too wide to be met by chance.
-    let is_loose = !access.has_formula(&region.symbols);
+    let is_loose = !access.is_confined(&region.symbols);
     for margin in margins {
         let room = region.symbols.range(&margin);
         if room.high < 0 || (room.low < 0 && (is_loose || !margin.is_tame())) {

@@ -3,6 +3,7 @@
 use super::isl::{Executions, Solver};
 use super::subscripts::{Footprint, merge_neighbours};
 use super::{Cell, Storage};
+use crate::symbols::Side;
 use crate::{Condition, LoopId, OUTER, Poly, Region, StmtId, SymbolKind, TICK};
 use isl_rs::Set;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +13,53 @@ pub(super) fn prove(
     solver: &Solver,
     cell: &Cell,
     footprints: &[Footprint],
+) -> Option<Storage> {
+    classify(region, solver, cell, footprints, region.bases[cell.base].read_elsewhere)
+}
+
+/// For a buffer that is filled up to one size and read up to another, such as `n` and `state->n`.
+/// Also returns what the guard must find to be at least 0.
+pub(super) fn assume(
+    region: &mut Region,
+    solver: &Solver,
+    cell: &Cell,
+    footprints: &[Footprint],
+) -> Option<(Storage, Vec<Poly>)> {
+    let mut assumed = Vec::new();
+    let mut end = |it: &Footprint| {
+        it.rows.as_ref().filter(|rows| rows.is_empty())?;
+        region.symbols.bound(&(it.column.clone() + &it.size), Side::Upper, &mut assumed)
+    };
+    let first = footprints.iter().find(|it| it.exact || !it.writes).filter(|it| it.writes)?;
+    let filled = end(first)?;
+    let reads = footprints.iter().filter(|it| !it.writes);
+    let mut margins: BTreeSet<Poly> =
+        reads.map(|read| Some(filled.clone() - end(read)?)).collect::<Option<_>>()?;
+    margins.retain(|margin| region.symbols.range(margin).low < 0);
+    // Reads that reach further by any amount are there for what an earlier unit has left.
+    let compares_sizes = |margin: &Poly| {
+        let factors = || margin.terms().filter(|(monomial, _)| !monomial.is_empty()).map(|it| it.1);
+        factors().any(|it| it > 0) && factors().any(|it| it < 0) && margin.constant_term() >= 0
+    };
+    (!margins.is_empty() && margins.iter().all(compares_sizes)).then_some(())?;
+
+    let mut footprints = footprints.to_vec();
+    for read in footprints.iter_mut().filter(|it| !it.writes) {
+        read.conditions.extend(margins.iter().cloned().map(Condition::AtLeastZero));
+    }
+    // At another entry the guard may fail, and the sequential loop read what this one has left.
+    let base = &region.bases[cell.base];
+    let storage =
+        classify(region, solver, cell, &footprints, base.read_elsewhere || !base.used_once)?;
+    Some((storage, assumed.into_iter().chain(margins).collect()))
+}
+
+fn classify(
+    region: &Region,
+    solver: &Solver,
+    cell: &Cell,
+    footprints: &[Footprint],
+    is_read_later: bool,
 ) -> Option<Storage> {
     let base = &region.bases[cell.base];
     let writes: Vec<Footprint> = footprints.iter().filter(|f| f.writes).cloned().collect();
@@ -54,7 +102,7 @@ pub(super) fn prove(
             && writes[0].dimensions == 0
             && is_never_written(&cover, bytes, &writes, Executions::Ever)
     };
-    let live = base.read_elsewhere
+    let live = is_read_later
         || !exposed.iter().all(fixed_border)
         || may_be_read_unguarded(region, cell, footprints);
     if live {
@@ -67,7 +115,7 @@ pub(super) fn prove(
 /// the same. Where the guard or a test finds that it need not, the sequential loop runs instead,
 /// and may read what an earlier run left.
 fn may_be_read_unguarded(region: &Region, cell: &Cell, footprints: &[Footprint]) -> bool {
-    if region.bases[cell.base].used_once && region.tests().next().is_none() {
+    if region.is_sequence() && region.bases[cell.base].used_once {
         return false;
     }
     let (symbols, written) = (&region.symbols, region.written_bases());
@@ -99,17 +147,7 @@ fn is_never_written(
 /// unit does, and no exit can interrupt it.
 fn last_copy_is_complete(cover: &mut Cover, writes: &[Footprint]) -> Option<()> {
     let Cover { region, solver, .. } = *cover;
-    let interrupts = |exit: StmtId| {
-        writes.iter().any(|write| region.may_precede(write.statement, exit))
-            && writes.iter().any(|write| region.may_precede(exit, write.statement))
-    };
-    // An exit from an inner loop is seen only after that loop, so such loops must have none.
-    let unbroken = |write: &Footprint| {
-        region
-            .enclosing(region.loop_of(write.statement))
-            .all(|id| !region.loops[id].leaves || id == OUTER)
-    };
-    if region.exits.values().any(|exit| interrupts(exit.branch)) || !writes.iter().all(unbroken) {
+    if region.may_be_left_between(&writes.iter().map(|write| write.statement).collect::<Vec<_>>()) {
         return None;
     }
     // Conditions that all writes share, and that hold for a whole unit, decide whether it writes.

@@ -3,7 +3,7 @@
 
 use super::Use;
 use crate::symbols::Side;
-use crate::{Condition, LoopId, OUTER, Poly, Region, StmtId, Symbols};
+use crate::{Condition, Interval, LoopId, OUTER, Poly, Region, StmtId, Symbols};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The bytes that one execution of a statement touches: `size` of them from `column`, in `rows`.
@@ -199,8 +199,19 @@ fn subscripts(region: &mut Region, uses: &[Use], strides: &[Poly]) -> Vec<Footpr
             rows.push(row);
             column = rest;
         }
-        let size = extent.size.clone();
+        // `fread(buffer, size, 1, file)` stores all of `size` or nothing.
+        let (mut size, mut conditions) = (extent.size.clone(), anywhere.conditions.clone());
+        let is_flag = |&it: &_| region.symbols[it].range == Interval::new(0, 1);
+        if let Some(flag) =
+            extent.size.symbols().find(is_flag).filter(|_| !is_affine(&region.symbols, &size))
+            && let (whole, rest) = size.divide(&flag.into())
+            && rest == Poly::default()
+        {
+            size = whole;
+            conditions.push(Condition::AtLeastZero(Poly::from(flag) - 1));
+        }
         let precise = Footprint {
+            conditions,
             exact: extent.exact,
             filled_by: extent.filled_by,
             rows: Some(rows),

@@ -114,7 +114,7 @@ fn precautions(region: &mut Region, id: StmtId) -> Option<Precautions> {
         // The range may rest on the size of an object, or on the very exit that is being passed.
         if !access.tested {
             let conditions = conditions_within(region, &access, access.range);
-            match conditions.filter(|_| access.has_formula(&region.symbols)) {
+            match conditions.filter(|_| access.is_confined(&region.symbols)) {
                 Some(conditions) => all.guard.extend(checks(region, conditions)),
                 None => all.bounds.push(bound(id, &access, access.range)?),
             }

@@ -1,20 +1,21 @@
-//! Finds the one dependence that does most to keep a region sequential.
+//! Finds the dependences that keep a region sequential, and first the one that does most.
 
 use super::groups::Groups;
 use super::slices::Slicer;
-use crate::{Cause, Dependence, Dependences, Kind, Memory, OUTER, Refusal, Region, TICK};
+use crate::{Cause, Dependence, Kind, Memory, OUTER, Refusal, Region, TICK};
 use std::collections::BTreeSet;
 
 /// With less serial work than this, the cost of the cuts is what stood in the way.
 const SERIAL_SHARE: f64 = 0.7;
 const MOST_SUSPECTS: usize = 16;
+const MOST_OBSTACLES: usize = 24;
 
 /// Exits and aliases are blamed only if the loop would have a network without them.
 pub(super) fn refusal(
     region: &Region,
     memory: &Memory,
     slicer: &Slicer,
-    dependences: &Dependences,
+    dependences: &[Dependence],
 ) -> Refusal {
     let doubt = |cause| match cause {
         Cause::Exit(_) | Cause::Commit(_) | Cause::Test | Cause::CommitTested => 2,
@@ -24,7 +25,6 @@ pub(super) fn refusal(
     };
     let up_to = |level| {
         dependences
-            .list
             .iter()
             .copied()
             .filter(|dependence| doubt(dependence.cause) <= level)
@@ -34,6 +34,34 @@ pub(super) fn refusal(
         .find_map(|level| blame(region, memory, slicer, &up_to(level)))
         .or_else(|| unbounded(region, slicer))
         .unwrap_or(Refusal::Communication)
+}
+
+/// Takes away one cause after another, until what is left would allow a network.
+pub(super) fn all(
+    region: &Region,
+    memory: &Memory,
+    slicer: &Slicer,
+    mut dependences: Vec<Dependence>,
+) -> Vec<Refusal> {
+    let mut found = Vec::new();
+    while found.len() < MOST_OBSTACLES {
+        let next = refusal(region, memory, slicer, &dependences);
+        let Refusal::Serial { blocker, .. } = next else {
+            found.extend(matches!(next, Refusal::Unbounded(_)).then_some(next));
+            break;
+        };
+        // Cells that may overlap were taken for state without a look.
+        let is_gone = |cause: Cause| match (blocker.cause, cause) {
+            (Cause::Alias(a, b), Cause::Alias(c, d)) => [(a, b), (b, a)].contains(&(c, d)),
+            (Cause::Alias(a, b), Cause::Memory(cell)) => cell == a || cell == b,
+            (Cause::Exit(a) | Cause::Commit(a), Cause::Exit(b) | Cause::Commit(b)) => a == b,
+            (Cause::Test | Cause::CommitTested, Cause::Test | Cause::CommitTested) => true,
+            (own, other) => own == other,
+        };
+        dependences.retain(|dependence| !is_gone(dependence.cause));
+        found.push(next);
+    }
+    found
 }
 
 fn unbounded(region: &Region, slicer: &Slicer) -> Option<Refusal> {

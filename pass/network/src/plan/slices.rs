@@ -23,21 +23,26 @@ impl Slicer {
         let mut iterations: SecondaryMap<LoopId, Option<(Poly, Vec<Poly>)>> = SecondaryMap::new();
         iterations[OUTER] = Some((1.into(), Vec::new()));
         for (id, data) in region.loops.clone().iter() {
-            let Some((outer, mut assumed)) =
+            let limit = region.trip_limit.as_ref().map(|limit| limit.most);
+            if let Some(most) = limit.filter(|_| region.limited_loops().any(|(own, _)| own == id)) {
+                iterations[id] = Some((most.into(), Vec::new()));
+            } else if let Some((outer, mut assumed)) =
                 data.parent.and_then(|parent| iterations[parent].clone())
-            else {
-                continue;
-            };
-            if let Some(last) =
-                region.symbols.bound(&data.counter.into(), Side::Upper, &mut assumed)
+                && let Some(trips) = Self::most_trips(region, id, &mut assumed)
             {
-                let total = outer * region.symbols.max(last + 1, 0.into());
+                let total = outer * trips;
                 iterations[id] = total.is_tame().then_some((total, assumed));
             }
         }
         let mut loop_of = SecondaryMap::new();
         region.statements.keys().for_each(|id| loop_of[id] = Some(region.loop_of(id)));
         Self { recomputed: recomputed(region), iterations, loop_of }
+    }
+
+    /// In one entry to a loop.
+    pub fn most_trips(region: &mut Region, id: LoopId, assumed: &mut Vec<Poly>) -> Option<Poly> {
+        let last = region.symbols.bound(&region.loops[id].counter.into(), Side::Upper, assumed)?;
+        Some(region.symbols.max(last + 1, 0.into()))
     }
 
     /// Whether each task that needs this statement has a copy of it.
@@ -71,11 +76,13 @@ impl Slicer {
                 s.carried
                     || s.kind == Kind::Claim
                     || s.sets_errno
+                    || s.bails_out
                     || s.effect != Effect::None
                     || s.accesses.iter().any(|a| a.writes)
             })
             .map(|(id, _)| id)
             .collect();
+        roots.extend(region.limited_loops().map(|(_, test)| test));
         for (id, exit) in region.exits.iter() {
             match exits[id] {
                 ExitMode::First => roots.extend(&exit.values),

@@ -16,8 +16,11 @@ impl Emitter<'_> {
             return self.may_read(id, instruction.operand(0));
         }
         let moved = self.moved_operands(id);
-        let copy = self.copy(instruction);
+        let mut copy = self.copy(instruction);
         moved.into_iter().for_each(|(operand, pointer)| copy.set_operand(operand, pointer));
+        if statement.bails_out {
+            copy = self.give_up_on_cold_path(copy);
+        }
         if statement.effect == Effect::Heap {
             heap::note(self.shared.lifted, network, id, copy, self.firing);
         }

@@ -1,9 +1,9 @@
-//! The tests at which a task gives up its batch: of addresses, of divisors and of trip counts.
+//! The tests at which a task gives up its batch: of addresses, divisors, trip counts and cold paths.
 
-use super::Emitter;
-use crate::emit::abi;
-use crate::llvm::{Block, Opcode, Predicate::*, Value};
-use kpn_network::{Bound, Counting, Hazard, Interval, LoopId, StmtId};
+use super::{Emitter, ranges};
+use crate::emit::{abi, bail_outs};
+use crate::llvm::{Block, Builder, Opcode, Predicate::*, Value};
+use kpn_network::{Bound, Counting, Hazard, Interval, LoopId, OUTER, StmtId};
 
 /// The trips of one firing, about a twentieth of a second's worth. A call counts as its nanoseconds. Each batch that is given up in
 /// vain doubles them this many times, for the rest of that entry to the loop.
@@ -20,6 +20,14 @@ impl Emitter<'_> {
         self.builder.jump(self.finish);
         self.finish.phis()[0].add_incoming(self.builder.word(abi::FAILED), failing);
         self.builder.go_to(next);
+    }
+
+    /// Returns the call that takes the place of `call`.
+    pub(super) fn give_up_on_cold_path(&mut self, call: Value) -> Value {
+        let flag = self.entry.variable_holding(self.entry.module.int(8).zero());
+        let hot = self.shared.hot_copies.redirect(call, flag).expect("a copy of the callee");
+        self.give_up_if(bail_outs::is_set(&self.builder, flag));
+        hot
     }
 
     pub(super) fn test_before(&mut self, id: StmtId, instruction: Value) {
@@ -53,6 +61,17 @@ impl Emitter<'_> {
             [address.pointer, lifted.roots[base].expect("a fixed base")].map(|it| self.value(it));
         let factors: Vec<Value> = address.factors.iter().map(|&it| self.value(it)).collect();
         let (builder, mut fails) = (&self.builder, self.builder.module.int(1).zero());
+        let most = i128::from(abi::last_position(builder.module));
+        let range = range.meet(Interval::new(-most, most));
+        let [first, length] = [range.low - address.start, range.high + 1 - range.low];
+        let offset = builder.subtract(builder.to_word(pointer), builder.to_word(root));
+        let offset = builder.subtract(offset, builder.word(first as i64));
+        if let (&[bytes], 1) = (&factors[..], alignment)
+            && let Some(bytes) =
+                bytes.as_int().map(i128::from).filter(|it| (0..=length).contains(it))
+        {
+            return ranges::require(builder, offset, (length - bytes) as u64);
+        }
         let mut bytes = builder.word(1);
         for factor in factors {
             let product =
@@ -62,18 +81,13 @@ impl Emitter<'_> {
                 builder.binary(Opcode::LLVMOr, fails, builder.field(product, 1)),
             );
         }
-        let most = i128::from(abi::last_position(builder.module));
-        let range = range.meet(Interval::new(-most, most));
-        let [first, length] = [range.low - address.start, range.high + 1 - range.low]
-            .map(|it| builder.word(it as i64));
         let excess = builder.binary(
             Opcode::LLVMAnd,
             builder.freeze(builder.to_word(pointer)),
             builder.word(i64::from(alignment) - 1),
         );
-        let offset = builder.subtract(builder.to_word(pointer), builder.to_word(root));
         // An address that the program never comes to may be poison.
-        let offset = builder.subtract(builder.freeze(offset), first);
+        let (offset, length) = (builder.freeze(offset), builder.word(length as i64));
         for is_outside in [
             builder.is_not_zero(excess),
             builder.compare(LLVMIntUGT, bytes, length),
@@ -86,20 +100,25 @@ impl Emitter<'_> {
 
     fn test_division(&mut self, division: Value) {
         let [dividend, divisor] = [0, 1].map(|index| self.value(division.operand(index)));
-        let (builder, ty) = (&self.builder, divisor.ty());
-        let [dividend, divisor] = [dividend, divisor].map(|it| builder.freeze(it));
-        let mut fails = builder.is_zero(divisor);
-        if division.is(Opcode::LLVMSDiv) || division.is(Opcode::LLVMSRem) {
-            let overflows = builder
-                .field(builder.intrinsic("llvm.ssub.with.overflow", &[ty.zero(), dividend]), 1);
-            let negates = builder.compare(LLVMIntEQ, divisor, ty.constant(-1));
-            fails = builder.binary(
-                Opcode::LLVMOr,
-                fails,
-                builder.binary(Opcode::LLVMAnd, overflows, negates),
-            );
+        self.give_up_if(would_trap(&self.builder, division, dividend, divisor));
+    }
+
+    /// At the header of a loop.
+    pub(super) fn limit_trips(&mut self, of: LoopId) {
+        let (network, zero) = (self.shared.network, self.builder.word(0));
+        if of == OUTER {
+            let own = network
+                .region
+                .limited_loops()
+                .filter(|&(_, test)| network.plan.owner[test] == self.id);
+            self.limited = own.map(|(id, _)| (id, self.builder.variable_holding(zero))).collect();
         }
-        self.give_up_if(fails);
+        if let Some(&(_, trips)) = self.limited.iter().find(|&&(id, _)| id == of) {
+            let most = self.value(self.shared.most_trips.expect("a limit"));
+            let begun = self.builder.read(trips);
+            self.builder.store(self.builder.add(begun, self.builder.word(1)), trips);
+            self.give_up_if(self.builder.compare(LLVMIntUGE, begun, most));
+        }
     }
 
     pub(super) fn grant_trips(&mut self) {
@@ -149,4 +168,17 @@ impl Emitter<'_> {
         let left = self.builder.read(trips);
         self.give_up_if(self.builder.compare(LLVMIntSLT, left, left.ty().zero()));
     }
+}
+
+/// Whether `division` would trap on these operands.
+pub fn would_trap(builder: &Builder, division: Value, dividend: Value, divisor: Value) -> Value {
+    let ([dividend, divisor], ty) =
+        ([dividend, divisor].map(|it| builder.freeze(it)), divisor.ty());
+    if !division.is(Opcode::LLVMSDiv) && !division.is(Opcode::LLVMSRem) {
+        return builder.is_zero(divisor);
+    }
+    let negation = builder.intrinsic("llvm.ssub.with.overflow", &[ty.zero(), dividend]);
+    let negates = builder.compare(LLVMIntEQ, divisor, ty.constant(-1));
+    let overflows = builder.binary(Opcode::LLVMAnd, builder.field(negation, 1), negates);
+    builder.binary(Opcode::LLVMOr, builder.is_zero(divisor), overflows)
 }

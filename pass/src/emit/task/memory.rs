@@ -3,7 +3,7 @@
 use super::{Emitter, Shared};
 use crate::emit::abi::{self, field};
 use crate::emit::buffers::{Buffer, Contents};
-use crate::llvm::{Opcode, Type, Value};
+use crate::llvm::{Opcode, Predicate, Type, Value};
 use crate::program::pointers::trace;
 use kpn_network::{BaseId, CellId, Interval, OUTER, StmtId, Task, TaskId, Use};
 use std::collections::BTreeSet;
@@ -39,6 +39,7 @@ pub(super) fn roots(shared: &Shared, task: &Task) -> Vec<Root> {
         })
         .map(|(root, _)| root)
         .collect();
+    let accesses = || task.runs.iter().flat_map(|&id| &region.statements[id].accesses);
     let root = |base: BaseId| {
         let data = &region.bases[base];
         let pointer =
@@ -53,6 +54,7 @@ pub(super) fn roots(shared: &Shared, task: &Task) -> Vec<Root> {
             pointer,
             is_sole_way: !is_entangled
                 && !hidden.contains(&pointer)
+                && !accesses().any(|it| it.base == base && it.pointee.is_some())
                 && !pointer.is(Opcode::LLVMSelect),
             bytes,
         })
@@ -124,11 +126,7 @@ impl Emitter<'_> {
             let (theirs, ours) =
                 (builder.load(builder.module.pointer(), place), builder.read(variable));
             builder.store(
-                builder.select(
-                    builder.compare(crate::llvm::Predicate::LLVMIntUGT, ours, theirs),
-                    ours,
-                    theirs,
-                ),
+                builder.select(builder.compare(Predicate::LLVMIntUGT, ours, theirs), ours, theirs),
                 place,
             );
         }
@@ -244,8 +242,10 @@ impl Emitter<'_> {
     /// The operands of a statement that must point elsewhere, with their new values.
     pub(super) fn moved_operands(&mut self, id: StmtId) -> Vec<(u32, Value)> {
         let Shared { lifted, network, .. } = self.shared;
-        let mut operands = Vec::new();
-        for (index, access) in network.region.statements[id].accesses.iter().enumerate() {
+        let (statement, instruction) = (&network.region.statements[id], lifted.instructions[id]);
+        let is_chosen = statement.choice.is_some();
+        let mut moves = Vec::new();
+        for (index, access) in statement.accesses.iter().enumerate() {
             let used = Use { statement: id, index };
             let snapshot =
                 network.memory.snapshots.iter().find(|snapshot| snapshot.readers.contains(&used));
@@ -253,21 +253,14 @@ impl Emitter<'_> {
                 .map(|snapshot| snapshot.cell)
                 .or_else(|| network.memory.cell_of(used))
                 .expect("a cell for each access");
-            let Some(root) = snapshot
+            let Some(new_root) = snapshot
                 .and_then(|snapshot| self.snapshots.get(&snapshot.statement).copied())
                 .or_else(|| self.moved_root(cell))
             else {
                 continue;
             };
             let operand = access.operand.expect("only movable cells move");
-            operands.push((
-                operand,
-                self.rebased(
-                    lifted.instructions[id].operand(operand),
-                    lifted.roots[access.base].expect("a fixed base"),
-                    root,
-                ),
-            ));
+            moves.push((operand, lifted.roots[access.base].expect("a fixed base"), new_root));
             if let Some(&(buffer, place)) = self.moved.get(&cell).filter(|_| access.writes)
                 && let Some(&(_, last)) =
                     self.last_written.iter().find(|&&(index, _)| index == buffer)
@@ -275,23 +268,61 @@ impl Emitter<'_> {
                 self.builder.store(place, last);
             }
         }
-        operands
+        if let Some(&(operand, ..)) = moves.first().filter(|_| is_chosen) {
+            let [root, new_root] = self.chosen_roots(id, &moves);
+            return vec![(
+                operand,
+                self.rebased(instruction.operand(operand), None, root, new_root),
+            )];
+        }
+        let rebase = |(operand, root, new_root): (u32, Value, Value)| {
+            let own = self.value(root);
+            (operand, self.rebased(instruction.operand(operand), Some(root), own, new_root))
+        };
+        moves.into_iter().map(rebase).collect()
     }
 
-    /// `pointer` as it would be if `root` were `new_root`.
-    fn rebased(&mut self, pointer: Value, root: Value, new_root: Value) -> Value {
-        if pointer == root {
+    /// The root that a statement's address is derived from this time, and where that has moved to.
+    fn chosen_roots(&mut self, id: StmtId, moves: &[(u32, Value, Value)]) -> [Value; 2] {
+        let lifted = self.shared.lifted;
+        let number = self.value(lifted.choices.of(lifted.instructions[id]).expect("a choice"));
+        let mut chosen: Option<[Value; 2]> = None;
+        for root in lifted.choices.roots_of(lifted.instructions[id]) {
+            let index = lifted.choices.roots.iter().position(|&it| it == root).expect("a root");
+            let own = self.value(root);
+            let pair = [own, moves.iter().find(|it| it.1 == root).map_or(own, |it| it.2)];
+            let is_it = self.builder.compare(
+                Predicate::LLVMIntEQ,
+                number,
+                number.ty().constant(index as i64),
+            );
+            chosen = Some(chosen.map_or(pair, |others| {
+                [0, 1].map(|at| self.builder.select(is_it, pair[at], others[at]))
+            }));
+        }
+        chosen.expect("a choice has roots")
+    }
+
+    /// `pointer` as it would be if its root were `new_root`. The task's own value of that root is
+    /// `own_root`, and the region function's is `root` if it is always the same.
+    fn rebased(
+        &mut self,
+        pointer: Value,
+        root: Option<Value>,
+        own_root: Value,
+        new_root: Value,
+    ) -> Value {
+        if Some(pointer) == root {
             return new_root;
         }
         if pointer.is_instruction() && pointer.is(Opcode::LLVMGetElementPtr) {
-            let from = self.rebased(pointer.operand(0), root, new_root);
+            let from = self.rebased(pointer.operand(0), root, own_root, new_root);
             let copy = self.copy(pointer);
             copy.set_operand(0, from);
             return copy;
         }
-        let [pointer, root] = [pointer, root]
-            .map(|address| self.value(address))
-            .map(|address| self.builder.to_word(address));
+        let [pointer, root] =
+            [self.value(pointer), own_root].map(|address| self.builder.to_word(address));
         self.builder.offset(new_root, self.builder.subtract(pointer, root))
     }
 }

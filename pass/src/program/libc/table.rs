@@ -3,7 +3,7 @@
 
 use super::format::{self, Conversion};
 use super::{Buffer, Bytes, Call, Delivery, Returns, Stream, is_hint};
-use crate::llvm::Value;
+use crate::llvm::{Opcode, Value};
 use kpn_network::Effect;
 
 const EXACT_MATHS: &[&str] = &[
@@ -219,6 +219,9 @@ impl Call {
             "getchar" => taking(Delivery::Byte, stdin, 4.0, Bytes::Fixed(1)),
             "getc" | "fgetc" => taking(Delivery::Byte, file(0), 4.0, Bytes::Fixed(1)),
             "feof" => input(file(0), 3.0, Bytes::Fixed(0)),
+            // The runtime reads ahead only from a stream that nothing else uses, so either is safe.
+            "ferror" if is_written_here(self.call) => output(file(0), 3.0),
+            "ferror" => input(file(0), 3.0, Bytes::Fixed(0)),
             "fread" => {
                 let (most, stored) =
                     (self.product(&[1, 2])?, Bytes::Product(vec![self.argument(1)?, self.call]));
@@ -290,4 +293,17 @@ impl Call {
         }
         Some(self)
     }
+}
+
+/// Whether the stream that `call` asks about seems to be one for output.
+fn is_written_here(call: Value) -> bool {
+    let Some(&file) = call.arguments().first() else { return false };
+    let holder = |file: Value| if file.is(Opcode::LLVMLoad) { file.operand(0) } else { file };
+    let writes_it = |other: Value| {
+        let is_question = other.callee().is_some_and(|it| it.name().starts_with("ferror"));
+        let stream = || super::lookup(other).filter(|it| it.effect == Effect::Output)?.stream;
+        !is_question && matches!(stream(), Some(Stream::File(own)) if holder(own) == holder(file))
+    };
+    ["stdout", "stderr"].contains(&holder(file).name().as_str())
+        || call.block().is_some_and(|block| block.function().instructions().any(writes_it))
 }

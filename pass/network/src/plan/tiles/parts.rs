@@ -20,6 +20,7 @@ pub(super) fn divide(region: &Region, memory: &Memory) -> Option<Tiling> {
     let is_static = region.exits.values().all(|exit| exit.kind == ExitKind::Counted)
         && region.statements.values().all(|statement| statement.effect == Effect::None)
         && memory.entangled.is_empty()
+        && memory.inspection.is_none()
         && region.tests().next().is_none()
         && memory.cells.values().all(|cell| has_fixed_place(cell.base) || !cell.is_written(region));
     if !is_static || region.exits.is_empty() {
