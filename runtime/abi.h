@@ -260,6 +260,10 @@ void kpn1_claim(struct kpn_firing *firing, kpn_word first, kpn_word last, kpn_wo
 /* True if the bytes can be read without a fault. Guards use it before they load early. */
 kpn_word kpn1_readable(const void *start, kpn_word bytes);
 
+/* How many of the bytes `readable` finds to be there, from the first on. */
+kpn_word kpn1_readable_part(const char *start, kpn_word bytes,
+                            kpn_word (*readable)(const void *, kpn_word));
+
 /* `bytes` from `offset` past each of the pointers in a table. */
 struct kpn_rows {
   void *const *table;

@@ -1,5 +1,5 @@
-/* The part of a guard that follows the addresses of one unit, where all units have the same.
- * It allocates nothing and calls no library, as bare metal has it too. */
+/* The parts of a guard that learn extents, above all by following the addresses of one unit.
+ * They allocate nothing and call no library, as bare metal has them too. */
 #include "abi.h"
 #include <stdbool.h>
 #include <stddef.h>
@@ -176,4 +176,13 @@ kpn_word kpn1_inspect(struct kpn_inspection *inspection) {
       return true;
   }
   return false;
+}
+
+kpn_word kpn1_readable_part(const char *start, kpn_word bytes,
+                            kpn_word (*readable)(const void *, kpn_word)) {
+  kpn_word known = 0;
+  for (kpn_word step = bytes; step; step /= 2)
+    while (step <= bytes - known && readable(start + known, step))
+      known += step;
+  return known;
 }

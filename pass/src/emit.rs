@@ -15,6 +15,7 @@ mod gate;
 mod guard;
 mod heap;
 mod inspection;
+mod limits;
 mod model;
 mod positions;
 mod runtime;

@@ -110,6 +110,6 @@ pub fn known_callee(call: Value) -> Option<Function> {
 }
 
 /// Whether neither linker can give calls of `function` another body.
-fn is_bound(function: Function) -> bool {
+pub fn is_bound(function: Function) -> bool {
     function.value().is_definitive() && !function.value().is_preemptible()
 }

@@ -183,7 +183,8 @@ impl Selector<'_> {
                         self.is_hot(part) && !is_covered,
                         verdicts.len(),
                     ));
-                    let is_good = network.plan.estimate.speed_up(2) >= COVERING_SPEED_UP;
+                    let is_good = network.plan.estimate.speed_up(2) >= COVERING_SPEED_UP
+                        && !network.is_speculative();
                     if !is_covered && is_good && self.duration(part) >= LONG_ITERATION {
                         self.covered_share += self.share(part).unwrap_or(0.0);
                     }

@@ -84,8 +84,8 @@ kpn_word kpn1_audit_unit(void);
 void kpn1_audit_end(kpn_word how);
 /* Sometimes false, so that the exit which this leads to is audited too. */
 kpn_word kpn1_audit_may_read(void);
-/* A unit begins its iteration `trip`, from 1, of a loop that is assumed to have at most `most`. */
-void kpn1_audit_trip(kpn_word trip, kpn_word most);
+/* The run fails if a count of trips, or the end of an access, is beyond its limit. */
+void kpn1_audit_at_most(kpn_word value, kpn_word limit);
 void kpn1_audit_position(intptr_t position);
 void kpn1_audit_snapshot(kpn_word snapshot);
 void kpn1_audit_send(kpn_word room, kpn_word amount);

@@ -90,8 +90,8 @@ kpn_word kpn1_audit_may_read(void) {
   return !is_running() || ++kpn1_audit_run.read_checks % READS_IN_A_ROW;
 }
 
-void kpn1_audit_trip(kpn_word trip, kpn_word most) {
-  if (trip > most)
+void kpn1_audit_at_most(kpn_word value, kpn_word limit) {
+  if (value > limit)
     kpn1_audit_end(END_FAILED);
 }
 

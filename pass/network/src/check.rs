@@ -293,8 +293,8 @@ impl Checker<'_> {
             let (owner, task) = (plan.owner[id], &plan.tasks[plan.owner[id]]);
             for access in statement.accesses.iter().filter(|access| access.tested) {
                 let is_tested = plan.bounds.iter().any(|bound| {
-                    (bound.statement, Some(bound.address), bound.range)
-                        == (id, access.address, access.range)
+                    (bound.statement, Some(bound.address), bound.range, bound.end)
+                        == (id, access.address, access.range, access.end)
                 });
                 require!(self, is_tested && task.may_fail, "nothing tests the address of {id}");
             }

@@ -221,8 +221,9 @@ impl Display for Plan {
                 )?,
             }
         }
-        for Bound { statement, base, range, .. } in &self.bounds {
-            writeln!(out, "{statement} is tested against {base}{range}")?;
+        for Bound { statement, base, range, end, .. } in &self.bounds {
+            let end = list(end.map(|end| format!(" up to {end}")));
+            writeln!(out, "{statement} is tested against {base}{range}{end}")?;
         }
         for (id, task) in self.tasks.iter() {
             task.counted

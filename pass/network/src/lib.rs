@@ -41,6 +41,17 @@ pub struct Network {
     pub plan: Plan,
 }
 
+impl Network {
+    /// Whether it rests on guesses that only a run can confirm.
+    pub fn is_speculative(&self) -> bool {
+        let Self { region, memory, .. } = self;
+        memory.inspection.is_some()
+            || region.trip_limit.is_some()
+            || !region.learned_ends.is_empty()
+            || region.statements.values().any(|statement| statement.bails_out)
+    }
+}
+
 /// Whether a plan has to promise a gain.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Profit {
@@ -76,20 +87,20 @@ pub fn derive(region: Region, profit: Profit) -> Result<Network, Box<Refused>> {
 
 /// As [`derive`], and takes from `steps` what isl needed.
 pub fn derive_within(
-    region: Region,
+    mut region: Region,
     profit: Profit,
     steps: &mut Steps,
 ) -> Result<Network, Box<Refused>> {
     let has_guesses = |it: &Access| it.declared.is_some() || it.pointee.is_some();
     let can_test = region.statements.values().flat_map(|it| &it.accesses).any(has_guesses);
-    let can_inspect = memory::inspection::may_help(&region);
-    let untouched = (can_test || can_inspect).then(|| region.clone());
+    let can_learn = memory::inspection::may_help(&region) || memory::extents::may_help(&mut region);
+    let untouched = (can_test || can_learn).then(|| region.clone());
     let mut best = derive_checking(region, Checking::OnEntry, profit, steps);
     let wants_tests = match &best {
         Ok(network) => network.memory.wants_tests,
         Err(refused) => refused.memory.wants_tests,
     };
-    let attempts = [(Checking::AtEachAccess, wants_tests), (Checking::ByInspection, can_inspect)];
+    let attempts = [(Checking::AtEachAccess, wants_tests), (Checking::Learning, can_learn)];
     for (checking, _) in attempts.into_iter().filter(|&(_, may_help)| may_help) {
         let is_good = best.as_ref().is_ok_and(|it| it.plan.estimate.speed_up(4) >= GOOD_SPEED_UP);
         let Some(region) = untouched.clone().filter(|_| !is_good) else { break };

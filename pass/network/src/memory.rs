@@ -3,6 +3,7 @@
 mod alias;
 pub(crate) mod bounds;
 mod claims;
+pub(crate) mod extents;
 pub(crate) mod inspection;
 pub(crate) mod isl;
 mod pointees;
@@ -150,14 +151,18 @@ impl Memory {
         checking: Checking,
         solver: &isl::Solver,
     ) -> Result<(), Refusal> {
-        let mut inspection =
-            (checking == Checking::ByInspection).then(|| inspection::assume(region));
+        let inspects = checking == Checking::Learning && inspection::may_help(region);
+        let mut inspection = inspects.then(|| inspection::assume(region));
         match checking {
             Checking::OnEntry => self.wants_tests = pointees::may_help(region),
             _ => pointees::assume(region),
         }
         let assumed = bounds::assume(region, checking);
         self.wants_tests |= assumed.wants_tests;
+        if checking == Checking::Learning {
+            extents::assume(region);
+        }
+        pin_members(region);
         self.cells = form_cells(region);
         alias::separate(region, self)?;
         self.guard.extend(assumed.guard);
@@ -338,6 +343,34 @@ fn in_place(
 enum Member {
     Use(Use),
     EarlyRead(usize),
+}
+
+/// The accesses of a call through one operand move together, and so share a cell. Where other
+/// statements own the members in between, they gain more by staying in place as cells of their own.
+fn pin_members(region: &mut Region) {
+    let mut ranges: BTreeMap<BaseId, BTreeSet<Interval>> = BTreeMap::new();
+    for access in region.statements.values().flat_map(|it| &it.accesses).chain(&region.early_reads)
+    {
+        ranges.entry(access.base).or_default().insert(access.range);
+    }
+    for call in region.statements.values_mut().filter(|it| it.accesses.len() > 1) {
+        let all = call.accesses.clone();
+        for access in call
+            .accesses
+            .iter_mut()
+            .filter(|it| region.bases[it.base].lifetime == Lifetime::Outside)
+        {
+            let twins =
+                || all.iter().filter(|it| (it.base, it.operand) == (access.base, access.operand));
+            let hull = twins().fold(access.range, |hull, twin| hull.hull(twin.range));
+            let is_between = |other: &Interval| {
+                hull.overlaps(*other) && !twins().any(|it| it.range.overlaps(*other))
+            };
+            if twins().any(|it| it.writes) && ranges[&access.base].iter().any(is_between) {
+                (access.operand, access.reach) = (None, None);
+            }
+        }
+    }
 }
 
 fn form_cells(region: &Region) -> PrimaryMap<CellId, Cell> {

@@ -2,7 +2,7 @@
 
 use crate::{Interval, Poly, SymbolId, SymbolKind, Symbols};
 use cranelift_entity::{PrimaryMap, entity_impl};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
@@ -46,6 +46,8 @@ pub struct Region {
     /// Hints ask for a new task from each of these positions on.
     pub cuts: Vec<u32>,
     pub trip_limit: Option<TripLimit>,
+    /// The bytes from each of some bases that the guard grants to accesses with no end of their own.
+    pub learned_ends: BTreeMap<BaseId, SymbolId>,
 }
 
 /// A unit is assumed to begin at most `most` iterations of each of some inner loops.
@@ -261,6 +263,8 @@ pub struct Access {
     pub pointee: Option<(BaseId, Interval)>,
     /// `range` is assumed: the task tests each address, and gives up its batch at one outside.
     pub tested: bool,
+    /// It is also tested against this one of [`Region::learned_ends`].
+    pub end: Option<SymbolId>,
     /// It stays inside its object even in a unit that the program never comes to.
     pub inside: bool,
     pub address: Option<AddressId>,
@@ -310,6 +314,7 @@ impl Access {
             declared,
             pointee: None,
             tested: false,
+            end: None,
             inside: false,
             address,
             extent,
@@ -431,6 +436,8 @@ pub struct Exit {
 }
 
 impl Region {
+    pub const FARTHEST_LEARNED_END: i128 = 1 << 28;
+
     /// Whether it is a sequence of nests, which the lifter presents as a loop of one iteration.
     pub fn is_sequence(&self) -> bool {
         self.symbols[self.loops[OUTER].counter].range.high == 0

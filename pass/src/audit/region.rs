@@ -6,9 +6,10 @@ use super::program::{Instrumenter, direct_access};
 use super::{falsify, holds, hook, rereading, source_of, statements};
 use crate::emit::{Guard, abi, limit, test_requirements};
 use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
-use crate::llvm::{Block, Builder, Location, Module, Value};
+use crate::llvm::{Block, Builder, Location, Module, Opcode, Value};
 use crate::options::Options;
-use kpn_network::{Check, ExitMode, Form, Network};
+use kpn_network::{Check, ExitMode, Form, Network, SymbolId};
+use std::collections::HashMap;
 
 /// `END_FAILED`
 const FAILED: i64 = 4;
@@ -52,7 +53,7 @@ pub fn complete(
         }
     }
     let mut guard = Guard::of(&builder, lifted, network, builder.word(FAILURES));
-    let most_trips = network.region.trip_limit.as_ref().map(|limit| guard.word(&limit.most.into()));
+    end_beyond_limits(lifted, network, &guard.limits);
     let fields = describe(&builder, &mut guard, lifted, network, &mut claims, &mut others, line);
     builder.store(abi::table(&builder, &fields), plan);
     builder.branch(guard.failed, declined.block(), running);
@@ -61,7 +62,6 @@ pub fn complete(
     outside.into_iter().for_each(|instruction| others.instruction(instruction));
     add_ends(lifted, network);
     end_on_cold_paths(lifted);
-    most_trips.inspect(|&most| end_after_trips(lifted, network, most));
     add_units(lifted);
     if network.region.tests().next().is_some() {
         rereading::at_each_use(lifted, &in_front);
@@ -170,7 +170,30 @@ fn end_on_cold_paths(lifted: &Lifted) {
     }
 }
 
-fn end_after_trips(lifted: &Lifted, Network { region, .. }: &Network, most: Value) {
+/// Before the accesses are instrumented, so that the run has ended when they are reported.
+fn end_beyond_limits(lifted: &Lifted, network: &Network, limits: &HashMap<SymbolId, Value>) {
+    let Network { region, plan, .. } = network;
+    for bound in &plan.bounds {
+        let Some(end) = bound.end else { continue };
+        let (builder, address) = (
+            Builder::before(lifted.instructions[bound.statement]),
+            &lifted.addresses[bound.address],
+        );
+        let root = builder.to_word(lifted.roots[bound.base].expect("a fixed base"));
+        let start = builder.add(
+            builder.subtract(builder.to_word(address.pointer), root),
+            builder.word(address.start as i64),
+        );
+        let bytes = address.factors.iter().fold(builder.word(1), |bytes, &factor| {
+            builder.binary(Opcode::LLVMMul, bytes, builder.to_word(factor))
+        });
+        hook(
+            &builder,
+            "at_most",
+            &[builder.intrinsic("llvm.uadd.sat", &[start, bytes]), limits[&end]],
+        );
+    }
+    let Some(most) = region.trip_limit.as_ref().map(|limit| limits[&limit.most]) else { return };
     let unit = Builder::before(lifted.header().terminator());
     for (of, _) in region.limited_loops() {
         let (header, _) =
@@ -178,7 +201,7 @@ fn end_after_trips(lifted: &Lifted, Network { region, .. }: &Network, most: Valu
         let trips = unit.variable_holding(unit.word(0));
         let builder = Builder::before(lifted.blocks[header].first_after_phis());
         builder.store(builder.add(builder.read(trips), builder.word(1)), trips);
-        hook(&builder, "trip", &[builder.read(trips), most]);
+        hook(&builder, "at_most", &[builder.read(trips), most]);
     }
 }
 

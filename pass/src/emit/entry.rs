@@ -48,7 +48,6 @@ pub fn complete(
     let gate = builder.at(exchange, Boundary::GATE);
     let failures = builder.load(module.word(), field(&builder, gate, abi::gate::FAILURES));
     let mut guard = Guard::of(&builder, lifted, network, failures);
-    let most_trips = network.region.trip_limit.as_ref().map(|limit| guard.word(&limit.most.into()));
     let buffers = buffers::describe(&builder, &mut guard, lifted, network, |phi| {
         phi.incoming_from(resuming).expect("a carried value")
     });
@@ -96,7 +95,7 @@ pub fn complete(
         logs_input,
         fixed,
         failures,
-        most_trips,
+        limits: guard.limits.clone(),
         comparison,
         hot_copies: HotCopies::new(lifted),
     };

@@ -1,9 +1,9 @@
 //! Computes polynomials and checks at a region's entry. Any overflow fails the guard.
 
-use super::{abi, inspection};
+use super::{abi, inspection, limits};
 use crate::lift::Lifted;
-use crate::llvm::{Builder, Opcode, Predicate::*, Value};
-use kpn_network::{Check, Network, Poly, Rows, Span, SymbolId, SymbolKind, Symbols, TripLimit};
+use crate::llvm::{Builder, Module, Opcode, Predicate::*, Value};
+use kpn_network::{Check, Network, Poly, Rows, Span, SymbolId, SymbolKind, Symbols};
 use std::collections::HashMap;
 
 /// Emits straight-line code, so that every result can be used again.
@@ -13,6 +13,8 @@ pub struct Guard<'a> {
     symbols: &'a Symbols,
     known: HashMap<Poly, Value>,
     pub failed: Value,
+    /// What tasks test trips and addresses against.
+    pub limits: HashMap<SymbolId, Value>,
 }
 
 impl<'a> Guard<'a> {
@@ -22,6 +24,7 @@ impl<'a> Guard<'a> {
             lifted,
             symbols,
             known: HashMap::new(),
+            limits: HashMap::new(),
             failed: builder.module.int(1).zero(),
         }
     }
@@ -34,17 +37,7 @@ impl<'a> Guard<'a> {
         failures: Value,
     ) -> Self {
         let mut guard = Self::new(builder, lifted, &network.region.symbols);
-        if let Some(limit) = &network.region.trip_limit {
-            let wide = builder.module.int(64);
-            let most_steps = wide.constant((TripLimit::LAST / TripLimit::FIRST).ilog(4).into());
-            let steps =
-                builder.intrinsic("llvm.umin", &[builder.cast(failures, wide, false), most_steps]);
-            let first = wide.constant(TripLimit::FIRST as i64);
-            guard.learn(
-                limit.most,
-                builder.binary(Opcode::LLVMShl, first, builder.add(steps, steps)),
-            );
-        }
+        guard.limits = limits::choose(builder, &mut guard, lifted, &network.region, failures);
         if let Some(plan) = &network.memory.inspection {
             inspection::run(builder, &mut guard, lifted, plan);
         }
@@ -237,4 +230,11 @@ impl<'a> Guard<'a> {
         self.known.insert(symbol.into(), value);
         value
     }
+}
+
+/// `kpn1_readable`, for the parts of the runtime that do not know its name on each target.
+pub(super) fn readable(module: Module) -> Value {
+    module
+        .declare("kpn1_readable", module.word().function(&[module.pointer(), module.word()]))
+        .value()
 }

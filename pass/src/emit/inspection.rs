@@ -4,7 +4,7 @@ mod walk;
 
 use super::abi::{self, field, footprint, inspection};
 use super::frame::Frame;
-use super::guard::Guard;
+use super::guard::{self, Guard};
 use crate::lift::Lifted;
 use crate::llvm::{Builder, Value};
 use kpn_network::{Inspection, Interval};
@@ -25,8 +25,7 @@ pub fn run(builder: &Builder, guard: &mut Guard, lifted: &Lifted, plan: &Inspect
 
     let mut frame = Frame::new(module);
     let walk = walk::emit(lifted, plan, &roots, &mut frame);
-    let readable = module.word().function(&[module.pointer(), module.word()]);
-    let readable = module.declare("kpn1_readable", readable).value();
+    let readable = guard::readable(module);
     let description = abi::structure(builder, inspection::WORDS);
     let count = builder.word(roots.len() as i64);
     abi::fill(builder, description, &[walk.value(), frame.fill(builder), readable, count, table]);

@@ -42,8 +42,8 @@ pub struct Shared<'a> {
     pub fixed: Vec<(SymbolId, Value)>,
     /// The runs of this entry to the loop that have failed.
     pub failures: Value,
-    /// The value of the region's trip limit.
-    pub most_trips: Option<Value>,
+    /// The values of the region's trip limit and learned ends.
+    pub limits: HashMap<SymbolId, Value>,
     pub comparison: Option<&'a Comparison<'a>>,
     pub hot_copies: HotCopies,
 }

@@ -102,10 +102,6 @@ impl<'a> Bases<'a> {
         }
     }
 
-    pub fn is_scoped(&self, base: BaseId) -> bool {
-        self.lifetime(self.list[base].0) == Lifetime::Scoped
-    }
-
     pub fn targets(&self) -> PrimaryMap<BaseId, Targets> {
         let known = |reach: &Reach| {
             if reach.is_known() { reach.targets.clone() } else { Targets::unknown() }

@@ -4,9 +4,9 @@ use super::Boundary;
 use super::promises::Promises;
 use crate::llvm::{Function, Opcode, Place, Value};
 use crate::program::libc::{self, Returns};
-use crate::program::pointers::{is_identified, step, steps, trace_by};
+use crate::program::pointers::{constant_part, is_identified, step, steps, trace_by};
 use crate::program::points_to::Targets;
-use crate::program::{Program, known_callee};
+use crate::program::{Program, flow, is_bound, known_callee};
 use kpn_network::Interval;
 use std::collections::HashMap;
 
@@ -162,11 +162,32 @@ impl<'a> Origins<'a> {
         self.boundary.argument(value).unwrap_or(value)
     }
 
-    /// The functions here that `call` may run, and whether it may run others.
+    /// The functions here that `call` is likely to run, and whether it may run others.
     pub fn callees(&self, call: Value) -> (Vec<Function>, bool) {
         let reach = self.reach(call.called());
         let (known, others) = self.program.points_to().functions_in(&reach.targets, call);
-        (known, others || reach.anything)
+        let others = others || reach.anything;
+        (if others && known.is_empty() { self.stored_at_same_offset(call) } else { known }, others)
+    }
+
+    /// A guess, for a method of a structure that has escaped.
+    fn stored_at_same_offset(&self, call: Value) -> Vec<Function> {
+        let (module, pointer) = (self.program.module, call.called());
+        if !pointer.is(Opcode::LLVMLoad) {
+            return Vec::new();
+        }
+        let (_, offset) = constant_part(module, pointer.operand(0));
+        let is_merge = |it: &Value| it.is(Opcode::LLVMSelect) || it.is(Opcode::LLVMPHI);
+        let is_method = |function: &Function| {
+            let values =
+                flow::reachable([function.value()], |it| it.users().into_iter().filter(is_merge));
+            let mut stores =
+                values.into_iter().flat_map(Value::users).filter(|it| it.is(Opcode::LLVMStore));
+            call.can_call(*function)
+                && is_bound(*function)
+                && stores.any(|it| constant_part(module, it.operand(1)).1 == offset)
+        };
+        self.program.functions.iter().copied().filter(is_method).collect()
     }
 
     /// Whether `restrict` or a hint keeps the bytes of two roots apart, though they may be in one object.

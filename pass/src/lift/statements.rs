@@ -214,7 +214,6 @@ impl<'a> Describer<'a> {
             }));
             statement.lookups.extend(lookups);
         }
-        pin_members(&mut statement, &memory.bases);
         let cost = cost::of_instruction(self.program, instruction);
         Ok(Statement { effect, sets_errno, bails_out, cost, ..statement })
     }
@@ -325,21 +324,6 @@ impl<'a> Describer<'a> {
             exits.push(Exit { block, units_before });
         }
         Ok(exits)
-    }
-}
-
-/// Accesses through one operand move together, and so share a cell. The members of a structure that
-/// outlasts the loop gain more by being cells of their own.
-fn pin_members(call: &mut Statement, bases: &Bases) {
-    let all = call.accesses.clone();
-    for access in call.accesses.iter_mut().filter(|it| !bases.is_scoped(it.base)) {
-        let twins =
-            || all.iter().filter(|it| (it.base, it.operand) == (access.base, access.operand));
-        let is_member =
-            |own: &Access| own.writes && twins().any(|it| !it.range.overlaps(own.range));
-        if twins().any(is_member) {
-            (access.operand, access.reach) = (None, None);
-        }
     }
 }
 

@@ -46,6 +46,8 @@ pub struct Summary {
     pub(super) pinned: Vec<Value>,
     /// What is read and what is written through other pointers.
     pub(super) deep: [Targets; 2],
+    /// It also follows pointers that have no path, to constants or to its own variables.
+    pub(super) wanders: bool,
     pub(super) effect: Effect,
     pub(super) sets_errno: bool,
     /// The rest holds only if no cold path is taken, here or in a callee.
@@ -68,12 +70,14 @@ pub(super) struct Summaries {
 impl Summary {
     /// Whether a call depends on nothing but the values of its arguments, and returns no more.
     pub fn is_pure(&self) -> bool {
-        *self == Self { sets_errno: self.sets_errno, ..Self::default() }
+        *self == Self { sets_errno: self.sets_errno, wanders: self.wanders, ..Self::default() }
     }
 
     /// Whether it only touches memory, and only along access paths.
     pub fn is_of_memory_alone(&self) -> bool {
-        self.effect == Effect::None && self.deep.iter().all(|targets| targets.0.is_empty())
+        self.effect == Effect::None
+            && !self.wanders
+            && self.deep.iter().all(|targets| targets.0.is_empty())
     }
 
     /// Whether it accesses memory through a parameter that may be pointed at a copy.

@@ -86,6 +86,7 @@ fn assumptions(Network { region, memory, .. }: &Network) -> impl Iterator<Item =
     [
         (tests_addresses, "subscripts that follow the data are tested as it runs"),
         (memory.inspection.is_some(), "the addresses of one iteration are inspected on entry"),
+        (!region.learned_ends.is_empty(), "the sizes of some buffers are learned as it runs"),
         (region.trip_limit.is_some(), "buffers grow with the trips of an inner loop"),
         (
             region.statements.values().any(|it| it.bails_out),

@@ -378,6 +378,18 @@ impl Blame<'_> {
                 ["this comes first", "and this must follow"],
                 "read a block first, then compute, then write",
             ),
+            Cause::Test | Cause::CommitTested if self.region.statements[blocker.from].bails_out => {
+                (
+                    format!(
+                        "the call at {first} may take a rare path, which must be ruled out before the next iteration runs {second}"
+                    ),
+                    [
+                        "this may complain, fail or set something up",
+                        "this cannot run ahead and be undone",
+                    ],
+                    "let that callee return an error, or set things up before the loop",
+                )
+            }
             Cause::Test | Cause::CommitTested => (
                 format!(
                     "the subscript at {first} may leave its array, which must be ruled out before the next iteration runs {second}"

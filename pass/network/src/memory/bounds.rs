@@ -14,8 +14,8 @@ use std::collections::BTreeMap;
 pub(crate) enum Checking {
     OnEntry,
     AtEachAccess,
-    /// And at each access, for what an inspector cannot learn.
-    ByInspection,
+    /// As well as that, extents are learned at run time.
+    Learning,
 }
 
 #[derive(Default)]

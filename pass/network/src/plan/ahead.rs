@@ -11,7 +11,7 @@ use crate::memory::{checks, copyable_span};
 use crate::symbols::Side;
 use crate::{
     Access, AddressId, BaseId, Check, Exit, ExitKind, Hazard, Interval, Kind, LoopId, OUTER, Poly,
-    Region, StmtId, SymbolKind,
+    Region, StmtId, SymbolId, SymbolKind,
 };
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,6 +26,8 @@ pub struct Bound {
     pub address: AddressId,
     pub base: BaseId,
     pub range: Interval,
+    /// And before this one of [`Region::learned_ends`].
+    pub end: Option<SymbolId>,
 }
 
 /// Where a task that counts a loop's trips looks whether it has any left.
@@ -97,7 +99,7 @@ fn assumed_bounds(region: &Region) -> Vec<Bound> {
 }
 
 fn bound(statement: StmtId, access: &Access, range: Interval) -> Option<Bound> {
-    Some(Bound { statement, address: access.address?, base: access.base, range })
+    Some(Bound { statement, address: access.address?, base: access.base, range, end: access.end })
 }
 
 fn precautions(region: &mut Region, id: StmtId) -> Option<Precautions> {

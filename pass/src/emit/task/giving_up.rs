@@ -54,23 +54,33 @@ impl Emitter<'_> {
         }
     }
 
-    fn test_address(&mut self, &Bound { address, base, range, .. }: &Bound, alignment: u32) {
+    fn test_address(&mut self, &Bound { address, base, range, end, .. }: &Bound, alignment: u32) {
         let lifted = self.shared.lifted;
         let address = &lifted.addresses[address];
         let [pointer, root] =
             [address.pointer, lifted.roots[base].expect("a fixed base")].map(|it| self.value(it));
         let factors: Vec<Value> = address.factors.iter().map(|&it| self.value(it)).collect();
+        let end = end.map(|end| self.value(self.shared.limits[&end]));
         let (builder, mut fails) = (&self.builder, self.builder.module.int(1).zero());
         let most = i128::from(abi::last_position(builder.module));
         let range = range.meet(Interval::new(-most, most));
         let [first, length] = [range.low - address.start, range.high + 1 - range.low];
+        let (entry, fixed_length) = (&self.entry, length);
+        let length = end.map_or(entry.word(length as i64), |end| {
+            let rest = entry.intrinsic("llvm.usub.sat", &[end, entry.word(range.low as i64)]);
+            entry.intrinsic("llvm.umin", &[rest, entry.word(length as i64)])
+        });
         let offset = builder.subtract(builder.to_word(pointer), builder.to_word(root));
         let offset = builder.subtract(offset, builder.word(first as i64));
         if let (&[bytes], 1) = (&factors[..], alignment)
             && let Some(bytes) =
-                bytes.as_int().map(i128::from).filter(|it| (0..=length).contains(it))
+                bytes.as_int().map(i128::from).filter(|it| (0..=fixed_length).contains(it))
         {
-            return ranges::require(builder, offset, (length - bytes) as u64);
+            if end.is_some() {
+                ranges::require(builder, builder.word(bytes as i64), length);
+            }
+            let most = entry.subtract(length, entry.word(bytes as i64));
+            return ranges::require(builder, offset, most);
         }
         let mut bytes = builder.word(1);
         for factor in factors {
@@ -87,7 +97,7 @@ impl Emitter<'_> {
             builder.word(i64::from(alignment) - 1),
         );
         // An address that the program never comes to may be poison.
-        let (offset, length) = (builder.freeze(offset), builder.word(length as i64));
+        let offset = builder.freeze(offset);
         for is_outside in [
             builder.is_not_zero(excess),
             builder.compare(LLVMIntUGT, bytes, length),
@@ -114,7 +124,9 @@ impl Emitter<'_> {
             self.limited = own.map(|(id, _)| (id, self.builder.variable_holding(zero))).collect();
         }
         if let Some(&(_, trips)) = self.limited.iter().find(|&&(id, _)| id == of) {
-            let most = self.value(self.shared.most_trips.expect("a limit"));
+            let most = self.value(
+                self.shared.limits[&network.region.trip_limit.as_ref().expect("a limit").most],
+            );
             let begun = self.builder.read(trips);
             self.builder.store(self.builder.add(begun, self.builder.word(1)), trips);
             self.give_up_if(self.builder.compare(LLVMIntUGE, begun, most));

@@ -8,9 +8,8 @@ use crate::program::flow;
 /// The task gives up unless the first argument, unsigned, is at most the second.
 const AT_MOST: &str = "kpn.at_most";
 
-pub(super) fn require(builder: &Builder, offset: Value, most: u64) {
-    let call =
-        builder.call_named(AT_MOST, builder.module.void(), &[offset, builder.word(most as i64)]);
+pub(super) fn require(builder: &Builder, offset: Value, most: Value) {
+    let call = builder.call_named(AT_MOST, builder.module.void(), &[offset, most]);
     let marker = call.callee().expect("a direct call");
     marker.add(Place::Whole, "nounwind", 0);
     marker.add(Place::Whole, "memory", crate::lift::marker::OWN_MEMORY_ONLY);
@@ -53,11 +52,16 @@ fn for_all_trips(analyses: &Analyses, call: Value) -> Option<Value> {
     (latch == last && analyses.dominates(block, *latch)).then_some(())?;
     let front =
         of.header().predecessors().into_iter().find(|&from| !of.contains(from))?.terminator();
+    if call.arguments().into_iter().all(|it| !of.defines(it)) {
+        let builder = Builder::before(front);
+        return Some(builder.compare(LLVMIntUGT, builder.freeze(call.operand(0)), most));
+    }
     let offset =
         analyses.scev(call.operand(0), Some(of)).filter(|it| it.recurs_in() == Some(of))?;
     let [start, step] = offset.operands()[..] else { return None };
     let step =
         (step.kind() == ScevKind::Constant).then(|| analyses.range(step, true).low as i64)?;
+    let stride = step.checked_abs().filter(|&it| it > 0 && !of.defines(most))?;
     let body_bits = most.ty().int_bits()?;
     let count = analyses.exit_count(of, *latch).filter(|&it| analyses.bits(it) <= body_bits)?;
     let (start, count) = (analyses.expand(start, front)?, analyses.expand(count, front)?);
@@ -65,7 +69,7 @@ fn for_all_trips(analyses: &Analyses, call: Value) -> Option<Value> {
     let builder = Builder::before(front);
     let [start, count] = [start, builder.to_word(count)].map(|it| builder.freeze(it));
     let end = builder.add(start, builder.binary(Opcode::LLVMMul, count, builder.word(step)));
-    let most_trips = builder.word(most.as_int()? / step.checked_abs().filter(|&it| it > 0)?);
+    let most_trips = builder.binary(Opcode::LLVMUDiv, most, builder.word(stride));
     let fails = [(start, most), (count, most_trips), (end, most)]
         .map(|(value, limit)| builder.compare(LLVMIntUGT, value, limit));
     fails.into_iter().reduce(|a, b| builder.binary(Opcode::LLVMOr, a, b))

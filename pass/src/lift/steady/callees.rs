@@ -8,7 +8,7 @@ use crate::program::{Program, known_callee};
 use std::collections::{HashMap, HashSet};
 
 /// In the callees of one region.
-const MOST_INSTRUCTIONS: usize = 20_000;
+const MOST_INSTRUCTIONS: usize = 200_000;
 
 /// What holds of an argument in every call.
 #[derive(Clone, Copy, PartialEq)]

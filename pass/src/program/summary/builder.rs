@@ -3,12 +3,12 @@
 use super::fills::Fills;
 use super::{Path, Range, Summary, moves};
 use crate::llvm::{Analyses, Block, Function, Opcode, Place, Value};
-use crate::program::Program;
 use crate::program::cold::{self, HotPart};
 use crate::program::effects::{Effects, Opaque, OpaqueKind, Reached, Touch, Whereabouts};
 use crate::program::libc::{self, Returns};
 use crate::program::pointers::{constant_part, step, trace_by, widen};
 use crate::program::points_to::{Targets, extent};
+use crate::program::{Program, known_callee};
 use kpn_network::{Effect, Interval};
 use std::collections::{HashMap, HashSet};
 
@@ -130,6 +130,8 @@ impl Builder<'_> {
             }
             self.summary.sets_errno |= sets_errno;
             self.summary.bails_out |= bails_out;
+            let callee = known_callee(instruction).and_then(|it| self.program.summary(it).ok());
+            self.summary.wanders |= callee.is_some_and(|it| it.wanders);
             self.summary.looks_inside_files |= self.program.looks_inside_files(instruction);
             touches.sort_by_key(|touch| touch.writes);
             touches.into_iter().for_each(|touch| self.touch(instruction, touch, &mut fills));
@@ -242,8 +244,9 @@ impl Builder<'_> {
         let has_room = |path: &Path| {
             reached().count() < MOST_REACHED_RANGES || reached().any(|it| it.path == *path)
         };
-        match along.filter(|(path, _)| !targets.0.is_empty() && has_room(path)) {
+        match along.filter(|(path, _)| has_room(path)) {
             Some((path, bytes)) => self.add(Range { path, writes, bytes, targets }),
+            None if targets.0.is_empty() => self.summary.wanders = true,
             None => _ = self.summary.deep[usize::from(writes)].join(&targets, 0),
         }
     }
