@@ -119,6 +119,7 @@ test-fuzz:
 	$(PYTHON) scripts/fuzz.py --seeds 1..4 --kind affine
 	$(PYTHON) scripts/fuzz.py --seeds 60..99 --kind real --least-share 50
 	$(PYTHON) scripts/fuzz.py --seeds 60..79 --kind real --only scout
+	$(PYTHON) scripts/fuzz.py --seeds 183..188 --kind codec --least-share 50
 
 test-tsan:
 	$(PYTHON) scripts/differential.py --tsan fm_radio wlan_receiver camera_pipeline qr_givens \
@@ -146,6 +147,7 @@ test-slow: test-packages
 	$(PYTHON) scripts/differential.py --tsan
 	KPN_OPTIONS=--cores=2 $(PYTHON) scripts/fuzz.py --seeds 1..50
 	KPN_OPTIONS=--cores=2 $(PYTHON) scripts/fuzz.py --seeds 1..50 --kind affine
+	$(PYTHON) scripts/fuzz.py --seeds 0..199 --kind codec --least-share 50
 
 build-packages:
 	@scripts/install-packages $(BUILD_PACKAGES)

@@ -41,6 +41,10 @@ PLANS = {
     "as a wavefront": "as a wavefront",
     "in strips": "strip by strip",
     "with a line buffer": "line buffer",
+    "inspected": "inspected on entry",
+    "with counted trips": "buffers grow with the trips",
+    "with bail-outs": "rare paths in its callees",
+    "with tested subscripts": "tested as it runs",
 }
 RUN_LIMIT_S = 300  # for a batch; each of its programs has a limit of its own
 # glibc then overwrites what is freed, so that a stale handle in the plugin fails every time.

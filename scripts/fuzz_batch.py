@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import fuzz_affine
+import fuzz_codec
 import fuzz_csmith
 import fuzz_programs
 import fuzz_real
@@ -99,6 +100,15 @@ KINDS = {
         fuzz_real.text_input,
         limit_s=5,
         poisons_one_in=10,
+    ),
+    "codec": Kind(
+        fuzz_codec.prelude,
+        fuzz_codec.program,
+        10,
+        fuzz_codec.flags,
+        stdin=fuzz_codec.stdin,
+        limit_s=20,
+        poisons_one_in=4,
     ),
     "csmith": Kind(
         fuzz_csmith.prelude,

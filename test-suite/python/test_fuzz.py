@@ -1,4 +1,4 @@
-"""The fuzzer's own parts: its real programs are valid, and its faults can still be planted."""
+"""The fuzzer's own parts: its programs are valid, and its faults can still be planted."""
 
 import re
 import unittest
@@ -40,6 +40,12 @@ class RealPrograms(unittest.TestCase):
         self.assertEqual(verdicts.failed, {})
         wanted = {"transformed", "audited", "ran on several workers"}
         self.assertLessEqual(wanted, set().union(*verdicts.passed.values()))
+
+
+class Codecs(unittest.TestCase):
+    def test_the_sanitizers_find_nothing(self):
+        with scratch_folder() as folder:
+            check_defined(Batch("codec", tuple(range(10))).write(folder)[0], folder)
 
 
 class Faults(unittest.TestCase):
