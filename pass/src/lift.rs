@@ -39,6 +39,7 @@ mod pointees;
 mod polls;
 mod promises;
 mod reloads;
+mod resumptions;
 mod rounding;
 mod rounding_mode;
 mod side_exits;
@@ -61,7 +62,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use kpn_network::{AddressId, BaseId, BlockId, ExitId, Region, StmtId, SymbolId};
 use std::collections::HashMap;
 
-/// The instructions that one lift may look at.
+/// The instructions that one lift may look at, and what it is for.
 pub struct Allowance {
     most: usize,
     pub used: usize,
@@ -69,11 +70,13 @@ pub struct Allowance {
     pub fell_short: bool,
     /// If this is set, what most iterations would drain for is noted here and left out.
     pub overlooked: Option<Vec<Opaque>>,
+    /// The region function is to be audited.
+    pub is_audited: bool,
 }
 
 impl Allowance {
     pub fn new(most: usize) -> Self {
-        Self { most, used: 0, fell_short: false, overlooked: None }
+        Self { most, used: 0, fell_short: false, overlooked: None, is_audited: false }
     }
 }
 
@@ -184,6 +187,9 @@ pub fn lift(
     arrays::hoist(function)?;
     rounding_mode::set_only_if_changed(function);
     let remainder = side_exits::add(program, function, &mut boundary, allowance)?;
+    if allowance.is_audited && !boundary.is_sequence {
+        resumptions::add(program, function, &boundary)?;
+    }
     function.optimise("loop-simplify");
     region_loop(function).map(|(_analyses, of)| rounding_mode::ask_in_front(of))?;
     hoist::invariants(program, function, &boundary)?;

@@ -81,6 +81,7 @@ pub fn verdicts(
         is_static: options.cores.is_some(),
         explains_sequences: options.dumps_sequences(),
         lists_obstacles: options.all_obstacles,
+        is_audited: options.audit,
         shapes: HashMap::new(),
         choices: HashMap::new(),
         gains: HashMap::new(),
@@ -141,6 +142,7 @@ struct Selector<'a> {
     is_static: bool,
     explains_sequences: bool,
     lists_obstacles: bool,
+    is_audited: bool,
     shapes: HashMap<Function, Rc<(Analyses, Profile)>>,
     choices: HashMap<Part, Choice>,
     /// The nanoseconds that the best choices save in one call, or one entry to a loop.

@@ -81,6 +81,7 @@ kpn_word kpn1_audit_ask(struct kpn_gate *gate, kpn_word *fuel);
 void kpn1_audit_begin(const struct plan *plan, struct kpn_gate *gate);
 /* Starts a unit. False if the run is over, and the hooks then act as they do outside loops. */
 kpn_word kpn1_audit_unit(void);
+kpn_word kpn1_audit_is_running(void);
 void kpn1_audit_end(kpn_word how);
 /* Sometimes false, so that the exit which this leads to is audited too. */
 kpn_word kpn1_audit_may_read(void);

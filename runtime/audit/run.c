@@ -86,6 +86,8 @@ void kpn1_audit_end(kpn_word how) {
   kpn1_audit_abandon();
 }
 
+kpn_word kpn1_audit_is_running(void) { return is_running(); }
+
 kpn_word kpn1_audit_may_read(void) {
   return !is_running() || ++kpn1_audit_run.read_checks % READS_IN_A_ROW;
 }

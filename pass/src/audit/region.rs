@@ -61,11 +61,11 @@ pub fn complete(
     // The run has to end before anything else happens at an exit.
     outside.into_iter().for_each(|instruction| others.instruction(instruction));
     add_ends(lifted, network);
-    end_on_cold_paths(lifted);
     add_units(lifted);
     if network.region.tests().next().is_some() {
         rereading::at_each_use(lifted, &in_front);
     }
+    end_on_cold_paths(lifted);
     let asking = Builder::before(function.entry().terminator());
     let places = [Boundary::GATE, Boundary::FUEL].map(|at| asking.at(exchange(lifted), at));
     marker::call(&asking, marker::REQUIRE, &[holds(&asking, "ask", &places)]);
@@ -167,6 +167,16 @@ fn end_on_cold_paths(lifted: &Lifted) {
     for start in lifted.cold_paths.iter().flat_map(|(_, starts)| starts) {
         let builder = Builder::before(start.first_after_phis());
         hook(&builder, "end", &[builder.word(FAILED)]);
+    }
+    for call in marker::find(lifted.function, marker::REST) {
+        let (from, next) = (call.block().expect("an instruction"), call.split_before());
+        from.terminator().erase();
+        let (builder, leaving) =
+            (Builder::at_end(from), Builder::at_end(lifted.function.add_block()));
+        builder.branch(holds(&builder, "is_running", &[]), next, leaving.block());
+        let rest = call.operand(0).as_function().expect("a function");
+        leaving.ret(leaving.call(rest, &call.arguments()[1..]));
+        call.erase();
     }
 }
 

@@ -3,9 +3,12 @@
 
 use super::{Obstacle, marker, region_loop};
 use crate::llvm::{Analyses, Builder, Function, Loop, Opcode, Predicate, Value};
+use crate::program::flow;
 
-/// The array is made even where the loop would not have come to it, so it must be modest.
-const MOST_BYTES: u64 = 1 << 20;
+/// All arrays are alive at once, even those that the loop would not have come to. So only one that
+/// every iteration makes may be large.
+const MOST_BYTES_OF_THE_ONLY_ONE: u64 = 1 << 20;
+const MOST_BYTES_TOGETHER: u64 = 64 << 10;
 
 pub(super) fn is_scope_marker(instruction: Value) -> bool {
     instruction.calls("llvm.stacksave.p0") || instruction.calls("llvm.stackrestore.p0")
@@ -44,6 +47,14 @@ pub(super) fn hoist(function: Function) -> Result<(), Obstacle> {
         .filter(|array| array.is(Opcode::LLVMAlloca))
         .collect();
     let front = function.entry().terminator();
+    let is_sure = |array: Value| {
+        let at = array.block().expect("an instruction");
+        flow::latches(of).into_iter().all(|latch| analyses.dominates(at, latch))
+    };
+    let most_bytes = match arrays[..] {
+        [only] if is_sure(only) => MOST_BYTES_OF_THE_ONLY_ONE,
+        _ => MOST_BYTES_TOGETHER / arrays.len().max(1) as u64,
+    };
     for array in arrays {
         let length = array.operand(0);
         if !is_released(&analyses, array) || !is_fixed(length, &|it| !of.defines(it)) {
@@ -51,7 +62,7 @@ pub(super) fn hoist(function: Function) -> Result<(), Obstacle> {
         }
         move_to_front(of, length, front);
         let most =
-            MOST_BYTES / function.module().size_of(array.held_type().expect("an alloca")).max(1);
+            most_bytes / function.module().size_of(array.held_type().expect("an alloca")).max(1);
         let builder = Builder::before(front);
         let limited = builder
             .intrinsic("llvm.umin", &[builder.freeze(length), length.ty().constant(most as i64)]);

@@ -252,7 +252,7 @@ impl<'a> Bases<'a> {
 
     /// Whether every way back to the region makes the object anew, or there is none.
     fn is_used_once(&self, object: Value) -> bool {
-        let Boundary { host, header, exits, .. } = self.boundary;
+        let Boundary { host, header, exits, has_cold_paths, .. } = self.boundary;
         let is_new = object.is(Opcode::LLVMAlloca) || is_allocation(object);
         let runs_once = self.program.main() == Some(*host) && host.value().users().is_empty();
         let made_in = object.block().filter(|block| is_new && block.function() == *host);
@@ -264,7 +264,7 @@ impl<'a> Bases<'a> {
             flow::reachable(exits.iter().map(|(_, to, _)| *to), ways).contains(header)
                 || host.instructions().filter_map(Value::callee).any(jumps_back)
         };
-        (made_in.is_some() || runs_once) && !comes_back()
+        (made_in.is_some() || runs_once) && !has_cold_paths && !comes_back()
     }
 
     fn name(&self, pointer: Value, reach: &Reach) -> Option<String> {

@@ -45,6 +45,8 @@ pub struct Boundary {
     pub asks_once: bool,
     /// The host has no loop here, but a sequence of nests. It asks once, at every entry.
     pub is_sequence: bool,
+    /// The loop has paths that the region leaves to other code, and that may change its parameters.
+    pub has_cold_paths: bool,
     pub promises: Vec<Promise>,
 }
 
@@ -164,6 +166,7 @@ pub(super) fn find(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
         entries,
         asks_once,
         is_sequence: once::is_sequence(of),
+        has_cold_paths: false,
         promises: marks::of_loop(of),
     };
     if boundary.is_sequence {

@@ -13,6 +13,8 @@ pub const MAY_READ: &str = "kpn.may_read";
 pub const EXPECT: &str = "kpn.expect";
 /// The first argument is what a callee finds by loads at these offsets from the second.
 pub const PATH: &str = "kpn.path";
+/// Calling the first argument with the others would finish the iteration, and assume nothing.
+pub const REST: &str = "kpn.rest_of_unit";
 /// The host calls `abort` as soon as the function returns.
 pub const ABORT: &str = "kpn.abort";
 /// Whether a sequence repeats. It never does, but passes would remove the loop if they knew.
@@ -32,14 +34,14 @@ pub fn call(builder: &Builder, name: &str, arguments: &[Value]) -> Value {
         &["nounwind"]
     };
     attributes.iter().for_each(|attribute| function.add(Place::Whole, attribute, 0));
-    if [EXPECT, PATH].contains(&name) {
+    if [EXPECT, PATH, REST].contains(&name) {
         function.add(Place::Whole, "memory", OWN_MEMORY_ONLY);
     }
     builder.call(function, arguments)
 }
 
 pub fn is_marker(instruction: Value) -> bool {
-    [STATE, EXPECT, PATH, REQUIRE, MAY_READ, ABORT, AGAIN]
+    [STATE, EXPECT, PATH, REST, REQUIRE, MAY_READ, ABORT, AGAIN]
         .iter()
         .any(|name| instruction.calls(name))
 }

@@ -76,6 +76,7 @@ pub(super) fn add(
 
     // The host has to be able to go on from any iteration now.
     boundary.asks_once = false;
+    boundary.has_cold_paths = !opaque.is_empty() || !cold.is_empty();
 
     let state = marker::find(function, marker::STATE)[0];
     let (header, mut rest) = (

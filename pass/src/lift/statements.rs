@@ -126,6 +126,7 @@ impl<'a> Describer<'a> {
                 instruction != state
                     && !libc::is_hint(instruction)
                     && !instruction.calls(marker::PATH)
+                    && !instruction.calls(marker::REST)
                     && !hoist::is_idle_store(instruction)
             }
         };

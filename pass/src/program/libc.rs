@@ -125,7 +125,10 @@ fn is_from_library(call: Value, name: &str) -> bool {
         UNRESERVED.iter().any(|stem| matches!(name.strip_prefix(stem), Some("" | "f" | "l")));
     // glibc's headers declare all of those as unable to throw, and a program's own do not.
     let is_declared = || call.callee().is_some_and(|callee| callee.has(Place::Whole, "nounwind"));
-    (!call.is_no_builtin() || call.call_setting(UNFOLDED).is_some())
+    // clang marks the names that `_FORTIFY_SOURCE` wraps, so that a wrapper does not call itself.
+    let is_wrapped =
+        || call.callee().is_some_and(|callee| callee.has(Place::Whole, "alwaysinline"));
+    (!call.is_no_builtin() || is_wrapped() || call.call_setting(UNFOLDED).is_some())
         // LLVM knows only two of the ways to pass a complex number.
 && (call.builtin() != Builtin::Excluded || name.starts_with("cabs"))
         && (!is_unreserved || is_declared())

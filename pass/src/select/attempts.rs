@@ -87,6 +87,7 @@ impl Selector<'_> {
 
     fn attempt(&mut self, lift: impl Fn(&mut Allowance) -> Lift) -> Outcome {
         let mut allowance = Allowance::new(self.budget.largest_region());
+        allowance.is_audited = self.is_audited;
         let lifted = lift(&mut allowance);
         self.budget.lifted(allowance.used);
         let outcome =

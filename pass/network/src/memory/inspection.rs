@@ -22,6 +22,8 @@ pub struct Inspection {
     /// The statements whose accesses it follows.
     pub visits: BTreeSet<StmtId>,
     pub footprints: BTreeMap<BaseId, Footprint>,
+    /// The bases that it may load from.
+    consulted: BTreeSet<BaseId>,
 }
 
 /// The visits touch at most `length` bytes from `start` of a base.
@@ -109,23 +111,23 @@ pub(super) fn assume(region: &mut Region) -> Inspection {
         }
         region.statements[id] = statement;
     }
-    Inspection { runs, visits, footprints }
+    let loads = |id: &&StmtId| {
+        runs.contains(id) || region.statements[**id].steady.as_ref().is_some_and(|it| it.is_call)
+    };
+    let accesses = visits.iter().filter(loads).flat_map(|&id| &region.statements[id].accesses);
+    let consulted = &accesses.map(|access| access.base).collect() - &region.written_bases();
+    Inspection { runs, visits, footprints, consulted }
 }
 
 impl Inspection {
     /// Refuses a loop that may change what the inspector loads.
     pub(super) fn require_valid(&self, region: &Region, memory: &Memory) -> Result<(), Refusal> {
-        let loads = |id: StmtId| {
-            self.runs.contains(&id)
-                || region.statements[id].steady.as_ref().is_some_and(|it| it.is_call)
-        };
-        let written = region.written_bases();
-        for (own, other) in memory.entangled.iter().flat_map(|&(a, b)| [(a, b), (b, a)]) {
+        let cells = memory.cells.keys().map(|id| (id, id));
+        for (own, other) in
+            memory.entangled.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).chain(cells)
+        {
             let (own, other) = (&memory.cells[own], &memory.cells[other]);
-            let mut users = own.uses.iter().map(|used| used.statement);
-            if !written.contains(&own.base)
-                && users.any(|it| self.visits.contains(&it) && loads(it))
-            {
+            if self.consulted.contains(&own.base) && other.is_written(region) {
                 return Err(other.overwrites(region, own));
             }
         }

@@ -3,7 +3,7 @@
 
 use super::Use;
 use crate::symbols::Side;
-use crate::{Condition, Interval, LoopId, OUTER, Poly, Region, StmtId, Symbols};
+use crate::{Condition, Effect, Interval, LoopId, OUTER, Poly, Region, StmtId, Symbols};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The bytes that one execution of a statement touches: `size` of them from `column`, in `rows`.
@@ -201,7 +201,8 @@ fn subscripts(region: &mut Region, uses: &[Use], strides: &[Poly]) -> Vec<Footpr
         }
         // `fread(buffer, size, 1, file)` stores all of `size` or nothing.
         let (mut size, mut conditions) = (extent.size.clone(), anywhere.conditions.clone());
-        let is_flag = |&it: &_| region.symbols[it].range == Interval::new(0, 1);
+        let is_input = region.statements[used.statement].effect == Effect::Input;
+        let is_flag = |&it: &_| is_input && region.symbols[it].range == Interval::new(0, 1);
         if let Some(flag) =
             extent.size.symbols().find(is_flag).filter(|_| !is_affine(&region.symbols, &size))
             && let (whole, rest) = size.divide(&flag.into())

@@ -101,7 +101,8 @@ impl<'a> Callees<'a> {
             |index| ["sret", "byval"].iter().any(|it| function.has(Place::Parameter(index), it));
         let is_plain =
             summary.is_of_memory_alone() && !(0..context.arguments.len() as u32).any(is_copied);
-        is_plain.then_some(())?;
+        let has_labels = function.blocks().into_iter().any(Block::address_is_taken);
+        (is_plain && !has_labels).then_some(())?;
 
         let (analyses, blocks) = (Analyses::of(function), &program.hot_part(function).blocks);
         let (joins, deciders) = control::dependence(blocks);

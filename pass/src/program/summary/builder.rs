@@ -83,9 +83,15 @@ fn find_hot_part(
     // A batch that has used the heap cannot be undone.
     cold.extend(set_up.into_iter().chain(allocating));
     match whole.without(analyses, &cold) {
-        Some(hot) if !function.instructions().any(Value::must_be_last) => Ok(hot),
+        Some(hot) if can_bail_out(function) => Ok(hot),
         _ => first.map_or(Ok(whole), Err),
     }
+}
+
+/// That takes a copy of the function, with a test after some of its calls.
+fn can_bail_out(function: Function) -> bool {
+    !function.instructions().any(Value::must_be_last)
+        && !function.blocks().into_iter().any(Block::address_is_taken)
 }
 
 /// A call that stays one may not use what belongs to the calling thread.
@@ -121,17 +127,23 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn run(mut self, hot: &HotPart) -> Result<Summary, Opaque> {
         let mut fills = Fills::new(self.analyses, hot);
+        let calls =
+            hot.blocks.iter().flat_map(|block| block.instructions()).filter_map(known_callee);
+        for callee in calls.filter_map(|callee| self.program.summary(callee).ok()) {
+            self.summary.bails_out |= callee.bails_out;
+            self.summary.wanders |= callee.wanders;
+        }
         self.summary.bails_out |= !hot.bail_outs.is_empty();
+        if self.summary.bails_out && !can_bail_out(self.function) {
+            return Err(Opaque { kind: OpaqueKind::Buried, at: self.function.first_location() });
+        }
         for instruction in hot.blocks.iter().flat_map(|block| block.instructions()) {
-            let Effects { mut touches, effect, sets_errno, bails_out } =
+            let Effects { mut touches, effect, sets_errno, .. } =
                 effects_in_callee(self.program, instruction)?;
             if effect == Effect::Hidden || self.summary.effect == Effect::None {
                 self.summary.effect = effect;
             }
             self.summary.sets_errno |= sets_errno;
-            self.summary.bails_out |= bails_out;
-            let callee = known_callee(instruction).and_then(|it| self.program.summary(it).ok());
-            self.summary.wanders |= callee.is_some_and(|it| it.wanders);
             self.summary.looks_inside_files |= self.program.looks_inside_files(instruction);
             touches.sort_by_key(|touch| touch.writes);
             touches.into_iter().for_each(|touch| self.touch(instruction, touch, &mut fills));
@@ -234,7 +246,9 @@ impl Builder<'_> {
         let is_local = |site: Value| {
             site.is(Opcode::LLVMAlloca)
                 && site.block().is_some_and(|block| block.function() == self.function)
+                // It may then belong to an outer call. A cold path may lead back here too.
                 && !self.program.is_recursive(self.function)
+                && !self.summary.bails_out
         };
         targets.0.retain(|&object, _| {
             !points_to.site(object).is_some_and(|site| site.is_read_only() || is_local(site))
