@@ -78,6 +78,9 @@ impl Refused {
 /// With this estimate for four cores, a chain of tasks leaves nothing for tiles or claims to gain.
 const GOOD_SPEED_UP: f64 = 3.0;
 
+/// For two cores, of a plan whose gain is up to the data.
+const LEAST_UNSURE_SPEED_UP: f64 = 1.4;
+
 type Derivation = fn(Region, Memory, Profit, &Solver) -> Option<Network>;
 
 /// Derives the best network for `region`.
@@ -183,14 +186,15 @@ fn claiming(
     profit: Profit,
     solver: &Solver,
 ) -> Option<Network> {
-    const LEAST_SPEED_UP: f64 = 1.4;
     memory.add_claims(&mut region, profit, solver).then_some(())?;
     let network = chain(region, memory, profit).ok()?;
-    (network.plan.estimate.speed_up(2) >= LEAST_SPEED_UP).then_some(network)
+    (network.plan.estimate.speed_up(2) >= LEAST_UNSURE_SPEED_UP).then_some(network)
 }
 
-/// A chain whose cuts cross loops of no known bound.
+/// A chain whose cuts cross loops of no known bound. Its costs rest on a guess at their trips, so it
+/// has to promise much.
 fn counting(mut region: Region, memory: Memory, profit: Profit, _: &Solver) -> Option<Network> {
     plan::trips::assume(&mut region);
-    chain(region, memory, profit).ok()
+    let network = chain(region, memory, profit).ok()?;
+    (network.plan.estimate.speed_up(2) >= LEAST_UNSURE_SPEED_UP).then_some(network)
 }

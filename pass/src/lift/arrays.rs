@@ -5,10 +5,10 @@ use super::{Obstacle, marker, region_loop};
 use crate::llvm::{Analyses, Builder, Function, Loop, Opcode, Predicate, Value};
 use crate::program::flow;
 
-/// All arrays are alive at once, even those that the loop would not have come to. So only one that
-/// every iteration makes may be large.
-const MOST_BYTES_OF_THE_ONLY_ONE: u64 = 1 << 20;
-const MOST_BYTES_TOGETHER: u64 = 64 << 10;
+/// All arrays are alive at once, even those that the loop would not have come to. These are the bytes
+/// that they share: those that every iteration makes, and the others.
+const MOST_SURE_BYTES: u64 = 1 << 20;
+const MOST_UNSURE_BYTES: u64 = 64 << 10;
 
 pub(super) fn is_scope_marker(instruction: Value) -> bool {
     instruction.calls("llvm.stacksave.p0") || instruction.calls("llvm.stackrestore.p0")
@@ -51,11 +51,12 @@ pub(super) fn hoist(function: Function) -> Result<(), Obstacle> {
         let at = array.block().expect("an instruction");
         flow::latches(of).into_iter().all(|latch| analyses.dominates(at, latch))
     };
-    let most_bytes = match arrays[..] {
-        [only] if is_sure(only) => MOST_BYTES_OF_THE_ONLY_ONE,
-        _ => MOST_BYTES_TOGETHER / arrays.len().max(1) as u64,
-    };
+    let (sure, unsure): (Vec<Value>, Vec<Value>) = arrays.iter().partition(|&&it| is_sure(it));
     for array in arrays {
+        let most_bytes = match sure.contains(&array) {
+            true => MOST_SURE_BYTES / sure.len() as u64,
+            false => MOST_UNSURE_BYTES / unsure.len() as u64,
+        };
         let length = array.operand(0);
         if !is_released(&analyses, array) || !is_fixed(length, &|it| !of.defines(it)) {
             return Err(Obstacle::of_the_stack(array));

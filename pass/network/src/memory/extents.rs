@@ -2,7 +2,7 @@
 //! another file. The guard picks each end, and raises it after a task has found an address beyond it.
 
 use super::{Use, span};
-use crate::{BaseId, Extent, Interval, Region};
+use crate::{BaseId, Extent, Interval, OUTER, Region};
 use std::collections::BTreeSet;
 
 /// The bases that only an end can keep apart from another, where one of the two is written.
@@ -16,7 +16,7 @@ fn unbounded_bases(region: &Region) -> BTreeSet<BaseId> {
 }
 
 fn endless_accesses(region: &mut Region) -> Vec<Use> {
-    let (bases, mut found) = (unbounded_bases(region), Vec::new());
+    let (bases, mut found) = (unbounded_bases(region), Vec::<Use>::new());
     for statement in region.statements.keys() {
         for (index, access) in region.statements[statement].accesses.clone().into_iter().enumerate()
         {
@@ -30,7 +30,15 @@ fn endless_accesses(region: &mut Region) -> Vec<Use> {
             }
         }
     }
-    found
+    // What is written has to be saved for each batch, which only pays for a small buffer in reuse.
+    let is_output = |base: BaseId| {
+        let own = || found.iter().map(|used| used.access(region)).filter(move |it| it.base == base);
+        let unit = region.loops[OUTER].counter;
+        let advances = |it: &Extent| region.symbols.closure(it.offset.symbols()).contains(&unit);
+        own().all(|it| it.writes)
+            || own().any(|it| it.writes && it.extent.as_ref().is_some_and(advances))
+    };
+    found.iter().copied().filter(|used| !is_output(used.access(region).base)).collect()
 }
 
 pub(crate) fn may_help(region: &mut Region) -> bool {
