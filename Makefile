@@ -120,6 +120,7 @@ test-fuzz:
 	$(PYTHON) scripts/fuzz.py --seeds 60..99 --kind real --least-share 50
 	$(PYTHON) scripts/fuzz.py --seeds 60..79 --kind real --only scout
 	$(PYTHON) scripts/fuzz.py --seeds 183..188 --kind codec --least-share 50
+	$(PYTHON) scripts/fuzz.py --seeds 323..325 --kind codec
 
 test-tsan:
 	$(PYTHON) scripts/differential.py --tsan fm_radio wlan_receiver camera_pipeline qr_givens \

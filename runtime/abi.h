@@ -252,6 +252,15 @@ void kpn1_note_allocation(struct kpn_firing *firing, kpn_word bytes, kpn_word is
 void kpn1_journal(struct kpn_firing *firing, uint64_t result);
 uint64_t kpn1_replay(struct kpn_network *network);
 
+/* The last task that may fail logs its writes in place, each as `room` bytes that start with the
+ * old ones, and then this. When it gives up, it calls kpn1_undo on the batch's log. */
+struct kpn_undo {
+  char *address;
+  kpn_word bytes, room;
+};
+
+void kpn1_undo(const char *start, const char *end);
+
 /* One serial task calls this for each access that the FOLLOWS_CLAIMS task after it will make to
  * memory that batches share. All accesses to the same memory number its locations alike.
  * Two claims conflict if they share a location and either writes. */

@@ -38,6 +38,8 @@ from same import can_audit, check_compilation
 
 # Words that only the remark of such a plan has.
 PLANS = {
+    "with learned ends": "are learned as it runs",
+    "with an undo log": "writes in place are logged",
     "as a wavefront": "as a wavefront",
     "in strips": "strip by strip",
     "with a line buffer": "line buffer",

@@ -101,7 +101,7 @@ const RUNTIMES: &[Runtime] = &[
     },
     Runtime {
         name: "audit",
-        takes: |source| source.starts_with(FOLDERS[3]) || is_of_guard(source),
+        takes: |source| source.starts_with(FOLDERS[3]) || is_common(source),
         // Every audited program compiles it again, so it is kept small.
         flags: &["-O2", "-fPIC", "-fno-unroll-loops", "-fno-vectorize"],
         optimise: &["-passes=globaldce"],
@@ -143,7 +143,7 @@ const RUNTIMES: &[Runtime] = &[
         takes: |source| {
             let needs_system =
                 ["admission.c", "port_posix.c", "records.c"].iter().any(|f| source.ends_with(f));
-            (source.starts_with(FOLDERS[1]) && !needs_system) || is_of_guard(source)
+            (source.starts_with(FOLDERS[1]) && !needs_system) || is_common(source)
         },
         flags: &["-Oz", "-ffreestanding"],
         // All but the entry points can be merged into their callers, which saves space.
@@ -151,7 +151,7 @@ const RUNTIMES: &[Runtime] = &[
             "-passes=internalize,default<Oz>",
             "-internalize-public-api-list=kpn1_static_ask,kpn1_static_run,kpn1_static_note_errno,kpn1_static_journal,\
              kpn1_static_replay,kpn1_may_read,kpn1_rows_apart,kpn1_inspect,kpn1_visit,kpn1_footprint_at,\
-             kpn1_readable_part",
+             kpn1_readable_part,kpn1_undo",
         ],
         needs_libc: false,
         is_assembled: false,
@@ -159,9 +159,9 @@ const RUNTIMES: &[Runtime] = &[
     },
 ];
 
-/// What guards call, under every runtime.
-fn is_of_guard(source: &Path) -> bool {
-    source.ends_with("rows.c") || source.ends_with("inspection.c")
+/// What emitted code calls under every runtime.
+fn is_common(source: &Path) -> bool {
+    ["rows.c", "inspection.c", "undo.c"].iter().any(|file| source.ends_with(file))
 }
 
 fn run(command: &mut Command) -> String {

@@ -27,7 +27,7 @@ mod tiles;
 
 use crate::{
     Cause, Dependences, Effect, ExitMode, Hazard, Home, Kind, Memory, Payload, Plan, Region,
-    StmtId, Storage, TaskId, Use,
+    StmtId, Storage, TaskId, UndoLog, Use,
 };
 use std::collections::BTreeSet;
 
@@ -241,7 +241,18 @@ impl Checker<'_> {
             let undone = |task: &TaskId| {
                 plan.tasks.iter().any(|(other, data)| data.may_fail && other >= *task)
             };
-            if matches!(cell.storage, Storage::State) && users.iter().any(undone) {
+            let last = plan.tasks.keys().rfind(|&task| plan.tasks[task].may_fail);
+            for used in cell.uses.iter().filter(|used| cell.is_logged && used.access(region).writes)
+            {
+                let task = plan.owner[used.statement];
+                let logs = |log: &UndoLog| {
+                    Some(task) == last && log.task == task && log.writes.contains(used)
+                };
+                let is_logged = plan.tasks[task].serial && plan.undo_log.as_ref().is_some_and(logs);
+                require!(self, is_logged || !undone(&task), "a write to {id} is not logged");
+            }
+            if matches!(cell.storage, Storage::State) && !cell.is_logged && users.iter().any(undone)
+            {
                 require!(
                     self,
                     matches!(home, Some(Home::Task { saved: true, .. })),

@@ -7,9 +7,6 @@ use crate::{
 };
 use cranelift_entity::SecondaryMap;
 
-/// Saving more than this before each firing costs more than running ahead gains.
-const MOST_SAVED_BYTES: f64 = (4 << 20) as f64;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
     /// An operand, or a branch that decides whether the statement runs.
@@ -227,7 +224,7 @@ impl Dependences {
 /// What may not run ahead of a statement that can fail its batch.
 #[derive(Default)]
 struct HeldBack {
-    /// It may fault or hang, or it is output, which the journal covers within one task.
+    /// It may fault or hang, or it is output or a logged write, which are covered within one task.
     until_decided: Vec<StmtId>,
     /// It cannot be undone.
     until_committed: Vec<StmtId>,
@@ -235,21 +232,9 @@ struct HeldBack {
 
 fn held_back(region: &Region, memory: &Memory, hazards: &Hazards, aborts: bool) -> HeldBack {
     let mut held = HeldBack::default();
-    for cell in memory.cells.values() {
-        let has_size = region.bases[cell.base].readable_size().is_some();
-        let undoable = match cell.storage {
-            Storage::ReadOnly | Storage::Private { .. } => true,
-            Storage::Windowed | Storage::Overlapping => false,
-            Storage::State => {
-                let span = cell.span.as_ref().filter(|_| cell.movable || has_size);
-                span.is_some_and(|span| span.estimated_bytes(region) <= MOST_SAVED_BYTES)
-            }
-            // Memory is unspecified after an abort, and the way to it reads none of this.
-            Storage::InPlace { .. } => {
-                aborts && has_size && cell.uses.iter().all(|used| used.access(region).writes)
-            }
-        };
-        held.until_committed.extend(cell.writers(region).filter(|_| !undoable));
+    for cell in memory.cells.values().filter(|cell| !cell.can_be_restored(region, aborts)) {
+        let list = if cell.is_logged { &mut held.until_decided } else { &mut held.until_committed };
+        list.extend(cell.writers(region));
     }
     let reads_are_checked =
         region.statements.values().any(|statement| statement.effect == Effect::InputCheck);

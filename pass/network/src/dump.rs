@@ -221,6 +221,9 @@ impl Display for Plan {
                 )?,
             }
         }
+        if let Some(UndoLog { task, writes, .. }) = &self.undo_log {
+            writeln!(out, "{task} logs {}", list(writes.iter().map(|used| used.statement)))?;
+        }
         for Bound { statement, base, range, end, .. } in &self.bounds {
             let end = list(end.map(|end| format!(" up to {end}")));
             writeln!(out, "{statement} is tested against {base}{range}{end}")?;

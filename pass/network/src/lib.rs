@@ -26,7 +26,9 @@ pub use memory::isl::Steps;
 pub use memory::{
     Cell, CellId, Check, Claim, Inspection, Memory, Rows, Snapshot, Span, Storage, Use,
 };
-pub use plan::{Bound, Channel, Counting, Estimate, ExitMode, Home, Payload, Plan, Task, TaskId};
+pub use plan::{
+    Bound, Channel, Counting, Estimate, ExitMode, Home, Payload, Plan, Task, TaskId, UndoLog,
+};
 pub use poly::Poly;
 pub use refusal::Refusal;
 pub use region::*;
@@ -133,13 +135,17 @@ fn derive_checking(
     let (for_tiles, for_claims) =
         (plan::tiles::is_possible(&region, &memory), memory.may_gain_by_claims(&region));
     let for_trips = !region.is_sequence() && !plan::trips::unbounded_loops(&mut region).is_empty();
-    let untouched =
-        (for_tiles || for_claims || for_trips).then(|| (region.clone(), memory.clone()));
+    let is_counted = |exit: &Exit| matches!(exit.kind, ExitKind::Counted | ExitKind::Bounding);
+    let may_fail = region.tests().next().is_some() || !region.exits.values().all(is_counted);
+    let for_logs = may_fail && !memory::undo::candidates(&mut region, &memory).is_empty();
+    let untouched = (for_tiles || for_claims || for_trips || for_logs)
+        .then(|| (region.clone(), memory.clone()));
     let mut best = chain(region, memory, profit);
-    let alternatives: [(bool, Derivation); 3] = [
+    let alternatives: [(bool, Derivation); 4] = [
         (for_tiles, |region, memory, _, solver| plan::tiles::network(region, memory, solver)),
         (for_claims, claiming),
         (for_trips, counting),
+        (for_logs, logging),
     ];
     for (_, alternative) in alternatives.into_iter().filter(|&(is_possible, _)| is_possible) {
         let estimate = best.as_ref().ok().map(|network| &network.plan.estimate);
@@ -197,4 +203,15 @@ fn counting(mut region: Region, memory: Memory, profit: Profit, _: &Solver) -> O
     plan::trips::assume(&mut region);
     let network = chain(region, memory, profit).ok()?;
     (network.plan.estimate.speed_up(2) >= LEAST_UNSURE_SPEED_UP).then_some(network)
+}
+
+/// A chain whose last task that may fail writes in place.
+fn logging(mut region: Region, mut memory: Memory, profit: Profit, _: &Solver) -> Option<Network> {
+    for (id, checks) in memory::undo::candidates(&mut region, &memory) {
+        memory.cells[id].is_logged = true;
+        memory.guard.extend(checks);
+    }
+    let network = chain(region, memory, profit).ok()?;
+    let Plan { undo_log, estimate, .. } = &network.plan;
+    (undo_log.is_some() && estimate.speed_up(2) >= LEAST_UNSURE_SPEED_UP).then_some(network)
 }

@@ -13,6 +13,7 @@ mod snapshot;
 mod spans;
 mod split;
 pub(crate) mod subscripts;
+pub(crate) mod undo;
 
 use crate::{Access, BaseId, Interval, Lifetime, Poly, Profit, Refusal, Region, StmtId};
 use bounds::Checking;
@@ -25,6 +26,9 @@ pub use claims::Claim;
 pub use inspection::Inspection;
 pub use snapshot::Snapshot;
 pub(crate) use spans::{checks, copyable_span, joined_probes};
+
+/// Saving more than this before each firing costs more than running ahead gains.
+const MOST_SAVED_BYTES: f64 = (4 << 20) as f64;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CellId(u32);
@@ -101,6 +105,8 @@ pub struct Cell {
     pub copy_checks: Vec<Check>,
     /// Every access can be pointed at a copy.
     pub movable: bool,
+    /// Its writers may log the old bytes, in place of saving it all.
+    pub is_logged: bool,
     read_early: Vec<usize>,
 }
 
@@ -111,6 +117,23 @@ impl Cell {
 
     pub fn is_written(&self, region: &Region) -> bool {
         self.writers(region).next().is_some()
+    }
+
+    /// Whether the runtime can take back a batch's writes. `aborts` if the program then ends in `abort`.
+    pub(crate) fn can_be_restored(&self, region: &Region, aborts: bool) -> bool {
+        let has_size = region.bases[self.base].readable_size().is_some();
+        match self.storage {
+            Storage::ReadOnly | Storage::Private { .. } => true,
+            Storage::Windowed | Storage::Overlapping => false,
+            Storage::State => {
+                let span = self.span.as_ref().filter(|_| self.movable || has_size);
+                span.is_some_and(|span| span.estimated_bytes(region) <= MOST_SAVED_BYTES)
+            }
+            // Memory is unspecified after an abort, and the way to it reads none of this.
+            Storage::InPlace { .. } => {
+                aborts && has_size && self.uses.iter().all(|used| used.access(region).writes)
+            }
+        }
     }
 
     /// For a cell that is written, and may overlap one that is assumed not to be.
@@ -407,6 +430,7 @@ fn form_cells(region: &Region) -> PrimaryMap<CellId, Cell> {
                     span: None,
                     copy_checks: Vec::new(),
                     movable: false,
+                    is_logged: false,
                     read_early: Vec::new(),
                 });
             }

@@ -13,7 +13,7 @@ pub(crate) mod trips;
 use crate::memory::{checks, joined_probes};
 use crate::{
     CellId, Check, Dependences, Effect, ExitId, ExitKind, LoopId, Memory, OUTER, Poly, Profit,
-    Refusal, Region, Span, StmtId, Tiling,
+    Refusal, Region, Span, StmtId, Tiling, Use,
 };
 use ahead::Hazards;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
@@ -98,6 +98,24 @@ pub enum Home {
     Lines { cell: CellId, span: Span, pitch: Poly, start: Poly, end: Poly, copy_in: bool },
 }
 
+/// Before each of `writes`, the last task that may fail notes the bytes that are there.
+#[derive(Clone)]
+pub struct UndoLog {
+    pub task: TaskId,
+    pub writes: Vec<Use>,
+    pub unit_bytes: Poly,
+}
+
+impl UndoLog {
+    /// The log starts with a count of its bytes, and each entry ends with a `kpn_undo`.
+    pub const COUNT_BYTES: i128 = 8;
+    pub const HEADER_BYTES: i128 = 24;
+
+    pub fn room_for(bytes: i128) -> i128 {
+        (bytes + 7) / 8 * 8
+    }
+}
+
 #[derive(Clone)]
 pub struct Plan {
     pub tasks: PrimaryMap<TaskId, Task>,
@@ -108,6 +126,7 @@ pub struct Plan {
     pub homes: Vec<Home>,
     /// The task that records its output calls, with the most that one unit makes.
     pub journal: Option<(TaskId, Poly)>,
+    pub undo_log: Option<UndoLog>,
     pub guard: BTreeSet<Check>,
     pub bounds: Vec<Bound>,
     pub estimate: Estimate,
@@ -310,6 +329,7 @@ fn build(
             Some(task) => Some((task, slicer.executions(&outputs, |_| 1, &mut assumed)?)),
             None => None,
         };
+    let undo_log = undo_log(region, memory, slicer, &tasks, &owner, &mut assumed)?;
     guard.extend(checks(region, assumed));
     let guard = &joined_probes(guard) | &memory.guard;
     let estimate = Estimate::new(region, memory, &tasks, &channels, &homes);
@@ -320,9 +340,31 @@ fn build(
         channels,
         homes,
         journal,
+        undo_log,
         guard,
         bounds,
         estimate,
         tiling: None,
     })
+}
+
+/// The outer `None` if no slot could hold it.
+fn undo_log(
+    region: &Region,
+    memory: &Memory,
+    slicer: &Slicer,
+    tasks: &PrimaryMap<TaskId, Task>,
+    owner: &SecondaryMap<StmtId, TaskId>,
+    assumed: &mut Vec<Poly>,
+) -> Option<Option<UndoLog>> {
+    let last = tasks.keys().rfind(|&task| tasks[task].may_fail);
+    let uses = memory.cells.values().filter(|cell| cell.is_logged).flat_map(|cell| &cell.uses);
+    let is_logged = |used: &Use| used.access(region).writes && Some(owner[used.statement]) == last;
+    let writes: Vec<Use> = uses.copied().filter(is_logged).collect();
+    let mut unit_bytes = Poly::from(UndoLog::COUNT_BYTES);
+    for used in &writes {
+        let entry = UndoLog::room_for(used.access(region).reach?.bytes) + UndoLog::HEADER_BYTES;
+        unit_bytes = unit_bytes + slicer.executions(&[used.statement], |_| entry, assumed)?;
+    }
+    Some(last.filter(|_| !writes.is_empty()).map(|task| UndoLog { task, writes, unit_bytes }))
 }

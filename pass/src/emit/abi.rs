@@ -100,6 +100,10 @@ pub mod inspection {
     pub const STEPS: usize = 5;
 }
 
+pub mod undo {
+    pub const WORDS: usize = 3;
+}
+
 pub mod visit {
     pub const FILLS: i64 = 1;
     pub const LOADS: i64 = 2;

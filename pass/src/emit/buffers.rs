@@ -18,6 +18,8 @@ pub enum Contents {
     Carried(Vec<(StmtId, u64)>),
     /// What each unit keeps from tile to tile, `stride` apart.
     Kept { places: Vec<(StmtId, u64)>, stride: u64 },
+    /// The old bytes of writes in place.
+    UndoLog,
     /// Only the runtime looks inside.
     Private,
 }
@@ -187,6 +189,16 @@ pub fn describe(
             contents: Contents::Private,
             flags: JOURNAL | PER_UNIT,
             task: *task,
+            bytes,
+            origin: nowhere,
+        });
+    }
+    if let Some(log) = &plan.undo_log {
+        let (task, bytes) = (log.task, guard.word(&log.unit_bytes));
+        buffers.push(Buffer {
+            contents: Contents::UndoLog,
+            flags: PER_UNIT,
+            task,
             bytes,
             origin: nowhere,
         });

@@ -8,6 +8,7 @@ mod giving_up;
 mod memory;
 mod ranges;
 mod tiles;
+mod undo;
 
 use super::abi::{self, field};
 use super::bail_outs::HotCopies;
@@ -104,7 +105,8 @@ pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> [Function; 2] {
     arguments.extend(buffers.iter().map(|index| {
         builder.load(module.pointer(), field(&builder, views, abi::view::WORDS * index))
     }));
-    builder.ret(builder.call(body, &arguments));
+    builder
+        .ret(undo::around(shared, id, &builder, arguments[1], || builder.call(body, &arguments)));
 
     let facts = roots
         .iter()
@@ -347,6 +349,7 @@ impl Emitter<'_> {
             Some(&variable) => self.builder.read(variable),
             None => {
                 self.test_before(id, instruction);
+                self.log_old_bytes(id, instruction);
                 self.statement(id, instruction)
             }
         }

@@ -80,13 +80,16 @@ pub(super) fn describe(
 }
 
 /// What is checked as the program runs, apart from the guard's pointers and sizes.
-fn assumptions(Network { region, memory, .. }: &Network) -> impl Iterator<Item = &'static str> {
+fn assumptions(
+    Network { region, memory, plan, .. }: &Network,
+) -> impl Iterator<Item = &'static str> {
     let tests_addresses =
         region.statements.values().flat_map(|it| &it.accesses).any(|it| it.tested);
     [
         (tests_addresses, "subscripts that follow the data are tested as it runs"),
         (memory.inspection.is_some(), "the addresses of one iteration are inspected on entry"),
         (!region.learned_ends.is_empty(), "the sizes of some buffers are learned as it runs"),
+        (plan.undo_log.is_some(), "writes in place are logged"),
         (region.trip_limit.is_some(), "buffers grow with the trips of an inner loop"),
         (
             region.statements.values().any(|it| it.bails_out),

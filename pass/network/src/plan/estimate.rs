@@ -13,6 +13,8 @@ pub(super) const HAND_OVER: f64 = 0.002;
 /// Only the data say how many batches can run at once, so a plan that is sure of its gain wins.
 const CLAIMED_OVERLAP: f64 = 1.6;
 
+/// Of noting what one write replaces.
+const LOG_COST: f64 = 1.5;
 const BYTE_COST: f64 = 0.04;
 /// A unit that sends more than a core's cache holds pays for memory as well.
 const CACHE_BYTES: f64 = 512_000.0;
@@ -67,6 +69,14 @@ impl Estimate {
             let bytes = region.symbols.typical(&channel.unit_bytes).min(cost / BYTE_COST);
             let cost = cost + UNCACHED_BYTE_COST * (bytes - CACHE_BYTES).max(0.0);
             channel.to.iter().chain([&channel.from]).for_each(|&task| costs[task] += cost);
+        }
+        for used in memory.cells.values().filter(|cell| cell.is_logged).flat_map(|cell| &cell.uses)
+        {
+            let logs =
+                |(_, task): &(TaskId, &Task)| task.may_fail && task.runs.contains(&used.statement);
+            if let Some((id, _)) = tasks.iter().find(logs).filter(|_| used.access(region).writes) {
+                costs[id] += LOG_COST * region.frequency(used.statement);
+            }
         }
         let mut total: f64 = tasks.keys().map(|id| costs[id]).sum();
         for home in homes {

@@ -27,6 +27,7 @@ pub(super) fn choose(
         let one_task = cell.uses.iter().all(|used| owner[used.statement] == task);
         let may_be_undone = last_to_fail.is_some_and(|last| task <= last);
         match cell.storage {
+            _ if cell.is_logged => continue,
             // One serial task can go on using the original, unless that may share a cache line.
             Storage::Private { .. }
                 if one_task && tasks[task].serial && !is_small(&span) && !may_be_undone =>

@@ -93,6 +93,7 @@ pub(crate) fn network(mut region: Region, mut memory: Memory, solver: &Solver) -
         channels,
         homes,
         journal: None,
+        undo_log: None,
         guard,
         bounds: Vec::new(),
         estimate,

@@ -203,6 +203,12 @@ fn buffers(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
         let size = calls.clone() * JOURNAL_ENTRY_BYTES;
         buffers.push(buffer(Holds::OutputResults, Kind::Journal, size, &[*task], &[]));
     }
+    if let Some(log) = &plan.undo_log {
+        let cells: BTreeSet<CellId> =
+            log.writes.iter().filter_map(|&it| memory.cell_of(it)).collect();
+        let holds = Holds::Cells(cells.into_iter().collect());
+        buffers.push(buffer(holds, Kind::Journal, log.unit_bytes.clone(), &[log.task], &[]));
+    }
     let in_place = memory.cells.iter().filter(|(_, cell)| {
         matches!(cell.storage, Storage::InPlace { .. } | Storage::Overlapping | Storage::Windowed)
     });

@@ -78,6 +78,7 @@ pub(super) fn buffers(shared: &Shared, id: TaskId) -> Vec<usize> {
             .any(|used| shared.network.plan.owner[used.statement] == id),
         Contents::Carried(places) => places.iter().any(|(phi, _)| task.runs.contains(phi)),
         Contents::Kept { places, .. } => places.iter().any(|(kept, _)| has(kept)),
+        Contents::UndoLog => buffer.task == id,
         Contents::Private => false,
     };
     (0..shared.buffers.len()).filter(|&index| is_used(&shared.buffers[index])).collect()
