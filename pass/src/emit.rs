@@ -64,8 +64,10 @@ pub fn network(
 /// Whether reads may take bytes from a pipe ahead of a batch that may fail. Where only the test of
 /// an address can fail, the sequential loop goes on to read the same bytes.
 pub fn may_consume_input(lifted: &Lifted, network: &Network, options: &Options) -> bool {
-    let has_late_exit = network.plan.exits.values().any(|&mode| mode == ExitMode::Late);
-    (options.read_ahead || lifted.boundary.may_read_ahead() || !has_late_exit)
+    // The cold path of a bail-out may end the program.
+    let may_leave = network.plan.exits.values().any(|&mode| mode == ExitMode::Late)
+        || network.region.statements.values().any(|statement| statement.bails_out);
+    (options.read_ahead || lifted.boundary.may_read_ahead() || !may_leave)
         && options.cores.is_none()
 }
 

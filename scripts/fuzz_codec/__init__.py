@@ -39,8 +39,8 @@ def program(_file: int, seed: int) -> str:
 
 
 def flags(file: int) -> tuple[str, ...]:
-    """A fortified `fread` and a function that a linker may replace are opaque calls."""
-    return ("-U_FORTIFY_SOURCE", "-fno-semantic-interposition", *(QUICK_FLAGS if file % 5 else ()))
+    """A function that a linker may replace is an opaque call."""
+    return ("-fno-semantic-interposition", *(QUICK_FLAGS if file % 5 else ()))
 
 
 def stdin(rng: random.Random) -> bytes:

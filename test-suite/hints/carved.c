@@ -20,7 +20,7 @@ NOINLINE void run(struct filter *filter, int rows) {
     for (int k = 0; k < filter->width; k++)
       filter->row[k] = y + k;
     for (int k = 0; k < filter->width; k++)
-      filter->row[filter->places[k]] = slow(filter->row[k]);
+      filter->row[filter->places[(k + y) % filter->width]] = slow(filter->row[k]);
     for (int k = 0; k < filter->width; k++)
       filter->sums[filter->places[k] / 2] += filter->row[k];
   }

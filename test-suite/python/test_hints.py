@@ -18,7 +18,7 @@ NAMES = """
 struct state { unsigned sum, work[64]; };
 static unsigned order[64];
 #define BODY(work) \\
-  for (int k = 0; k < 64; k++) work[order[k] % 64] = i + k; \\
+  for (int k = 0; k < 64; k++) work[(order[k] + i) % 64] = i + k; \\
   for (int r = 0; r < 4000; r++) work[r % 64] = work[r % 64] * 77 + work[(r + 9) % 64]; \\
   printf("%u\\n", work[0]);
 void local(void) { unsigned work[64]; for (int i = 0; i < 200; i++) { BODY(work) } }
@@ -226,7 +226,7 @@ class Profiles(Case):
 
     def test_the_compressor_gets_the_hints_that_unlock_it(self):
         variables, text = self.suggested("programs/block_compressor.c", "1")
-        self.assertEqual(variables, {"chain", "main:out"})
+        self.assertEqual(variables, {"chain"})
         self.assertIn("A run is no proof", text)
 
     def test_buffers_in_one_allocation_are_told_apart(self):

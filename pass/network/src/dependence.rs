@@ -232,9 +232,12 @@ struct HeldBack {
 
 fn held_back(region: &Region, memory: &Memory, hazards: &Hazards, aborts: bool) -> HeldBack {
     let mut held = HeldBack::default();
-    for cell in memory.cells.values().filter(|cell| !cell.can_be_restored(region, aborts)) {
-        let list = if cell.is_logged { &mut held.until_decided } else { &mut held.until_committed };
-        list.extend(cell.writers(region));
+    for cell in memory.cells.values() {
+        if cell.is_logged {
+            held.until_decided.extend(cell.writers(region));
+        } else if !cell.can_be_restored(region, aborts) {
+            held.until_committed.extend(cell.writers(region));
+        }
     }
     let reads_are_checked =
         region.statements.values().any(|statement| statement.effect == Effect::InputCheck);

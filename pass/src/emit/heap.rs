@@ -3,7 +3,7 @@
 use super::abi::{self, task::*};
 use crate::lift::Lifted;
 use crate::llvm::{Builder, Value};
-use crate::program::libc::{self, Returns};
+use crate::program::libc;
 use kpn_network::{Effect, Network, OUTER, StmtId, TaskId};
 
 struct Allocation {
@@ -23,10 +23,8 @@ fn heap_statements(network: &Network) -> impl Iterator<Item = StmtId> + '_ {
 impl Allocation {
     fn of(lifted: &Lifted, network: &Network, id: StmtId) -> Option<Self> {
         let (call, owner) = (lifted.instructions[id], &network.plan.owner);
-        let factors = match libc::lookup(call).map(|known| known.returns) {
-            Some(Returns::Allocation) => Some((0..call.arguments().len() as u32).collect()),
-            Some(Returns::Reallocation) => Some(vec![1]),
-            Some(_) => return None,
+        let factors = match libc::lookup(call) {
+            Some(known) => Some(known.size_factors()?.collect()),
             None => None,
         };
         let is_fixed = |&operand: &u32| {

@@ -119,12 +119,14 @@ pub(super) fn invariants(
             if root.is(Opcode::LLVMAlloca) || !is_worthwhile {
                 continue;
             }
+            // The loop takes this in the load's stead, so that a pointer's object keeps one root.
+            let stored = stores.first().map(|store| store.operand(0));
             let is_twin = |other: &&Value| {
                 other.ty() == load.ty()
                     && analyses.scev(other.operand(0), None) == analyses.scev(load.operand(0), None)
             };
             if let Some(&twin) = moved.iter().find(is_twin) {
-                load.replace_uses(twin);
+                load.replace_uses(stored.unwrap_or(twin));
                 changed = true;
                 continue;
             } else if moved.len() < MOST_LOADS {
@@ -147,10 +149,10 @@ pub(super) fn invariants(
             } else {
                 continue;
             }
-            if let Some(store) = stores.first() {
+            if let Some(stored) = stored {
+                load.replace_uses(stored);
                 let builder = Builder::before(early.terminator());
-                let [old, new] =
-                    [load, store.operand(0)].map(|it| builder.bits_of(builder.freeze(it)));
+                let [old, new] = [load, stored].map(|it| builder.bits_of(builder.freeze(it)));
                 let is_same = builder.compare(Predicate::LLVMIntEQ, old, new);
                 marker::call(&builder, marker::REQUIRE, &[is_same]);
                 stores.iter().for_each(|store| store.set_tag(IDLE, Some(1)));

@@ -6,6 +6,7 @@ mod table;
 
 use crate::llvm::{Builtin, Opcode, Place, Value};
 use kpn_network::Effect;
+use std::ops::Range;
 
 /// The bytes that a call touches from one of its pointers on.
 #[derive(Clone)]
@@ -86,6 +87,8 @@ pub struct Call {
     pub stores_end: bool,
     /// LLVM would fold it with other rounding than libm's.
     pub is_inexact: bool,
+    /// Its first argument is an alignment.
+    takes_alignment: bool,
 }
 
 /// Intrinsics that inform the optimiser and do nothing.
@@ -192,6 +195,7 @@ pub fn lookup(instruction: Value) -> Option<Call> {
         has_movable_state: false,
         stores_end: false,
         is_inexact: false,
+        takes_alignment: false,
     };
     let name = callee.name();
     let call = match name.strip_prefix("llvm.") {
@@ -226,9 +230,17 @@ impl Call {
         matches!(self.returns, Returns::Allocation | Returns::Reallocation)
     }
 
+    /// The arguments whose product is the size of the object that it makes.
+    pub fn size_factors(&self) -> Option<Range<u32>> {
+        let first = self.takes_alignment || self.returns == Returns::Reallocation;
+        self.makes_object().then(|| first.into()..self.call.arguments().len() as u32)
+    }
+
     pub fn allocated_bytes(&self) -> Option<u64> {
-        let size = |size: u64, factor: Value| size.checked_mul(factor.as_int()?.try_into().ok()?);
-        self.call.arguments().into_iter().try_fold(1, size).filter(|_| self.allocates())
+        let times = |size: u64, factor: u32| {
+            size.checked_mul(self.call.operand(factor).as_int()?.try_into().ok()?)
+        };
+        self.size_factors().filter(|_| self.allocates())?.try_fold(1, times)
     }
 
     pub fn cost(&self) -> f64 {

@@ -1,6 +1,7 @@
 // A call that _FORTIFY_SOURCE cannot check is a plain one. One that it can check stays as it is.
 //
-// RUN: %same %s --flags=-D_FORTIFY_SOURCE=2
+// RUN: seq 3000 > %t.in
+// RUN: %same %s --stdin %t.in --flags=-D_FORTIFY_SOURCE=2
 
 #include "../Inputs/work.h"
 
@@ -21,8 +22,15 @@ NOINLINE void known_size(int n, int bytes) {
   }
 }
 
+NOINLINE void whole_blocks(void) {
+  unsigned block[8];
+  while (fread(block, sizeof block, 1, stdin)) // RUNS
+    printf("%x\n", slow(block[0] + block[7]));
+}
+
 int main(void) {
   unknown_size(words, unknown(300), unknown(6));
   known_size(unknown(300), unknown(3));
+  whole_blocks();
   show(words, sizeof words);
 }

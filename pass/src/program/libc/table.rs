@@ -161,7 +161,7 @@ impl Call {
             "sscanf" => Self { nanoseconds: 150.0, ..parsing }.reading(0, &[])?.scanned(1),
             "malloc" | "calloc" => Some(heap(Returns::Allocation)),
             "aligned_alloc" | "memalign" if self.call.arguments().len() == 2 => {
-                Some(heap(Returns::Allocation))
+                Some(Self { takes_alignment: true, ..heap(Returns::Allocation) })
             }
             "realloc" => heap(Returns::Reallocation).changing(0)?.reading(0, &[]),
             "free" => Self { sets_errno: false, ..heap(Returns::Number) }.changing(0),
