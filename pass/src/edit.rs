@@ -159,3 +159,29 @@ impl Layout {
         builder.variable(builder.module.int(8).array(self.bytes)).aligned(Self::ALIGNMENT as u32)
     }
 }
+
+/// A new block that takes over the edges from `sources` to `to`.
+pub fn gather(sources: &[Block], to: Block) -> Block {
+    let builder = Builder::at_end(to.function().add_block());
+    let middle = builder.block();
+    middle.move_before(to);
+    for phi in to.phis() {
+        let (taken, mut left): (Vec<_>, Vec<_>) =
+            phi.incoming().into_iter().partition(|(_, from)| sources.contains(from));
+        let mut value = taken[0].0;
+        if taken.iter().any(|&(other, _)| other != value) {
+            value = builder.phi(phi.ty());
+            set_incoming(value, &taken);
+        }
+        left.push((value, middle));
+        set_incoming(phi, &left);
+    }
+    builder.jump(to);
+    sources.iter().for_each(|from| from.redirect(to, middle));
+    middle
+}
+
+pub fn set_incoming(phi: Value, incoming: &[(Value, Block)]) {
+    (0..phi.incoming().len() as u32).rev().for_each(|index| phi.remove_incoming(index));
+    incoming.iter().for_each(|&(value, from)| phi.add_incoming(value, from));
+}

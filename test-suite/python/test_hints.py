@@ -78,7 +78,7 @@ class EachKind(Case):
             "disjoint",
             r':8:.*kind = "disjoint"',
             r":8:.*: parallelised",
-            r"disjoint.c:10 wrote 'pool'",
+            r"disjoint.c:10 read 'pool', and in iteration 1 disjoint.c:10 overwrote",
         )
 
     def test_effects(self):
@@ -239,7 +239,7 @@ class Profiles(Case):
         self.assertEqual(kpn("verify", "--seeds=1", hints, source)[0], 0)
         self.assertRegex(
             kpn("verify", hints, source, "--", "stray")[1],
-            "carved hint .* iteration 10 carved.c:23 used 'prepare:calloc#1' outside its own piece",
+            "carved hint .* iteration 9 carved.c:23 used 'prepare:calloc#1' outside its own piece",
         )
         grown = self.folder / "carved.c"
         text = source.read_text().replace("*sums;", "*sums, *more;")

@@ -5,7 +5,7 @@ use super::outline::{Outlined, outline};
 use super::sections::{self, Grain, Region};
 use super::weights::Weights;
 use super::{abi, branches, track, variables};
-use crate::edit::{GENERATED, SEQUENTIAL_ATTRIBUTES, function_like};
+use crate::edit::{GENERATED, SEQUENTIAL_ATTRIBUTES, function_like, gather};
 use crate::emit;
 use crate::llvm::{Block, Builder, Function, Opcode, Place, Predicate, Type, Value};
 use std::collections::{HashMap, HashSet};
@@ -108,6 +108,12 @@ impl<'a> Copies<'a> {
         for region in regions {
             let blocks: Vec<Block> = region.blocks.iter().copied().map(place).collect();
             let (entry, host) = (blocks[0], blocks[0].function());
+            let mut outside = entry.predecessors();
+            outside.retain(|from| !blocks.contains(from));
+            // Carving a neighbour may have added a way in, and phis with it.
+            if outside.len() > 1 && !entry.phis().is_empty() {
+                outside = vec![gather(&outside, entry)];
+            }
 
             let outlined = outline(&blocks, &host.name());
             let inner = |block| outlined.copies[&place(block).value()].as_block().expect("a block");
@@ -115,8 +121,6 @@ impl<'a> Copies<'a> {
             let variable = self.add_section(&outlined, region.line);
 
             let builder = Builder::at_end(host.add_block());
-            let outside = entry.predecessors().into_iter().filter(|from| !blocks.contains(from));
-            let outside: Vec<Block> = outside.collect();
             let call = |frame| _ = builder.call(outlined.function, &[frame, variable]);
             if region.stays_inline {
                 let before = outside[0].split_edge(entry);

@@ -1,7 +1,8 @@
 //! Adds empty blocks to a function so that they can be taken out without a trace. Later passes
 //! depend even on the order of a value's uses.
 
-use crate::llvm::{Block, Builder, Value};
+use crate::edit::{gather, set_incoming};
+use crate::llvm::{Block, Value};
 
 /// A place in the flow of control. It names instructions, which stay the same when blocks are split.
 pub(super) enum Point {
@@ -47,23 +48,7 @@ impl Cuts {
         let merged = phis.iter().flat_map(|(phi, _)| phi.operands());
         let used = merged.filter(|value| !value.is_constant()).chain([to.value()]);
         let users = used.map(|value| (value, value.users())).collect();
-
-        let builder = Builder::at_end(to.function().add_block());
-        let middle = builder.block();
-        middle.move_before(to);
-        for (phi, incoming) in &phis {
-            let (taken, mut left): (Vec<_>, Vec<_>) =
-                incoming.iter().copied().partition(|(_, from)| sources.contains(from));
-            let mut value = taken[0].0;
-            if taken.iter().any(|&(other, _)| other != value) {
-                value = builder.phi(phi.ty());
-                set_incoming(value, &taken);
-            }
-            left.push((value, middle));
-            set_incoming(*phi, &left);
-        }
-        builder.jump(to);
-        sources.iter().for_each(|from| from.redirect(to, middle));
+        let middle = gather(sources, to);
         self.0.push(Cut::Gather { middle, to, phis, users });
         middle
     }
@@ -98,9 +83,4 @@ impl Drop for Cuts {
             }
         }
     }
-}
-
-fn set_incoming(phi: Value, incoming: &[(Value, Block)]) {
-    (0..phi.incoming().len() as u32).rev().for_each(|index| phi.remove_incoming(index));
-    incoming.iter().for_each(|&(value, from)| phi.add_incoming(value, from));
 }

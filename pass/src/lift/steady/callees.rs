@@ -4,7 +4,7 @@
 use super::{Spot, Steadiness, Values, roots, spots};
 use crate::lift::control;
 use crate::llvm::{Analyses, Block, Function, Opcode, Place, Value};
-use crate::program::{Program, known_callee};
+use crate::program::{Program, flow, known_callee};
 use std::collections::{HashMap, HashSet};
 
 /// In the callees of one region.
@@ -190,6 +190,13 @@ pub(super) fn reads_first(
     let own = function.parameters()[parameter as usize];
     let leads_there =
         |pointer: &Value| pointer.ty().is_pointer() && roots(*pointer, function) == [own];
+    // The deepest call comes first, and takes a path without recursion.
+    let stays_flat = |block: &Block| {
+        !block.instructions().into_iter().filter_map(known_callee).any(|it| open.contains(&it))
+    };
+    let before_recursion = flow::reachable([function.entry()], |block| {
+        block.successors().into_iter().filter(stays_flat)
+    });
     let first_use = |instruction: Value| match known_callee(instruction) {
         Some(callee) => {
             let index = instruction.arguments().iter().position(leads_there)?;
@@ -200,5 +207,6 @@ pub(super) fn reads_first(
         }
     };
     let hot = program.hot_part(function);
-    hot.blocks.iter().flat_map(|block| block.instructions()).find_map(first_use) == Some(true)
+    let blocks = hot.blocks.iter().filter(|block| before_recursion.contains(block));
+    blocks.flat_map(|block| block.instructions()).find_map(first_use) == Some(true)
 }
