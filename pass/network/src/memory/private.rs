@@ -30,8 +30,12 @@ pub(super) fn assume(
         it.rows.as_ref().filter(|rows| rows.is_empty())?;
         region.symbols.bound(&(it.column.clone() + &it.size), Side::Upper, &mut assumed)
     };
-    let first = footprints.iter().find(|it| it.exact || !it.writes).filter(|it| it.writes)?;
-    let filled = end(first)?;
+    // It may be filled in parts, such as a history and then new samples.
+    let fills = footprints.iter().take_while(|it| it.writes).filter(|it| it.exact);
+    let further = |a: Poly, b: Poly| {
+        if (b.clone() - a.clone()).terms().all(|(_, factor)| factor >= 0) { b } else { a }
+    };
+    let filled = fills.filter_map(&mut end).reduce(further)?;
     let reads = footprints.iter().filter(|it| !it.writes);
     let mut margins: BTreeSet<Poly> =
         reads.map(|read| Some(filled.clone() - end(read)?)).collect::<Option<_>>()?;
