@@ -42,15 +42,21 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(instructions: usize, options: &Options) -> Self {
-        let account = |steps: usize, reserve| Account {
-            common: steps.saturating_mul(options.effort()),
-            reserve,
-        };
+        // The profiler can suggest hints only for loops that have been lifted.
+        let effort = options.effort().saturating_mul(if options.instruments() { 2 } else { 1 });
+        let account =
+            |steps: usize, reserve| Account { common: steps.saturating_mul(effort), reserve };
         Self {
             to_analyse: account(TO_ANALYSE + instructions / 2, RESERVE_TO_ANALYSE),
             to_emit: account(TO_EMIT + instructions / 4, RESERVE_TO_EMIT),
             has_reserve: false,
         }
+    }
+
+    /// For a loop with hints, which is the one that the user wants, whatever others have spent.
+    pub fn refill_reserve(&mut self) {
+        self.to_analyse.reserve = RESERVE_TO_ANALYSE;
+        self.has_reserve = true;
     }
 
     /// For code that the program may well never run.

@@ -230,6 +230,9 @@ impl Selector<'_> {
                 continue;
             }
             self.budget.has_reserve = is_needed && self.is_hot(part);
+            if ranks::has_hints(part) {
+                self.budget.refill_reserve();
+            }
             let outcome = self.outcome(part);
             self.budget.has_reserve = false;
             let looks_inside = match (part, &outcome) {

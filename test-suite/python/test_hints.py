@@ -226,7 +226,7 @@ class Profiles(Case):
 
     def test_the_compressor_gets_the_hints_that_unlock_it(self):
         variables, text = self.suggested("programs/block_compressor.c", "1")
-        self.assertEqual(variables, {"chain"})
+        self.assertEqual(variables, {"chain", "main:out"})
         self.assertIn("A run is no proof", text)
 
     def test_buffers_in_one_allocation_are_told_apart(self):

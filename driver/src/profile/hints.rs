@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use kpn_profile::{LoopName, Profile, Suggestion, Survey, suggest};
+use kpn_profile::{LoopName, Profile, Suggestion, Survey, SurveyedLoop, suggest};
 
 use crate::trial::Trial;
 use crate::{clang, survey};
@@ -15,6 +15,9 @@ pub const CAUTION: &str = "A run is no proof: other input may break a hint, and 
 
 /// A hint has to take this share off the time of some loop.
 const LEAST_GAIN: f64 = 0.03;
+
+/// Estimates leave out the failed runs and the slack in buffers that learning takes.
+const COST_OF_GUESSES: f64 = 1.1;
 
 pub struct Choice {
     pub hints: Vec<Suggestion>,
@@ -37,14 +40,14 @@ pub fn choose(profile: &Profile, trial: Option<&Trial>, folder: &Path) -> Result
         return Ok(Choice { hints, speed_ups: SpeedUps::new() });
     };
     let path = folder.join("hints.toml");
-    let with = |hints: &[Suggestion]| -> Result<SpeedUps> {
+    let with = |hints: &[Suggestion]| -> Result<BTreeMap<LoopName, SurveyedLoop>> {
         fs::write(&path, file(hints))?;
         let surveys =
             survey::take(&trial.invocation, &[clang::joined("--hints=", &path), "-w".into()])?;
         let loops = surveys.into_iter().flat_map(|Survey { loops, .. }| loops);
         Ok(loops
             .filter(|of| !of.speed_ups.is_empty())
-            .filter_map(|of| Some((of.name?, of.speed_ups)))
+            .filter_map(|of| Some((of.name.clone()?, of)))
             .collect())
     };
     let mut best = with(&hints)?;
@@ -52,15 +55,18 @@ pub fn choose(profile: &Profile, trial: Option<&Trial>, folder: &Path) -> Result
     for index in (0..hints.len()).rev() {
         let hint = hints.remove(index);
         let without = with(&hints)?;
-        let left =
-            |speed_ups: &SpeedUps| time_left(speed_ups.get(&hint.of).map_or(&[], Vec::as_slice));
-        if left(&best) < (1.0 - LEAST_GAIN) * left(&without) {
+        let left = |of: &SurveyedLoop| {
+            time_left(&of.speed_ups) * if of.is_speculative { COST_OF_GUESSES } else { 1.0 }
+        };
+        let [old, new] = [&best, &without].map(|loops| loops.get(&hint.of).map_or(1.0, left));
+        if old < (1.0 - LEAST_GAIN) * new {
             hints.insert(index, hint);
         } else {
             best = without;
         }
     }
-    Ok(Choice { hints, speed_ups: best })
+    let speed_ups = best.into_iter().map(|(name, of)| (name, of.speed_ups)).collect();
+    Ok(Choice { hints, speed_ups })
 }
 
 pub fn file(hints: &[Suggestion]) -> String {

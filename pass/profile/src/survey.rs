@@ -51,6 +51,9 @@ pub struct SurveyedLoop {
     pub verdict: String,
     /// Estimates for 2, 4, 8, 16, 32 and 64 cores. Empty if the loop stays sequential.
     pub speed_ups: Vec<f64>,
+    /// Whether those rest on guesses that only a run can confirm.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_speculative: bool,
     /// Whether it has a way to `abort`.
     #[serde(default)]
     pub asserts: bool,

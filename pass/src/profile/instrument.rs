@@ -239,6 +239,7 @@ impl Instrumenter<'_> {
                 at: place(of.location()),
                 verdict,
                 speed_ups,
+                is_speculative: false,
                 asserts: false,
                 data,
                 dependences,

@@ -62,6 +62,7 @@ impl<'a> Surveyor<'a> {
             at: place(verdict.at),
             verdict: remark.into(),
             speed_ups,
+            is_speculative: false,
             asserts: false,
             data,
             dependences,
@@ -70,6 +71,7 @@ impl<'a> Surveyor<'a> {
             Outcome::Planned(lifted, network) => {
                 facts.speed_ups =
                     (1..=6).map(|power| network.plan.estimate.speed_up(1 << power)).collect();
+                facts.is_speculative = network.is_speculative();
                 self.describe(lifted, &network.region, &network.memory, &mut facts);
             }
             Outcome::Refused(lifted, refused) => {

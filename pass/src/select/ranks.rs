@@ -85,7 +85,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn is_hot(&mut self, part: Part) -> bool {
-        self.share(part).is_some_and(|share| share >= HOT_SHARE)
+        has_hints(part) || self.share(part).is_some_and(|share| share >= HOT_SHARE)
     }
 
     /// Whether it runs once, and too briefly to matter. A hint shows that its loop does matter.
@@ -94,7 +94,7 @@ impl Selector<'_> {
         self.ranks.run_once.contains(&part)
             && duration < LONGEST_SET_UP
             && share < HOT_SHARE
-            && !matches!(part, Part::Loop(of) if !marks::of_loop(of).is_empty())
+            && !has_hints(part)
             && (share < COLD_SHARE_BY_GUESS
                 || ((share < COLD_SHARE || duration < LEAST_SINGLE_RUN)
                     && matches!(part, Part::Loop(of) if self.has_fixed_work(of))))
@@ -110,4 +110,8 @@ impl Selector<'_> {
         loops.all(|inner| cost::constant_trips(analyses, inner).is_some())
             && of.instructions().filter(|call| call.is_call()).all(is_fixed)
     }
+}
+
+pub(super) fn has_hints(part: Part) -> bool {
+    matches!(part, Part::Loop(of) if !marks::of_loop(of).is_empty())
 }
