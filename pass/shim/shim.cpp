@@ -51,6 +51,8 @@ struct Compiler {
       Machine; // made on first need, as the builder keeps its own private
   std::optional<TargetLibraryInfo> Library;
   Stage When;
+  // The costs for functions with these attributes, which name the processor.
+  std::optional<std::pair<AttributeSet, TargetTransformInfo>> Costs;
 };
 
 thread_local Compiler *Current;
@@ -68,7 +70,7 @@ struct KpnPass : PassInfoMixin<KpnPass> {
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
     auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
-    Compiler Own{Builder, Level, FAM, nullptr, std::nullopt, When};
+    Compiler Own{Builder, Level, FAM, nullptr, std::nullopt, When, std::nullopt};
     SaveAndRestore Running(Current, &Own);
     if (!Run(&M, When, Level != OptimizationLevel::O0))
       return PreservedAnalyses::all();
@@ -270,6 +272,24 @@ bool kpn_orders_reductions(Function *F) {
   bool Orders = Current->FAM.getResult<TargetIRAnalysis>(*F).enableOrderedReductions();
   Current->FAM.clear(*F, F->getName()); // the function may be erased
   return Orders;
+}
+
+// LLVM's reciprocal throughput and latency, in cycles. 0 where it has none.
+void kpn_cycles(Instruction *I, double Cycles[2]) {
+  Function &F = *I->getFunction();
+  AttributeSet Attributes = F.getAttributes().getFnAttrs();
+  if (!Current->Costs || Current->Costs->first != Attributes) {
+    Current->Costs.emplace(Attributes, std::move(Current->FAM.getResult<TargetIRAnalysis>(F)));
+    Current->FAM.clear(F, F.getName()); // the function may be erased
+  }
+  for (auto Kind : {TargetTransformInfo::TCK_RecipThroughput, TargetTransformInfo::TCK_Latency}) {
+    InstructionCost Cost = Current->Costs->second.getInstructionCost(I, Kind);
+#if LLVM_VERSION_MAJOR >= 22
+    *Cycles++ = Cost.isValid() ? Cost.getValue() : 0;
+#else
+    *Cycles++ = Cost.getValue().value_or(0);
+#endif
+  }
 }
 
 enum class Builtin { Unlisted, Listed, Excluded }; // as in src/llvm/value.rs

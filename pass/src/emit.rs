@@ -66,7 +66,7 @@ pub fn network(
 pub fn may_consume_input(lifted: &Lifted, network: &Network, options: &Options) -> bool {
     // The cold path of a bail-out may end the program.
     let may_leave = network.plan.exits.values().any(|&mode| mode == ExitMode::Late)
-        || network.region.statements.values().any(|statement| statement.bails_out);
+        || network.region.may_bail_out();
     (options.read_ahead || lifted.boundary.may_read_ahead() || !may_leave)
         && options.cores.is_none()
 }

@@ -30,6 +30,7 @@ mod inline;
 mod latches;
 mod lifetimes;
 pub mod marker;
+mod modes;
 mod neon;
 mod once;
 mod origins;
@@ -63,6 +64,7 @@ use kpn_network::{AddressId, BaseId, BlockId, ExitId, Region, StmtId, SymbolId};
 use std::collections::HashMap;
 
 /// The instructions that one lift may look at, and what it is for.
+#[derive(Default)]
 pub struct Allowance {
     most: usize,
     pub used: usize,
@@ -72,11 +74,14 @@ pub struct Allowance {
     pub overlooked: Option<Vec<Opaque>>,
     /// The region function is to be audited.
     pub is_audited: bool,
+    /// The loop stores [`modes`] that come from its data, and is to be lifted as if they never change.
+    pub has_modes: bool,
+    pub fixes_modes: bool,
 }
 
 impl Allowance {
     pub fn new(most: usize) -> Self {
-        Self { most, used: 0, fell_short: false, overlooked: None, is_audited: false }
+        Self { most, ..Self::default() }
     }
 }
 
@@ -186,6 +191,12 @@ pub fn lift(
     neon::check(function)?;
     arrays::hoist(function)?;
     rounding_mode::set_only_if_changed(function);
+    let modes = if boundary.is_sequence { Vec::new() } else { modes::find(function) };
+    allowance.has_modes = !modes.is_empty();
+    if allowance.fixes_modes {
+        modes::set_only_if_changed(function, &modes);
+        boundary.has_fixed_modes = true;
+    }
     let remainder = side_exits::add(program, function, &mut boundary, allowance)?;
     if allowance.is_audited && !boundary.is_sequence {
         resumptions::add(program, function, &boundary)?;

@@ -177,7 +177,7 @@ impl Selector<'_> {
                 let gain = self.gain(part);
                 let Choice { outcome, looks_inside } =
                     self.choices.remove(&part).expect("a choice for each loop");
-                if let Some(Outcome::Planned(_, network)) = &outcome {
+                if let Some(Outcome::Planned(lifted, network)) = &outcome {
                     let in_all = gain * self.total_time(part) / self.duration(part).max(1.0);
                     networks.push((
                         is_covered,
@@ -186,7 +186,8 @@ impl Selector<'_> {
                         verdicts.len(),
                     ));
                     let is_good = network.plan.estimate.speed_up(2) >= COVERING_SPEED_UP
-                        && !network.is_speculative();
+                        && !network.is_speculative()
+                        && !lifted.boundary.has_fixed_modes;
                     if !is_covered && is_good && self.duration(part) >= LONG_ITERATION {
                         self.covered_share += self.share(part).unwrap_or(0.0);
                     }
@@ -237,8 +238,8 @@ impl Selector<'_> {
             self.budget.has_reserve = false;
             let looks_inside = match (part, &outcome) {
                 (_, Some(Outcome::LeftAlone | Outcome::RunsOnce)) => false,
-                (Part::Loop(of), Some(Outcome::Planned(_, network))) => {
-                    let prospects = self.prospects(of, network);
+                (Part::Loop(of), Some(Outcome::Planned(lifted, network))) => {
+                    let prospects = self.prospects(of, lifted, network);
                     let is_settled = prospects.is_good && !prospects.is_too_weak;
                     is_needed &= !is_settled;
                     !is_settled || prospects.wants_fallback
@@ -275,7 +276,8 @@ impl Selector<'_> {
         self.inside(part).into_iter().map(|(inner, entries)| entries * self.gain(inner)).sum()
     }
 
-    fn prospects(&mut self, of: Loop, Network { region, plan, .. }: &Network) -> Prospects {
+    fn prospects(&mut self, of: Loop, lifted: &Lifted, network: &Network) -> Prospects {
+        let Network { region, plan, .. } = network;
         let (analyses, profile) = &*self.shape(of.header().function());
         let iteration = profile.iteration_cost(of);
         // Lifting can find a count that LLVM has not.
@@ -296,7 +298,8 @@ impl Selector<'_> {
             is_good: plan.estimate.speed_up(4) >= GOOD_SPEED_UP && trips >= 16.0,
             is_too_weak: self.profit == Profit::Required
                 && (is_long_shot || cost::only_compares(analyses, of)),
-            wants_fallback: may_not_run && iteration >= LONG_ITERATION,
+            wants_fallback: (may_not_run && iteration >= LONG_ITERATION)
+                || lifted.boundary.has_fixed_modes,
         }
     }
 
@@ -307,8 +310,8 @@ impl Selector<'_> {
             Some(Outcome::LeftAlone | Outcome::RunsOnce) => {
                 (gain, looks_inside) = (Some(0.0), false)
             }
-            Some(Outcome::Planned(_, network)) => {
-                let own = self.prospects(of, network);
+            Some(Outcome::Planned(lifted, network)) => {
+                let own = self.prospects(of, lifted, network);
                 if own.is_too_weak {
                     outcome = Some(Outcome::LittleToGain);
                 } else if own.is_good || own.gain >= 0.95 * self.gain_inside(Part::Loop(of)) {

@@ -68,8 +68,7 @@ impl Dependences {
         if region.tests().next().is_some() {
             let mut held = held_back(region, memory, hazards, false);
             // The loop that replays a journal relies on the guard, which a failed test may have undone.
-            let bails_out = region.statements.values().any(|statement| statement.bails_out);
-            if bails_out || !region.early_reads.is_empty() {
+            if region.may_bail_out() || !region.early_reads.is_empty() {
                 let is_output = |&id: &StmtId| region.statements[id].effect == Effect::Output;
                 held.until_committed.extend(region.statements.keys().filter(is_output));
             }

@@ -50,7 +50,7 @@ impl Network {
         memory.inspection.is_some()
             || region.trip_limit.is_some()
             || !region.learned_ends.is_empty()
-            || region.statements.values().any(|statement| statement.bails_out)
+            || region.may_bail_out()
     }
 }
 

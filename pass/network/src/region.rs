@@ -443,6 +443,11 @@ impl Region {
         self.symbols[self.loops[OUTER].counter].range.high == 0
     }
 
+    /// Whether one of its calls may come to a cold path.
+    pub fn may_bail_out(&self) -> bool {
+        self.statements.values().any(|statement| statement.bails_out)
+    }
+
     /// The statements that check an assumption, and give up their batch if it fails.
     pub fn tests(&self) -> impl Iterator<Item = StmtId> + '_ {
         self.statements.keys().filter(|&id| {

@@ -53,9 +53,11 @@ impl Interval {
     }
 
     pub fn times(self, other: Self) -> Self {
-        let ends =
-            [self.low, self.high].map(|a| [other.low, other.high].map(|b| a.saturating_mul(b)));
-        ends.into_iter().flatten().map(Self::point).reduce(Self::hull).unwrap_or(Self::ALL)
+        let by = |factor: i128| {
+            let [a, b] = [self.low, self.high].map(|end| end.saturating_mul(factor));
+            Self::new(a.min(b), a.max(b))
+        };
+        if other.low == other.high { by(other.low) } else { by(other.low).hull(by(other.high)) }
     }
 
     pub fn hull(self, other: Self) -> Self {

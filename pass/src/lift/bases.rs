@@ -145,7 +145,7 @@ impl<'a> Bases<'a> {
             afterwards.iter().filter_map(|&call| known_callee(call)).collect();
         // A cold path in a callee is in no summary, and the sequential loop may yet take it.
         let calls_unknown = afterwards.iter().any(|call| call.is_call() && call.callee().is_none())
-            || region.statements.values().any(|statement| statement.bails_out);
+            || region.may_bail_out();
         let is_opaque = |call: &&Value| call.is_call() && libc::lookup(**call).is_none();
         let arguments = afterwards.iter().filter(is_opaque).map(|call| call.arguments());
         let passed: Option<Vec<Reach>> = arguments.reduce(|a, b| [a, b].concat()).map(|all| {

@@ -47,6 +47,8 @@ pub struct Boundary {
     pub is_sequence: bool,
     /// The loop has paths that the region leaves to other code, and that may change its parameters.
     pub has_cold_paths: bool,
+    /// One of those is any change to a size or a pointer that comes from the data.
+    pub has_fixed_modes: bool,
     pub promises: Vec<Promise>,
 }
 
@@ -167,6 +169,7 @@ pub(super) fn find(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
         asks_once,
         is_sequence: once::is_sequence(of),
         has_cold_paths: false,
+        has_fixed_modes: false,
         promises: marks::of_loop(of),
     };
     if boundary.is_sequence {

@@ -95,15 +95,11 @@ pub(super) fn invariants(
                 continue;
             };
             let range = start.plus(Interval::new(0, i128::from(bytes) - 1));
-            let reach = origins.reach(root);
+            let (reach, is_stream) = (origins.reach(root), libc::is_standard_stream(root));
             let clobbers = |write: &Write| match write.root {
                 Some(written) if written == root => write.bytes.overlaps(range),
-                Some(written) if origins.are_restricted(root, written) => false,
-                _ if libc::is_standard_stream(root) => false,
-                _ => {
-                    write.root.is_none()
-                        && origins.may_alias((Some(root), &reach), (write.root, &write.reach))
-                }
+                Some(_) => false,
+                None => !is_stream && origins.may_alias((Some(root), &reach), (None, &write.reach)),
             };
             let stores: Vec<Value> =
                 writes.iter().filter(|it| clobbers(it)).map(|it| it.by).collect();

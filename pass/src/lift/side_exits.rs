@@ -2,7 +2,7 @@
 //! After such an exit the network has drained, and a plain copy of the loop finishes the iteration.
 
 use super::origins::Origins;
-use super::{Allowance, Boundary, Obstacle, RESUME, marker, region_loop};
+use super::{Allowance, Boundary, Obstacle, RESUME, marker, modes, region_loop};
 use crate::edit::copy_blocks;
 use crate::llvm::{Block, Builder, Function, Loop, Opcode, Value};
 use crate::program::cost::Profile;
@@ -70,6 +70,7 @@ pub(super) fn add(
     let is_rare = |&arm: &Block| profile.chance(arm, of) < USUAL;
     let mut cold = cold::arms(&analyses, &of.blocks());
     cold.retain(|arm| is_rare(arm) && !boundary.is_sequence);
+    cold.extend(modes::changes(of).filter(|change| !cold.contains(change)).collect::<Vec<_>>());
     if opaque.is_empty() && cold.is_empty() && inputs.is_empty() {
         return Ok(Remainder::default());
     }

@@ -39,6 +39,7 @@ unsafe extern "C" {
 
     pub fn kpn_fuses(function: Value, ty: Type) -> bool;
     pub fn kpn_orders_reductions(function: Value) -> bool;
+    pub fn kpn_cycles(instruction: Value, cycles: &mut [f64; 2]);
     pub fn kpn_builtin(call: Value) -> super::Builtin;
     pub fn kpn_is_no_builtin(call: Value) -> bool;
     pub fn kpn_has_vector_variant(call: Value) -> bool;

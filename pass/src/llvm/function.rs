@@ -2,7 +2,7 @@
 
 use super::{Module, Opcode, Type, Value, c_string, collect_text, ffi, list, non_null, text};
 use llvm_sys::prelude::{LLVMAttributeRef, LLVMBasicBlockRef, LLVMContextRef, LLVMValueRef};
-use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, core::*};
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMAttributeReturnIndex, LLVMLinkage, core::*};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Function(pub(super) LLVMValueRef);
@@ -14,6 +14,7 @@ pub struct Block(pub(super) LLVMBasicBlockRef);
 #[derive(Clone, Copy)]
 pub enum Place {
     Whole,
+    Result,
     Parameter(u32),
 }
 
@@ -21,6 +22,7 @@ impl Place {
     fn index(self) -> u32 {
         match self {
             Place::Whole => LLVMAttributeFunctionIndex,
+            Place::Result => LLVMAttributeReturnIndex,
             Place::Parameter(index) => index + 1,
         }
     }

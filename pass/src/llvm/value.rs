@@ -278,6 +278,13 @@ impl Value {
         non_null(unsafe { ffi::kpn_fold(self.0, operands.as_ptr()) }).map(Value)
     }
 
+    /// The target's reciprocal throughput and latency.
+    pub fn cycles(self) -> [f64; 2] {
+        let mut cycles = [0.0; 2];
+        unsafe { ffi::kpn_cycles(self.0, &mut cycles) };
+        cycles
+    }
+
     pub fn is_speculatable(self) -> bool {
         unsafe { ffi::kpn_is_speculatable(self.0) }
     }

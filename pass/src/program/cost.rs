@@ -7,6 +7,9 @@ use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, Scev
 use kpn_network::TYPICAL_SIZE;
 use std::collections::{HashMap, HashSet};
 
+/// One of the cycles that LLVM counts, of which a core overlaps several.
+const CYCLE: f64 = 0.13;
+
 /// Guesses for loops whose trip count is known only when they end.
 const UNCOUNTED_TRIPS: f64 = 6.0;
 const UNCOUNTED_NEST_TRIPS: f64 = 32.0;
@@ -35,21 +38,31 @@ pub fn of_instruction(program: &Program, instruction: Value) -> f64 {
             }
             None => instruction.callee().map_or(UNKNOWN_CALL, |callee| program.call_cost(callee)),
         },
+        _ => of_operation(instruction),
+    }
+}
+
+fn of_operation(instruction: Value) -> f64 {
+    use Opcode::*;
+    // Most of LLVM's targets price a division like a sum, and all of them foresee every branch.
+    let least = match instruction.opcode() {
+        // These fold into their users.
+        Some(
+            LLVMPHI | LLVMGetElementPtr | LLVMAlloca | LLVMZExt | LLVMSExt | LLVMTrunc | LLVMFreeze,
+        ) => return 0.0,
+        Some(LLVMBr | LLVMSwitch) => {
+            return if instruction.condition().is_some() { 0.4 } else { 0.0 };
+        }
         Some(LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem)
             if !instruction.operand(1).is_constant() =>
         {
             4.0
         }
         Some(LLVMFDiv | LLVMFRem) => 2.5,
-        Some(LLVMFAdd | LLVMFSub | LLVMFMul | LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem) => 0.5,
-        Some(LLVMBr | LLVMSwitch) if instruction.condition().is_some() => 0.4,
-        Some(LLVMLoad | LLVMStore | LLVMMul | LLVMFCmp) => 0.2,
-        Some(
-            LLVMPHI | LLVMBr | LLVMGetElementPtr | LLVMAlloca | LLVMZExt | LLVMSExt | LLVMTrunc
-            | LLVMFreeze,
-        ) => 0.0,
-        _ => 0.12,
-    }
+        _ => 0.0,
+    };
+    let [throughput, latency] = instruction.cycles();
+    f64::max(least, CYCLE * (2.0 * throughput + latency) / 3.0)
 }
 
 pub(super) fn of_call(program: &Program, function: Function, analyses: &Analyses) -> f64 {
@@ -72,7 +85,8 @@ pub fn trips(analyses: &Analyses, of: Loop) -> f64 {
         .map(|trips| most.min(trips as f64))
         .or_else(|| constant_trips(analyses, of))
         .unwrap_or_else(|| {
-            match analyses.most_backedges(of) {
+            // A constant that is left says only that the counter does not overflow.
+            match analyses.most_backedges(of).filter(|most| most.kind() != ScevKind::Constant) {
                 Some(count) if !doubles(analyses, count) => {
                     (typical(analyses, count, 0) + 1.0).max(UNCOUNTED_TRIPS)
                 }

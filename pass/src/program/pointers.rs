@@ -152,6 +152,15 @@ pub fn is_allocation(pointer: Value) -> bool {
     libc::lookup(pointer).is_some_and(|call| call.allocates())
 }
 
+/// A call that its attributes declare an allocator. That makes a new object, but may keep its address.
+pub fn is_foreign_allocation(pointer: Value) -> bool {
+    pointer.is_call()
+        && pointer
+            .callee()
+            .is_some_and(|callee| !callee.has_body() && callee.has(Place::Result, "noalias"))
+        && libc::lookup(pointer).is_none()
+}
+
 /// The size of the object that starts at `pointer`.
 pub fn object_size(module: Module, pointer: Value) -> Option<u64> {
     if pointer.calls("llvm.threadlocal.address.p0") {

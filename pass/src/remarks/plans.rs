@@ -60,7 +60,7 @@ pub(super) fn describe(
             .any(|&mode| mode == ExitMode::Late)
             .then(|| "work past an exit is undone".into()),
     );
-    message.notes.extend(assumptions(network).map(String::from));
+    message.notes.extend(assumptions(lifted, network).map(String::from));
     if plan.reads_ahead(&network.region) && plan.tasks.values().any(|task| task.may_fail) {
         let mut inputs = lifted
             .instructions
@@ -81,6 +81,7 @@ pub(super) fn describe(
 
 /// What is checked as the program runs, apart from the guard's pointers and sizes.
 fn assumptions(
+    lifted: &Lifted,
     Network { region, memory, plan, .. }: &Network,
 ) -> impl Iterator<Item = &'static str> {
     let tests_addresses =
@@ -91,9 +92,10 @@ fn assumptions(
         (!region.learned_ends.is_empty(), "the sizes of some buffers are learned as it runs"),
         (plan.undo_log.is_some(), "writes in place are logged"),
         (region.trip_limit.is_some(), "buffers grow with the trips of an inner loop"),
+        (region.may_bail_out(), "rare paths in its callees run sequentially"),
         (
-            region.statements.values().any(|it| it.bails_out),
-            "rare paths in its callees run sequentially",
+            lifted.boundary.has_fixed_modes,
+            "an iteration that changes a size or a mode runs sequentially",
         ),
     ]
     .into_iter()

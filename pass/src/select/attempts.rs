@@ -1,7 +1,7 @@
 //! Lifts and plans one part by itself, within the budget.
 
 use super::parts::Part;
-use super::{LEAST_LOOP, Outcome, Selector};
+use super::{LEAST_LOOP, LONG_SHOT_SPEED_UP, Outcome, Selector};
 use crate::edit::GENERATED;
 use crate::hints::marks;
 use crate::lift::{self, Allowance, Lifted, Obstacle};
@@ -86,16 +86,35 @@ impl Selector<'_> {
     }
 
     fn attempt(&mut self, lift: impl Fn(&mut Allowance) -> Lift) -> Outcome {
+        let speed_up = |outcome: &Outcome| match outcome {
+            Outcome::Planned(_, network) => network.plan.estimate.speed_up(2),
+            _ => 1.0,
+        };
+        let (outcome, has_modes) = self.attempt_with(&lift, false);
+        if !has_modes || speed_up(&outcome) >= LONG_SHOT_SPEED_UP {
+            return outcome;
+        }
+        // A stream whose sizes do change would lose the first network, so this one has to promise much.
+        let (bolder, _) = self.attempt_with(&lift, true);
+        if speed_up(&bolder) >= LONG_SHOT_SPEED_UP { bolder } else { outcome }
+    }
+
+    /// Also tells whether the part sets modes.
+    fn attempt_with(
+        &mut self,
+        lift: impl Fn(&mut Allowance) -> Lift,
+        fixes_modes: bool,
+    ) -> (Outcome, bool) {
         let mut allowance = Allowance::new(self.budget.largest_region());
-        allowance.is_audited = self.is_audited;
+        (allowance.is_audited, allowance.fixes_modes) = (self.is_audited, fixes_modes);
         let lifted = lift(&mut allowance);
         self.budget.lifted(allowance.used);
         let outcome =
             lifted.map_or_else(Outcome::Unliftable, |(lifted, region)| self.plan(lifted, region));
         match outcome {
-            Outcome::Planned(..) => outcome,
-            _ if allowance.fell_short => Outcome::Unliftable(Obstacle::OverBudget),
-            _ => outcome,
+            Outcome::Planned(..) => (outcome, allowance.has_modes),
+            _ if allowance.fell_short => (Outcome::Unliftable(Obstacle::OverBudget), false),
+            _ => (outcome, allowance.has_modes),
         }
     }
 

@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 
 /// An expression with more operations than this is sent rather than recomputed.
 const MOST_RECOMPUTED: u32 = 24;
+/// A larger bound comes from the counter's type, and no slot has room for it.
+const MOST_TRIPS: i128 = 1 << 30;
 /// Copies keep their address modulo this, and so the alignment that their readers assume.
 pub(super) const LINE: i128 = 64;
 
@@ -42,7 +44,8 @@ impl Slicer {
     /// In one entry to a loop.
     pub fn most_trips(region: &mut Region, id: LoopId, assumed: &mut Vec<Poly>) -> Option<Poly> {
         let last = region.symbols.bound(&region.loops[id].counter.into(), Side::Upper, assumed)?;
-        Some(region.symbols.max(last + 1, 0.into()))
+        (region.symbols.range(&last).low < MOST_TRIPS)
+            .then(|| region.symbols.max(last + 1, 0.into()))
     }
 
     /// Whether each task that needs this statement has a copy of it.

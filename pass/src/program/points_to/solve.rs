@@ -3,7 +3,7 @@
 use super::{ERRNO, Growing, Object, ObjectId, PointsTo, Targets, extent};
 use crate::llvm::{Builtin, Function, Module, Opcode, Place, Scalar, Value};
 use crate::program::libc::{self, Bytes, Returns};
-use crate::program::pointers::steps;
+use crate::program::pointers::{is_allocation, is_foreign_allocation, steps};
 use kpn_network::Interval;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -56,14 +56,15 @@ impl PointsTo {
             .chain(self.module.functions().into_iter().map(Function::value))
             .collect();
         let allocates = |site: &&Value| {
-            site.is(Opcode::LLVMAlloca) || libc::lookup(**site).is_some_and(|call| call.allocates())
+            site.is(Opcode::LLVMAlloca) || is_allocation(**site) || is_foreign_allocation(**site)
         };
         for &site in globals.iter().chain(instructions.iter().filter(allocates)) {
             self.ids.insert(site, self.objects.len());
             self.objects.push(Object {
                 site: Some(site),
                 // The linker gives names to the ends of a section.
-                escaped: site.is_global() && (!site.is_local() || site.has_section()),
+                escaped: (site.is_global() && (!site.is_local() || site.has_section()))
+                    || is_foreign_allocation(site),
                 ..Object::default()
             });
         }

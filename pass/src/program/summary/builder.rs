@@ -10,6 +10,7 @@ use crate::program::pointers::{constant_part, step, trace_by, widen};
 use crate::program::points_to::{Targets, extent};
 use crate::program::{Program, known_callee};
 use kpn_network::{Effect, Interval};
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 /// The pointers that one path loads, the ranges of one path, and those of all paths with loads.
@@ -26,9 +27,16 @@ pub(super) fn summarise(
 ) -> Result<(Summary, HotPart), Opaque> {
     let analyses = Analyses::of(function);
     let hot = find_hot_part(program, &analyses, function)?;
-    let originals = HashMap::new();
-    let builder =
-        Builder { program, analyses: &analyses, function, originals, summary: so_far, round };
+    let (originals, steps) = Default::default();
+    let builder = Builder {
+        program,
+        analyses: &analyses,
+        function,
+        originals,
+        steps,
+        summary: so_far,
+        round,
+    };
     Ok((builder.run(&hot)?, hot))
 }
 
@@ -49,8 +57,9 @@ pub(super) fn specialise(
     let [blocks, bail_outs] =
         [&own.blocks, &own.bail_outs].map(|blocks| blocks.iter().map(|it| twins[it]).collect());
     let analyses = Analyses::of(copy);
-    let summary = Summary::default();
-    let builder = Builder { program, analyses: &analyses, function, originals, summary, round: 0 };
+    let (summary, steps) = Default::default();
+    let builder =
+        Builder { program, analyses: &analyses, function, originals, steps, summary, round: 0 };
     let summary = builder.run(&HotPart { blocks, bail_outs });
     drop(analyses);
     copy.erase();
@@ -120,6 +129,8 @@ struct Builder<'a> {
     function: Function,
     /// For the values of a copy, those of `function`.
     originals: HashMap<Value, Value>,
+    /// What each `getelementptr` can add. A cursor has thousands before it.
+    steps: RefCell<HashMap<Value, Interval>>,
     summary: Summary,
     round: u32,
 }
@@ -198,7 +209,10 @@ impl Builder<'_> {
     }
 
     fn roots(&self, pointer: Value, start: Interval) -> Vec<(Value, Interval)> {
-        let step = |gep, _| step(self.program.module, gep, &|it| self.analyses.value_range(it));
+        let step = |gep, _| {
+            let find = || step(self.program.module, gep, &|it| self.analyses.value_range(it));
+            *self.steps.borrow_mut().entry(gep).or_insert_with(find)
+        };
         trace_by(pointer, start, &step, &|_| false)
     }
 
