@@ -4,6 +4,7 @@ use super::Message;
 use super::source::{self, place};
 use crate::lift::{Lifted, Obstacle};
 use crate::llvm::{Location, Opcode, Value};
+use crate::program::known_callee;
 use crate::program::effects::{Opaque, OpaqueKind};
 use crate::select::{Outcome, Verdict};
 use kpn_network::{BaseId, Cause, Dependence, Refusal, Region, StmtId};
@@ -267,7 +268,7 @@ impl Blame<'_> {
     fn name(&self, base: Option<&BaseId>, users: &[Option<Value>]) -> String {
         let declared =
             base.map(|&base| self.region.bases[base].name.clone()).filter(|name| !name.is_empty());
-        let accesses = users.iter().flatten().filter(|user| !user.is_call());
+        let accesses = users.iter().flatten().filter(|user| known_callee(**user).is_none());
         accesses
             .copied()
             .find_map(source::variable)

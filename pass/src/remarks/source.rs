@@ -1,6 +1,7 @@
 //! Finds source names. Without `-g` the IR has only locations, so names come from the source text.
 
 use crate::llvm::{Location, Opcode, Value};
+use crate::program::libc;
 
 /// The function that `instruction` was inlined from, `depth` calls below the one that holds it.
 pub fn inlined_function(instruction: Value, depth: usize) -> Option<String> {
@@ -40,8 +41,15 @@ pub fn variable(instruction: Value) -> Option<String> {
     let text = String::from_utf8_lossy(&std::fs::read(at.file()).ok()?).into_owned();
     let line = text.lines().nth((at.line() as usize).checked_sub(1)?)?;
     let column = (at.column() as usize).checked_sub(1)?;
-    if instruction.is(Opcode::LLVMLoad) { name_around(line, column) } else { None }
-        .or_else(|| assigned(line, column))
+    let takes_one_buffer = libc::lookup(instruction).is_some_and(|call| {
+        !call.buffers.is_empty() && call.buffers.iter().all(|buffer| buffer.argument == 0)
+    });
+    let start = match () {
+        () if instruction.is(Opcode::LLVMLoad) => Some(column),
+        () if takes_one_buffer => line.get(column..)?.find('(').map(|open| column + open + 1),
+        () => None,
+    };
+    start.and_then(|start| name_around(line, start)).or_else(|| assigned(line, column))
 }
 
 fn is_in_name(letter: char) -> bool {

@@ -111,7 +111,7 @@ impl<'a> Copies<'a> {
             let mut outside = entry.predecessors();
             outside.retain(|from| !blocks.contains(from));
             // Carving a neighbour may have added a way in, and phis with it.
-            if outside.len() > 1 && !entry.phis().is_empty() {
+            if outside.len() > 1 && (region.stays_inline || !entry.phis().is_empty()) {
                 outside = vec![gather(&outside, entry)];
             }
 

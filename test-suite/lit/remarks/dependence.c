@@ -35,7 +35,7 @@ void memory(int n) {
 
 void alias(unsigned *out, const char *in, const long *restrict index, int n) {
   // CHECK:      :[[@LINE+3]]:3: remark: not parallelised: 'out', written at line [[@LINE+5]],
-  // CHECK-SAME: may overlap {{'in'|a value}}, used at line [[@LINE+3]];
+  // CHECK-SAME: may overlap 'in', used at line [[@LINE+3]];
   // CHECK-SAME: if they never do, pass them as restrict pointers
   for (int i = 0; i < n; i++) {
     unsigned x = slow(strlen(in + index[i]));
