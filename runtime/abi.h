@@ -171,7 +171,7 @@ enum {
 
 /* Every stream that the tasks use. Two entries may name the same one. */
 struct kpn_stream {
-  kpn_word handle;
+  kpn_word handle; /* a descriptor of KPN_UNKNOWN stands for the files that tasks open */
   kpn_word flags;
   kpn_word task;
   kpn_word credit;   /* AHEAD: bytes that may be read without asking; starts at 0 */
@@ -233,6 +233,10 @@ kpn_word kpn1_run(struct kpn_network *network);
  * be undone. Sets the credit that is left after this read. */
 kpn_word kpn1_may_read(struct kpn_network *network, struct kpn_stream *stream, kpn_word bytes);
 
+/* The same before it opens a file for reading. True for a regular one that the network does not
+ * write. */
+kpn_word kpn1_may_open(const struct kpn_network *network, const char *path);
+
 /* Task 0 calls one of these after each read of a LOGGED stream, unless that read asked for
  * KPN_UNKNOWN bytes: with what fread stored, what getc returned, or fgets's result and size. */
 void kpn1_log(struct kpn_stream *stream, const void *start, kpn_word bytes);
@@ -265,6 +269,9 @@ void kpn1_undo(const char *start, const char *end);
  * memory that batches share. All accesses to the same memory number its locations alike.
  * Two claims conflict if they share a location and either writes. */
 void kpn1_claim(struct kpn_firing *firing, kpn_word first, kpn_word last, kpn_word writes);
+
+/* The same for `bytes` at an address. Rows that may overlap have the same `bytes`. */
+void kpn1_claim_row(struct kpn_firing *firing, kpn_word start, kpn_word bytes, kpn_word writes);
 
 /* True if the bytes can be read without a fault. Guards use it before they load early. */
 kpn_word kpn1_readable(const void *start, kpn_word bytes);

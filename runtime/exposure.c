@@ -57,7 +57,8 @@ static bool may_lie_in(const struct kpn_exposure *memory, const struct port_mapp
 /* Overlays and subvolumes give a mapping another device than its file, and other upper bits in its
  * inode, so only the lower ones are compared. */
 static bool maps_file_of(const struct port_mapping *mapping, const struct kpn_stream *stream) {
-  return (uint32_t)mapping->inode == (uint32_t)kpn1_streams_file(stream).inode;
+  return stream->handle == KPN_UNKNOWN ||
+         (uint32_t)mapping->inode == (uint32_t)kpn1_streams_file(stream).inode;
 }
 
 static bool conflicts(const struct kpn_network *network, const struct kpn_exposure *memory,

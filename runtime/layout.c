@@ -24,7 +24,7 @@ enum {
   SLOT_BYTES = 10 * CACHE_LINE,
   VIEW_BYTES = 16,
   MARK_BYTES = 16,
-  CLAIMS_BYTES = CLAIM_LOCATIONS * sizeof(struct claim_marks),
+  CLAIMS_BYTES = sizeof(struct claims),
 };
 
 _Static_assert(sizeof(struct cursor) + sizeof(struct task_load) <= TASK_BYTES, "too large");

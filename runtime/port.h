@@ -110,6 +110,8 @@ struct port_mark {
 };
 
 struct port_file kpn1_port_identify(const struct kpn_stream *);
+/* For a file that is about to be opened for reading. */
+struct port_file kpn1_port_identify_path(const char *path);
 /* Negative if it has none. */
 int kpn1_port_descriptor(const struct kpn_stream *);
 

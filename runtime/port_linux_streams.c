@@ -99,6 +99,17 @@ struct port_file kpn1_port_identify(const struct kpn_stream *stream) {
   return (struct port_file){kind_of(stream, &status), status.st_dev, status.st_ino};
 }
 
+struct port_file kpn1_port_identify_path(const char *path) {
+  struct port_file file = {.kind = PORT_FILE_OTHER};
+  /* This kind of descriptor neither blocks nor touches a device. */
+  long fd = KERNEL(openat, AT_FDCWD, path, O_PATH | O_CLOEXEC);
+  if (fd < 0)
+    return file;
+  file = kpn1_port_identify(&(struct kpn_stream){.handle = fd, .flags = KPN_STREAM_INPUT | KPN_STREAM_DESCRIPTOR});
+  KERNEL(close, fd);
+  return file;
+}
+
 static size_t bytes_in_kernel(const struct kpn_stream *stream) {
   int bytes;
   return KERNEL(ioctl, kpn1_port_descriptor(stream), FIONREAD, &bytes) || bytes < 0 ? 0 : bytes;

@@ -36,7 +36,7 @@ struct slot {
 
   struct stamp stamp; /* of `error` */
 
-  struct claim_marks *claims;
+  struct claims *claims;
   uint32_t claim_mark;     /* this batch's */
   uint32_t claim_distance; /* in batches, back to the nearest whose claims conflict with its own */
 

@@ -36,7 +36,19 @@ struct claim_marks {
   uint32_t written, read, read_before;
 };
 
-enum { CLAIM_LOCATIONS = 1 << 18 };
+enum { CLAIM_LOCATIONS = 1 << 18, CLAIM_SET_BITS = 12, CLAIM_WAYS = 3 };
+
+/* The latest rows that start in some stretches of addresses. */
+struct claim_set {
+  uint64_t starts[CLAIM_WAYS];
+  struct claim_marks marks[CLAIM_WAYS];
+  uint32_t evicted; /* the last batch to use a row that is no longer listed */
+};
+
+struct claims {
+  struct claim_set sets[1 << CLAIM_SET_BITS];
+  struct claim_marks locations[CLAIM_LOCATIONS];
+};
 
 /* What a run leaves in its network's `state`. */
 enum { NETWORK_JOURNAL_END, NETWORK_ITERATIONS };
@@ -56,7 +68,7 @@ struct run {
   size_t marks_offset, data_offset; /* from the start of a slot */
   uint64_t unit_bytes;              /* reserved in a slot */
   kpn_word copies_out;              /* COPY_OUT buffers */
-  struct claim_marks *claims;
+  struct claims *claims;
   bool may_fail, saves, in_strips, has_claims, allocates;
   bool judged; /* the policy may end the run */
   bool traced;

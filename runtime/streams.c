@@ -203,6 +203,17 @@ kpn_word kpn1_may_read(struct kpn_network *network, struct kpn_stream *stream, k
   return held;
 }
 
+kpn_word kpn1_may_open(const struct kpn_network *network, const char *path) {
+  struct port_file file = kpn1_port_identify_path(path);
+  for (kpn_word i = 0; i < network->stream_count; i++) {
+    const struct kpn_stream *other = &network->streams[i];
+    if (!(other->flags & KPN_STREAM_INPUT) && other->state[DEVICE] == (kpn_word)file.device &&
+        other->state[INODE] == (kpn_word)file.inode)
+      return false;
+  }
+  return file.kind == PORT_FILE_REGULAR;
+}
+
 void kpn1_log(struct kpn_stream *stream, const void *start, kpn_word bytes) {
   if (!(stream->state[TRAITS] & LOGGED) || bytes == 0)
     return;

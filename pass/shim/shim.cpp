@@ -565,6 +565,7 @@ void kpn_mark_unlikely(Instruction *Branch) {
 bool kpn_is_twin(Instruction *A, Instruction *B) { return A->isIdenticalToWhenDefined(B); }
 void kpn_intersect_flags(Instruction *I, Instruction *Other) { I->andIRFlags(Other); }
 void kpn_drop_assumptions(Instruction *I) { I->dropUBImplyingAttrsAndMetadata(); }
+void kpn_drop_overflow_flags(Instruction *I) { I->dropPoisonGeneratingAnnotations(); }
 void kpn_set_incoming_block(PHINode *Phi, unsigned Index, BasicBlock *B) {
   Phi->setIncomingBlock(Index, B);
 }

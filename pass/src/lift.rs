@@ -21,6 +21,7 @@ mod choices;
 mod control;
 mod counts;
 mod declared;
+mod divisions;
 mod errno;
 mod evaluate;
 mod exits;
@@ -28,6 +29,8 @@ mod expectations;
 mod hoist;
 mod inline;
 mod latches;
+mod library;
+mod licm;
 mod lifetimes;
 pub mod marker;
 mod modes;
@@ -39,6 +42,7 @@ mod paths;
 mod pointees;
 mod polls;
 mod promises;
+pub mod reductions;
 mod reloads;
 mod resumptions;
 mod rounding;
@@ -160,6 +164,8 @@ pub struct Lifted {
     pub cold_paths: Vec<(Function, Vec<Block>)>,
     pub choices: choices::Choices,
     pub steadiness: steady::Steadiness,
+    /// Those of [`Region::reductions`].
+    pub reductions: Vec<reductions::Reduction>,
 }
 
 impl Lifted {
@@ -190,8 +196,9 @@ pub fn lift(
     asserts::drop_if_promised(function, &boundary)?;
     neon::check(function)?;
     arrays::hoist(function)?;
+    library::admit(program, function, &boundary)?;
     rounding_mode::set_only_if_changed(function);
-    let modes = if boundary.is_sequence { Vec::new() } else { modes::find(function) };
+    let modes = if boundary.is_sequence { Vec::new() } else { modes::find(program, function) };
     allowance.has_modes = !modes.is_empty();
     if allowance.fixes_modes {
         modes::set_only_if_changed(function, &modes);
@@ -205,7 +212,11 @@ pub fn lift(
     region_loop(function).map(|(_analyses, of)| rounding_mode::ask_in_front(of))?;
     hoist::invariants(program, function, &boundary)?;
     expectations::settle(function)?;
+    licm::hoist_loads(program, function, &boundary)?;
     let finishing = remainder.finishing(function)?;
+    if !boundary.is_sequence {
+        reductions::add_subtotals(function)?;
+    }
     exits::normalise(program, function)?;
     counts::expose(function)?;
     if boundary.is_sequence {
@@ -213,6 +224,7 @@ pub fn lift(
     }
     exits::forget_assumptions(function);
     function.optimise("lcssa");
+    divisions::hide(function)?;
     once::reveal(function);
     statements::describe(program, of, function, boundary, &finishing)
 }

@@ -22,7 +22,9 @@ pub use analyses::{Analyses, Loop, Scev, ScevKind};
 pub use builder::Builder;
 pub use diagnostic::{Diagnostic, Location, Severity};
 pub use function::{Block, Function, Place};
-pub use llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};
+pub use llvm_sys::{
+    LLVMIntPredicate as Predicate, LLVMOpcode as Opcode, LLVMRealPredicate as RealPredicate,
+};
 pub use metadata::Scalar;
 pub use module::Module;
 pub use plugin::{Embedded, command_line_options, register, runtimes};

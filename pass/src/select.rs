@@ -4,7 +4,7 @@ mod attempts;
 mod parts;
 mod ranks;
 
-use crate::budget::Budget;
+use crate::budget::{Budget, Heat};
 use crate::lift::{Lifted, Obstacle};
 use crate::llvm::{Analyses, Block, Function, Location, Loop};
 use crate::options::Options;
@@ -21,6 +21,8 @@ use std::rc::Rc;
 /// Nanoseconds. A shorter loop is bound by starting the network.
 const LEAST_LOOP: f64 = 60_000.0;
 const ENTRY_COST: f64 = 15_000.0;
+/// Nanoseconds. A shorter iteration may be bound by memory, and would notice a test of the gate.
+const LEAST_ITERATION: f64 = 6.0;
 /// With iterations this long, the loops inside are a fallback that costs next to nothing.
 const LONG_ITERATION: f64 = 1e6;
 /// With this estimate for four cores, nothing inside the loop can do much better.
@@ -182,7 +184,7 @@ impl Selector<'_> {
                     networks.push((
                         is_covered,
                         in_all,
-                        self.is_hot(part) && !is_covered,
+                        if is_covered { Heat::Cold } else { self.heat(part) },
                         verdicts.len(),
                     ));
                     let is_good = network.plan.estimate.speed_up(2) >= COVERING_SPEED_UP
@@ -209,9 +211,9 @@ impl Selector<'_> {
         }
 
         networks.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-        for (.., is_hot, index) in networks {
+        for (.., heat, index) in networks {
             let outcome = &mut verdicts[index].outcome;
-            if matches!(outcome, Outcome::Planned(_, network) if !self.budget.emits(network, is_hot))
+            if matches!(outcome, Outcome::Planned(_, network) if !self.budget.emits(network, heat))
             {
                 *outcome = Outcome::Unliftable(Obstacle::OverBudget);
             }
@@ -230,12 +232,12 @@ impl Selector<'_> {
             if !self.explored.insert(part) {
                 continue;
             }
-            self.budget.has_reserve = is_needed && self.is_hot(part);
+            self.budget.heat = if is_needed { self.heat(part) } else { Heat::Cold };
             if ranks::has_hints(part) {
                 self.budget.refill_reserve();
             }
             let outcome = self.outcome(part);
-            self.budget.has_reserve = false;
+            self.budget.heat = Heat::Cold;
             let looks_inside = match (part, &outcome) {
                 (_, Some(Outcome::LeftAlone | Outcome::RunsOnce)) => false,
                 (Part::Loop(of), Some(Outcome::Planned(lifted, network))) => {
@@ -290,6 +292,7 @@ impl Selector<'_> {
         // The guess at the trip count says that this is too short, so the gate had better pay.
         let is_long_shot =
             iteration * trips < LEAST_LOOP && plan.estimate.speed_up(2) < LONG_SHOT_SPEED_UP;
+        let is_slowed_by_gate = iteration < LEAST_ITERATION && !lifted.boundary.asks_once;
         let may_not_run = cost::constant_trips(analyses, of).is_none() || !plan.guard.is_empty();
         Prospects {
             // The first unit and the last overlap with nothing.
@@ -297,7 +300,7 @@ impl Selector<'_> {
                 .max(0.0),
             is_good: plan.estimate.speed_up(4) >= GOOD_SPEED_UP && trips >= 16.0,
             is_too_weak: self.profit == Profit::Required
-                && (is_long_shot || cost::only_compares(analyses, of)),
+                && (is_long_shot || is_slowed_by_gate || cost::only_compares(analyses, of)),
             wants_fallback: (may_not_run && iteration >= LONG_ITERATION)
                 || lifted.boundary.has_fixed_modes,
         }

@@ -11,7 +11,7 @@
 //! 2. A task has every operand and branch that its statements need, from earlier tasks only.
 //! 3. A statement with effects runs exactly once, and external effects run on the calling thread.
 //! 4. Memory that units share has one serial owner, a copy for each unit that is in flight, or a
-//!    claim for every access.
+//!    claim for every access. A partial result is made by one task and combined by a serial one.
 //! 5. Every task stops at the first task's exits, and all that runs before a task that may fail can
 //!    be undone.
 
@@ -26,8 +26,8 @@ macro_rules! require {
 mod tiles;
 
 use crate::{
-    Cause, Dependences, Effect, ExitMode, Hazard, Home, Kind, Memory, Payload, Plan, Region,
-    StmtId, Storage, TaskId, UndoLog, Use,
+    Cause, CellId, Claimed, Dependences, Effect, ExitMode, Hazard, Home, Kind, Memory, Partial,
+    Payload, Plan, Reduced, Region, StmtId, Storage, TICK, TaskId, UndoLog, Use,
 };
 use std::collections::BTreeSet;
 
@@ -46,6 +46,7 @@ pub fn check(
         checker.operands();
         checker.effects();
         checker.storage();
+        checker.partials();
     }
     checker.exits();
     checker.failures();
@@ -189,9 +190,19 @@ impl Checker<'_> {
         let (claimer, user) = (plan.owner[claims[0].statement], plan.owner[used.statement]);
         let mut runners = plan.tasks.iter().filter(|(_, t)| t.runs.contains(&claim.statement));
         let block = |id: StmtId| self.region.statements[id].block;
+        let is_in_time = match claim.what {
+            Claimed::Locations { .. } => block(claim.statement) == block(used.statement),
+            Claimed::Row { base, writes, .. } => {
+                let (access, pointer) = (used.access(self.region), self.region.bases[base].pointer);
+                access.base == base
+                    && writes >= access.writes
+                    && block(claim.statement) == block(pointer.unwrap_or(TICK))
+            }
+        };
         runners.next().is_some_and(|(id, task)| id == claimer && task.serial)
             && runners.next().is_none()
-            && block(claim.statement) == block(used.statement)
+            && is_in_time
+            && user == plan.owner[claims[0].uses[0].statement]
             && claimer < user
             && plan.tasks[user].follows_claims
     }
@@ -217,9 +228,16 @@ impl Checker<'_> {
                 (Storage::ReadOnly, None) => !cell.is_written(region),
                 (Storage::InPlace { .. }, None) => true,
                 (Storage::Overlapping, None) => {
+                    let is_claimed =
+                        |it: CellId| matches!(self.memory.cells[it].storage, Storage::Overlapping);
+                    let mut pairs =
+                        self.memory.entangled.iter().filter(|&&(a, b)| a == id || b == id);
                     alone
-                        && !self.memory.is_entangled(id)
+                        && pairs.all(|&(a, b)| is_claimed(a) && is_claimed(b))
                         && cell.uses.iter().all(|&used| self.is_claimed(used))
+                }
+                (Storage::Partial, Some(Home::Slot { per_unit: None, .. })) => {
+                    alone && cell.movable && self.memory.combine_of(id).is_some()
                 }
                 (Storage::State | Storage::Private { .. }, None) => owned,
                 (Storage::State, Some(Home::Task { owner, relocated, .. })) => {
@@ -259,6 +277,28 @@ impl Checker<'_> {
                     "{id} is not saved"
                 );
             }
+        }
+    }
+
+    fn partials(&mut self) {
+        let plan = self.plan;
+        for Partial { combine, updates, of } in &self.memory.partials {
+            let (maker, combiner) = (plan.owner[updates[0]], plan.owner[*combine]);
+            let is_only_there = |id: &StmtId| {
+                plan.tasks.iter().all(|(task, data)| data.runs.contains(id) == (task == maker))
+            };
+            require!(
+                self,
+                updates.iter().all(is_only_there),
+                "{maker} alone must update {combine}"
+            );
+            let is_in_order = maker <= combiner && plan.tasks[combiner].serial;
+            require!(self, is_in_order, "{combine} does not follow its batches in order");
+            let is_final = match of {
+                Reduced::Variables(_) => plan.exits.values().all(|&mode| mode == ExitMode::Limit),
+                Reduced::Cell(_) => plan.tasks.iter().all(|(id, it)| id < combiner || !it.may_fail),
+            };
+            require!(self, is_final, "an exit or a failure may need the total of {combine}");
         }
     }
 
@@ -319,7 +359,7 @@ impl Checker<'_> {
                 Effect::Output => {
                     plan.journal.as_ref().is_some_and(|(task, _)| (*task, owner) == (last, last))
                 }
-                Effect::Volatile | Effect::Hidden | Effect::Heap => false,
+                Effect::OwnInput | Effect::Volatile | Effect::Hidden | Effect::Heap => false,
             };
             require!(self, undoable, "{id} has effects before {last} may fail");
             let is_ahead = owner < last || !task.serial;

@@ -2,8 +2,8 @@
 
 use crate::plan::ahead::Hazards;
 use crate::{
-    CellId, Effect, ExitId, ExitKind, ExitMode, Kind, Memory, OUTER, Region, StmtId, Storage,
-    SymbolKind, TICK,
+    CellId, Effect, ExitId, ExitKind, ExitMode, Kind, Memory, OUTER, Partial, Reduced, Region,
+    StmtId, Storage, SymbolKind, TICK,
 };
 use cranelift_entity::SecondaryMap;
 
@@ -57,6 +57,7 @@ impl Dependences {
         let mut all = Self::of_values(region);
         all.add_memory(region, memory);
         all.add_claims(memory);
+        all.add_partials(memory);
         all.add_effects(region);
         for (id, exit) in region.exits.iter() {
             match exits[id] {
@@ -119,7 +120,9 @@ impl Dependences {
             let cause = Cause::Memory(id);
             let users = cell.uses.iter().map(|used| used.statement);
             match (&cell.storage, cell.writers(region).next()) {
-                (Storage::ReadOnly | Storage::Overlapping, _) | (_, None) => continue,
+                (Storage::ReadOnly | Storage::Overlapping | Storage::Partial, _) | (_, None) => {
+                    continue;
+                }
                 (Storage::State | Storage::Windowed, Some(owner)) => {
                     self.tie(owner, users, cause);
                     continue;
@@ -141,7 +144,8 @@ impl Dependences {
                 }
             }
         }
-        for &(a, b) in &memory.entangled {
+        let is_claimed = |id: CellId| matches!(memory.cells[id].storage, Storage::Overlapping);
+        for &(a, b) in memory.entangled.iter().filter(|&&(a, b)| !is_claimed(a) || !is_claimed(b)) {
             for (written, other) in [(a, b), (b, a)] {
                 if let Some(owner) = memory.cells[written].writers(region).next() {
                     self.tie(
@@ -168,6 +172,18 @@ impl Dependences {
         }
     }
 
+    /// One task makes a batch's partial result, and a serial one combines it.
+    fn add_partials(&mut self, memory: &Memory) {
+        for Partial { combine, updates, .. } in &memory.partials {
+            for &update in updates {
+                self.add(updates[0], update, false, Cause::Flow);
+                self.add(update, updates[0], false, Cause::Flow);
+            }
+            self.add(updates[0], *combine, false, Cause::Flow);
+            self.add(*combine, *combine, true, Cause::Flow);
+        }
+    }
+
     fn add_effects(&mut self, region: &Region) {
         let with = |wanted: &[Effect]| -> Vec<StmtId> {
             region
@@ -180,12 +196,18 @@ impl Dependences {
         let groups =
             if with(&[Effect::InputCheck]).is_empty() || !with(&[Effect::Volatile]).is_empty() {
                 vec![
-                    with(&[Effect::Input, Effect::InputCheck, Effect::Output, Effect::Volatile]),
+                    with(&[
+                        Effect::Input,
+                        Effect::OwnInput,
+                        Effect::InputCheck,
+                        Effect::Output,
+                        Effect::Volatile,
+                    ]),
                     with(&[Effect::Hidden]),
                 ]
             } else {
                 vec![
-                    with(&[Effect::Input, Effect::InputCheck]),
+                    with(&[Effect::Input, Effect::OwnInput, Effect::InputCheck]),
                     with(&[Effect::Output]),
                     with(&[Effect::Hidden]),
                 ]
@@ -238,12 +260,14 @@ fn held_back(region: &Region, memory: &Memory, hazards: &Hazards, aborts: bool) 
             held.until_committed.extend(cell.writers(region));
         }
     }
+    let in_place = memory.partials.iter().filter(|it| matches!(it.of, Reduced::Cell(_)));
+    held.until_committed.extend(in_place.map(|partial| partial.combine));
     let reads_are_checked =
         region.statements.values().any(|statement| statement.effect == Effect::InputCheck);
     for (id, statement) in region.statements.iter() {
         match statement.effect {
             Effect::Input if reads_are_checked => {}
-            Effect::Input | Effect::Volatile | Effect::Hidden | Effect::Heap => {
+            Effect::Input | Effect::OwnInput | Effect::Volatile | Effect::Hidden | Effect::Heap => {
                 held.until_committed.push(id)
             }
             Effect::Output => held.until_decided.push(id),

@@ -138,6 +138,7 @@ impl Display for Memory {
                 Storage::InPlace { carried } => format!("in place ({} carried)", carried.len()),
                 Storage::Windowed => "windowed".into(),
                 Storage::Overlapping => "overlapping windows".into(),
+                Storage::Partial => "partial results".into(),
                 Storage::State => "state".into(),
             };
             writeln!(out, "{id}: {}{} {storage}", cell.base, cell.range)?;
@@ -156,7 +157,21 @@ impl Display for Memory {
         }
         for claim in &self.claims {
             let users = list(claim.uses.iter().map(|used| used.statement));
-            writeln!(out, "{} claims {} bytes for {users}", claim.statement, claim.reach.bytes)?;
+            let what = match &claim.what {
+                crate::Claimed::Locations { reach, .. } => format!("{} bytes", reach.bytes),
+                crate::Claimed::Row { base, start, bytes, .. } => {
+                    format!("{bytes} bytes at {start} of {base}")
+                }
+            };
+            writeln!(out, "{} claims {what} for {users}", claim.statement)?;
+        }
+        for partial in &self.partials {
+            writeln!(
+                out,
+                "{} combines the results of {}",
+                partial.combine,
+                list(&partial.updates)
+            )?;
         }
         self.snapshots.iter().try_for_each(|copy| {
             writeln!(out, "{} copies {} before {}", copy.statement, copy.span, copy.before)

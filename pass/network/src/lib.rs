@@ -24,7 +24,8 @@ pub use check::check;
 pub use dependence::{Cause, Dependence, Dependences};
 pub use memory::isl::Steps;
 pub use memory::{
-    Cell, CellId, Check, Claim, Inspection, Memory, Rows, Snapshot, Span, Storage, Use,
+    Cell, CellId, Check, Claim, Claimed, Inspection, Memory, Partial, Reduced, Rows, Snapshot,
+    Span, Storage, Use,
 };
 pub use plan::{
     Bound, Channel, Counting, Estimate, ExitMode, Home, Payload, Plan, Task, TaskId, UndoLog,
@@ -133,15 +134,17 @@ fn derive_checking(
         return Err(Box::new(Refused { region, memory, refusal }));
     }
     let (for_tiles, for_claims) =
-        (plan::tiles::is_possible(&region, &memory), memory.may_gain_by_claims(&region));
+        (plan::tiles::is_possible(&region, &memory), memory.may_gain_by_claims(&region, profit));
     let for_trips = !region.is_sequence() && !plan::trips::unbounded_loops(&mut region).is_empty();
     let is_counted = |exit: &Exit| matches!(exit.kind, ExitKind::Counted | ExitKind::Bounding);
     let may_fail = region.tests().next().is_some() || !region.exits.values().all(is_counted);
     let for_logs = may_fail && !memory::undo::candidates(&mut region, &memory).is_empty();
-    let untouched = (for_tiles || for_claims || for_trips || for_logs)
+    let for_partials = !memory::partials::candidates(&region, &memory).is_empty();
+    let untouched = (for_partials || for_tiles || for_claims || for_trips || for_logs)
         .then(|| (region.clone(), memory.clone()));
     let mut best = chain(region, memory, profit);
-    let alternatives: [(bool, Derivation); 4] = [
+    let alternatives: [(bool, Derivation); 5] = [
+        (for_partials, reducing),
         (for_tiles, |region, memory, _, solver| plan::tiles::network(region, memory, solver)),
         (for_claims, claiming),
         (for_trips, counting),
@@ -183,6 +186,12 @@ fn chain(mut region: Region, mut memory: Memory, profit: Profit) -> Result<Netwo
         Ok((dependences, plan)) => Ok(Network { region, memory, dependences, plan }),
         Err(refusal) => Err(Box::new(Refused { region, memory, refusal })),
     }
+}
+
+/// A chain whose reductions have a partial result for each batch.
+fn reducing(mut region: Region, mut memory: Memory, profit: Profit, _: &Solver) -> Option<Network> {
+    memory::partials::insert(&mut region, &mut memory);
+    chain(region, memory, profit).ok()
 }
 
 /// A chain with overlapping windows. Whether it gains is up to the data, so it has to promise much.

@@ -4,11 +4,14 @@ mod alias;
 pub(crate) mod bounds;
 mod claims;
 pub(crate) mod extents;
+mod in_place;
 pub(crate) mod inspection;
 pub(crate) mod isl;
+pub(crate) mod partials;
 mod pointees;
 mod private;
 mod promised;
+mod rows;
 mod snapshot;
 mod spans;
 mod split;
@@ -20,15 +23,16 @@ use bounds::Checking;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use spans::span;
 use std::collections::{BTreeMap, BTreeSet};
-use subscripts::Footprint;
 
-pub use claims::Claim;
+pub use claims::{Claim, Claimed};
 pub use inspection::Inspection;
+pub use partials::{Partial, Reduced};
 pub use snapshot::Snapshot;
 pub(crate) use spans::{checks, copyable_span, joined_probes};
 
 /// Saving more than this before each firing costs more than running ahead gains.
 const MOST_SAVED_BYTES: f64 = (4 << 20) as f64;
+const MOST_ASKED_FIRST: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CellId(u32);
@@ -89,8 +93,19 @@ pub enum Storage {
     Windowed,
     /// In place, with one replicable task, whose batches wait for each other as their claims say.
     Overlapping,
+    /// Units only fold values into it, so each batch may have a partial result.
+    Partial,
     /// One serial task must own it.
     State,
+}
+
+impl Storage {
+    fn ties_units(&self) -> bool {
+        match self {
+            Self::InPlace { carried } => !carried.is_empty(),
+            storage => matches!(storage, Self::State),
+        }
+    }
 }
 
 /// Accesses from one base that overlap each other and no others.
@@ -123,7 +138,7 @@ impl Cell {
     pub(crate) fn can_be_restored(&self, region: &Region, aborts: bool) -> bool {
         let has_size = region.bases[self.base].readable_size().is_some();
         match self.storage {
-            Storage::ReadOnly | Storage::Private { .. } => true,
+            Storage::ReadOnly | Storage::Private { .. } | Storage::Partial => true,
             Storage::Windowed | Storage::Overlapping => false,
             Storage::State => {
                 let span = self.span.as_ref().filter(|_| self.movable || has_size);
@@ -156,6 +171,7 @@ pub struct Memory {
     pinned: BTreeSet<CellId>,
     pub snapshots: Vec<Snapshot>,
     pub claims: Vec<Claim>,
+    pub partials: Vec<Partial>,
     pub inspection: Option<Inspection>,
     /// What the dependences rest on.
     pub guard: BTreeSet<Check>,
@@ -188,7 +204,7 @@ impl Memory {
         pin_members(region);
         self.cells = form_cells(region);
         alias::separate(region, self)?;
-        self.guard.extend(assumed.guard);
+        self.guard.extend(assumed.guard.into_iter().chain(checks(region, region.assumed.clone())));
         for id in self.cells.keys() {
             if self.cells[id].is_written(region) {
                 self.classify(region, solver, id)?;
@@ -207,8 +223,8 @@ impl Memory {
         snapshot::insert(region, self);
     }
 
-    pub(crate) fn may_gain_by_claims(&self, region: &Region) -> bool {
-        !region.is_sequence() && claims::are_possible(region, self)
+    pub(crate) fn may_gain_by_claims(&self, region: &Region, profit: Profit) -> bool {
+        !region.is_sequence() && claims::are_possible(region, self, profit)
     }
 
     /// False if no cell would gain by overlapping windows.
@@ -224,6 +240,11 @@ impl Memory {
     /// `None` for the readers of a snapshot.
     pub fn cell_of(&self, used: Use) -> Option<CellId> {
         self.cells.iter().find(|(_, cell)| cell.uses.binary_search(&used).is_ok()).map(|(id, _)| id)
+    }
+
+    /// What combines the cell's partial results, if it has any.
+    pub fn combine_of(&self, id: CellId) -> Option<StmtId> {
+        self.partials.iter().find(|it| it.of == Reduced::Cell(id)).map(|it| it.combine)
     }
 
     pub fn is_entangled(&self, id: CellId) -> bool {
@@ -267,9 +288,15 @@ impl Memory {
         }
 
         let mut best = None;
-        let readings = subscripts::readings(region, &cell.uses);
+        let mut readings = subscripts::readings(region, &cell.uses);
+        // Bytes assume the least, but to ask isl about many accesses would spend the file's budget.
+        if cell.uses.len() > MOST_ASKED_FIRST {
+            readings.sort_by_cached_key(|(footprints, _)| {
+                !in_place::is_plainly_free(region, footprints)
+            });
+        }
         for (footprints, assumed) in &readings {
-            let storage = match in_place(region, solver, footprints) {
+            let storage = match in_place::carried(region, solver, footprints) {
                 Some(carried) if carried.is_empty() => Some(Storage::InPlace { carried }),
                 in_place => (cell
                     .movable
@@ -277,8 +304,11 @@ impl Memory {
                     .flatten())
                 .or(in_place.map(|carried| Storage::InPlace { carried })),
             };
-            best = storage.map(|storage| (storage, assumed));
-            if best.is_some() {
+            let is_free = storage.as_ref().is_some_and(|it| !it.ties_units());
+            if is_free || best.is_none() {
+                best = storage.map(|storage| (storage, assumed));
+            }
+            if is_free {
                 break;
             }
         }
@@ -292,8 +322,7 @@ impl Memory {
             best = Some((storage, &with_margins));
         }
         for (footprints, assumed) in readings.iter().rev() {
-            let is_tied = |storage: &Storage| matches!(storage, Storage::InPlace { carried } if !carried.is_empty());
-            if best.as_ref().is_some_and(|(storage, _)| !is_tied(storage)) {
+            if best.as_ref().is_some_and(|(storage, _)| !storage.ties_units()) {
                 break;
             }
             let units = self
@@ -301,7 +330,7 @@ impl Memory {
                 .clone()
                 .map_or_else(|| split::candidates(region, footprints), |unit| vec![unit]);
             let frees_the_rest = |unit: &Poly| {
-                in_place(region, solver, &split::without(region, footprints, unit))
+                in_place::carried(region, solver, &split::without(region, footprints, unit))
                     .is_some_and(|carried| carried.is_empty())
             };
             if let Some(unit) = units.into_iter().find(frees_the_rest) {
@@ -329,37 +358,6 @@ impl Memory {
         }
         Ok(())
     }
-}
-
-/// The dependences between units, unless so many run in circles that the cell is plain state.
-fn in_place(
-    region: &Region,
-    solver: &isl::Solver,
-    footprints: &[Footprint],
-) -> Option<Vec<(StmtId, StmtId)>> {
-    const MOST_SHAPES: usize = 24;
-    if region.is_sequence()
-        || footprints.iter().any(|footprint| footprint.writes && !footprint.moves_with_unit(region))
-    {
-        return None;
-    }
-    let shapes = subscripts::merge_neighbours(region, footprints);
-    if shapes.len() > MOST_SHAPES {
-        return None;
-    }
-    let relations: Vec<_> =
-        shapes.iter().map(|(shape, _)| solver.touched(region, shape)).collect::<Option<_>>()?;
-    let mut carried = Vec::new();
-    for ((early, sources), first) in shapes.iter().zip(&relations) {
-        for ((late, sinks), second) in shapes.iter().zip(&relations) {
-            if (early.writes || late.writes) && solver.meets_later(first, second)? {
-                carried.extend(sources.iter().flat_map(|&a| sinks.iter().map(move |&b| (a, b))));
-            }
-        }
-    }
-    // State has remedies, snapshots above all, that memory used in place lacks.
-    let writes = |statement| footprints.iter().any(|f| f.statement == statement && f.writes);
-    (!carried.iter().any(|&(a, b)| a == b && writes(a))).then_some(carried)
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -31,7 +31,7 @@ const LEAST_SPEED_UP: f64 = 1.12;
 const LONG_UNIT: f64 = 4_000.0;
 const LEAST_SPEED_UP_OF_LONG_UNITS: f64 = 1.05;
 /// Below this many nanoseconds a unit is not worth a test for the end of the loop.
-const SHORT_UNIT: f64 = 2_000.0;
+pub(crate) const SHORT_UNIT: f64 = 2_000.0;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TaskId(u32);

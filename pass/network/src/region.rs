@@ -48,6 +48,34 @@ pub struct Region {
     pub trip_limit: Option<TripLimit>,
     /// The bytes from each of some bases that the guard grants to accesses with no end of their own.
     pub learned_ends: BTreeMap<BaseId, SymbolId>,
+    /// Carried merges that the loop only folds values into, with the same result in any grouping.
+    /// Those of one reduction are updated together.
+    pub reductions: Vec<Vec<StmtId>>,
+    pub divisions: Vec<Division>,
+    /// The bounds of its loops hold if these are at least 0 at the entry.
+    pub assumed: Vec<Poly>,
+}
+
+/// Of a number that differs from unit to unit, by a size that is fixed. No two units have both the
+/// same quotient and the same remainder.
+#[derive(Clone)]
+pub struct Division {
+    pub dividend: Poly,
+    pub divisor: Poly,
+    pub quotient: Poly,
+    pub remainder: Poly,
+}
+
+impl Division {
+    /// For a dividend from 0 to `most`, and a positive divisor.
+    pub fn new(symbols: &mut Symbols, dividend: Poly, divisor: Poly, most: Poly) -> Self {
+        let [quotient, remainder] = [most, divisor.clone() - 1].map(|most| {
+            let value = symbols.opaque(Interval::new(0, Interval::ALL.high), Some(OUTER));
+            let most = symbols.max(most, 0.into());
+            symbols.min(value.into(), most)
+        });
+        Self { dividend, divisor, quotient, remainder }
+    }
 }
 
 /// A unit is assumed to begin at most `most` iterations of each of some inner loops.
@@ -138,6 +166,8 @@ pub enum Kind {
     Snapshot,
     /// Tells the runtime of an access that a later task will make, added by the analysis.
     Claim,
+    /// Folds a batch's partial result into the total, added by the analysis.
+    Combine,
 }
 
 /// What a statement does to the world besides its accesses.
@@ -148,6 +178,8 @@ pub enum Effect {
     Input,
     /// Asks whether the input call after it may run ahead of earlier output.
     InputCheck,
+    /// On a file that the unit opens itself, for reading. It is checked as input is, and cannot be undone.
+    OwnInput,
     Output,
     Volatile,
     /// Uses state inside libc, as `rand` does.
@@ -156,6 +188,10 @@ pub enum Effect {
 }
 
 impl Effect {
+    pub fn is_input(self) -> bool {
+        matches!(self, Self::Input | Self::OwnInput)
+    }
+
     /// Such effects keep their order and stay on the calling thread.
     pub fn is_external(self) -> bool {
         !matches!(self, Self::None | Self::Heap)
@@ -196,6 +232,15 @@ pub struct Statement {
     pub hazard: Hazard,
     pub steady: Option<Steady>,
     pub choice: Option<Choice>,
+    pub update: Option<Update>,
+}
+
+/// On both the load and the store of `*p = *p op x`, for an operator that allows any order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Update {
+    pub load: StmtId,
+    /// Stands for the operator and the type.
+    pub kind: usize,
 }
 
 /// The statement touches the same bytes in every unit, and an inspector can follow it.
@@ -235,6 +280,7 @@ impl Statement {
             hazard: Hazard::None,
             steady: None,
             choice: None,
+            update: None,
         }
     }
 
@@ -371,10 +417,16 @@ pub enum Lifetime {
 pub struct Base {
     pub name: String,
     pub lifetime: Lifetime,
+    /// What computes the pointer, if it changes.
+    pub pointer: Option<StmtId>,
+    /// How far it is from the start of its object, whichever that is.
+    pub offset_in_object: Option<i128>,
     /// Set if the pointer is the start of a whole object.
     pub identified: bool,
     /// The size of that object.
     pub size: Option<u64>,
+    /// The bytes between the rows, planes and so on of its declared type, the largest first.
+    pub strides: Vec<i128>,
     /// That many bytes are there to be read. A block of the heap may be null, or freed.
     pub is_variable: bool,
     /// The ranges of its accesses are cut down to the objects that it may lead into.

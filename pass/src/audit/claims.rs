@@ -157,6 +157,7 @@ impl<'a> Claims<'a> {
         let task = snapshot.map_or(owner, |number| self.sent[number].1);
         let is_claimed = plan.tasks[task].follows_claims
             && memory.claims.iter().any(|claim| claim.uses.contains(&used));
+        let commutes = memory.combine_of(cell).is_some();
         let is_rooted = base.is_fixed() && self.lifted.roots[access.base].is_some();
         let is_inside = |size: u64| access.range.low >= 0 && access.range.high < size.into();
         let own = flags([
@@ -164,7 +165,7 @@ impl<'a> Claims<'a> {
             (is_rooted, ROOTED),
             (access.tested, TESTED),
             (is_rooted && base.size.is_some_and(is_inside), CERTAIN),
-            (plan.tasks[task].serial || is_claimed, IN_ORDER),
+            (plan.tasks[task].serial || is_claimed || commutes, IN_ORDER),
             (base.lifetime == Lifetime::Scoped, SCOPED),
         ]);
         let from_one = |index: Option<usize>| index.map_or(0, |index| index + 1);
@@ -187,6 +188,7 @@ impl<'a> Claims<'a> {
         let Network { memory, plan, .. } = self.network;
         let storage = &memory.cells[cell].storage;
         match (home, storage) {
+            (_, Storage::Partial) => 0,
             (Some(&Home::Slot { copy_in, copy_out, .. }), _) => {
                 let is_live = matches!(storage, Storage::Private { live: true, .. });
                 let ends =

@@ -18,7 +18,10 @@ pub fn add_accesses(
 ) -> BTreeSet<Poly> {
     let (mut formulas, mut assumed) = (Formulas::new(lifted, region), BTreeSet::new());
     let mut placed = None;
-    for (id, &instruction) in lifted.instructions.iter().filter(|(_, it)| may_touch(**it)) {
+    let is_run = |id: &StmtId| plan.tasks.values().any(|task| task.runs.contains(id));
+    for (id, &instruction) in
+        lifted.instructions.iter().filter(|(id, it)| may_touch(**it) && is_run(id))
+    {
         let (statement, builder) = (&region.statements[id], Builder::before(instruction));
         formulas.go_to(statement.block);
         if let Some(tiling) = &plan.tiling

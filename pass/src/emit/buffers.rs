@@ -5,7 +5,7 @@ use super::guard::Guard;
 use crate::edit::Layout;
 use crate::lift::Lifted;
 use crate::llvm::{Builder, Value};
-use kpn_network::{BaseId, CellId, Home, Network, Payload, Span, StmtId, TaskId};
+use kpn_network::{BaseId, CellId, Home, Network, Partial, Payload, Reduced, Span, StmtId, TaskId};
 
 pub enum Contents {
     /// Results, one after the other.
@@ -16,6 +16,8 @@ pub enum Contents {
     Cells { cells: Vec<CellId>, copy: Copy },
     /// The variables that a task carries from unit to unit, with their offsets.
     Carried(Vec<(StmtId, u64)>),
+    /// The totals of one of the region's reductions, or else a batch's partial results.
+    Reduced { reduction: usize, places: Vec<(StmtId, u64)>, is_total: bool },
     /// What each unit keeps from tile to tile, `stride` apart.
     Kept { places: Vec<(StmtId, u64)>, stride: u64 },
     /// The old bytes of writes in place.
@@ -158,30 +160,32 @@ pub fn describe(
             origin,
         });
     }
-    for task in plan.tasks.keys() {
+    let lay_out = |variables: &[StmtId]| {
         let mut layout = Layout::default();
-        let carried = region
-            .statements
-            .iter()
-            .filter(|&(id, statement)| statement.carried && plan.owner[id] == task);
-        let places: Vec<_> = carried
-            .map(|(id, _)| (id, layout.add(builder.module, lifted.instructions[id].ty())))
-            .collect();
-        if !places.is_empty() {
-            let origin = layout.allocate(builder);
-            for &(id, offset) in &places {
-                builder.store(initial(lifted.instructions[id]), builder.at(origin, offset));
-            }
-            // Later tasks take the start of an induction from the saved copy.
-            let flags = STATE | RELOCATED | SAVED;
-            buffers.push(Buffer {
-                contents: Contents::Carried(places),
-                flags,
-                task,
-                bytes: builder.word(layout.bytes as i64),
-                origin,
-            });
+        let place = |&id: &StmtId| (id, layout.add(builder.module, lifted.instructions[id].ty()));
+        (variables.iter().map(place).collect::<Vec<_>>(), layout)
+    };
+    // Later tasks take the start of an induction from the saved copy.
+    let state = |task, variables: &[StmtId], contents: &dyn Fn(Vec<(StmtId, u64)>) -> Contents| {
+        let (places, layout) = lay_out(variables);
+        let (origin, bytes) = (layout.allocate(builder), builder.word(layout.bytes as i64));
+        for &(id, offset) in &places {
+            builder.store(initial(lifted.instructions[id]), builder.at(origin, offset));
         }
+        Buffer { contents: contents(places), flags: STATE | RELOCATED | SAVED, task, bytes, origin }
+    };
+    for task in plan.tasks.keys() {
+        let is_own = |&id: &StmtId| region.statements[id].carried && plan.owner[id] == task;
+        let carried: Vec<StmtId> = region.statements.keys().filter(is_own).collect();
+        buffers.extend((!carried.is_empty()).then(|| state(task, &carried, &Contents::Carried)));
+    }
+    for Partial { combine, updates, of } in &memory.partials {
+        let &Reduced::Variables(reduction) = of else { continue };
+        let contents = |places, is_total| Contents::Reduced { reduction, places, is_total };
+        let totals = state(plan.owner[*combine], updates, &|places| contents(places, true));
+        let (contents, task) = (contents(lay_out(updates).0, false), plan.owner[updates[0]]);
+        buffers.push(Buffer { contents, flags: 0, task, bytes: totals.bytes, origin: nowhere });
+        buffers.push(totals);
     }
     if let Some((task, calls)) = &plan.journal {
         let bytes = guard.word(&(calls.clone() * JOURNAL_ENTRY_BYTES));

@@ -14,7 +14,7 @@ use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
 use crate::llvm::{Block, Builder, Function, Opcode, Value};
 use crate::program::libc::Stream;
 use cranelift_entity::EntityRef;
-use kpn_network::{Effect, ExitMode, Form, Network, Poly, StmtId, TaskId, Tiling};
+use kpn_network::{Claim, Claimed, Effect, ExitMode, Form, Network, Poly, StmtId, TaskId, Tiling};
 use std::collections::HashMap;
 
 /// What the runtime can do with the loop's streams.
@@ -71,6 +71,13 @@ pub fn complete(
     if let Some(tiling) = &plan.tiling {
         limit = positions::confine(&builder, &mut guard, symbols, tiling, limit);
     }
+    let row = |claim: &Claim| match &claim.what {
+        Claimed::Row { start, bytes, .. } => {
+            Some((claim.statement, [start, bytes].map(|it| guard.word(it))))
+        }
+        Claimed::Locations { .. } => None,
+    };
+    let rows = network.memory.claims.iter().filter_map(row).collect();
     let exposures = match streams {
         Streams::Unknown => Vec::new(),
         _ => exposure::describe(&builder, &mut guard, lifted, network),
@@ -96,6 +103,7 @@ pub fn complete(
         fixed,
         failures,
         limits: guard.limits.clone(),
+        rows,
         comparison,
         hot_copies: HotCopies::new(lifted),
     };
@@ -203,7 +211,7 @@ fn describe_streams(
     use abi::stream::*;
     let (module, reads_ahead) = (builder.module, network.plan.reads_ahead(&network.region));
     let key = |&(call, stream): &(StmtId, Stream)| {
-        (stream, network.region.statements[call].effect == Effect::Input, network.plan.owner[call])
+        (stream, network.region.statements[call].effect.is_input(), network.plan.owner[call])
     };
     let mut distinct = Vec::new();
     for call in &lifted.streams {
@@ -215,11 +223,12 @@ fn describe_streams(
         let handle = match stream {
             _ if streams == Streams::Unknown => builder.word(0),
             Stream::File(handle) | Stream::Descriptor(handle) => builder.freeze(handle),
+            Stream::Unknown => builder.word(abi::UNKNOWN),
             Stream::Standard(name) => {
                 builder.load(module.pointer(), module.declare_variable(name, module.pointer()))
             }
         };
-        let is_descriptor = matches!(stream, Stream::Descriptor(_));
+        let is_descriptor = matches!(stream, Stream::Descriptor(_) | Stream::Unknown);
         let flags = abi::flags([
             (is_input, INPUT),
             (is_descriptor, DESCRIPTOR),
@@ -246,7 +255,11 @@ fn describe_streams(
 fn reload_carried(lifted: &Lifted, buffers: &[Buffer], resuming: Block) {
     let builder = Builder::before(resuming.terminator());
     for buffer in buffers {
-        let Contents::Carried(places) = &buffer.contents else { continue };
+        let (Contents::Carried(places) | Contents::Reduced { places, is_total: true, .. }) =
+            &buffer.contents
+        else {
+            continue;
+        };
         for &(id, offset) in places {
             let phi = lifted.instructions[id];
             let index = phi

@@ -32,7 +32,8 @@ pub fn describe(
             .tasks
             .iter()
             .filter(|(_, task)| cell.uses.iter().any(|used| task.runs.contains(&used.statement)));
-        let users: Vec<TaskId> = users.map(|(task, _)| task).collect();
+        let combiner = memory.combine_of(id).map(|combine| plan.owner[combine]);
+        let users: Vec<TaskId> = users.map(|(task, _)| task).chain(combiner).collect();
         let (Some(&first), Some(&last)) = (users.first(), users.last()) else { continue };
         let copied = copied_span(network, id);
         let place = match copied {

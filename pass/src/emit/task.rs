@@ -6,6 +6,7 @@
 mod calls;
 mod giving_up;
 mod memory;
+mod partials;
 mod ranges;
 mod tiles;
 mod undo;
@@ -23,6 +24,7 @@ use cranelift_entity::EntityRef;
 use kpn_network::{
     CellId, ExitId, ExitMode, LoopId, Network, OUTER, StmtId, SymbolId, Task, TaskId,
 };
+use partials::Batch;
 use std::collections::HashMap;
 use tiles::Tile;
 
@@ -45,6 +47,8 @@ pub struct Shared<'a> {
     pub failures: Value,
     /// The values of the region's trip limit and learned ends.
     pub limits: HashMap<SymbolId, Value>,
+    /// For each claim on a row, its start and its bytes.
+    pub rows: HashMap<StmtId, [Value; 2]>,
     pub comparison: Option<&'a Comparison<'a>>,
     pub hot_copies: HotCopies,
 }
@@ -105,8 +109,12 @@ pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> [Function; 2] {
     arguments.extend(buffers.iter().map(|index| {
         builder.load(module.pointer(), field(&builder, views, abi::view::WORDS * index))
     }));
-    builder
-        .ret(undo::around(shared, id, &builder, arguments[1], || builder.call(body, &arguments)));
+    let mut batch = Batch { shared, id, builder: &builder, frame, frame_pointer, views };
+    batch.clear_arrays();
+    let outcome =
+        undo::around(shared, id, &builder, arguments[1], || builder.call(body, &arguments));
+    batch.combine();
+    builder.ret(outcome);
 
     let facts = roots
         .iter()
@@ -185,6 +193,7 @@ impl Emitter<'_> {
                 variable,
             );
         });
+        self.start_partial_results();
         self.grant_trips();
         self.open_buffers();
         let header = self.block(lifted.header());
@@ -225,6 +234,7 @@ impl Emitter<'_> {
                 this.builder.store(this.builder.read(variable), place(&this.builder));
             }
         });
+        self.hand_over_partial_results();
         self.close_buffers();
         self.hand_over_errno();
         self.tile.iter().for_each(|tile| tile.report(&self.builder, self.firing));
@@ -329,6 +339,7 @@ impl Emitter<'_> {
             }
             _ => {}
         }
+        id.inspect(|&id| self.claim_rows_after(id));
     }
 
     fn probe(&mut self, id: StmtId, value: Value) {

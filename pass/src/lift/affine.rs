@@ -8,7 +8,7 @@ mod choices;
 
 use crate::llvm::{Analyses, Loop, Scev, ScevKind, Value};
 use crate::program::libc::{self, Returns};
-use kpn_network::{Interval, LoopId, Poly, SymbolId, Symbols};
+use kpn_network::{Division, Interval, LoopId, Poly, SymbolId, Symbols};
 use std::collections::HashMap;
 
 const MOST_DEPTH: u32 = 24;
@@ -41,6 +41,9 @@ pub(super) struct Affine<'a> {
     pub fixed: HashMap<SymbolId, Value>,
     /// What translations under [`Trust::Guard`] have assumed to be at least 0.
     pub assumed: Vec<Poly>,
+    pub divisions: Vec<Division>,
+    /// What the loops' bounds assume.
+    pub required: Vec<Poly>,
     values: HashMap<(Value, Option<LoopId>), SymbolId>,
     expressions: HashMap<(Scev, Loop), SymbolId>,
     translated: HashMap<(Scev, bool, Context), (Poly, Vec<Poly>)>,
@@ -58,6 +61,8 @@ impl<'a> Affine<'a> {
             facts,
             fixed,
             assumed,
+            divisions: Vec::new(),
+            required: Vec::new(),
             values,
             expressions,
             translated,
@@ -213,8 +218,10 @@ impl<'a> Affine<'a> {
     fn unknown(&mut self, value: Value, context: Context) -> Poly {
         let assumed = self.assumed.len();
         if self.scope(value, context.within).is_some()
-            && let Some(formula) =
-                self.extreme(value, context).or_else(|| self.common(value, context))
+            && let Some(formula) = self
+                .extreme(value, context)
+                .or_else(|| self.common(value, context))
+                .or_else(|| self.part_of_division(value, context))
         {
             return formula;
         }

@@ -1,13 +1,13 @@
 //! Describes a region's base pointers: how long each lives, what it may alias, who reads it later.
 
-use super::Boundary;
 use super::origins::{Origins, Reach};
+use super::{Boundary, declared};
 use crate::llvm::{
     Analyses, Block, Builder, Function, Loop, Module, Opcode, Place, Predicate, Value,
 };
 use crate::program::libc;
 use crate::program::liveness::{LaterReads, pointers_read};
-use crate::program::pointers::{is_allocation, is_identified, object_size};
+use crate::program::pointers::{is_allocation, is_foreign_allocation, is_identified, object_size};
 use crate::program::points_to::{ObjectId, Targets};
 use crate::program::{Program, flow, known_callee};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -51,8 +51,10 @@ impl<'a> Bases<'a> {
         object_size(self.program.module, self.origins.in_host(root))
     }
 
+    /// Whether all of its object is there to be read and written.
     pub fn is_variable(&self, root: Value) -> bool {
-        !is_allocation(self.origins.in_host(root))
+        let may_be_protected = self.program.module.function("mprotect").is_some();
+        !is_allocation(self.origins.in_host(root)) && (root.is_read_only() || !may_be_protected)
     }
 
     /// The bytes from `root` that lie in an object that it may lead into. Unlike [`Self::size`], this
@@ -69,6 +71,15 @@ impl<'a> Bases<'a> {
         };
         (reach.is_known() && !reach.may_be_local() && !self.of.defines(root)).then_some(())?;
         reach.targets.0.iter().map(within).reduce(|a, b| Some(a?.hull(b?)))?
+    }
+
+    fn offset_in_object(&self, reach: &Reach) -> Option<i128> {
+        let offset = reach.targets.0.values().next()?.low;
+        let is_there = |(&object, &offsets): (&ObjectId, &Interval)| {
+            offsets == Interval::point(offset) && self.program.points_to().site(object).is_some()
+        };
+        (reach.is_known() && !reach.may_be_local() && reach.targets.0.iter().all(is_there))
+            .then_some(offset)
     }
 
     pub fn base(&mut self, root: Value) -> BaseId {
@@ -104,7 +115,10 @@ impl<'a> Bases<'a> {
 
     pub fn targets(&self) -> PrimaryMap<BaseId, Targets> {
         let known = |reach: &Reach| {
-            if reach.is_known() { reach.targets.clone() } else { Targets::unknown() }
+            let mut sites =
+                reach.targets.0.keys().filter_map(|&it| self.program.points_to().site(it));
+            let is_known = reach.is_known() && !sites.any(is_foreign_allocation);
+            if is_known { reach.targets.clone() } else { Targets::unknown() }
         };
         self.list.values().map(|(_, reach)| known(reach)).collect()
     }
@@ -205,6 +219,11 @@ impl<'a> Bases<'a> {
                 symbol
             });
             region.bases.push(Base {
+                strides: in_host
+                    .map_or(Vec::new(), |it| declared::strides(self.program.module, it)),
+                pointer: root.and_then(|root| statements.get(&root).copied()),
+                offset_in_object: root
+                    .and_then(|_| if identified { Some(0) } else { self.offset_in_object(reach) }),
                 length,
                 loaded_from,
                 promises: root.map_or(Vec::new(), |root| self.origins.promises.of(root)),

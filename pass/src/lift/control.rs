@@ -173,7 +173,7 @@ fn add_loop(
         .most_backedges(of)
         .filter(|&most| of != region && counts.is_empty() && analyses.bits(most) <= 64);
     let lasts: Vec<Poly> =
-        counts.iter().chain(&bound).map(|&count| affine.exact(count, false, context)).collect();
+        counts.iter().chain(&bound).map(|&count| affine.count(count, context)).collect();
     let last = lasts.into_iter().reduce(|a, b| affine.symbols.min(a, b));
     let guarded =
         counts.iter().map(|&count| analyses.range(analyses.guarded(count, of), false).high);

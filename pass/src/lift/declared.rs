@@ -5,7 +5,7 @@
 //!
 //! `s->line + 8` reaches the IR as a plain byte offset. The structure's members are then recovered
 //! from the alias tags of accesses to its other fields, which `-fno-strict-aliasing` leaves out.
-use crate::llvm::{Analyses, Loop, Module, Opcode, Value};
+use crate::llvm::{Analyses, Loop, Module, Opcode, Type, Value};
 use crate::program::pointers::{Subscripted, constant_part, step_within, trace_by};
 use kpn_network::Interval;
 use std::collections::{HashMap, HashSet};
@@ -46,6 +46,13 @@ pub(super) fn has_rows(root: Value) -> bool {
     root.held_type()
         .and_then(|ty| ty.as_array())
         .is_some_and(|(element, _)| element.as_array().is_some())
+}
+
+/// The size of an element in each dimension of a variable.
+pub(super) fn strides(module: Module, root: Value) -> Vec<i128> {
+    let element = |ty: &Type| ty.as_array().map(|(element, _)| element);
+    let levels = std::iter::successors(root.held_type(), element).skip(1);
+    levels.map(|ty| module.size_of(ty).into()).collect()
 }
 
 /// For each base pointer, the bytes of the members that are arrays.

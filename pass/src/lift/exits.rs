@@ -9,6 +9,7 @@ use crate::llvm::{Block, Builder, Function, Loop, Opcode, Predicate, Value};
 use crate::program::libc::{self, Returns};
 use crate::program::{Program, flow, liveness};
 use kpn_network::{Effect, ExitKind};
+use std::collections::HashSet;
 
 const KIND: &str = "kpn.exit";
 const LEAVES: &str = "kpn.leaves";
@@ -55,8 +56,41 @@ pub(super) fn normalise(program: &Program, function: Function) -> Result<(), Obs
             function.optimise("lcssa");
         }
     }
+    join_ways_out(function)?;
     function.optimise("loop-simplify");
     Ok(())
+}
+
+/// Gives a hub to each search. What happens to its result then depends on one value, and not on each
+/// test on the way, so that `if (is_prime(n)) found[count++] = n` can be cut after the search.
+fn join_ways_out(function: Function) -> Result<(), Obstacle> {
+    let mut done = HashSet::new();
+    loop {
+        let (analyses, of) = region_loop(function)?;
+        let is_search = |&inner: &Loop| {
+            let exits = inner.exits();
+            inner != of
+                && !done.contains(&inner.header())
+                && exits.iter().all(|&(_, to)| !is_leaving(to))
+                && exits.iter().any(|&(_, to)| to != exits[0].1)
+                && exits.iter().any(|&(from, _)| analyses.exit_count(inner, from).is_none())
+        };
+        let loops = of.blocks().into_iter().filter_map(|block| analyses.loop_at(block));
+        let mut searches: Vec<Loop> = loops.filter(is_search).collect();
+        let deepest = searches.iter().map(depth).max();
+        searches.retain(|inner| Some(depth(inner)) == deepest);
+        if searches.is_empty() {
+            return Ok(());
+        }
+        // This adds only phis, which leaves the loops as they are.
+        function.optimise("lcssa");
+        done.extend(searches.iter().map(|inner| inner.header()));
+        searches.into_iter().for_each(|inner| add_hub(of, inner));
+    }
+}
+
+fn depth(inner: &Loop) -> usize {
+    std::iter::successors(Some(*inner), |inner| inner.parent()).count()
 }
 
 /// Whether an exit of the region function may turn out to be a late one.
@@ -85,7 +119,6 @@ pub(super) fn forget_assumptions(function: Function) {
 /// Gives hubs to the deepest inner loops that the region is left from, if there are any.
 fn add_hubs(function: Function) -> Result<bool, Obstacle> {
     let (analyses, of) = region_loop(function)?;
-    let depth = |inner: &Loop| std::iter::successors(Some(*inner), |inner| inner.parent()).count();
     let mut left: Vec<Loop> = Vec::new();
     for inner in of
         .exits()

@@ -215,7 +215,7 @@ fn is_arithmetic(instruction: Value) -> bool {
 }
 
 /// Whether the analysis can make use of the value: as a pointer, an index, a bound or a size.
-fn is_useful(load: Value) -> bool {
+pub(super) fn is_useful(load: Value) -> bool {
     let (mut work, mut seen) = (vec![load], HashSet::new());
     while let Some(value) = work.pop().filter(|_| seen.len() < 64) {
         if value.ty().is_pointer()

@@ -5,19 +5,26 @@ use super::region_loop;
 use crate::edit::alternative;
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Predicate, Value};
 use crate::program::pointers::constant_part;
-use crate::program::{flow, known_callee};
+use crate::program::{Program, flow, known_callee};
+use kpn_network::Effect;
+use std::cell::LazyCell;
 
 const CHANGE: &str = "kpn.change";
 
 /// The stores that seem to set a mode.
-pub(super) fn find(function: Function) -> Vec<Value> {
+pub(super) fn find(program: &Program, function: Function) -> Vec<Value> {
     let Ok((analyses, of)) = region_loop(function) else { return Vec::new() };
     let own = of.blocks().into_iter().filter(|&block| analyses.loop_for(block) == Some(of));
+    // A new block may have the address of one that is gone.
+    let allocates = LazyCell::new(|| {
+        of.instructions().any(|it| program.effects(it).is_ok_and(|it| it.effect == Effect::Heap))
+    });
     let sets_mode = |&store: &Value| {
         store.is(Opcode::LLVMStore)
             && !store.is_volatile()
             && !store.is_atomic()
             && is_scalar(store.operand(0))
+            && !(store.operand(0).ty().is_pointer() && *allocates)
             && of.defines(store.operand(0))
             && is_member(of, store.operand(1))
             && !accumulates(of, store)

@@ -120,7 +120,7 @@ impl<'a> Origins<'a> {
                 Reach { targets: first.targets.shifted(Interval::ALL), ..first }
             }
             (Some(Returns::Errno), _) => Reach::stored(Targets::errno()),
-            (Some(Returns::Foreign), _) => Reach::stored(Targets::unknown()),
+            (Some(Returns::Foreign | Returns::File), _) => Reach::stored(Targets::unknown()),
             (_, Some(callee)) => Reach::stored(points_to.returned_by(callee)),
             _ => anything,
         }

@@ -2,7 +2,7 @@
 //! After such an exit the network has drained, and a plain copy of the loop finishes the iteration.
 
 use super::origins::Origins;
-use super::{Allowance, Boundary, Obstacle, RESUME, marker, modes, region_loop};
+use super::{Allowance, Boundary, Obstacle, RESUME, library, marker, modes, region_loop};
 use crate::edit::copy_blocks;
 use crate::llvm::{Block, Builder, Function, Loop, Opcode, Value};
 use crate::program::cost::Profile;
@@ -13,7 +13,7 @@ use kpn_network::Effect;
 use std::collections::HashSet;
 
 /// An opaque call that an iteration is this likely to reach leaves nothing to gain.
-const USUAL: f64 = 0.7;
+pub(super) const USUAL: f64 = 0.7;
 
 /// The copy of the loop's blocks that finishes an iteration.
 #[derive(Default)]
@@ -61,12 +61,7 @@ pub(super) fn add(
     if let Some((_, why)) = likeliest.filter(|(instruction, _)| chance(*instruction) >= USUAL) {
         return Err(Obstacle::Opaque(why.clone()));
     }
-    let with = |effect| {
-        of.instructions()
-            .filter(move |&call| libc::lookup(call).is_some_and(|call| call.effect == effect))
-    };
-    let inputs: Vec<Value> =
-        with(Effect::Input).filter(|_| with(Effect::Output).next().is_some()).collect();
+    let inputs = reads_to_check(of);
     let is_rare = |&arm: &Block| profile.chance(arm, of) < USUAL;
     let mut cold = cold::arms(&analyses, &of.blocks());
     cold.retain(|arm| is_rare(arm) && !boundary.is_sequence);
@@ -156,6 +151,21 @@ pub(super) fn add(
             drains: drains.into_iter().map(copy_of).collect(),
         }),
     }
+}
+
+/// The reads that may go ahead of output once they are checked. For a file that the unit opens, the
+/// check is on opening it.
+fn reads_to_check(of: Loop) -> Vec<Value> {
+    let effect = |call| Some((call, library::effect_on_own_file(of, call), libc::lookup(call)?));
+    let calls: Vec<_> = of.instructions().filter_map(effect).collect();
+    let has_output =
+        calls.iter().any(|(_, own, call)| own.is_none() && call.effect == Effect::Output);
+    let keeps_order = calls.iter().any(|(_, own, _)| *own == Some(Effect::Volatile));
+    let reads = calls.into_iter().filter(|(_, own, call)| match own {
+        None => call.effect == Effect::Input,
+        Some(_) => call.returns == libc::Returns::File,
+    });
+    reads.filter(|_| has_output && !keeps_order).map(|(call, ..)| call).collect()
 }
 
 /// Only for a region that is lifted to see what else is in its way.

@@ -6,8 +6,11 @@ use super::bases::Bases;
 use super::choices::Choices;
 use super::control::{Control, LoopFacts};
 use super::paths::Paths;
+use super::reductions::{self, Reduction};
 use super::surroundings::Surroundings;
-use super::{Boundary, Exit, Lifted, Obstacle, errno, exits, hoist, marker, region_loop, steady};
+use super::{
+    Boundary, Exit, Lifted, Obstacle, errno, exits, hoist, library, marker, region_loop, steady,
+};
 use crate::hints::marks;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, ScevKind, Value};
 use crate::program::cost::{self, Profile};
@@ -17,7 +20,7 @@ use crate::program::{Program, flow, known_callee, points_to};
 use cranelift_entity::PrimaryMap;
 use kpn_network::{
     Access, BlockId, Choice, Effect, ExitId, ExitKind, Hazard, Kind, Reach, Region, Statement,
-    StmtId, TICK,
+    StmtId, TICK, Update,
 };
 use std::collections::{HashMap, HashSet};
 
@@ -59,8 +62,14 @@ pub(super) fn describe(
             region.early_reads.extend(memory.of(load, &touch, of).accesses);
         }
     }
-    let Accesses { bases, affine: Affine { symbols, mut fixed, .. }, addresses, .. } = memory;
-    region.symbols = symbols;
+    let Accesses {
+        bases,
+        affine: Affine { symbols, mut fixed, divisions, required, .. },
+        addresses,
+        ..
+    } = memory;
+    (region.symbols, region.divisions, region.assumed) = (symbols, divisions, required);
+    let reductions = describer.add_reductions(&mut region);
     let (targets, cuts) = (bases.targets(), describer.add_cuts(&mut region));
     let roots = bases.finish(host_loop, finishing, &describer.statements, &mut fixed, &mut region);
     let streams = describer.streams()?;
@@ -99,6 +108,7 @@ pub(super) fn describe(
         cold_paths: cold_paths(program, of),
         choices,
         steadiness,
+        reductions,
     };
     marker::find(function, marker::PATH).into_iter().for_each(Value::erase);
     errno::keep_apart(&lifted, &region, front)?;
@@ -227,6 +237,9 @@ impl<'a> Describer<'a> {
             _ if instruction.is_terminator() && self.may_step_over_end(instruction) => {
                 Hazard::Unknown
             }
+            _ if libc::lookup(instruction).is_some_and(|it| it.compares.is_some()) => {
+                Hazard::Unknown
+            }
             _ if instruction.is_access()
                 || instruction.is_speculatable()
                 || instruction.is_terminator()
@@ -273,6 +286,24 @@ impl<'a> Describer<'a> {
         })
     }
 
+    fn add_reductions(&self, region: &mut Region) -> Vec<Reduction> {
+        let mut kinds = Vec::new();
+        for (load, &instruction) in self.instructions.iter() {
+            if let Some((operator, store)) = reductions::update(instruction) {
+                let own = (operator, instruction.ty());
+                kinds.extend((!kinds.contains(&own)).then_some(own));
+                let update =
+                    kinds.iter().position(|&it| it == own).map(|kind| Update { load, kind });
+                self.ids([instruction, store])
+                    .into_iter()
+                    .for_each(|id| region.statements[id].update = update);
+            }
+        }
+        let found = reductions::find(self.of);
+        region.reductions = found.iter().map(|it| self.ids(it.totals.iter().copied())).collect();
+        found
+    }
+
     /// Returns their labels.
     fn add_cuts(&self, region: &mut Region) -> Vec<String> {
         let marks = marks::in_function(self.of.header().function()).into_iter();
@@ -291,6 +322,9 @@ impl<'a> Describer<'a> {
 
     fn streams(&self) -> Result<Vec<(StmtId, Stream)>, Obstacle> {
         let stream = |(id, &call): (StmtId, &Value)| match libc::lookup(call)?.stream? {
+            _ if library::effect_on_own_file(self.of, call).is_some() => {
+                Some(Ok((id, Stream::Unknown)))
+            }
             Stream::File(handle) | Stream::Descriptor(handle) if self.of.defines(handle) => {
                 Some(Err(Obstacle::ChangingStream(call.location())))
             }

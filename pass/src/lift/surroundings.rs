@@ -2,7 +2,7 @@
 
 use super::origins::Origins;
 use super::paths::Paths;
-use super::polls;
+use super::{library, polls};
 use crate::llvm::{Loop, Value};
 use crate::program::Program;
 use crate::program::effects::{Effects, Opaque, Touch};
@@ -13,6 +13,7 @@ use std::collections::HashMap;
 
 pub(super) struct Surroundings<'a> {
     program: &'a Program,
+    of: Loop,
     changes: HashMap<Value, Targets>,
     paths: Paths,
     polls: Vec<Value>,
@@ -43,13 +44,15 @@ impl<'a> Surroundings<'a> {
             changes
                 .extend(of.instructions().filter(uses_file).map(|call| (call, Targets::unknown())));
         }
-        Self { program, changes, paths: Paths::of(of), polls }
+        Self { program, of, changes, paths: Paths::of(of), polls }
     }
 
     pub fn effects(&self, instruction: Value) -> Result<Effects, Opaque> {
         let mut effects = self.program.effects(instruction)?;
         effects.touches.extend(self.changes.get(&instruction).cloned().map(Touch::changing));
         effects.touches.iter_mut().for_each(|touch| self.paths.resolve(touch));
+        effects.effect =
+            library::effect_on_own_file(self.of, instruction).unwrap_or(effects.effect);
         if self.polls.contains(&instruction) {
             effects.effect = Effect::Output;
         }

@@ -141,6 +141,10 @@ impl Builder {
         Value(unsafe { LLVMBuildICmp(self.raw, predicate, a.0, b.0, UNNAMED) })
     }
 
+    pub fn compare_reals(&self, predicate: super::RealPredicate, a: Value, b: Value) -> Value {
+        Value(unsafe { LLVMBuildFCmp(self.raw, predicate, a.0, b.0, UNNAMED) })
+    }
+
     pub fn is_zero(&self, value: Value) -> Value {
         self.compare(Predicate::LLVMIntEQ, value, value.ty().zero())
     }

@@ -49,6 +49,14 @@ impl Value {
         text(unsafe { LLVMGetValueName2(self.0, &mut length) }, length)
     }
 
+    pub fn name_starts_with(self, prefix: &str) -> bool {
+        let mut length = 0;
+        let start = unsafe { LLVMGetValueName2(self.0, &mut length) };
+        length > 0
+            && unsafe { std::slice::from_raw_parts(start.cast::<u8>(), length) }
+                .starts_with(prefix.as_bytes())
+    }
+
     /// Of an instruction or a constant expression.
     pub fn opcode(self) -> Option<Opcode> {
         let mut opcode = Opcode::LLVMRet;
@@ -278,6 +286,11 @@ impl Value {
         non_null(unsafe { ffi::kpn_fold(self.0, operands.as_ptr()) }).map(Value)
     }
 
+    /// And all else that makes its result poison.
+    pub fn drop_overflow_flags(self) {
+        unsafe { ffi::kpn_drop_overflow_flags(self.0) }
+    }
+
     /// The target's reciprocal throughput and latency.
     pub fn cycles(self) -> [f64; 2] {
         let mut cycles = [0.0; 2];
@@ -363,6 +376,11 @@ impl Value {
     pub fn predicate(self) -> Option<Predicate> {
         (self.is_instruction() && self.is(Opcode::LLVMICmp))
             .then(|| unsafe { LLVMGetICmpPredicate(self.0) })
+    }
+
+    pub fn real_predicate(self) -> Option<super::RealPredicate> {
+        (self.is_instruction() && self.is(Opcode::LLVMFCmp))
+            .then(|| unsafe { LLVMGetFCmpPredicate(self.0) })
     }
 
     /// Of a `getelementptr`.

@@ -139,7 +139,9 @@ impl<'a> Surveyor<'a> {
                     (Class::ReadOnly, Certainty::Proved)
                 }
                 Storage::Private { .. } => (Class::Private, Certainty::Proved),
-                Storage::InPlace { .. } | Storage::Windowed => (Class::Streamed, Certainty::Proved),
+                Storage::InPlace { .. } | Storage::Windowed | Storage::Partial => {
+                    (Class::Streamed, Certainty::Proved)
+                }
                 _ => (Class::Shared, Certainty::Possible),
             };
             let is_open = certainty == Certainty::Possible;

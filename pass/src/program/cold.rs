@@ -187,7 +187,7 @@ impl Program {
                 file.is(Opcode::LLVMLoad) && file.operand(0).name() == "stderr"
             }
             libc::Stream::Descriptor(number) => number.as_int() == Some(2),
-            libc::Stream::Standard(_) => false,
+            libc::Stream::Standard(_) | libc::Stream::Unknown => false,
         };
         let returns = || {
             let ahead = flow::reachable(call.block(), Block::successors);

@@ -115,6 +115,12 @@ impl Program {
                 (Some(call), ..) => {
                     let mut effects = of_libc(instruction, &call);
                     effects.touches.extend(self.unnamed_by(&call));
+                    if let Some(comparing) = call.compares {
+                        let Some(()) = self.add_comparisons(instruction, comparing, &mut effects)
+                        else {
+                            return opaque(OpaqueKind::Indirect);
+                        };
+                    }
                     Ok(effects)
                 }
                 (_, Some(callee), _) => Ok(self.summary_at(instruction, callee)?.at(instruction)),
@@ -146,6 +152,9 @@ impl Program {
         let is_called = |name: &&str| self.module.function(name).is_some();
         if call.has_movable_state && ["initstate", "setstate"].iter().any(is_called) {
             return Some(Touch::changing(Targets::unknown()));
+        }
+        if call.fills_line {
+            return Some(Touch::changing(self.points_to().lines()));
         }
         let Stream::Standard(name) = call.stream? else { return None };
         let is_assigned =
@@ -191,11 +200,13 @@ fn of_libc(instruction: Value, call: &libc::Call) -> Effects {
     };
     let reveals_address = call.effect == Effect::Heap
         || call.stores_end
+        || call.keeps_first
         || (call.returns == Returns::IntoFirst && !instruction.users().iter().all(tests_for_null));
     let touch = |buffer: &libc::Buffer| Touch {
         place: Whereabouts::At {
             pointer: instruction.operand(buffer.argument),
-            operand: (!reveals_address).then_some(buffer.argument),
+            operand: (!reveals_address || (call.keeps_first && buffer.argument > 0))
+                .then_some(buffer.argument),
             start: Interval::point(0),
             bytes: buffer.bytes.clone(),
         },

@@ -1,8 +1,11 @@
 //! What the functions of libc and LLVM's intrinsics do. One that is not here may do anything.
 
+pub mod admitted;
 pub mod files;
 mod format;
 mod table;
+
+pub use table::LOCALISED;
 
 use crate::llvm::{Builtin, Opcode, Place, Value};
 use kpn_network::Effect;
@@ -31,6 +34,8 @@ pub enum Stream {
     Descriptor(Value),
     /// The `FILE *` in the variable of this name.
     Standard(&'static str),
+    /// One that is opened later, and may be anything.
+    Unknown,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -47,6 +52,8 @@ pub enum Returns {
     Errno,
     /// Memory that belongs to libc.
     Foreign,
+    /// A stream that it has opened.
+    File,
     /// How many of the items that this argument asks for were transferred.
     Items(u32),
 }
@@ -87,8 +94,16 @@ pub struct Call {
     pub stores_end: bool,
     /// LLVM would fold it with other rounding than libm's.
     pub is_inexact: bool,
-    /// Its first argument is an alignment.
-    takes_alignment: bool,
+    /// It keeps a pointer into its first buffer for a later call.
+    pub keeps_first: bool,
+    /// It calls this argument with pointers to elements of the size in that one.
+    pub compares: Option<(u32, u32)>,
+    /// It may store the address of new memory where its first argument points.
+    pub allocates_into_first: bool,
+    /// It fills the memory that the pointer there leads to.
+    pub fills_line: bool,
+    /// The first of the arguments whose product is the size of what it makes, if they tell.
+    first_factor: Option<u32>,
 }
 
 /// Intrinsics that inform the optimiser and do nothing.
@@ -110,8 +125,32 @@ const UNLOCKED: &[&str] = &[
 ];
 
 /// The names in the table that ISO C leaves to programs, without a suffix for the precision.
-const UNRESERVED: &[&str] =
-    &["j0", "j1", "y0", "y1", "sincos", "random", "drand48", "lrand48", "mrand48"];
+const UNRESERVED: &[&str] = &[
+    "j0",
+    "j1",
+    "jn",
+    "y0",
+    "y1",
+    "yn",
+    "sincos",
+    "random",
+    "srandom",
+    "rand_r",
+    "drand48",
+    "lrand48",
+    "mrand48",
+    "erand48",
+    "nrand48",
+    "jrand48",
+    "srand48",
+    "ffs",
+    "ffsl",
+    "ffsll",
+    "lgamma_r",
+    "lgammaf_r",
+    "lgammal_r",
+    "reallocarray",
+];
 
 /// On a call that has `nobuiltin` only because kpn keeps LLVM from folding it.
 const UNFOLDED: &str = "kpn-unfolded";
@@ -177,8 +216,9 @@ pub fn is_standard_stream(variable: Value) -> bool {
 }
 
 pub fn lookup(instruction: Value) -> Option<Call> {
-    let callee =
-        instruction.callee().filter(|callee| !callee.has_body() || callee.is_borrowed())?;
+    let callee = instruction.callee()?;
+    let is_wrapper = callee.value().name_starts_with(admitted::IN_STRING);
+    (!callee.has_body() || callee.is_borrowed() || is_wrapper).then_some(())?;
     let call = Call {
         call: instruction,
         nanoseconds: 5.0,
@@ -195,11 +235,16 @@ pub fn lookup(instruction: Value) -> Option<Call> {
         has_movable_state: false,
         stores_end: false,
         is_inexact: false,
-        takes_alignment: false,
+        keeps_first: false,
+        compares: None,
+        allocates_into_first: false,
+        fills_line: false,
+        first_factor: Some(0),
     };
     let name = callee.name();
     let call = match name.strip_prefix("llvm.") {
         Some(name) => call.intrinsic(name),
+        None if is_wrapper => call.in_string(),
         None => {
             is_from_library(instruction, &name).then_some(())?;
             let name = ["__isoc99_", "__isoc23_"]
@@ -213,7 +258,9 @@ pub fn lookup(instruction: Value) -> Option<Call> {
             call.clone()
                 .maths(name)
                 .or_else(|| call.clone().memory(name))
-                .or_else(|| call.input_or_output(name))
+                .or_else(|| call.clone().strings(name))
+                .or_else(|| call.clone().input_or_output(name))
+                .or_else(|| call.admitted(name))
         }
     }?;
     let returns_pointer = !matches!(call.returns, Returns::Number | Returns::Items(_));
@@ -232,8 +279,7 @@ impl Call {
 
     /// The arguments whose product is the size of the object that it makes.
     pub fn size_factors(&self) -> Option<Range<u32>> {
-        let first = self.takes_alignment || self.returns == Returns::Reallocation;
-        self.makes_object().then(|| first.into()..self.call.arguments().len() as u32)
+        Some(self.first_factor.filter(|_| self.makes_object())?..self.call.arguments().len() as u32)
     }
 
     pub fn allocated_bytes(&self) -> Option<u64> {

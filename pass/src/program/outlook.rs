@@ -48,6 +48,7 @@ fn lasting_obstacle(program: &Program, instruction: Value) -> Option<Opaque> {
     let opaque = instruction.is_call().then(|| program.effects(instruction).err())??;
     let is_lasting = match &opaque.kind {
         _ if libc::gets_rounding(instruction) || libc::sets_rounding(instruction) => false,
+        _ if libc::admitted::is_candidate(instruction) => false,
         // The lifter's own markers go, and so may the checks of `_FORTIFY_SOURCE`.
         Unseen(name) => !name.starts_with("kpn.") && !name.ends_with("_chk"),
         kind => matches!(kind, Assembly | NoBuiltin(_) | Replaceable(_)),

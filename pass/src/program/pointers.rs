@@ -124,11 +124,20 @@ pub fn trace_by(
             Some(Opcode::LLVMSelect) => {
                 work.extend([1, 2].map(|arm| (value.operand(arm), offsets)))
             }
+            Some(Opcode::LLVMCall) if points_into_first(value) => {
+                work.push((value.operand(0), Interval::ALL))
+            }
             _ if value.is_zero() || value.is_undefined() || roots.contains(&value) => {}
             _ => roots.push(value),
         }
     }
     roots.into_iter().map(|root| (root, seen[&root].0)).collect()
+}
+
+/// As `strchr` does.
+fn points_into_first(call: Value) -> bool {
+    libc::lookup(call)
+        .is_some_and(|it| it.returns == libc::Returns::IntoFirst && !it.buffers.is_empty())
 }
 
 /// Takes constant steps off a pointer.

@@ -85,6 +85,10 @@ pub struct PointsTo {
     module: Module,
     objects: Vec<Object>,
     ids: HashMap<Value, ObjectId>,
+    /// The buffers that `getline` may fill.
+    lines: Targets,
+    /// What each call of `realloc`, `getline` and their kin may make.
+    regrown: HashMap<Value, ObjectId>,
     /// By instruction or parameter.
     values: HashMap<Value, Growing>,
     results: HashMap<Function, Growing>,
@@ -154,6 +158,10 @@ impl PointsTo {
             }
         }
         found
+    }
+
+    pub fn lines(&self) -> Targets {
+        if self.gave_up { Targets::unknown() } else { self.lines.clone() }
     }
 
     pub fn returned_by(&self, function: Function) -> Targets {

@@ -185,6 +185,37 @@ impl Program {
         Ok(summary)
     }
 
+    /// Adds what the callback of a sort reads. `None` if it may do anything else.
+    pub(super) fn add_comparisons(
+        &self,
+        sort: Value,
+        (callback, size): (u32, u32),
+        effects: &mut Effects,
+    ) -> Option<()> {
+        let callback = sort.operand(callback).as_function().filter(|&it| super::is_bound(it))?;
+        let summary = self.summary(callback).ok()?;
+        let only_reads = summary.ranges.iter().all(|it| !it.writes) && summary.deep[1].0.is_empty();
+        (only_reads && summary.effect == Effect::None && !summary.bails_out).then_some(())?;
+        let element = Interval::new(0, i128::from(sort.operand(size).as_int().unwrap_or(0)) - 1);
+        let mut read = |place| effects.touches.push(Touch { place, writes: false, exact: false });
+        for Range { path, bytes, targets, .. } in &summary.ranges {
+            match (path.loads.is_empty(), path.root.is_argument()) {
+                (true, true) if element.contains(*bytes) => {}
+                (true, true) => read(Whereabouts::within(sort.operand(0), None, Interval::ALL)),
+                (true, false) => read(Whereabouts::within(path.root, None, *bytes)),
+                (false, _) => read(Whereabouts::Somewhere(targets.clone(), None)),
+            }
+        }
+        if !summary.deep[0].0.is_empty() {
+            read(Whereabouts::Somewhere(summary.deep[0].clone(), None));
+        }
+        // It may compare the addresses of elements, or take them for subscripts.
+        if !summary.pinned.is_empty() || summary.ranges.is_empty() || summary.wanders {
+            read(Whereabouts::within(sort.operand(0), None, Interval::point(0)));
+        }
+        Some(())
+    }
+
     /// Of a function that has a summary.
     pub fn hot_part(&self, function: Function) -> Rc<HotPart> {
         self.summaries.hot_parts.borrow()[&function].clone()

@@ -112,6 +112,11 @@ fn windows(lifted: &Lifted, network: &Network) -> Vec<String> {
             steps(skew + 1)
         ));
     }
+    if !memory.partials.is_empty() {
+        notes.push(
+            "each batch of iterations has partial results, which are combined in order".into(),
+        );
+    }
     if memory.split.is_some() {
         notes.push("the one iteration that the others depend on runs alone".into());
     }

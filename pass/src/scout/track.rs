@@ -7,9 +7,6 @@ use crate::program::libc::{self, Bytes, Returns};
 use kpn_network::Effect;
 use std::collections::HashSet;
 
-/// Of the calls without effects, those that depend on the locale.
-const LOCALISED: [&str; 2] = ["toupper", "tolower"];
-
 pub fn mark_untracked(builder: &Builder, may_be_input: bool) {
     builder.call_named(abi::UNTRACKED, builder.module.void(), &[builder.word(may_be_input.into())]);
 }
@@ -81,7 +78,7 @@ fn end_scout(block: Block) {
 fn track_library(instruction: Value, call: &libc::Call, frame: Option<Value>) -> Option<()> {
     let is_pure = call.effect == Effect::None
         && matches!(call.returns, Returns::Number | Returns::IntoFirst)
-        && !LOCALISED.iter().any(|name| instruction.calls(name))
+        && !libc::LOCALISED.iter().any(|name| instruction.calls(name))
         && call.buffers.iter().all(|buffer| buffer.exact || call.copies);
     is_pure.then_some(())?;
     let builder = Builder::before(instruction);

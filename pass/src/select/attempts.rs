@@ -1,7 +1,7 @@
 //! Lifts and plans one part by itself, within the budget.
 
 use super::parts::Part;
-use super::{LEAST_LOOP, LONG_SHOT_SPEED_UP, Outcome, Selector};
+use super::{LEAST_ITERATION, LEAST_LOOP, LONG_SHOT_SPEED_UP, Outcome, Selector};
 use crate::edit::GENERATED;
 use crate::hints::marks;
 use crate::lift::{self, Allowance, Lifted, Obstacle};
@@ -11,8 +11,8 @@ use crate::sequences::Sequence;
 use kpn_hints::Kind;
 use kpn_network::{Profit, Region};
 
-/// Nanoseconds. A shorter iteration is bound by memory.
-const LEAST_ITERATION: f64 = 6.0;
+/// Of the program's time, for a loop with very short iterations.
+const SHARE_OF_SHORT_LOOP: f64 = 0.1;
 
 type Lift = Result<(Lifted, Region), Obstacle>;
 
@@ -32,8 +32,10 @@ impl Selector<'_> {
         let (analyses, profile) = &*self.shape(of.header().function());
         let iteration = profile.iteration_cost(of);
         let most_trips = analyses.constant_most_backedges(of) as f64 + 1.0;
+        let has_share =
+            self.share(Part::Loop(of)).is_some_and(|share| share >= SHARE_OF_SHORT_LOOP);
         let is_worth_a_look = self.profit == Profit::Ignored
-            || (iteration >= LEAST_ITERATION
+            || ((iteration >= LEAST_ITERATION || has_share)
                 && most_trips >= 3.0
                 && iteration * most_trips >= LEAST_LOOP);
         let has_gate = of

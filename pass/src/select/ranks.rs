@@ -2,13 +2,16 @@
 
 use super::Selector;
 use super::parts::Part;
+use crate::budget::Heat;
 use crate::hints::marks;
 use crate::llvm::{Function, Loop};
 use crate::program::{cost, known_callee, libc};
 use std::collections::{HashMap, HashSet};
 
-/// A part with this share of `main`'s time may draw on the budget's reserve.
+/// A part with this share of `main`'s time is hot, and a loop of moderate size with the second is warm.
 const HOT_SHARE: f64 = 0.2;
+const WARM_SHARE: f64 = 0.004;
+const MOST_WARM_INSTRUCTIONS: usize = 2500;
 /// Below this share, a loop that runs once only sets up or reports. Where its sizes are guesses,
 /// they may be far too small.
 const COLD_SHARE: f64 = 5e-3;
@@ -84,8 +87,20 @@ impl Selector<'_> {
         Some(self.total_time(part) / self.ranks.whole?)
     }
 
-    pub(super) fn is_hot(&mut self, part: Part) -> bool {
-        has_hints(part) || self.share(part).is_some_and(|share| share >= HOT_SHARE)
+    pub(super) fn heat(&mut self, part: Part) -> Heat {
+        let share = self.share(part).unwrap_or(0.0);
+        let is_small_nest = |of: Loop| of.instructions().count() <= MOST_WARM_INSTRUCTIONS;
+        match part {
+            _ if has_hints(part) || share >= HOT_SHARE => Heat::Hot,
+            Part::Loop(of)
+                if share >= WARM_SHARE
+                    && is_small_nest(of)
+                    && self.duration(part) >= super::LEAST_LOOP =>
+            {
+                Heat::Warm
+            }
+            _ => Heat::Cold,
+        }
     }
 
     /// Whether it runs once, and too briefly to matter. A hint shows that its loop does matter.

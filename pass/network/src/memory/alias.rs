@@ -1,14 +1,25 @@
 //! Keeps cells of different bases apart by run-time checks, where that is possible.
 
 use super::{Cell, CellId, Check, Memory, Rows, Span, checks, copyable_span, span};
-use crate::{Refusal, Region};
+use crate::{Interval, Refusal, Region};
 use cranelift_entity::SecondaryMap;
 
 /// Past this many checks the guard would cost more than a short run gains.
 const MOST_CHECKS: usize = 512;
 
 /// Where a cell lies, if the checks hold.
-type Whereabouts = Option<(Rows, Vec<Check>)>;
+#[derive(Clone)]
+struct Place {
+    /// The pointers that it is behind, unless its base is fixed.
+    table: Option<Span>,
+    checks: Vec<Check>,
+    /// From each pointer, with what else has to hold for that.
+    span: Option<(Span, Vec<Check>)>,
+    /// The first byte of the object that each leads into.
+    object: Option<Span>,
+}
+
+type Whereabouts = Option<Place>;
 
 pub(super) fn separate(region: &mut Region, memory: &mut Memory) -> Result<(), Refusal> {
     let mut places: SecondaryMap<CellId, Whereabouts> = SecondaryMap::new();
@@ -26,7 +37,7 @@ pub(super) fn separate(region: &mut Region, memory: &mut Memory) -> Result<(), R
         };
         let stale: Vec<CellId> = (places.iter())
             .filter(|(_, place)| {
-                place.as_ref().is_some_and(|(rows, _)| rows.table.as_ref().is_some_and(may_change))
+                place.as_ref().is_some_and(|place| place.table.as_ref().is_some_and(may_change))
             })
             .map(|(id, _)| id)
             .collect();
@@ -38,7 +49,7 @@ pub(super) fn separate(region: &mut Region, memory: &mut Memory) -> Result<(), R
 }
 
 fn whereabouts(region: &mut Region, cell: &Cell) -> Whereabouts {
-    let (table, mut needed) = match &region.bases[cell.base] {
+    let (table, needed) = match &region.bases[cell.base] {
         base if base.is_fixed() => (None, Vec::new()),
         base => {
             let entry =
@@ -48,9 +59,44 @@ fn whereabouts(region: &mut Region, cell: &Cell) -> Whereabouts {
         }
     };
     let mut assumed = Vec::new();
-    let span = span(region, &cell.accesses(region), &mut assumed)?;
-    needed.extend(checks(region, assumed));
-    Some((Rows { table, span }, needed))
+    let span = span(region, &cell.accesses(region), &mut assumed);
+    let first_byte =
+        |offset: i128| Span { base: cell.base, start: (-offset).into(), end: (1 - offset).into() };
+    Some(Place {
+        table,
+        checks: needed,
+        span: span.map(|span| (span, checks(region, assumed))),
+        object: region.bases[cell.base].offset_in_object.map(first_byte),
+    })
+}
+
+/// The checks that keep two places apart. If only one of them is written, it is the first.
+fn apart(a: &Place, b: &Place) -> Option<Vec<Check>> {
+    let (x, y, needs) = match (&a.object, &b.object) {
+        // Pointers to the starts of their objects are apart if they differ, whatever the subscripts.
+        (Some(x), Some(y)) if x.start == y.start => (x.clone(), y.clone(), Vec::new()),
+        _ => {
+            let ((x, x_needs), (y, y_needs)) = a.span.clone().zip(b.span.clone())?;
+            (x, y, [x_needs, y_needs].concat())
+        }
+    };
+    let check = match (a.table.clone(), b.table.clone()) {
+        (None, None) => Check::Disjoint(x, y),
+        // They are the same rows, more likely than not.
+        (Some(one), Some(other)) if one.base == other.base => return None,
+        (one, other) => {
+            Check::RowsApart(Rows { table: one, span: x }, Rows { table: other, span: y })
+        }
+    };
+    Some([&a.checks[..], &b.checks, &needs, &[check]].concat())
+}
+
+/// Whether the cells are apart even if they are in one object.
+fn are_different_members(region: &Region, a: &Cell, b: &Cell) -> bool {
+    let in_object = |cell: &Cell| {
+        region.bases[cell.base].offset_in_object.map(|it| cell.range.plus(Interval::point(it)))
+    };
+    in_object(a).zip(in_object(b)).is_some_and(|(a, b)| !a.overlaps(b))
 }
 
 fn separate_pairs(
@@ -62,21 +108,15 @@ fn separate_pairs(
         memory.cells.iter().map(|(id, cell)| (id, cell, cell.is_written(region))).collect();
     for (index, &(first, a, a_written)) in cells.iter().enumerate() {
         for &(second, b, b_written) in &cells[index + 1..] {
-            if !(a_written || b_written) || !region.may_alias.contains(&(a.base, b.base)) {
+            if !(a_written || b_written)
+                || !region.may_alias.contains(&(a.base, b.base))
+                || are_different_members(region, a, b)
+            {
                 continue;
             }
-            let by_range = places[first].as_ref().zip(places[second].as_ref()).and_then(
-                |((x, x_needs), (y, y_needs))| {
-                    let check = match (&x.table, &y.table) {
-                        (None, None) => Check::Disjoint(x.span.clone(), y.span.clone()),
-                        // They are the same rows, more likely than not.
-                        (Some(one), Some(other)) if one.base == other.base => return None,
-                        _ if a_written => Check::RowsApart(x.clone(), y.clone()),
-                        _ => Check::RowsApart(y.clone(), x.clone()),
-                    };
-                    Some([&x_needs[..], y_needs, &[check]].concat())
-                },
-            );
+            let both = places[first].as_ref().zip(places[second].as_ref());
+            let by_range =
+                both.and_then(|(x, y)| if a_written { apart(x, y) } else { apart(y, x) });
             let by_object =
                 || points_outside(region, a, b).or_else(|| points_outside(region, b, a));
             match by_range.or_else(|| by_object().map(|check| vec![check])) {

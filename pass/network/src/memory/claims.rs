@@ -5,8 +5,8 @@
 //! holds a batch back only until the batches that claimed the same ones are done.
 
 use super::isl::Solver;
-use super::{Cell, CellId, Memory, Storage, Use, in_place, subscripts};
-use crate::{Kind, OUTER, Profit, Reach, Region, Statement, StmtId, SymbolKind};
+use super::{Cell, CellId, Memory, Storage, Use, in_place, rows, subscripts};
+use crate::{BaseId, Kind, OUTER, Poly, Profit, Reach, Region, Statement, StmtId, SymbolKind};
 
 /// Nanoseconds: the call, and the marks of each location, which are seldom in the cache.
 const CLAIM_COST: f64 = 2.0;
@@ -20,24 +20,31 @@ const WIDEST_SHARED: i128 = 512;
 
 #[derive(Clone)]
 pub struct Claim {
-    /// Runs whenever `uses` do, and has the address of the first as an operand.
+    /// Runs whenever `uses` do, and has the pointer that it needs as an operand.
     pub statement: StmtId,
-    /// All reads or all writes, in one block.
     pub uses: Vec<Use>,
-    /// Of them all, from that address.
-    pub reach: Reach,
-    /// The same throughout a cell, whose locations are counted from its base.
-    pub location_bytes: i128,
+    pub what: Claimed,
+}
+
+#[derive(Clone)]
+pub enum Claimed {
+    /// `reach` from the address of the first use. They are all reads or all writes, in one block.
+    /// `location_bytes` is the same throughout a cell, whose locations are counted from its base.
+    Locations { reach: Reach, location_bytes: i128 },
+    /// From the base pointer. All rows that may overlap have the same `bytes`.
+    Row { base: BaseId, start: Poly, bytes: Poly, writes: bool },
 }
 
 /// A quick test, which may be too hopeful.
-pub(super) fn are_possible(region: &Region, memory: &Memory) -> bool {
+pub(super) fn are_possible(region: &Region, memory: &Memory, profit: Profit) -> bool {
+    let has_locations = |cell: &Cell| {
+        cell.storage.ties_units()
+            && can_be_claimed(region, cell)
+            && cell.uses.iter().any(|&used| depends_on_data(region, used))
+    };
     region.weight_of(OUTER) >= LEAST_UNIT
-        && memory.cells.values().any(|cell| {
-            ties_units(cell)
-                && can_be_claimed(region, cell)
-                && cell.uses.iter().any(|&used| depends_on_data(region, used))
-        })
+        && (memory.cells.values().any(has_locations)
+            || !rows::find(region, memory, profit).is_empty())
 }
 
 /// False if no cell would gain.
@@ -47,18 +54,21 @@ pub(super) fn insert(
     profit: Profit,
     solver: &Solver,
 ) -> bool {
+    for group in rows::find(region, memory, profit) {
+        rows::claim(region, memory, &group);
+    }
     let claimable: Vec<CellId> = (memory.cells.iter())
         .filter(|&(id, cell)| !memory.is_entangled(id) && can_be_claimed(region, cell))
         .map(|(id, _)| id)
         .collect();
     let (mut chosen, others): (Vec<CellId>, Vec<CellId>) = (claimable.into_iter())
         .partition(|&id| is_tied_only_by_data(region, solver, &memory.cells[id], profit));
-    if chosen.is_empty() {
+    if chosen.is_empty() && memory.claims.is_empty() {
         return false;
     }
     // These may lie on the same cycle, which they would keep serial.
     chosen.extend(others.into_iter().filter(|&id| {
-        ties_units(&memory.cells[id]) && !matches!(memory.cells[id].storage, Storage::State)
+        memory.cells[id].storage.ties_units() && !matches!(memory.cells[id].storage, Storage::State)
     }));
     for id in chosen {
         let cell = &mut memory.cells[id];
@@ -72,7 +82,11 @@ pub(super) fn insert(
                 cost: CLAIM_COST + LOCATION_COST * (reach.bytes / location_bytes) as f64,
                 ..Statement::new(Kind::Claim, user.block, user.position - 1)
             });
-            memory.claims.push(Claim { statement, uses, reach, location_bytes });
+            memory.claims.push(Claim {
+                statement,
+                uses,
+                what: Claimed::Locations { reach, location_bytes },
+            });
         }
     }
     true
@@ -107,13 +121,6 @@ fn neighbours(region: &Region, uses: &[Use]) -> Vec<(Vec<Use>, Reach)> {
     groups
 }
 
-fn ties_units(cell: &Cell) -> bool {
-    match &cell.storage {
-        Storage::InPlace { carried } => !carried.is_empty(),
-        storage => matches!(storage, Storage::State),
-    }
-}
-
 fn can_be_claimed(region: &Region, cell: &Cell) -> bool {
     region.bases[cell.base].is_fixed()
         && cell.uses.iter().all(|used| used.access(region).reach.is_some())
@@ -125,11 +132,11 @@ fn is_tied_only_by_data(region: &mut Region, solver: &Solver, cell: &Cell, profi
     let (by_data, by_counters): (Vec<Use>, Vec<Use>) =
         cell.uses.iter().partition(|&&used| depends_on_data(region, used));
     let is_large = cell.range.len().is_none_or(|bytes| bytes >= LEAST_BYTES);
-    ties_units(cell)
+    cell.storage.ties_units()
         && (is_large || profit == Profit::Ignored)
         && !by_data.is_empty()
         && subscripts::readings(region, &by_counters).iter().any(|(footprints, _)| {
-            in_place(region, solver, footprints).is_some_and(|carried| carried.is_empty())
+            in_place::carried(region, solver, footprints).is_some_and(|carried| carried.is_empty())
         })
 }
 

@@ -12,7 +12,10 @@ fn unbounded_bases(region: &Region) -> BTreeSet<BaseId> {
     let pairs = region.may_alias.iter().filter(|&&(a, b)| {
         is_open(a) && is_open(b) && (written.contains(&a) || written.contains(&b))
     });
-    pairs.flat_map(|&(a, b)| [a, b]).collect()
+    // A partial result needs a size too.
+    let updates = region.statements.values().filter(|it| it.update.is_some());
+    let updated = updates.flat_map(|it| &it.accesses).map(|it| it.base).filter(|&it| is_open(it));
+    pairs.flat_map(|&(a, b)| [a, b]).chain(updated).collect()
 }
 
 fn endless_accesses(region: &mut Region) -> Vec<Use> {

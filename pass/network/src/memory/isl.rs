@@ -111,14 +111,20 @@ impl Solver {
 
     /// `unit -> byte`: an over-approximation of what `footprint` touches in each unit.
     pub fn touched(&self, region: &Region, footprint: &Footprint) -> Option<Map> {
+        self.touched_at(region, footprint, &[region.loops[OUTER].counter.into()])
+    }
+
+    /// The same, for units that are known by other `coordinates` than their number.
+    pub fn touched_at(
+        &self,
+        region: &Region,
+        footprint: &Footprint,
+        coordinates: &[Poly],
+    ) -> Option<Map> {
         let mut text = Text::new(region, |symbol| region.symbols[symbol].scope.is_none());
         // How sizes relate to each other is dear to know, and seldom keeps two units apart.
         text.defines_fixed = false;
-        text.describe(footprint, false)?;
-        let unit = text.affine(&region.loops[OUTER].counter.into());
-        text.constraints.push(format!("unit = {unit}"));
-        let text = text.finish(false, &format!("[unit] -> {}", tuple(footprint)))?;
-        self.read_map(text)
+        self.read_map(text.relation(footprint, coordinates, false)?)
     }
 
     /// `coordinates -> byte`, over the executions of the footprint's statement. If `sure`, it is
@@ -130,15 +136,8 @@ impl Solver {
         coordinates: &[Poly],
         sure: bool,
     ) -> Option<Map> {
-        let mut text = Text::new(region, |symbol| region.symbols[symbol].scope.is_none());
-        text.describe(footprint, sure)?;
-        let names: Vec<String> = (0..coordinates.len()).map(|index| format!("i{index}")).collect();
-        for (name, coordinate) in names.iter().zip(coordinates) {
-            let coordinate = text.affine(coordinate);
-            text.constraints.push(format!("{name} = {coordinate}"));
-        }
-        let text = text.finish(sure, &format!("[{}] -> {}", names.join(", "), tuple(footprint)))?;
-        self.read_map(text)
+        let text = Text::new(region, |symbol| region.symbols[symbol].scope.is_none());
+        self.read_map(text.relation(footprint, coordinates, sure)?)
     }
 
     /// Whether a later unit touches, through `second`, a byte that one touched through `first`.
@@ -151,6 +150,15 @@ impl Solver {
                 .apply_range(second.copy()?.reverse()?)?
                 .intersect(later)?
                 .is_empty()?)
+        })
+    }
+
+    /// Whether two relations from pairs of coordinates reach one byte only from the same pair.
+    pub fn meet_only_in_same_place(&self, first: &Map, second: &Map) -> Option<bool> {
+        let same =
+            self.read_map(Written { text: "{ [i, j] -> [i, j] }".into(), ..Default::default() })?;
+        self.ask(|| {
+            first.copy()?.apply_range(second.copy()?.reverse()?)?.subtract(same)?.is_empty()
         })
     }
 
@@ -214,6 +222,21 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
     fn new(region: &'a Region, shared: Shared) -> Self {
         let (used, parameters, quantified, constraints) = Default::default();
         Self { region, shared, defines_fixed: true, used, parameters, quantified, constraints }
+    }
+
+    fn relation(
+        mut self,
+        footprint: &Footprint,
+        coordinates: &[Poly],
+        sure: bool,
+    ) -> Option<Written> {
+        self.describe(footprint, sure)?;
+        let names: Vec<String> = (0..coordinates.len()).map(|index| format!("i{index}")).collect();
+        for (name, coordinate) in names.iter().zip(coordinates) {
+            let coordinate = self.affine(coordinate);
+            self.constraints.push(format!("{name} = {coordinate}"));
+        }
+        self.finish(sure, &format!("[{}] -> {}", names.join(", "), tuple(footprint)))
     }
 
     fn affine(&mut self, poly: &Poly) -> String {

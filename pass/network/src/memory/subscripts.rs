@@ -31,6 +31,14 @@ pub(crate) struct Reading {
     pub assumed: Vec<Poly>,
 }
 
+/// Which row the last bytes before a multiple of a constant stride belong to.
+#[derive(Clone, Copy, PartialEq)]
+enum RowStart {
+    /// The next one, as a stencil's `x - 1` does.
+    Early,
+    Exact,
+}
+
 impl Footprint {
     /// Stands for a value that is in no memory.
     pub fn scalar(region: &Region, statement: StmtId, writes: bool) -> Self {
@@ -72,11 +80,15 @@ pub(crate) fn is_affine(table: &Symbols, poly: &Poly) -> bool {
 }
 
 /// Ways to read the accesses, each with what it assumes: as rows of a length that only a run can
-/// tell, as bytes, and as rows of a constant length, of which the program may use any part.
+/// tell, as bytes, and as rows and planes of a constant length, of which the program may use any part.
 pub(crate) fn readings(region: &mut Region, uses: &[Use]) -> Vec<(Vec<Footprint>, Vec<Poly>)> {
     let mut readings = vec![as_bytes(region, uses)];
     if let Some(rows) = as_rows(region, uses) {
         readings.insert(usize::from(rows.strides[0].degree() == 0), rows);
+    }
+    let declared = declared_strides(region, uses);
+    if readings.iter().all(|reading| reading.strides != declared) {
+        readings.extend(in_rows(region, uses, declared));
     }
     readings.into_iter().map(|reading| (reading.footprints, reading.assumed)).collect()
 }
@@ -87,20 +99,51 @@ pub(crate) fn finest_reading(region: &mut Region, uses: &[Use]) -> Reading {
 }
 
 fn as_bytes(region: &mut Region, uses: &[Use]) -> Reading {
-    with_strides(region, uses, Vec::new())
+    with_strides(region, uses, Vec::new(), RowStart::Exact)
 }
 
-fn with_strides(region: &mut Region, uses: &[Use], strides: Vec<Poly>) -> Reading {
+fn with_strides(region: &mut Region, uses: &[Use], strides: Vec<Poly>, start: RowStart) -> Reading {
     let extents = uses.iter().filter_map(|used| used.access(region).extent.as_ref());
     let assumed = extents.flat_map(|extent| extent.assumed.iter().cloned()).collect();
-    Reading { footprints: subscripts(region, uses, &strides), strides, assumed }
+    Reading { footprints: subscripts(region, uses, &strides, start), strides, assumed }
 }
 
 fn as_rows(region: &mut Region, uses: &[Use]) -> Option<Reading> {
     let strides = Some(strides(region, uses)).filter(|strides| !strides.is_empty());
     let strides = strides.unwrap_or_else(|| constant_strides(region, uses));
+    in_rows(region, uses, strides)
+}
+
+/// With those of the dimensions that the region does not step through, as the planes of `u[m][i][j]`
+/// for a constant `m`, or for one that an outer loop counts.
+fn declared_strides(region: &Region, uses: &[Use]) -> Vec<Poly> {
+    let stepped = constant_strides(region, uses);
+    let accesses = || uses.iter().map(|used| used.access(region));
+    let terms = accesses().filter_map(|it| it.extent.as_ref()).flat_map(|it| it.offset.terms());
+    let (changing, fixed): (Vec<_>, Vec<_>) = (terms.filter(|(monomial, _)| monomial.len() == 1))
+        .partition(|(monomial, _)| region.symbols[monomial[0]].scope.is_some());
+    let Some(longest) = changing.iter().map(|(_, factor)| factor.abs()).max() else {
+        return stepped;
+    };
+    let declared = accesses().take(1).flat_map(|it| &region.bases[it.base].strides).copied();
+    let all = declared.chain(fixed.iter().map(|(_, factor)| factor.abs()));
+    let next = all.filter(|&stride| stride >= 2 * longest && stride % longest == 0).min();
+    next.map(Poly::from).into_iter().chain(stepped).collect()
+}
+
+fn in_rows(region: &mut Region, uses: &[Use], strides: Vec<Poly>) -> Option<Reading> {
+    let mut starts = [RowStart::Early, RowStart::Exact].into_iter();
+    starts.find_map(|start| in_rows_from(region, uses, strides.clone(), start))
+}
+
+fn in_rows_from(
+    region: &mut Region,
+    uses: &[Use],
+    strides: Vec<Poly>,
+    start: RowStart,
+) -> Option<Reading> {
     let degree = strides.last()?.degree();
-    let mut reading = with_strides(region, uses, strides);
+    let mut reading = with_strides(region, uses, strides, start);
     for footprint in &mut reading.footprints {
         // Such as a pass over all pixels with one index.
         let end =
@@ -139,7 +182,12 @@ fn constant_strides(region: &Region, uses: &[Use]) -> Vec<Poly> {
 }
 
 /// `(row, rest)` with `offset = row * stride + rest`, where the rest starts near 0.
-fn split_off_row(symbols: &mut Symbols, offset: &Poly, stride: &Poly) -> (Poly, Poly) {
+fn split_off_row(
+    symbols: &mut Symbols,
+    offset: &Poly,
+    stride: &Poly,
+    start: RowStart,
+) -> (Poly, Poly) {
     let Some(bytes) = stride.as_constant() else { return offset.divide(stride) };
     let terms = offset.terms().filter(|(monomial, _)| !monomial.is_empty());
     let row = terms.fold(Poly::default(), |row, (monomial, factor)| {
@@ -148,7 +196,7 @@ fn split_off_row(symbols: &mut Symbols, offset: &Poly, stride: &Poly) -> (Poly, 
     let rest = offset.clone() - row.clone() * bytes;
     let first = symbols.bound(&rest, Side::Lower, &mut Vec::new()).unwrap_or(rest.clone());
     let lowest = symbols.range(&first).end(Side::Lower).unwrap_or(first.constant_term());
-    let whole = (lowest + bytes / 4).div_euclid(bytes);
+    let whole = (lowest + if start == RowStart::Early { bytes / 4 } else { 0 }).div_euclid(bytes);
     (row + whole, rest - whole * bytes)
 }
 
@@ -177,7 +225,12 @@ fn strides(region: &Region, uses: &[Use]) -> Vec<Poly> {
     strides
 }
 
-fn subscripts(region: &mut Region, uses: &[Use], strides: &[Poly]) -> Vec<Footprint> {
+fn subscripts(
+    region: &mut Region,
+    uses: &[Use],
+    strides: &[Poly],
+    start: RowStart,
+) -> Vec<Footprint> {
     let footprint = |used: &Use| {
         let access = used.access(region).clone();
         let anywhere = Footprint {
@@ -195,7 +248,7 @@ fn subscripts(region: &mut Region, uses: &[Use], strides: &[Poly]) -> Vec<Footpr
         let mut column = extent.offset.clone();
         let mut rows = Vec::new();
         for stride in strides {
-            let (row, rest) = split_off_row(&mut region.symbols, &column, stride);
+            let (row, rest) = split_off_row(&mut region.symbols, &column, stride, start);
             rows.push(row);
             column = rest;
         }

@@ -1,17 +1,22 @@
 //! The cost model. All costs are nanoseconds per unit.
 
 use super::{Channel, Home, Payload, Task, TaskId};
-use crate::{Kind, Memory, Region, Span, StmtId};
+use crate::{Claimed, Kind, Memory, Region, Span, StmtId, TICK};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 /// Counting units and testing for the end of the batch.
 pub(super) const TASK_COST: f64 = 0.6;
+
+/// What is left of a task that only counts.
+const IDLE_SHARE: f64 = 0.1;
 
 /// Scheduling a firing, as a share of its batch.
 pub(super) const HAND_OVER: f64 = 0.002;
 
 /// Only the data say how many batches can run at once, so a plan that is sure of its gain wins.
 const CLAIMED_OVERLAP: f64 = 1.6;
+/// Rows are claimed only where units seem to have their own.
+const OVERLAP_OF_ROWS: f64 = 12.0;
 
 /// Of noting what one write replaces.
 const LOG_COST: f64 = 1.5;
@@ -52,8 +57,21 @@ impl Estimate {
     ) -> Self {
         let mut costs = SecondaryMap::new();
         for (id, task) in tasks.iter() {
-            costs[id] = TASK_COST
-                + task.runs.iter().map(|&statement| region.weight(statement)).sum::<f64>();
+            let work: f64 = task.runs.iter().map(|&statement| region.weight(statement)).sum();
+            // Without channels, a task's loop is the program's own, or LLVM finds its result at once.
+            let only_counts = |id: &StmtId| {
+                use Kind::*;
+                *id == TICK
+                    || matches!(
+                        region.statements[*id].kind,
+                        Merge { induction: true } | Cheap | Address | Branch | Combine
+                    )
+            };
+            costs[id] = match (channels.is_empty(), task.runs.iter().all(only_counts)) {
+                (true, true) => IDLE_SHARE * work,
+                (true, false) => work,
+                (false, _) => work + TASK_COST,
+            };
         }
         for channel in channels {
             let cost = match &channel.payload {
@@ -91,9 +109,12 @@ impl Estimate {
         }
         let on_caller =
             tasks.iter().filter(|(_, task)| task.on_caller).map(|(id, _)| costs[id]).sum();
+        let has_locations =
+            memory.claims.iter().any(|it| matches!(it.what, Claimed::Locations { .. }));
+        let overlap = if has_locations { CLAIMED_OVERLAP } else { OVERLAP_OF_ROWS };
         let in_turn = |(id, task): (TaskId, &Task)| match task {
             Task { serial: true, .. } => costs[id],
-            Task { follows_claims: true, .. } => costs[id] / CLAIMED_OVERLAP,
+            Task { follows_claims: true, .. } => costs[id] / overlap,
             _ => 0.0,
         };
         let bottleneck = tasks.iter().map(in_turn).fold(on_caller, f64::max);

@@ -43,6 +43,13 @@ pub(super) fn choose(
                     copy_in || (copy_out && region.bases[cell.base].readable_size().is_none());
                 homes.push(Home::Slot { cell: id, span, per_unit, copy_in, copy_out });
             }
+            Storage::Partial => homes.push(Home::Slot {
+                cell: id,
+                span,
+                per_unit: None,
+                copy_in: false,
+                copy_out: false,
+            }),
             Storage::State if cell.movable && is_small(&span) => {
                 if let Some(Home::Task { owner, cells, span: hull, relocated: true, .. }) =
                     homes.last_mut()

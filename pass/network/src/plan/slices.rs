@@ -77,7 +77,7 @@ impl Slicer {
         let mut roots: Vec<StmtId> = (region.statements.iter())
             .filter(|(_, s)| {
                 s.carried
-                    || s.kind == Kind::Claim
+                    || matches!(s.kind, Kind::Claim | Kind::Combine)
                     || s.sets_errno
                     || s.bails_out
                     || s.effect != Effect::None
@@ -86,6 +86,7 @@ impl Slicer {
             .map(|(id, _)| id)
             .collect();
         roots.extend(region.limited_loops().map(|(_, test)| test));
+        roots.extend(region.reductions.iter().flatten());
         for (id, exit) in region.exits.iter() {
             match exits[id] {
                 ExitMode::First => roots.extend(&exit.values),

@@ -62,6 +62,9 @@ impl Nest {
     /// A pointer argument.
     pub fn pointer(&mut self, name: &str) -> BaseId {
         self.region.bases.push(Base {
+            strides: Vec::new(),
+            pointer: None,
+            offset_in_object: None,
             name: name.into(),
             lifetime: Lifetime::Outside,
             identified: false,

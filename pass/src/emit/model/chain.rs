@@ -8,7 +8,7 @@ use crate::edit::Layout;
 use crate::emit::abi::buffer::JOURNAL_ENTRY_BYTES;
 use crate::lift::Lifted;
 use cranelift_entity::EntityRef;
-use kpn_network::{CellId, Effect, Home, Network, Payload, Poly, Span, StmtId, Storage, TaskId};
+use kpn_network::{CellId, Home, Network, Payload, Poly, Reduced, Span, StmtId, Storage, TaskId};
 use std::collections::BTreeSet;
 
 pub struct Chain {
@@ -106,7 +106,7 @@ impl Chain {
         let Network { region, plan, .. } = network;
         let mut streams = Vec::new();
         for &(call, stream) in &lifted.streams {
-            let key = (stream, region.statements[call].effect == Effect::Input, plan.owner[call]);
+            let key = (stream, region.statements[call].effect.is_input(), plan.owner[call]);
             streams.extend((!streams.contains(&key)).then_some(key));
         }
         let is_copied_out = |home: &&Home| matches!(home, Home::Slot { copy_out: true, .. });
@@ -161,10 +161,9 @@ fn buffers(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
         buffers.push(match *home {
             Home::Slot { cell, ref span, ref per_unit, copy_out, .. } => {
                 let size = per_unit.clone().unwrap_or_else(|| length(span));
-                Buffer {
-                    per_unit: per_unit.is_some(),
-                    ..of_cell(cell, Kind::Private { copied_out: copy_out }, size)
-                }
+                let mut slot = of_cell(cell, Kind::Private { copied_out: copy_out }, size);
+                slot.readers.extend(memory.combine_of(cell).map(|id| plan.owner[id].index()));
+                Buffer { per_unit: per_unit.is_some(), ..slot }
             }
             Home::Task { owner, ref cells, ref span, relocated, saved } => {
                 let kind = Kind::State { relocated, saved };
@@ -198,6 +197,17 @@ fn buffers(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
             let (kind, size) = (Kind::State { relocated: true, saved: true }, bytes_of(&carried));
             buffers.push(buffer(Holds::Values(carried), kind, size, &[task], &[task]));
         }
+    }
+    for partial in memory.partials.iter().filter(|it| matches!(it.of, Reduced::Variables(_))) {
+        let [maker, combiner] = [partial.updates[0], partial.combine].map(|id| [plan.owner[id]]);
+        let (holds, size) = (|| Holds::Values(partial.updates.clone()), bytes_of(&partial.updates));
+        let part =
+            buffer(holds(), Kind::Private { copied_out: false }, size.clone(), &maker, &combiner);
+        let total = Kind::State { relocated: true, saved: true };
+        buffers.extend([
+            Buffer { per_unit: false, ..part },
+            buffer(holds(), total, size, &combiner, &combiner),
+        ]);
     }
     if let Some((task, calls)) = &plan.journal {
         let size = calls.clone() * JOURNAL_ENTRY_BYTES;

@@ -18,6 +18,14 @@ impl Emitter<'_> {
         let moved = self.moved_operands(id);
         let mut copy = self.copy(instruction);
         moved.into_iter().for_each(|(operand, pointer)| copy.set_operand(operand, pointer));
+        // A partial result may overflow where the total does not.
+        let is_partial = |load: Value| {
+            let id = self.shared.lifted.statements.get(&load);
+            network.memory.partials.iter().any(|it| id.is_some_and(|id| it.updates.contains(id)))
+        };
+        if instruction.operands().into_iter().any(is_partial) {
+            copy.drop_overflow_flags();
+        }
         if statement.bails_out {
             copy = self.give_up_on_cold_path(copy);
         }
@@ -46,7 +54,21 @@ impl Emitter<'_> {
         if !shared.network.plan.reads_ahead(&shared.network.region) {
             return module.int(1).constant(1);
         }
-        let is_input = |id: StmtId| shared.network.region.statements[id].effect == Effect::Input;
+        let effect = |id: StmtId| shared.network.region.statements[id].effect;
+        let is_input = |id: StmtId| effect(id) == Effect::Input;
+        let mut later = shared.lifted.instructions.iter().filter(|&(id, _)| id > check);
+        if let Some((id, open)) = later.find(|&(id, _)| effect(id).is_external())
+            && effect(id) == Effect::OwnInput
+        {
+            let path = self.moved_operands(id).into_iter().find(|&(operand, _)| operand == 0);
+            let path = path.map_or_else(|| self.value(open.operand(0)), |(_, moved)| moved);
+            let arguments = [self.value(shared.description), path];
+            return self.builder.is_not_zero(self.builder.call_named(
+                "kpn1_may_open",
+                module.word(),
+                &arguments,
+            ));
+        }
         let (input, _) = shared
             .lifted
             .streams

@@ -5,7 +5,7 @@ use crate::emit::abi::{self, field};
 use crate::emit::buffers::{Buffer, Contents};
 use crate::llvm::{Opcode, Predicate, Type, Value};
 use crate::program::pointers::trace;
-use kpn_network::{BaseId, CellId, Interval, OUTER, StmtId, Task, TaskId, Use};
+use kpn_network::{BaseId, CellId, Claimed, Interval, OUTER, StmtId, TICK, Task, TaskId, Use};
 use std::collections::BTreeSet;
 
 const MOST_VALUE_ALIGNMENT: u32 = 8;
@@ -78,8 +78,8 @@ pub(super) fn buffers(shared: &Shared, id: TaskId) -> Vec<usize> {
             .any(|used| shared.network.plan.owner[used.statement] == id),
         Contents::Carried(places) => places.iter().any(|(phi, _)| task.runs.contains(phi)),
         Contents::Kept { places, .. } => places.iter().any(|(kept, _)| has(kept)),
-        Contents::UndoLog => buffer.task == id,
-        Contents::Private => false,
+        Contents::UndoLog | Contents::Reduced { is_total: false, .. } => buffer.task == id,
+        Contents::Private | Contents::Reduced { .. } => false,
     };
     (0..shared.buffers.len()).filter(|&index| is_used(&shared.buffers[index])).collect()
 }
@@ -210,15 +210,16 @@ impl Emitter<'_> {
     pub(super) fn claims_for(&mut self, user: StmtId) {
         let Shared { lifted, network, .. } = self.shared;
         for claim in &network.memory.claims {
+            let Claimed::Locations { reach, location_bytes } = claim.what else { continue };
             if claim.uses[0].statement != user || !self.task.runs.contains(&claim.statement) {
                 continue;
             }
             let access = claim.uses[0].access(&network.region);
-            let (operand, reach) = (access.operand.expect("a claimed access"), claim.reach);
+            let operand = access.operand.expect("a claimed access");
             let pointer = self.value(lifted.instructions[user].operand(operand));
             let root = self.value(lifted.roots[access.base].expect("a fixed base"));
             let (builder, word) = (&self.builder, |n: i128| self.builder.word(n as i64));
-            let size = word(claim.location_bytes);
+            let size = word(location_bytes);
             let phase = builder.binary(Opcode::LLVMURem, builder.to_word(root), size);
             // An address that the program never comes to use may be poison.
             let address = builder.freeze(builder.subtract(builder.to_word(pointer), phase));
@@ -227,6 +228,26 @@ impl Emitter<'_> {
             });
             let arguments = [self.firing, first, last, word(access.writes.into())];
             builder.call_named("kpn1_claim", builder.module.void(), &arguments);
+        }
+    }
+
+    /// Announces the rows whose pointers are known once `done` has run.
+    pub(super) fn claim_rows_after(&mut self, done: StmtId) {
+        let Shared { lifted, network, rows, .. } = self.shared;
+        for claim in
+            network.memory.claims.iter().filter(|it| self.task.runs.contains(&it.statement))
+        {
+            if let Claimed::Row { base, writes, .. } = claim.what
+                && network.region.bases[base].pointer.unwrap_or(TICK) == done
+            {
+                let [start, bytes] = rows[&claim.statement];
+                let [root, start, bytes] =
+                    [lifted.roots[base].expect("a pointer"), start, bytes].map(|it| self.value(it));
+                let builder = &self.builder;
+                let address = builder.add(builder.freeze(builder.to_word(root)), start);
+                let arguments = [self.firing, address, bytes, builder.word(writes.into())];
+                builder.call_named("kpn1_claim_row", builder.module.void(), &arguments);
+            }
         }
     }
 

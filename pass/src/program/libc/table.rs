@@ -32,32 +32,52 @@ const EXACT_MATHS: &[&str] = &[
     "ilogb",
     "logb",
     "nextafter",
+    "nexttoward",
+    "scalbln",
+    "cproj",
+];
+const OF_NUMBERS: &[&str] = &[
+    "abs", "labs", "llabs", "imaxabs", "ffs", "ffsl", "ffsll", "difftime", "htonl", "htons",
+    "ntohl", "ntohs", "isascii", "toascii", "__mulsc3", "__muldc3", "__divsc3", "__divdc3",
+];
+/// These read nothing but the locale.
+pub const LOCALISED: &[&str] = &[
+    "toupper", "tolower", "isalnum", "isalpha", "isblank", "iscntrl", "isdigit", "isgraph",
+    "islower", "isprint", "ispunct", "isspace", "isupper", "isxdigit", "towupper", "towlower",
+    "iswalnum", "iswalpha", "iswdigit", "iswlower", "iswpunct", "iswspace", "iswupper",
 ];
 const INEXACT_MATHS: &[&str] = &[
     "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh",
     "atanh", "exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "pow", "cbrt",
     "hypot", "erf", "erfc", "tgamma", "j0", "j1", "y0", "y1", "cabs", "carg", "cexp", "clog",
-    "cpow", "csqrt", "csin", "ccos",
+    "cpow", "csqrt", "csin", "ccos", "ctan", "casin", "cacos", "catan", "csinh", "ccosh", "ctanh",
+    "casinh", "cacosh", "catanh",
 ];
 
 impl Call {
-    fn argument(&self, index: u32) -> Option<Value> {
+    pub(super) fn argument(&self, index: u32) -> Option<Value> {
         self.call.arguments().get(index as usize).copied()
     }
 
-    fn product(&self, indices: &[u32]) -> Option<Bytes> {
+    pub(super) fn product(&self, indices: &[u32]) -> Option<Bytes> {
         let factor =
             |&index: &u32| self.argument(index).filter(|factor| factor.ty().int_bits().is_some());
         indices.iter().map(factor).collect::<Option<_>>().map(Bytes::Product)
     }
 
-    fn touching(mut self, argument: u32, writes: bool, bytes: Bytes, exact: bool) -> Option<Self> {
+    pub(super) fn touching(
+        mut self,
+        argument: u32,
+        writes: bool,
+        bytes: Bytes,
+        exact: bool,
+    ) -> Option<Self> {
         self.argument(argument).filter(|pointer| pointer.ty().is_pointer())?;
         self.buffers.push(Buffer { argument, writes, bytes, exact });
         Some(self)
     }
 
-    fn reading(self, argument: u32, sizes: &[u32]) -> Option<Self> {
+    pub(super) fn reading(self, argument: u32, sizes: &[u32]) -> Option<Self> {
         let bytes = if sizes.is_empty() { Bytes::Unbounded } else { self.product(sizes)? };
         self.touching(argument, false, bytes, false)
     }
@@ -68,7 +88,7 @@ impl Call {
             .touching(0, true, bytes, true)
     }
 
-    fn changing(self, argument: u32) -> Option<Self> {
+    pub(super) fn changing(self, argument: u32) -> Option<Self> {
         self.touching(argument, true, Bytes::Unbounded, false)
     }
 
@@ -106,14 +126,18 @@ impl Call {
         let call = Self { sets_errno: self.call.has_side_effects(), ..self };
         let second_result = Bytes::Fixed(arguments.first()?.ty().float_bytes().unwrap_or(0));
         match name {
-            "abs" | "labs" | "llabs" | "toupper" | "tolower" | "__mulsc3" | "__muldc3"
-            | "__divsc3" | "__divdc3"
-                if takes_numbers =>
-            {
+            _ if takes_numbers && (OF_NUMBERS.contains(&name) || LOCALISED.contains(&name)) => {
                 Some(Self { sets_errno: false, ..call })
+            }
+            _ if takes_numbers && is_among(&["jn", "yn"]) => {
+                Some(Self { nanoseconds: 60.0, ..call })
             }
             _ if !arguments[0].ty().is_floating() => None,
             _ if is_among(&["frexp"]) => call.touching(1, true, Bytes::Fixed(4), true),
+            _ if is_among(&["remquo"]) => call.touching(2, true, Bytes::Fixed(4), false),
+            "lgamma_r" | "lgammaf_r" | "lgammal_r" => {
+                Self { nanoseconds: 20.0, ..call }.touching(1, true, Bytes::Fixed(4), true)
+            }
             "modf" | "modff" => call.touching(1, true, second_result, true),
             "sincos" | "sincosf" => Self { nanoseconds: 15.0, is_inexact: true, ..call }
                 .touching(1, true, second_result.clone(), true)?
@@ -134,36 +158,26 @@ impl Call {
             nanoseconds: 25.0,
             ..self.clone()
         };
-        let parsing = Self { sets_errno: true, nanoseconds: 60.0, ..self.clone() };
-        let finding = Self { returns: Returns::IntoFirst, ..self.clone() };
         match name {
-            "memcpy" | "memmove" => Self { copies: true, ..self }.filling(2)?.reading(1, &[2]),
+            "memcpy" | "memmove" | "mempcpy" => {
+                Self { copies: true, ..self }.filling(2)?.reading(1, &[2])
+            }
             "memset" => Self { repeats: self.argument(1), ..self }.filling(2),
-            "memcmp" | "bcmp" | "strncmp" => self.reading(0, &[2])?.reading(1, &[2]),
-            "memchr" => finding.reading(0, &[2]),
-            "strlen" => self.reading(0, &[]),
-            "strnlen" => self.reading(0, &[1]),
-            "strcmp" | "strcasecmp" | "strspn" | "strcspn" => self.reading(0, &[])?.reading(1, &[]),
-            "strchr" | "strrchr" => finding.reading(0, &[]),
-            "strstr" | "strpbrk" => finding.reading(0, &[])?.reading(1, &[]),
-            "strcpy" | "stpcpy" => finding.changing(0)?.reading(1, &[]),
-            "strncpy" => self.filling(2)?.reading(1, &[2]),
-            "strcat" => finding.changing(0)?.reading(0, &[])?.reading(1, &[]),
-            "atoi" | "atol" | "atoll" | "atof" => parsing.reading(0, &[]),
-            "strtol" | "strtoll" | "strtoul" | "strtoull" | "strtof" | "strtod" => {
-                let pointer = Bytes::Fixed(
-                    self.call.block()?.function().module().size_of(self.argument(1)?.ty()),
-                );
-                Self { stores_end: !self.argument(1)?.is_zero(), ..parsing }
-                    .reading(0, &[])?
-                    .touching(1, true, pointer, false)
-            }
-            "sscanf" => Self { nanoseconds: 150.0, ..parsing }.reading(0, &[])?.scanned(1),
-            "malloc" | "calloc" => Some(heap(Returns::Allocation)),
+            "malloc" | "calloc" | "valloc" => Some(heap(Returns::Allocation)),
             "aligned_alloc" | "memalign" if self.call.arguments().len() == 2 => {
-                Some(Self { takes_alignment: true, ..heap(Returns::Allocation) })
+                Some(Self { first_factor: Some(1), ..heap(Returns::Allocation) })
             }
-            "realloc" => heap(Returns::Reallocation).changing(0)?.reading(0, &[]),
+            "posix_memalign" => {
+                let call = Self { allocates_into_first: true, ..heap(Returns::Number) };
+                call.touching(0, true, self.pointer_bytes()?, false)
+            }
+            "realloc" | "reallocarray" => {
+                Self { first_factor: Some(1), ..heap(Returns::Reallocation) }
+                    .changing(0)?
+                    .reading(0, &[])
+            }
+            "strdup" => Self { first_factor: None, ..heap(Returns::Allocation) }.reading(0, &[]),
+            "strndup" => Self { first_factor: None, ..heap(Returns::Allocation) }.reading(0, &[1]),
             "free" => Self { sets_errno: false, ..heap(Returns::Number) }.changing(0),
             "rand" | "random" | "drand48" | "lrand48" | "mrand48"
                 if self.call.arguments().is_empty() =>
@@ -171,12 +185,60 @@ impl Call {
                 let has_movable_state = !name.ends_with("48");
                 Some(Self { effect: Effect::Hidden, has_movable_state, nanoseconds: 15.0, ..self })
             }
+            "rand_r" => self.touching(0, false, Bytes::Fixed(4), true)?.touching(
+                0,
+                true,
+                Bytes::Fixed(4),
+                true,
+            ),
+            // These share their multiplier, which the first of them sets.
+            "erand48" | "nrand48" | "jrand48" => Self { effect: Effect::Hidden, ..self }
+                .touching(0, false, Bytes::Fixed(6), true)?
+                .touching(0, true, Bytes::Fixed(6), true),
             "__errno_location" => Some(Self { returns: Returns::Errno, ..self }),
             "__ctype_b_loc" | "__ctype_tolower_loc" | "__ctype_toupper_loc" => {
                 Some(Self { returns: Returns::Foreign, ..self })
             }
             _ => None,
         }
+    }
+
+    pub(super) fn strings(self, name: &str) -> Option<Self> {
+        let parsing = Self { sets_errno: true, nanoseconds: 60.0, ..self.clone() };
+        let finding = Self { returns: Returns::IntoFirst, ..self.clone() };
+        match name {
+            "memcmp" | "bcmp" | "strncmp" | "strncasecmp" => {
+                self.reading(0, &[2])?.reading(1, &[2])
+            }
+            "memchr" | "memrchr" => finding.reading(0, &[2]),
+            "memmem" => finding.reading(0, &[1])?.reading(2, &[3]),
+            "strlen" | "wcslen" => self.reading(0, &[]),
+            "strnlen" => self.reading(0, &[1]),
+            "strcmp" | "strcasecmp" | "strspn" | "strcspn" | "wcscmp" => {
+                self.reading(0, &[])?.reading(1, &[])
+            }
+            "strcoll" => parsing.reading(0, &[])?.reading(1, &[]),
+            "strchr" | "strrchr" | "strchrnul" => finding.reading(0, &[]),
+            "strstr" | "strcasestr" | "strpbrk" => finding.reading(0, &[])?.reading(1, &[]),
+            "strcpy" | "stpcpy" => finding.changing(0)?.reading(1, &[]),
+            "strncpy" | "stpncpy" => self.filling(2)?.reading(1, &[2]),
+            "strcat" => finding.changing(0)?.reading(0, &[])?.reading(1, &[]),
+            "strncat" => finding.changing(0)?.reading(0, &[])?.reading(1, &[2]),
+            "atoi" | "atol" | "atoll" | "atof" => parsing.reading(0, &[]),
+            "strtol" | "strtoll" | "strtoul" | "strtoull" | "strtoimax" | "strtoumax"
+            | "strtof" | "strtod" | "strtold" => {
+                Self { stores_end: !self.argument(1)?.is_zero(), ..parsing }
+                    .reading(0, &[])?
+                    .touching(1, true, self.pointer_bytes()?, false)
+            }
+            "sscanf" => Self { nanoseconds: 150.0, ..parsing }.reading(0, &[])?.scanned(1),
+            _ => None,
+        }
+    }
+
+    fn pointer_bytes(&self) -> Option<Bytes> {
+        let module = self.call.block()?.function().module();
+        Some(Bytes::Fixed(module.size_of(module.pointer())))
     }
 
     pub(super) fn input_or_output(self, name: &str) -> Option<Self> {
@@ -248,6 +310,15 @@ impl Call {
                 }
                 .touching(0, true, most, false)
             }
+            "getline" | "getdelim" | "__getdelim" => {
+                let call =
+                    input(file(if name == "getline" { 2 } else { 3 }), 40.0, Bytes::Unbounded)?;
+                let mut call = Self { allocates_into_first: true, fills_line: true, ..call };
+                for (argument, writes) in [(0, false), (1, false), (0, true), (1, true)] {
+                    call = call.touching(argument, writes, self.pointer_bytes()?, false)?;
+                }
+                Some(call)
+            }
             "scanf" => input(stdin, 100.0, Bytes::Unbounded)?.scanned(0),
             "fscanf" => input(file(0), 100.0, Bytes::Unbounded)?.scanned(1),
             "snprintf" => {
@@ -299,11 +370,12 @@ impl Call {
 }
 
 /// Whether the stream that `call` asks about seems to be one for output.
-fn is_written_here(call: Value) -> bool {
+pub(super) fn is_written_here(call: Value) -> bool {
     let Some(&file) = call.arguments().first() else { return false };
     let holder = |file: Value| if file.is(Opcode::LLVMLoad) { file.operand(0) } else { file };
     let writes_it = |other: Value| {
-        let is_question = other.callee().is_some_and(|it| it.name().starts_with("ferror"));
+        let is_question = other.callee().is_some_and(|it| it.name().starts_with("ferror"))
+            || super::admitted::is_candidate(other);
         let stream = || super::lookup(other).filter(|it| it.effect == Effect::Output)?.stream;
         !is_question && matches!(stream(), Some(Stream::File(own)) if holder(own) == holder(file))
     };

@@ -20,6 +20,8 @@ impl PointsTo {
             module,
             objects: vec![Object { escaped: true, ..Object::default() }, Object::default()],
             ids: HashMap::new(),
+            regrown: HashMap::new(),
+            lines: Targets::default(),
             values: HashMap::new(),
             results: HashMap::new(),
             steps: functions.iter().flat_map(|&function| steps(function)).collect(),
@@ -67,6 +69,14 @@ impl PointsTo {
                     || is_foreign_allocation(site),
                 ..Object::default()
             });
+        }
+        let regrows = |site: &&Value| {
+            libc::lookup(**site)
+                .is_some_and(|it| it.returns == Returns::Reallocation || it.allocates_into_first)
+        };
+        for &site in instructions.iter().filter(regrows) {
+            self.regrown.insert(site, self.objects.len());
+            self.objects.push(Object { site: Some(site), ..Object::default() });
         }
         for variable in self.module.variables() {
             if let Some(initializer) = variable.initializer() {
@@ -330,7 +340,14 @@ impl PointsTo {
             self.targets(arguments[buffer.argument as usize]).shifted(extent(&buffer.bytes))
         };
         let buffers: Vec<Targets> = known.buffers.iter().map(bytes).collect();
-        if known.stores_end {
+        if known.allocates_into_first {
+            self.store(&buffers[0], None, &Targets::of(self.regrown[&call]));
+            if known.fills_line {
+                let line = self.stored_in(&buffers[0], None).shifted(Interval::ALL);
+                self.write_data(&line, None);
+                self.lines.join(&line, 0);
+            }
+        } else if known.stores_end {
             self.read_data(&buffers[0], None);
             self.store(&buffers[1], None, &buffers[0]);
         } else if known.copies {
@@ -351,8 +368,10 @@ impl PointsTo {
         }
         match known.returns {
             Returns::Reallocation => {
-                self.escape(&self.targets(arguments[0]));
-                self.assign(call, &Targets::unknown());
+                // The old object stands for the new one too, which keeps the pointers in it.
+                let mut both = self.targets(arguments[0]);
+                both.join(&Targets::of(self.regrown[&call]), 0);
+                self.assign(call, &both);
             }
             Returns::IntoFirst => self.assign(
                 call,
@@ -365,7 +384,7 @@ impl PointsTo {
                 ),
             ),
             Returns::Errno => self.assign(call, &Targets::errno()),
-            Returns::Foreign => self.assign(call, &Targets::unknown()),
+            Returns::Foreign | Returns::File => self.assign(call, &Targets::unknown()),
             Returns::Number | Returns::Items(_) | Returns::Allocation => {}
         }
     }

@@ -1,0 +1,134 @@
+//! Claims on whole rows, for memory behind pointers that change from unit to unit: the rows of a
+//! `T **`, the nodes of a list, the buffers of an array of objects.
+//!
+//! One claim, where the pointer is found, covers all that the unit does through it.
+
+use super::claims::{Claim, Claimed};
+use super::{CellId, Memory, Storage, Use, checks, span};
+use crate::{Access, BaseId, Kind, Lifetime, OUTER, Poly, Profit, Region, Statement, StmtId, TICK};
+use petgraph::unionfind::UnionFind;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Nanoseconds: the call, and a few sets of marks.
+const CLAIM_COST: f64 = 8.0;
+
+/// The groups of cells that may overlap each other, and that rows would set free.
+pub(super) fn find(region: &Region, memory: &Memory, profit: Profit) -> Vec<Vec<CellId>> {
+    let mut sets = UnionFind::new(memory.cells.len());
+    memory.entangled.iter().for_each(|(a, b)| _ = sets.union(a.as_u32(), b.as_u32()));
+    let mut groups: BTreeMap<u32, Vec<CellId>> = BTreeMap::new();
+    memory.cells.keys().for_each(|id| groups.entry(sets.find(id.as_u32())).or_default().push(id));
+    let is_promising = |group: &Vec<CellId>| {
+        let bases = uses_by_base(region, memory, group);
+        let is_written = |base: &BaseId| bases[base].iter().any(|used| used.access(region).writes);
+        let varies = |base: &BaseId| region.bases[*base].lifetime == Lifetime::Varying;
+        let is_apart = |written: &BaseId| {
+            varies(written) && bases.keys().all(|&other| may_be_apart(region, *written, other))
+        };
+        bases.keys().any(|base| is_written(base) && varies(base))
+            && can_be_found_first(region, &bases)
+            && (profit == Profit::Ignored || bases.keys().filter(|it| is_written(it)).all(is_apart))
+    };
+    groups.into_values().filter(is_promising).collect()
+}
+
+/// Leaves the cells as they are if their rows have no known size.
+pub(super) fn claim(region: &mut Region, memory: &mut Memory, group: &[CellId]) {
+    let bases = uses_by_base(region, memory, group);
+    let Some((starts, bytes)) = objects(region, &bases).or_else(|| spans(region, memory, &bases))
+    else {
+        return;
+    };
+    for ((base, uses), start) in bases.into_iter().zip(starts) {
+        let pointer = region.bases[base].pointer;
+        let after = &region.statements[pointer.unwrap_or(TICK)];
+        let statement = region.statements.push(Statement {
+            operands: pointer.into_iter().collect(),
+            cost: CLAIM_COST,
+            ..Statement::new(Kind::Claim, after.block, after.position + 1)
+        });
+        let writes = uses.iter().any(|used| used.access(region).writes);
+        let what = Claimed::Row { base, start, bytes: bytes.clone(), writes };
+        memory.claims.push(Claim { statement, uses, what });
+    }
+    group.iter().for_each(|&id| memory.cells[id].storage = Storage::Overlapping);
+}
+
+type UsesByBase = BTreeMap<BaseId, Vec<Use>>;
+
+fn uses_by_base(region: &Region, memory: &Memory, group: &[CellId]) -> UsesByBase {
+    let mut bases = UsesByBase::new();
+    for &used in group.iter().flat_map(|&id| &memory.cells[id].uses) {
+        bases.entry(used.access(region).base).or_default().push(used);
+    }
+    bases
+}
+
+/// An object is known by its first byte, wherever the accesses go in it.
+fn objects(region: &Region, bases: &UsesByBase) -> Option<(Vec<Poly>, Poly)> {
+    let start = |&base: &BaseId| region.bases[base].offset_in_object.map(|it| Poly::from(-it));
+    Some((bases.keys().map(start).collect::<Option<_>>()?, 1.into()))
+}
+
+/// The runtime needs rows of one size, so each is as long as any.
+fn spans(
+    region: &mut Region,
+    memory: &mut Memory,
+    bases: &UsesByBase,
+) -> Option<(Vec<Poly>, Poly)> {
+    let accesses: Vec<Access> =
+        bases.values().flatten().map(|used| used.access(region).clone()).collect();
+    let mut assumed = Vec::new();
+    let hull = span(region, &accesses, &mut assumed)?;
+    memory.guard.extend(checks(region, assumed));
+    Some((vec![hull.start.clone(); bases.len()], hull.end - hull.start))
+}
+
+/// Whether an earlier task can work out every pointer without the memory that they lead to.
+fn can_be_found_first(region: &Region, bases: &UsesByBase) -> bool {
+    let is_at_hand =
+        |&id: &BaseId| region.bases[id].is_fixed() || region.bases[id].pointer.is_some();
+    let mut work: Vec<StmtId> = bases.keys().filter_map(|&id| region.bases[id].pointer).collect();
+    let mut needed = BTreeSet::new();
+    while let Some(statement) = work.pop() {
+        if needed.insert(statement) {
+            work.extend(region.inputs(statement));
+        }
+    }
+    bases.keys().all(is_at_hand)
+        && bases.values().flatten().all(|used| !needed.contains(&used.statement))
+}
+
+/// A guess at whether a unit leaves the rows that it writes through one base to itself. A recurrence
+/// over the rows of one table would wait in every batch, and hide the networks of its inner loops.
+fn may_be_apart(region: &Region, written: BaseId, other: BaseId) -> bool {
+    let (unit, symbols) = (region.loops[OUTER].counter, &region.symbols);
+    let [(table, own), (other_table, others)] = [written, other].map(|it| path(region, it));
+    let moves = |entry: &&Poly| {
+        symbols.closure(entry.symbols()).contains(&unit) || symbols.follows_data(entry)
+    };
+    let Some(level) = own.iter().position(|entry| moves(&entry)) else {
+        return !region.bases[table].is_fixed();
+    };
+    let step = (own[level].clone() - symbols.fixed_part(&own[level])).content();
+    let is_of_same_element = |entry: &Poly| {
+        (own[level].clone() - entry).as_constant().is_some_and(|gap| gap.abs() < step)
+    };
+    table != other_table
+        || others
+            .get(level)
+            .is_none_or(|entry| is_of_same_element(entry) || symbols.scope(entry).is_none())
+}
+
+/// The base that the tables of `base` start from, and the offset of the entry in each.
+fn path(region: &Region, mut base: BaseId) -> (BaseId, Vec<Poly>) {
+    let mut entries = Vec::new();
+    while let Some(Access { base: table, extent: Some(extent), .. }) =
+        &region.bases[base].loaded_from
+        && entries.len() < region.bases.len()
+    {
+        entries.insert(0, extent.offset.clone());
+        base = *table;
+    }
+    (base, entries)
+}

@@ -1,0 +1,129 @@
+//! Admits the calls of libc that tasks can run only at a price: those with hidden state, a callback
+//! or a file of their own. On a rare path they stay side exits, which cost a network less.
+
+use super::side_exits::USUAL;
+use super::{Boundary, Obstacle, region_loop};
+use crate::edit::{GENERATED, function_like};
+use crate::llvm::{Builder, Function, Loop, Opcode, Place, Value};
+use crate::program::Program;
+use crate::program::cost::Profile;
+use crate::program::libc::{self, Stream, admitted};
+use kpn_network::Effect;
+
+pub(super) fn admit(
+    program: &Program,
+    function: Function,
+    boundary: &Boundary,
+) -> Result<(), Obstacle> {
+    let (analyses, of) = region_loop(function)?;
+    let calls: Vec<Value> = of.instructions().filter(|&it| admitted::is_candidate(it)).collect();
+    if calls.is_empty() {
+        return Ok(());
+    }
+    let profile = Profile::of(program, function, &analyses);
+    let is_usual = |call: Value| {
+        let block = call.block().expect("an instruction");
+        // Each test of data halves the guess, so work that repeats counts as usual too.
+        profile.chance(block, of) >= USUAL || profile.per_iteration(block, of) >= 1.0
+    };
+    let is_opened_here = |file: Value| of.defines(file) && is_open(file) && is_usual(file);
+    let mut tokens = Vec::new();
+    for &call in &calls {
+        let name = call.callee().expect("a direct call").name();
+        match name.as_str() {
+            "strtok" | "strtok_r" => tokens.extend(string_of(boundary, call).map(|it| (call, it))),
+            "fclose" if is_opened_here(call.operand(0)) => admitted::admit(call),
+            _ if name.starts_with("lgamma") => name_the_sign(call, &name),
+            _ if name != "fclose" && is_usual(call) => admitted::admit(call),
+            _ => {}
+        }
+    }
+    // A string may be the result of another such call, which has to outlast its uses here.
+    let strings: Vec<Value> =
+        tokens.iter().map(|&(call, string)| name_the_string(call, string)).collect();
+    for ((call, _), named) in tokens.into_iter().zip(strings) {
+        call.replace_uses(named);
+        call.erase();
+    }
+    Ok(())
+}
+
+fn is_open(file: Value) -> bool {
+    file.calls("fopen") || file.calls("fopen64")
+}
+
+/// For a call on a file that the unit opens, or that opens one. Reading may go ahead of output once
+/// the path is checked. Any other use keeps its order with all input and output.
+pub(super) fn effect_on_own_file(of: Loop, call: Value) -> Option<Effect> {
+    let file = match libc::lookup(call)?.stream {
+        Some(Stream::File(file)) => file,
+        _ => call,
+    };
+    (of.defines(file) && is_open(file) && libc::lookup(file).is_some()).then_some(())?;
+    let is_read_only = matches!(file.operand(1).as_string().as_deref(), Some("r" | "rb"));
+    Some(if is_read_only { Effect::OwnInput } else { Effect::Volatile })
+}
+
+/// `lgamma` is `lgamma_r` and a store to `signgam`, which is then a cell like any other.
+fn name_the_sign(call: Value, name: &str) {
+    let builder = Builder::before(call);
+    let (module, int) = (builder.module, builder.module.int(32));
+    // glibc's other name for it is one that no program may define.
+    let variable = match module.variable("signgam") {
+        Some(own) if own.initializer().is_some() => return,
+        own => own.unwrap_or_else(|| module.declare_variable("__signgam", int)),
+    };
+    let sign = builder.variable(int);
+    let result = builder.call_named(&format!("{name}_r"), call.ty(), &[call.operand(0), sign]);
+    result.callee().inspect(|callee| callee.add(Place::Whole, "nounwind", 0));
+    builder.store(builder.read(sign), variable);
+    call.replace_uses(result);
+    call.erase();
+}
+
+/// The string that a call of `strtok` or `strtok_r` works on, if every way to it starts on one.
+fn string_of(boundary: &Boundary, call: Value) -> Option<Value> {
+    let cursor = call.arguments().get(2).copied();
+    let is_sibling =
+        |it: &Value| it.callee() == call.callee() && it.arguments().get(2).copied() == cursor;
+    let function = call.block()?.function();
+    let siblings: Vec<Value> = function.instructions().filter(is_sibling).collect();
+    let starts: Vec<Value> = siblings.into_iter().filter(|it| !it.operand(0).is_zero()).collect();
+    let [first] = starts[..] else { return None };
+    let (analyses, of) = region_loop(function).ok()?;
+    let is_before = |later: Value| {
+        let (from, to) =
+            (first.block().expect("an instruction"), later.block().expect("an instruction"));
+        let code = from.instructions();
+        let place = |it| code.iter().position(|&own| own == it);
+        if from == to { place(first) <= place(later) } else { analyses.dominates(from, to) }
+    };
+    // Any other code that moves libc's own cursor is a side exit, after which no task runs.
+    let is_only_here = |cursor: Value| {
+        let variable = boundary.argument(cursor).unwrap_or(cursor);
+        let is_harmless = |user: &Value| user.callee() == call.callee() || libc::is_hint(*user);
+        variable.is(Opcode::LLVMAlloca) && variable.users().iter().all(is_harmless)
+    };
+    let may_be_null =
+        |it: &Value| it.is_zero() || it.is(Opcode::LLVMPHI) || it.is(Opcode::LLVMSelect);
+    (of.defines(first) && is_before(call) && cursor.is_none_or(is_only_here))
+        .then(|| first.operand(0))
+        .filter(|string| !may_be_null(string))
+}
+
+/// A call of a function that does the same, and also takes the string.
+fn name_the_string(call: Value, string: Value) -> Value {
+    let builder = Builder::before(call);
+    let (callee, arguments) =
+        (call.callee().expect("a direct call"), [vec![string], call.arguments()].concat());
+    let name = format!("{}{}", admitted::IN_STRING, callee.name());
+    let wrapper = builder.module.function(&name).unwrap_or_else(|| {
+        let types: Vec<_> = arguments.iter().map(|it| it.ty()).collect();
+        let wrapper = function_like(builder.block().function(), &name, call.ty().function(&types));
+        wrapper.set(GENERATED, "yes");
+        let inside = Builder::at_end(wrapper.add_block());
+        inside.ret(inside.call(callee, &wrapper.parameters()[1..]));
+        wrapper
+    });
+    builder.call(wrapper, &arguments)
+}
