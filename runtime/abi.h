@@ -140,6 +140,7 @@ enum {
   /* It allocates more than kpn_network.heap says, and reports that with kpn1_note_allocation. */
   KPN_TASK_SIZES_VARY = 256,
   KPN_TASK_PASSES_VARIED = 512, /* and a later task may free it */
+  KPN_TASK_CLAIMS_ROWS = 1024,   /* it calls kpn1_claim_row */
 };
 
 /* Not 0, which libc does store at times. */
@@ -270,7 +271,7 @@ void kpn1_undo(const char *start, const char *end);
  * Two claims conflict if they share a location and either writes. */
 void kpn1_claim(struct kpn_firing *firing, kpn_word first, kpn_word last, kpn_word writes);
 
-/* The same for `bytes` at an address. Rows that may overlap have the same `bytes`. */
+/* The same for `bytes` at an address. */
 void kpn1_claim_row(struct kpn_firing *firing, kpn_word start, kpn_word bytes, kpn_word writes);
 
 /* True if the bytes can be read without a fault. Guards use it before they load early. */

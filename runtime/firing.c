@@ -27,7 +27,13 @@ static kpn_word fire_task(struct run *run, struct slot *slot, kpn_word task) {
     kpn1_wavefront_fire(run, slot, &network->tasks[task]);
     return KPN_PAUSED;
   }
+  bool claims_rows = network->tasks[task].flags & KPN_TASK_CLAIMS_ROWS;
+  if (claims_rows)
+    kpn1_row_claims_begin_batch(run->claims, slot->batch);
   kpn_word result = network->tasks[task].fire(network->frame, firing);
+  if (claims_rows)
+    slot->claim_distance =
+        min(slot->claim_distance, kpn1_row_claims_distance(run->claims, slot->batch, run->workers));
   if (!(network->tasks[task].flags & KPN_TASK_STRIPS))
     return result;
   firing->units_begun = firing->units;

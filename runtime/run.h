@@ -36,17 +36,22 @@ struct claim_marks {
   uint32_t written, read, read_before;
 };
 
-enum { CLAIM_LOCATIONS = 1 << 18, CLAIM_SET_BITS = 12, CLAIM_WAYS = 3 };
+enum { CLAIM_LOCATIONS = 1 << 18, CLAIMED_ROWS = 1 << 14, CLAIMING_BATCHES = 128 };
 
-/* The latest rows that start in some stretches of addresses. */
-struct claim_set {
-  uint64_t starts[CLAIM_WAYS];
-  struct claim_marks marks[CLAIM_WAYS];
-  uint32_t evicted; /* the last batch to use a row that is no longer listed */
+struct row {
+  kpn_word first, last;
+};
+
+/* The rows that one batch reads, or those that it writes. */
+struct row_list {
+  uint64_t start, end; /* in the ring */
+  struct row hull;
+  uint64_t slack; /* no less than any row's last less its first */
 };
 
 struct claims {
-  struct claim_set sets[1 << CLAIM_SET_BITS];
+  struct row_list lists[CLAIMING_BATCHES][2];
+  struct row rows[2][CLAIMED_ROWS];
   struct claim_marks locations[CLAIM_LOCATIONS];
 };
 
@@ -144,6 +149,12 @@ uint64_t kpn1_wavefront_most_units(const struct run *);
 /* ---- claims.c ---- */
 
 void kpn1_claims_begin_batch(const struct run *, struct slot *);
+
+/* ---- row_claims.c: only the task that makes the claims calls these ---- */
+
+void kpn1_row_claims_begin_batch(struct claims *, uint64_t batch);
+/* In batches, back to the nearest that this one has to wait for. */
+uint64_t kpn1_row_claims_distance(struct claims *, uint64_t batch, unsigned workers);
 
 /* ---- throttle.c: for a run that allocates; all need the scheduler's lock ---- */
 

@@ -30,6 +30,7 @@
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
@@ -554,6 +555,7 @@ bool kpn_inline(CallBase *Call) {
   return InlineFunction(*Call, Info).isSuccess();
 }
 BasicBlock *kpn_split_before(Instruction *I) { return I->getParent()->splitBasicBlock(I); }
+void kpn_change_to_call(InvokeInst *Invoke) { changeToCall(Invoke); }
 void kpn_merge_into_predecessor(BasicBlock *B) { MergeBlockIntoPredecessor(B); }
 void kpn_move_before(Instruction *I, Instruction *Before) {
   I->moveBefore(*Before->getParent(), Before->getIterator());

@@ -32,10 +32,10 @@ impl Drop for Backup {
 pub fn demote(value: Value) -> Value {
     let users = value.users();
     let block = value.block().expect("an instruction");
-    let after = if value.is(Opcode::LLVMPHI) {
-        block.first_after_phis()
-    } else {
-        value.next().expect("not a terminator")
+    let after = match value.next() {
+        _ if value.is(Opcode::LLVMPHI) => block.insertion_point(),
+        Some(next) => next,
+        None => block.split_edge(block.successors()[0]).terminator(),
     };
     let slot = Builder::before(after).variable_holding(value);
     for user in users {
@@ -86,7 +86,10 @@ pub fn alternative(
 ) -> Value {
     let (before, usual) =
         (instruction.block().expect("an instruction"), instruction.split_before());
-    let after = instruction.next().expect("not a terminator").split_before();
+    let after = match instruction.next() {
+        Some(next) => next.split_before(),
+        None => usual.split_edge(usual.successors()[0]),
+    };
     before.terminator().erase();
     let builder = Builder::at_end(before);
     let other = builder.add_block();
@@ -115,6 +118,9 @@ pub const GENERATED: &str = "kpn-generated";
 pub fn function_like(host: Function, name: &str, ty: Type) -> Function {
     let function = host.module().add_function(name, ty);
     function.copy_attributes(host);
+    if let Some(routine) = host.personality() {
+        function.set_personality(routine);
+    }
     let others = [
         "noreturn",
         "willreturn",

@@ -24,6 +24,7 @@ mod declared;
 mod divisions;
 mod errno;
 mod evaluate;
+pub mod exceptions;
 mod exits;
 mod expectations;
 mod hoist;
@@ -197,6 +198,7 @@ pub fn lift(
     neon::check(function)?;
     arrays::hoist(function)?;
     library::admit(program, function, &boundary)?;
+    exceptions::drop_needless_edges(program, function)?;
     rounding_mode::set_only_if_changed(function);
     let modes = if boundary.is_sequence { Vec::new() } else { modes::find(program, function) };
     allowance.has_modes = !modes.is_empty();

@@ -23,6 +23,14 @@ struct Message {
 
 /// In the order of the source, and once for all the places that a loop was inlined into.
 pub fn send(mut remarks: Vec<Diagnostic>) {
+    for remark in &mut remarks {
+        remark.at = remark.at.map(source::in_own_code);
+        remark.details.iter_mut().for_each(|(.., at)| *at = at.map(source::in_own_code));
+    }
+    // The user cannot change the library's loops.
+    remarks.retain(|it| {
+        it.severity != Severity::Missed || !it.at.is_some_and(source::is_in_standard_header)
+    });
     let key = |remark: &Diagnostic| (remark.at.map(Location::point), remark.text.clone());
     remarks.sort_by_cached_key(key);
     remarks.dedup_by(|a, b| a.at.is_some() && key(a) == key(b));

@@ -6,13 +6,13 @@ mod ranks;
 
 use crate::budget::{Budget, Heat};
 use crate::lift::{Lifted, Obstacle};
-use crate::llvm::{Analyses, Block, Function, Location, Loop};
+use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};
 use crate::options::Options;
-use crate::program::Program;
 use crate::program::cost::{self, Profile};
 use crate::program::effects::Opaque;
+use crate::program::{Program, libc};
 use crate::sequences::Sequences;
-use kpn_network::{ExitKind, Network, Profit, Refused, TYPICAL_SIZE};
+use kpn_network::{Effect, ExitKind, Network, Profit, Refused, StmtId, TYPICAL_SIZE};
 use parts::Part;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, HashSet};
@@ -293,6 +293,12 @@ impl Selector<'_> {
         let is_long_shot =
             iteration * trips < LEAST_LOOP && plan.estimate.speed_up(2) < LONG_SHOT_SPEED_UP;
         let is_slowed_by_gate = iteration < LEAST_ITERATION && !lifted.boundary.asks_once;
+        // Blocks that change threads cost the allocator more than a second core gains.
+        let allocator = |(id, &call): (StmtId, &Value)| {
+            libc::lookup(call).filter(|it| it.effect == Effect::Heap).map(|_| region.weight(id))
+        };
+        let is_bound_by_heap = lifted.instructions.iter().filter_map(allocator).sum::<f64>()
+            > plan.estimate.sequential / 2.0;
         let may_not_run = cost::constant_trips(analyses, of).is_none() || !plan.guard.is_empty();
         Prospects {
             // The first unit and the last overlap with nothing.
@@ -300,7 +306,10 @@ impl Selector<'_> {
                 .max(0.0),
             is_good: plan.estimate.speed_up(4) >= GOOD_SPEED_UP && trips >= 16.0,
             is_too_weak: self.profit == Profit::Required
-                && (is_long_shot || is_slowed_by_gate || cost::only_compares(analyses, of)),
+                && (is_long_shot
+                    || is_slowed_by_gate
+                    || is_bound_by_heap
+                    || cost::only_compares(analyses, of)),
             wants_fallback: (may_not_run && iteration >= LONG_ITERATION)
                 || lifted.boundary.has_fixed_modes,
         }

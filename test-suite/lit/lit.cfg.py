@@ -19,7 +19,7 @@ def words(*parts):
 
 config.name = "kpn"
 config.test_format = lit.formats.ShTest(execute_external=True)
-config.suffixes = [".c", ".ll", ".test"]
+config.suffixes = [".c", ".cpp", ".ll", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = str(here)
 config.test_exec_root = str(root / f"target/lit-{LLVM}")

@@ -438,7 +438,7 @@ pub struct Base {
     /// For a pointer that the loop takes from an array of pointers, that load.
     pub loaded_from: Option<Access>,
     pub promises: Vec<(Promised, Interval)>,
-    /// A hint says that accesses stay between the pointer and so many bytes from it.
+    /// Its declaration or a hint says that accesses stay between the pointer and so many bytes from it.
     pub length: Option<SymbolId>,
 }
 

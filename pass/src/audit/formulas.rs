@@ -24,7 +24,7 @@ impl<'a> Formulas<'a> {
         for (id, &block) in lifted.blocks.iter() {
             let of = region.blocks[id].within;
             counters.entry(region.loops[of].counter).or_insert_with(|| {
-                let builder = Builder::before(block.first_after_phis());
+                let builder = Builder::before(block.insertion_point());
                 let counter = builder.phi(builder.module.word());
                 let next = builder.add(counter, builder.word(1));
                 for from in block.predecessors() {

@@ -72,7 +72,10 @@ fn of_memory(name: &str) -> Option<Vec<Step>> {
         "modf" => vec![stores(1, 8)],
         "sincosf" => vec![stores(1, 4), stores(2, 4)],
         "sincos" => vec![stores(1, 8), stores(2, 8)],
-        "malloc" | "valloc" | "_Znwm" | "_Znam" => vec![Allocates(ONE, Number(0))],
+        "malloc" | "valloc" => vec![Allocates(ONE, Number(0))],
+        _ if name.starts_with("_Znw") || name.starts_with("_Zna") => {
+            vec![Allocates(ONE, Number(0))]
+        }
         "calloc" => vec![Allocates(Number(0), Number(1))],
         "aligned_alloc" | "memalign" => vec![Allocates(ONE, Number(1))],
         "posix_memalign" => {
@@ -80,7 +83,7 @@ fn of_memory(name: &str) -> Option<Vec<Step>> {
         }
         "realloc" => vec![frees(), Allocates(ONE, Number(1))],
         "reallocarray" => vec![frees(), Allocates(Number(1), Number(2))],
-        "free" => vec![frees()],
+        _ if name == "free" || name.starts_with("_Zd") => vec![frees()],
         _ => return None,
     })
 }

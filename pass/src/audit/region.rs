@@ -147,7 +147,7 @@ fn describe(
 
 fn add_ends(lifted: &Lifted, network: &Network) {
     for (id, exit) in lifted.exits.iter() {
-        let builder = Builder::before(exit.block.first_after_phis());
+        let builder = Builder::before(exit.block.insertion_point());
         let how = match network.plan.exits[id] {
             ExitMode::First => 0,
             ExitMode::Late => 1,
@@ -165,7 +165,7 @@ fn add_ends(lifted: &Lifted, network: &Network) {
 /// In the callees themselves, which run as part of a run only where a task would bail out.
 fn end_on_cold_paths(lifted: &Lifted) {
     for start in lifted.cold_paths.iter().flat_map(|(_, starts)| starts) {
-        let builder = Builder::before(start.first_after_phis());
+        let builder = Builder::before(start.insertion_point());
         hook(&builder, "end", &[builder.word(FAILED)]);
     }
     for call in marker::find(lifted.function, marker::REST) {
@@ -209,7 +209,7 @@ fn end_beyond_limits(lifted: &Lifted, network: &Network, limits: &HashMap<Symbol
         let (header, _) =
             region.blocks.iter().find(|(_, block)| block.within == of).expect("a header");
         let trips = unit.variable_holding(unit.word(0));
-        let builder = Builder::before(lifted.blocks[header].first_after_phis());
+        let builder = Builder::before(lifted.blocks[header].insertion_point());
         builder.store(builder.add(builder.read(trips), builder.word(1)), trips);
         hook(&builder, "at_most", &[builder.read(trips), most]);
     }

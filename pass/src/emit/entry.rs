@@ -114,6 +114,7 @@ pub fn complete(
             (data.serial, abi::task::SERIAL),
             (data.on_caller, abi::task::CALLER),
             (data.may_fail, abi::task::MAY_FAIL),
+            (shared.rows.keys().any(|claim| data.runs.contains(claim)), abi::task::CLAIMS_ROWS),
             (data.follows_claims, abi::task::FOLLOWS_CLAIMS),
             (wavefront.is_some() && id != TaskId::FIRST, abi::task::WAVEFRONT),
             (in_strips && id == TaskId::FIRST, abi::task::STRIPS),

@@ -3,8 +3,9 @@
 
 use super::abi;
 use crate::edit::{GENERATED, SEQUENTIAL_ATTRIBUTES, demote};
+use crate::lift::exceptions::{self, Numbering};
 use crate::lift::{Boundary, Lifted, RESUME};
-use crate::llvm::{Analyses, Block, Builder, Function, Place, Value};
+use crate::llvm::{Analyses, Block, Builder, Function, Opcode, Place, Value};
 use crate::program::flow;
 use std::collections::{HashMap, HashSet};
 
@@ -19,8 +20,13 @@ pub fn add_gates(loops: &[(&Lifted, Value)]) {
     drop(analyses);
     let counts = keep_available(loops, &original, counts);
     let mut edges: HashMap<(Block, Block), Block> = HashMap::new();
+    let mut after_pads = HashMap::new();
     for &(from, to, _) in loops.iter().flat_map(|(lifted, _)| &lifted.boundary.exits) {
-        edges.entry((from, to)).or_insert_with(|| from.split_edge(to));
+        let way = || match to.landing_pad() {
+            Some(_) => *after_pads.entry(to).or_insert_with(|| to.insertion_point().split_before()),
+            None => from.split_edge(to),
+        };
+        edges.entry((from, to)).or_insert_with(way);
     }
     let gates: Vec<Gate> = loops
         .iter()
@@ -34,13 +40,16 @@ pub fn add_gates(loops: &[(&Lifted, Value)]) {
         let builder = Builder::before(block.terminator());
         for &result in results {
             let slot = *slots.entry(result).or_insert_with(|| demote(result));
-            builder.store(
-                builder.load(
-                    result.ty(),
-                    builder.at(gate.exchange, gate.lifted.boundary.offset_of(result)),
-                ),
-                slot,
-            );
+            let place = builder.at(gate.exchange, gate.lifted.boundary.offset_of(result));
+            let mut value = builder.load(result.ty(), place);
+            if result
+                .block()
+                .is_some_and(|block| after_pads.get(&block) == builder.block().successors().first())
+                && result.is(Opcode::LLVMLandingPad)
+            {
+                value = exceptions::renumber(&builder, result, value, Numbering::FromPlace);
+            }
+            builder.store(value, slot);
         }
     }
     for variable in loops.iter().flat_map(|(lifted, _)| &lifted.boundary.straddling) {

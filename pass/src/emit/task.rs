@@ -283,8 +283,11 @@ impl Emitter<'_> {
             "{} lacks an operand",
             self.id
         );
-        // An address has to be derived from the task's own copy of its base.
-        let copy = if value.is(Opcode::LLVMGetElementPtr) {
+        // An address has to be derived from the task's own copy of its base, and the vectoriser has
+        // to see that `k + 1` is not `k`.
+        let is_offset = value.is(Opcode::LLVMAdd) && value.operand(1).is_constant();
+        let is_widened = value.is(Opcode::LLVMSExt) || value.is(Opcode::LLVMZExt);
+        let copy = if value.is(Opcode::LLVMGetElementPtr) || is_offset || is_widened {
             let mut operands = value
                 .operands()
                 .into_iter()

@@ -211,13 +211,15 @@ impl<'a> Bases<'a> {
                 }
                 _ => None,
             });
-            let length = root.and_then(|root| self.carved_length(root)).map(|length| {
-                let symbol = region
-                    .symbols
-                    .opaque(Interval::new(0, longest(self.program.module).into()), None);
-                symbols.insert(symbol, length);
-                symbol
-            });
+            let length = root
+                .and_then(|root| self.array_length(root).or_else(|| self.carved_length(root)))
+                .map(|length| {
+                    let symbol = region
+                        .symbols
+                        .opaque(Interval::new(0, longest(self.program.module).into()), None);
+                    symbols.insert(symbol, length);
+                    symbol
+                });
             region.bases.push(Base {
                 strides: in_host
                     .map_or(Vec::new(), |it| declared::strides(self.program.module, it)),
@@ -242,6 +244,14 @@ impl<'a> Bases<'a> {
             roots[id] = *root;
         }
         roots
+    }
+
+    /// Computes the bytes of a variable-length array.
+    fn array_length(&self, root: Value) -> Option<Value> {
+        (root.is(Opcode::LLVMAlloca) && !root.operand(0).is_constant()).then_some(())?;
+        let builder = Builder::before(root);
+        let size = builder.word(builder.module.size_of(root.held_type()?) as i64);
+        Some(builder.binary(Opcode::LLVMMul, builder.to_word(root.operand(0)), size))
     }
 
     /// Computes, in front of the loop, how far a `carved` hint lets accesses from `root` reach.

@@ -99,6 +99,12 @@ pub(super) fn find(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
             .filter(|&value| !of.defines(value))
             .for_each(|value| live_ins.add(value, 0));
     }
+    let unwinding: Vec<(Block, Block)> =
+        of.exits().into_iter().filter(|&(_, to)| to.landing_pad().is_some()).collect();
+    for &(from, to) in &unwinding {
+        let merged = to.phis().into_iter().filter_map(|phi| phi.incoming_from(from));
+        merged.filter(|&value| !of.defines(value)).for_each(|value| live_ins.add(value, 0));
+    }
     let LiveIns { inputs, sunk, .. } = live_ins;
 
     let start_block = start.block().expect("an instruction");
@@ -127,6 +133,17 @@ pub(super) fn find(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
             is_result = true;
         }
         results.extend(is_result.then(|| (value, exchange.add(host.module(), value.ty()))));
+    }
+
+    // The host goes on after its landing pad, and needs all that comes before.
+    for (_, to, needed) in
+        exits.iter_mut().filter(|(from, to, _)| unwinding.contains(&(*from, *to)))
+    {
+        for value in to.phis().into_iter().chain(to.landing_pad()) {
+            needed.push(value);
+            let is_new = results.iter().all(|&(known, _)| known != value);
+            results.extend(is_new.then(|| (value, exchange.add(host.module(), value.ty()))));
+        }
     }
 
     let (mut scoped, mut straddling) = (Vec::new(), Vec::new());

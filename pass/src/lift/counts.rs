@@ -22,6 +22,7 @@ pub(super) fn merge_twins(function: Function) {
         let first = twins[0];
         let is_pure = twins.iter().all(|twin| twin.is_twin_of(first))
             && !first.is(Opcode::LLVMPHI)
+            && !first.is(Opcode::LLVMLandingPad)
             && !first.has_side_effects();
         // What every path uses dominates the merge, unless it is the merge's own.
         if is_pure
@@ -29,7 +30,7 @@ pub(super) fn merge_twins(function: Function) {
             && !first.is(Opcode::LLVMFreeze)
             && first.operands().iter().all(|operand| operand.block() != Some(block))
         {
-            let merged = Builder::before(block.first_after_phis()).copy(first);
+            let merged = Builder::before(block.insertion_point()).copy(first);
             twins.into_iter().for_each(|twin| merged.intersect_flags(twin));
             phi.replace_uses(merged);
             phi.erase();

@@ -142,7 +142,6 @@ fn can_inline(program: &Program, function: Function, callee: Function) -> bool {
         && ["target-features", "target-cpu", "denormal-fp-math"]
             .iter()
             .all(|key| callee.setting(key) == function.setting(key))
-        && !callee.instructions().any(|it| it.is(Opcode::LLVMLandingPad))
         && shares_little_stack(
             [function, callee].into_iter().flat_map(|owner| owner.entry().instructions()),
         )
@@ -169,7 +168,7 @@ fn hardened_copy(callee: Function) -> Option<Function> {
 fn resolve_pointers(program: &Program, function: Function, boundary: &Boundary) {
     const RESOLVED: &str = "kpn.resolved";
     let is_indirect = |call: &Value| {
-        call.is_call()
+        call.is(Opcode::LLVMCall)
             && !call.called().is_constant()
             && !call.is_inline_assembly()
             && call.tag(RESOLVED).is_none()

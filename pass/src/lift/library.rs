@@ -2,7 +2,7 @@
 //! or a file of their own. On a rare path they stay side exits, which cost a network less.
 
 use super::side_exits::USUAL;
-use super::{Boundary, Obstacle, region_loop};
+use super::{Boundary, Obstacle, exceptions, region_loop};
 use crate::edit::{GENERATED, function_like};
 use crate::llvm::{Builder, Function, Loop, Opcode, Place, Value};
 use crate::program::Program;
@@ -16,7 +16,10 @@ pub(super) fn admit(
     boundary: &Boundary,
 ) -> Result<(), Obstacle> {
     let (analyses, of) = region_loop(function)?;
-    let calls: Vec<Value> = of.instructions().filter(|&it| admitted::is_candidate(it)).collect();
+    let is_candidate = |&call: &Value| {
+        admitted::is_candidate(call) || libc::lookup(call).is_some_and(|it| it.may_throw)
+    };
+    let calls: Vec<Value> = of.instructions().filter(is_candidate).collect();
     if calls.is_empty() {
         return Ok(());
     }
@@ -27,17 +30,23 @@ pub(super) fn admit(
         profile.chance(block, of) >= USUAL || profile.per_iteration(block, of) >= 1.0
     };
     let is_opened_here = |file: Value| of.defines(file) && is_open(file) && is_usual(file);
-    let mut tokens = Vec::new();
+    let (mut tokens, mut allocations) = (Vec::new(), Vec::new());
     for &call in &calls {
         let name = call.callee().expect("a direct call").name();
         match name.as_str() {
+            _ if call.is_terminator()
+                && (name.starts_with("strtok") || name.starts_with("lgamma")) => {}
             "strtok" | "strtok_r" => tokens.extend(string_of(boundary, call).map(|it| (call, it))),
             "fclose" if is_opened_here(call.operand(0)) => admitted::admit(call),
+            _ if !admitted::is_candidate(call) => {
+                allocations.extend(is_usual(call).then_some(call))
+            }
             _ if name.starts_with("lgamma") => name_the_sign(call, &name),
             _ if name != "fclose" && is_usual(call) => admitted::admit(call),
             _ => {}
         }
     }
+    allocations.into_iter().for_each(exceptions::allocate_without_throwing);
     // A string may be the result of another such call, which has to outlast its uses here.
     let strings: Vec<Value> =
         tokens.iter().map(|&(call, string)| name_the_string(call, string)).collect();

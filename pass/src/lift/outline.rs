@@ -3,7 +3,7 @@
 mod related;
 
 use super::lifetimes::shares_little_stack;
-use super::{Boundary, Obstacle, arrays, boundary, exits, marker};
+use super::{Boundary, Obstacle, arrays, boundary, exceptions, exits, marker};
 use crate::edit::{copy_blocks, demote, function_like};
 use crate::fusion::{self, Forecast, Unsettled};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Place, Value};
@@ -66,10 +66,19 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
     let block_copy = |block: Block| copies.get(&block.value()).and_then(|copy| copy.as_block());
     for (code, (from, to, results)) in (1..).zip(&boundary.exits) {
         let stub = Builder::at_end(function.add_block());
-        if exits::only_aborts(*to) {
+        let pad = to.landing_pad();
+        let caught = pad.map(|pad| {
+            exceptions::renumber(&stub, pad, stub.copy(pad), exceptions::Numbering::ToPlace)
+        });
+        if pad.is_none() && exits::only_aborts(*to) {
             marker::call(&stub, marker::ABORT, &[]);
         }
-        boundary.leave(&stub, results, results, code);
+        let value = |&result: &Value| match result.block() == Some(*to) && pad.is_some() {
+            true if Some(result) == pad => caught.expect("a pad"),
+            true => result.incoming_from(*from).expect("a phi"),
+            false => result,
+        };
+        boundary.leave(&stub, results, &results.iter().map(value).collect::<Vec<_>>(), code);
         block_copy(*from).expect("a block of the loop").redirect(*to, stub.block());
     }
     for instruction in function.instructions() {
@@ -127,7 +136,11 @@ pub(super) fn check_movable(analyses: &Analyses, of: Loop) -> Result<(), Obstacl
         };
         let kind = match instruction.opcode() {
             Some(LLVMIndirectBr | LLVMCallBr) => return Err(Obstacle::Unstructured),
-            Some(LLVMInvoke | LLVMLandingPad) => OpaqueKind::Exception,
+            // The host's number for the type that was caught may be needed past an exit.
+            _ if instruction.calls("llvm.eh.typeid.for.p0") => OpaqueKind::Exception,
+            Some(LLVMInvoke) if unwinds_to(instruction).is_none_or(exceptions::has_filter) => {
+                OpaqueKind::Exception
+            }
             Some(LLVMAlloca) if !arrays::is_released(analyses, instruction) => OpaqueKind::Stack,
             // A scope has to start and end within the loop's iteration.
             _ if arrays::is_scope_marker(instruction) => {
@@ -157,6 +170,10 @@ pub(super) fn check_movable(analyses: &Analyses, of: Loop) -> Result<(), Obstacl
     } else {
         Ok(())
     }
+}
+
+fn unwinds_to(invoke: Value) -> Option<Value> {
+    invoke.block()?.successors()[1].landing_pad()
 }
 
 fn is_open_at_an_exit(of: Loop, save: Value) -> bool {

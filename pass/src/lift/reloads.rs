@@ -58,7 +58,7 @@ struct History<'a> {
 
 impl<'a> History<'a> {
     fn new(analyses: &'a Analyses, of: Loop, can_reload: &'a dyn Fn(Value) -> bool) -> Self {
-        let (header, start) = (of.header(), of.header().first_after_phis());
+        let (header, start) = (of.header(), of.header().insertion_point());
         let builder = Builder::before(start);
         let iteration = builder.phi(builder.module.word());
         for from in header.predecessors() {

@@ -64,7 +64,7 @@ pub(super) fn add(
     let inputs = reads_to_check(of);
     let is_rare = |&arm: &Block| profile.chance(arm, of) < USUAL;
     let mut cold = cold::arms(&analyses, &of.blocks());
-    cold.retain(|arm| is_rare(arm) && !boundary.is_sequence);
+    cold.retain(|arm| is_rare(arm) && arm.landing_pad().is_none() && !boundary.is_sequence);
     cold.extend(modes::changes(of).filter(|change| !cold.contains(change)).collect::<Vec<_>>());
     if opaque.is_empty() && cold.is_empty() && inputs.is_empty() {
         return Ok(Remainder::default());
@@ -88,7 +88,7 @@ pub(super) fn add(
             && (!instruction.is(Opcode::LLVMLoad) || instruction.is_volatile())
     });
     state.next().expect("a call is no terminator").split_before();
-    let cold: Vec<Value> = cold.into_iter().map(Block::first_after_phis).collect();
+    let cold: Vec<Value> = cold.into_iter().map(Block::insertion_point).collect();
     let drains = opaque.iter().map(|&(instruction, _)| instruction).chain(cold.iter().copied());
     let drains: Vec<Block> = drains.map(Value::split_before).collect();
     let reads: Vec<(Value, Block)> =
@@ -201,6 +201,8 @@ fn find_opaque(
     };
     of.instructions()
         .filter(|&instruction| !marker::is_marker(instruction) && !libc::gets_rounding(instruction))
+        // Only an invoke leads there.
+        .filter(|instruction| !instruction.is(Opcode::LLVMLandingPad))
         .filter_map(|instruction| Some((instruction, why(instruction)?)))
         .collect()
 }

@@ -190,6 +190,10 @@ impl Builder {
     }
 
     /// Goes after the block's other phis. It must not take over the debug records that follow them.
+    pub fn with_field(&self, aggregate: Value, index: u32, value: Value) -> Value {
+        Value(unsafe { LLVMBuildInsertValue(self.raw, aggregate.0, value.0, index, UNNAMED) })
+    }
+
     pub fn phi(&self, ty: Type) -> Value {
         let builder = Self::at_end(self.block());
         if let Some(next) = self.block().instructions().get(self.block().phis().len()) {

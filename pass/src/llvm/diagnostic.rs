@@ -6,7 +6,7 @@ use std::ffi::CStr;
 use std::path::PathBuf;
 
 /// The shim's `Severity`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub enum Severity {
     Passed,

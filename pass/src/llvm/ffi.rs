@@ -103,6 +103,7 @@ unsafe extern "C" {
     pub fn kpn_gut(function: Value);
     pub fn kpn_inline(call: Value) -> bool;
     pub fn kpn_split_before(instruction: Value) -> Block;
+    pub fn kpn_change_to_call(invoke: Value);
     pub fn kpn_merge_into_predecessor(block: Block);
     pub fn kpn_move_before(instruction: Value, before: Value);
     pub fn kpn_mark_unlikely(branch: Value);

@@ -160,6 +160,15 @@ impl Function {
         unsafe { ffi::kpn_copy_function_attributes(self.0, from.0) }
     }
 
+    /// What unwinds through it.
+    pub fn personality(self) -> Option<Value> {
+        unsafe { (LLVMHasPersonalityFn(self.0) != 0).then(|| Value(LLVMGetPersonalityFn(self.0))) }
+    }
+
+    pub fn set_personality(self, routine: Value) {
+        unsafe { LLVMSetPersonalityFn(self.0, routine.0) }
+    }
+
     pub fn is_inline_viable(self) -> bool {
         unsafe { ffi::kpn_is_inline_viable(self.0) }
     }
@@ -308,8 +317,17 @@ impl Block {
         all.take_while(|instruction| instruction.is(Opcode::LLVMPHI)).collect()
     }
 
-    pub fn first_after_phis(self) -> Value {
-        self.instructions()[self.phis().len()]
+    /// What follows its phis and its landing pad.
+    pub fn insertion_point(self) -> Value {
+        match self.landing_pad() {
+            Some(pad) => pad.next().expect("a pad ends no block"),
+            None => self.instructions()[self.phis().len()],
+        }
+    }
+
+    pub fn landing_pad(self) -> Option<Value> {
+        let first = self.instructions().get(self.phis().len()).copied();
+        first.filter(|first| first.is(super::Opcode::LLVMLandingPad))
     }
 
     pub fn terminator(self) -> Value {

@@ -445,6 +445,11 @@ impl Value {
         matches!(self.opcode(), Some(Opcode::LLVMCall | Opcode::LLVMInvoke | Opcode::LLVMCallBr))
     }
 
+    /// Replaces an invoke.
+    pub fn change_to_call(self) {
+        unsafe { ffi::kpn_change_to_call(self.0) }
+    }
+
     /// Nothing may come between such a call and the return.
     pub fn must_be_last(self) -> bool {
         use llvm_sys::LLVMTailCallKind::LLVMTailCallKindMustTail;

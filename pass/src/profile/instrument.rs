@@ -316,7 +316,7 @@ impl Instrumenter<'_> {
     fn note_object(&mut self, instruction: Value) {
         let (call, Some(next)) = (libc::lookup(instruction), after(instruction)) else { return };
         let module = self.surveyor.program.module;
-        if call.as_ref().is_some_and(|call| call.effect == Effect::Heap && !call.allocates()) {
+        if call.as_ref().is_some_and(|call| call.releases()) {
             hook(&Builder::before(instruction), "free", &[instruction.operand(0)]);
         }
         let starts = |it: &Value| it.is_lifetime_start();

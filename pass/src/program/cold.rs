@@ -61,7 +61,8 @@ impl<'a> Arm<'a> {
         if are_equal == Some(true) && sides.iter().all(is_given) {
             return self.instructions().any(allocates).then_some(&[]);
         }
-        [(sides[0], sides[1]), (sides[1], sides[0])].into_iter().find_map(|(tested, other)| {
+        let both_ways = [(sides[0], sides[1]), (sides[1], sides[0])].into_iter();
+        let members = both_ways.filter_map(|(tested, other)| {
             let all = self.stores_to(tested);
             let is_here = |store: &Value| store.block().is_some_and(|block| self.contains(block));
             let stores: Vec<Value> = all.iter().copied().filter(is_here).collect();
@@ -76,7 +77,9 @@ impl<'a> Arm<'a> {
                         && self.is_heavy()
                         && self.always_runs(&stores)));
             is_cold.then_some(all)
-        })
+        });
+        // Growing moves both the end of what is used and the limit. Only the limit then stays.
+        members.min_by_key(|stores| stores.len())
     }
 
     /// The stores to the member that `value` was loaded from.
@@ -112,7 +115,7 @@ impl<'a> Arm<'a> {
             let is_here = |store: &Value| store.block().is_some_and(|block| self.contains(block));
             self.stores_to(old).iter().any(is_here)
         };
-        let releases = |call: &Value| call.calls("free") || call.calls("realloc");
+        let releases = |&call: &Value| libc::lookup(call).is_some_and(|it| it.releases());
         self.instructions().any(allocates)
             && self.instructions().filter(releases).any(|call| is_replaced(call.operand(0)))
     }

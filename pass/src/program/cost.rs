@@ -351,7 +351,7 @@ impl Profile {
 }
 
 fn is_fatal(block: Block) -> bool {
-    block.terminator().is(Opcode::LLVMUnreachable)
+    block.terminator().is(Opcode::LLVMUnreachable) || block.landing_pad().is_some()
 }
 
 /// From kpn's profile, or else from clang's or from `__builtin_expect`.

@@ -111,6 +111,7 @@ impl Program {
                 known_callee(instruction),
                 instruction.called().as_function(),
             ) {
+                (Some(call), ..) if call.may_throw => opaque(OpaqueKind::Exception),
                 (Some(call), ..) if call.returns == Returns::Errno => opaque(OpaqueKind::Errno),
                 (Some(call), ..) => {
                     let mut effects = of_libc(instruction, &call);

@@ -94,6 +94,7 @@ pub struct Call {
     pub stores_end: bool,
     /// LLVM would fold it with other rounding than libm's.
     pub is_inexact: bool,
+    pub may_throw: bool,
     /// It keeps a pointer into its first buffer for a later call.
     pub keeps_first: bool,
     /// It calls this argument with pointers to elements of the size in that one.
@@ -235,6 +236,7 @@ pub fn lookup(instruction: Value) -> Option<Call> {
         has_movable_state: false,
         stores_end: false,
         is_inexact: false,
+        may_throw: false,
         keeps_first: false,
         compares: None,
         allocates_into_first: false,
@@ -273,13 +275,20 @@ impl Call {
         self.returns == Returns::Allocation
     }
 
+    /// Whether it may end the life of the block that its first argument points to.
+    pub fn releases(&self) -> bool {
+        self.effect == Effect::Heap && !self.allocates() && !self.allocates_into_first
+    }
+
     pub fn makes_object(&self) -> bool {
         matches!(self.returns, Returns::Allocation | Returns::Reallocation)
     }
 
     /// The arguments whose product is the size of the object that it makes.
     pub fn size_factors(&self) -> Option<Range<u32>> {
-        Some(self.first_factor.filter(|_| self.makes_object())?..self.call.arguments().len() as u32)
+        let arguments = self.call.arguments();
+        let last = arguments.iter().rposition(|argument| !argument.ty().is_pointer())? as u32;
+        Some(self.first_factor.filter(|_| self.makes_object())?..last + 1)
     }
 
     pub fn allocated_bytes(&self) -> Option<u64> {

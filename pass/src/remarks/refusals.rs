@@ -223,8 +223,8 @@ fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>) -> Message {
             "declare variable-length arrays outside the loop, with their greatest length",
         ),
         OpaqueKind::Exception => message(
-            format!("the call at {at} may throw to a handler in this function"),
-            "declare the callee noexcept",
+            format!("the code at {at} may throw or catch an exception in most iterations"),
+            "move a try block out of the loop; if the callee is in another of your files, build with kpn cc and add -flto",
         ),
     }
 }

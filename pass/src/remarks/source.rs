@@ -24,9 +24,19 @@ pub fn callee_at(instruction: Value, depth: usize) -> Option<String> {
     })
 }
 
+pub fn is_in_standard_header(at: Location) -> bool {
+    at.file().components().any(|part| part.as_os_str() == "c++")
+}
+
+/// Where the user's code calls into the C++ library, if that is where `at` lies.
+pub fn in_own_code(at: Location) -> Location {
+    let mut frames = std::iter::successors(Some(at), |inner| inner.inlined_at());
+    frames.find(|&frame| !is_in_standard_header(frame)).unwrap_or(at)
+}
+
 /// `line 12`, with the file's name if that is not the loop's own.
 pub fn place(at: Option<Location>, of: Option<Location>) -> String {
-    match at.filter(|at| at.line() > 0) {
+    match at.map(in_own_code).filter(|at| at.line() > 0) {
         Some(at) if of.is_some_and(|of| of.file() != at.file()) => {
             format!("{}:{}", at.file().file_name().unwrap_or_default().display(), at.line())
         }
@@ -37,7 +47,7 @@ pub fn place(at: Option<Location>, of: Option<Location>) -> String {
 
 /// What the source calls the variable that `instruction` reads, writes or updates.
 pub fn variable(instruction: Value) -> Option<String> {
-    let at = instruction.location()?;
+    let at = instruction.location().filter(|&at| !is_in_standard_header(at))?;
     let text = String::from_utf8_lossy(&std::fs::read(at.file()).ok()?).into_owned();
     let line = text.lines().nth((at.line() as usize).checked_sub(1)?)?;
     let column = (at.column() as usize).checked_sub(1)?;

@@ -28,7 +28,7 @@ const EXITS: [&str; 12] = [
 pub fn add(hot: &HotLoop, copies: &mut Copies, options: &Options) {
     let (header, host) = (hot.header, hot.header.function());
     let module = host.module();
-    let body = header.first_after_phis().split_before();
+    let body = header.insertion_point().split_before();
     // The gates of other loops may have added blocks.
     let all = Analyses::of(host).loop_at(header).expect("a loop").blocks();
     let mut blocks: Vec<Block> = vec![body];

@@ -7,7 +7,7 @@
 
 use super::outline;
 use super::weights::{Shape, Weights, is_dead_end};
-use crate::llvm::{Block, Function, Location, Loop, Opcode, Value};
+use crate::llvm::{Block, Function, Location, Loop, Value};
 use crate::program::flow;
 use std::collections::{HashMap, HashSet};
 
@@ -37,9 +37,8 @@ pub struct Region {
 pub fn divide(weights: &Weights, function: Function, grain: Grain) -> Vec<Region> {
     function.optimise("loop-simplify");
     for block in function.blocks() {
-        let first = block.first_after_phis();
-        if !block.phis().is_empty() && !first.is(Opcode::LLVMLandingPad) {
-            first.split_before();
+        if !block.phis().is_empty() && block.landing_pad().is_none() {
+            block.insertion_point().split_before();
         }
     }
     let is_heavy = |call: &Value| {

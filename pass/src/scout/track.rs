@@ -66,8 +66,7 @@ fn is_of_own_stack(call: Value) -> bool {
 }
 
 fn end_scout(block: Block) {
-    let kept =
-        block.phis().len() + usize::from(block.first_after_phis().is(Opcode::LLVMLandingPad));
+    let kept = block.phis().len() + usize::from(block.landing_pad().is_some());
     block.instructions()[kept..].iter().rev().for_each(|instruction| instruction.erase());
     let builder = Builder::at_end(block);
     builder.call(builder.module.intrinsic("llvm.trap", &[]), &[]);

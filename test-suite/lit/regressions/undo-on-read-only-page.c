@@ -1,9 +1,12 @@
-// The log covers bytes that a callee may write and does not. Undoing leaves them alone.
+// The log covers bytes that a callee may write and does not. Undoing leaves them alone,
+// even where the compiler cannot see that they are protected.
 //
 // RUN: %same %s
 
 #include "../Inputs/work.h"
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 static _Alignas(4096) unsigned rows[256][4];
 static unsigned level;
 static void update(unsigned *row, unsigned x, int depth, int is_odd, int learns) {
@@ -16,7 +19,7 @@ static void update(unsigned *row, unsigned x, int depth, int is_odd, int learns)
 }
 int main(void) {
   int odd = unknown(150), depth = unknown(2), learns = unknown(0);
-  if (!learns) mprotect(rows, sizeof rows, PROT_READ);
+  if (!learns) syscall(SYS_mprotect, rows, sizeof rows, PROT_READ);
   unsigned seed = 1;
   for (int f = 0; f < 256; f++) { // RUNS
     for (int round = 0; round < 12; round++) seed = churn(seed);

@@ -74,8 +74,8 @@ void release(int *);
 
 void exception(int n) {
   __attribute__((cleanup(release))) int resource = 0;
-  // CHECK:      :[[@LINE+2]]:3: remark: not parallelised: the call at line [[@LINE+3]] may throw
-  // CHECK-SAME: to a handler in this function; declare the callee noexcept
+  // CHECK:      :[[@LINE+2]]:3: remark: not parallelised: the code at line [[@LINE+3]] may throw
+  // CHECK-SAME: or catch an exception in most iterations; move a try block out of the loop
   for (int i = 0; i < n; i++)
     elsewhere(slow(i));
 }

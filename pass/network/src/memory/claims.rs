@@ -31,7 +31,7 @@ pub enum Claimed {
     /// `reach` from the address of the first use. They are all reads or all writes, in one block.
     /// `location_bytes` is the same throughout a cell, whose locations are counted from its base.
     Locations { reach: Reach, location_bytes: i128 },
-    /// From the base pointer. All rows that may overlap have the same `bytes`.
+    /// From the base pointer.
     Row { base: BaseId, start: Poly, bytes: Poly, writes: bool },
 }
 

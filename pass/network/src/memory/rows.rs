@@ -4,13 +4,14 @@
 //! One claim, where the pointer is found, covers all that the unit does through it.
 
 use super::claims::{Claim, Claimed};
-use super::{CellId, Memory, Storage, Use, checks, span};
+use super::spans::tight_span;
+use super::{CellId, Check, Memory, Rows, Span, Storage, Use, checks};
 use crate::{Access, BaseId, Kind, Lifetime, OUTER, Poly, Profit, Region, Statement, StmtId, TICK};
 use petgraph::unionfind::UnionFind;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Nanoseconds: the call, and a few sets of marks.
-const CLAIM_COST: f64 = 8.0;
+/// Nanoseconds: the call, and comparing the row with those of other batches.
+const CLAIM_COST: f64 = 4.0;
 
 /// The groups of cells that may overlap each other, and that rows would set free.
 pub(super) fn find(region: &Region, memory: &Memory, profit: Profit) -> Vec<Vec<CellId>> {
@@ -34,12 +35,21 @@ pub(super) fn find(region: &Region, memory: &Memory, profit: Profit) -> Vec<Vec<
 
 /// Leaves the cells as they are if their rows have no known size.
 pub(super) fn claim(region: &mut Region, memory: &mut Memory, group: &[CellId]) {
-    let bases = uses_by_base(region, memory, group);
-    let Some((starts, bytes)) = objects(region, &bases).or_else(|| spans(region, memory, &bases))
-    else {
+    let pivots = pivots(region, memory, group);
+    let all: Vec<CellId> = group.iter().chain(&pivots).copied().collect();
+    let bases = uses_by_base(region, memory, &all);
+    let Some(rows) = objects(region, &bases).or_else(|| spans(region, memory, &bases)) else {
         return;
     };
-    for ((base, uses), start) in bases.into_iter().zip(starts) {
+    let is_claimed = |rows: &Rows| bases.contains_key(&rows.span.base);
+    let is_pivot = |rows: &Rows| pivots.iter().any(|&id| memory.cells[id].base == rows.span.base);
+    memory
+        .guard
+        .retain(|check| !matches!(check, Check::RowsApart(a, b) if is_claimed(a) && is_pivot(b)));
+    memory
+        .entangled
+        .extend(group.iter().flat_map(|&row| pivots.iter().map(move |&pivot| (row, pivot))));
+    for ((base, uses), [start, bytes]) in bases.into_iter().zip(rows) {
         let pointer = region.bases[base].pointer;
         let after = &region.statements[pointer.unwrap_or(TICK)];
         let statement = region.statements.push(Statement {
@@ -48,10 +58,43 @@ pub(super) fn claim(region: &mut Region, memory: &mut Memory, group: &[CellId]) 
             ..Statement::new(Kind::Claim, after.block, after.position + 1)
         });
         let writes = uses.iter().any(|used| used.access(region).writes);
-        let what = Claimed::Row { base, start, bytes: bytes.clone(), writes };
+        let what = Claimed::Row { base, start, bytes, writes };
         memory.claims.push(Claim { statement, uses, what });
     }
-    group.iter().for_each(|&id| memory.cells[id].storage = Storage::Overlapping);
+    all.iter().for_each(|&id| memory.cells[id].storage = Storage::Overlapping);
+}
+
+/// The cells behind fixed pointers that the loop only reads, and that the guard would keep apart from
+/// the rows. One of them may well be among those, as in Gauss's method and Floyd's.
+fn pivots(region: &Region, memory: &Memory, group: &[CellId]) -> Vec<CellId> {
+    let cells_of =
+        |base: BaseId| memory.cells.keys().filter(move |&id| memory.cells[id].base == base);
+    let is_left_alone = |id: CellId| {
+        let cell = &memory.cells[id];
+        matches!(cell.storage, Storage::ReadOnly)
+            && cell.read_early.is_empty()
+            && !memory.is_entangled(id)
+    };
+    let is_used_by_group = |base: BaseId| cells_of(base).any(|id| group.contains(&id));
+    let is_written_elsewhere = |id: CellId| {
+        !group.contains(&id)
+            && is_used_by_group(memory.cells[id].base)
+            && memory.cells[id].is_written(region)
+    };
+    let fixed = |check: &Check| match check {
+        Check::RowsApart(rows, Rows { table: None, span }) if is_used_by_group(rows.span.base) => {
+            Some(span.base)
+        }
+        _ => None,
+    };
+    let is_pivot = |&base: &BaseId| {
+        let with_it: Vec<CellId> = group.iter().copied().chain(cells_of(base)).collect();
+        cells_of(base).all(is_left_alone)
+            && can_be_found_first(region, &uses_by_base(region, memory, &with_it))
+    };
+    let bases: BTreeSet<BaseId> = memory.guard.iter().filter_map(fixed).filter(is_pivot).collect();
+    let is_possible = !memory.cells.keys().any(is_written_elsewhere);
+    bases.into_iter().filter(|_| is_possible).flat_map(cells_of).collect()
 }
 
 type UsesByBase = BTreeMap<BaseId, Vec<Use>>;
@@ -65,23 +108,23 @@ fn uses_by_base(region: &Region, memory: &Memory, group: &[CellId]) -> UsesByBas
 }
 
 /// An object is known by its first byte, wherever the accesses go in it.
-fn objects(region: &Region, bases: &UsesByBase) -> Option<(Vec<Poly>, Poly)> {
-    let start = |&base: &BaseId| region.bases[base].offset_in_object.map(|it| Poly::from(-it));
-    Some((bases.keys().map(start).collect::<Option<_>>()?, 1.into()))
+fn objects(region: &Region, bases: &UsesByBase) -> Option<Vec<[Poly; 2]>> {
+    let first_byte =
+        |&base: &BaseId| Some([-region.bases[base].offset_in_object?, 1].map(Poly::from));
+    bases.keys().map(first_byte).collect()
 }
 
-/// The runtime needs rows of one size, so each is as long as any.
-fn spans(
-    region: &mut Region,
-    memory: &mut Memory,
-    bases: &UsesByBase,
-) -> Option<(Vec<Poly>, Poly)> {
-    let accesses: Vec<Access> =
-        bases.values().flatten().map(|used| used.access(region).clone()).collect();
+/// The start and the bytes of each.
+fn spans(region: &mut Region, memory: &mut Memory, bases: &UsesByBase) -> Option<Vec<[Poly; 2]>> {
     let mut assumed = Vec::new();
-    let hull = span(region, &accesses, &mut assumed)?;
+    let row = |uses: &Vec<Use>| {
+        let accesses: Vec<Access> = uses.iter().map(|used| used.access(region).clone()).collect();
+        let Span { start, end, .. } = tight_span(region, &accesses, &mut assumed)?;
+        Some([start.clone(), end - start])
+    };
+    let rows = bases.values().map(row).collect::<Option<_>>()?;
     memory.guard.extend(checks(region, assumed));
-    Some((vec![hull.start.clone(); bases.len()], hull.end - hull.start))
+    Some(rows)
 }
 
 /// Whether an earlier task can work out every pointer without the memory that they lead to.

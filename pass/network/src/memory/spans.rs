@@ -11,9 +11,28 @@ pub(super) fn span(
     accesses: &[Access],
     assumed: &mut Vec<Poly>,
 ) -> Option<Span> {
+    span_unless(region, accesses, assumed, is_small)
+}
+
+/// The same, with formulas for small ranges too. Rows that are carved from one block lie close.
+pub(super) fn tight_span(
+    region: &mut Region,
+    accesses: &[Access],
+    assumed: &mut Vec<Poly>,
+) -> Option<Span> {
+    span_unless(region, accesses, assumed, |_| false)
+}
+
+/// Takes a range as it is where `will_do` holds.
+fn span_unless(
+    region: &mut Region,
+    accesses: &[Access],
+    assumed: &mut Vec<Poly>,
+    will_do: fn(Interval) -> bool,
+) -> Option<Span> {
     let base = accesses.first()?.base;
     let hull = accesses.iter().map(|access| access.range).reduce(Interval::hull)?;
-    if let Some(length) = region.bases[base].length.filter(|_| !is_small(hull)) {
+    if let Some(length) = region.bases[base].length.filter(|_| !will_do(hull)) {
         let start = region.symbols.min(hull.low.max(0).into(), length.into());
         let end = hull
             .end(Side::Upper)
@@ -24,7 +43,7 @@ pub(super) fn span(
     let mut ends = [BTreeMap::new(), BTreeMap::new()];
     for access in accesses {
         for (side, ends) in [Side::Lower, Side::Upper].into_iter().zip(&mut ends) {
-            let end = access_end(region, access, side, assumed)?;
+            let end = access_end(region, access, side, assumed, will_do)?;
             let constant = end.constant_term();
             let extreme = ends.entry(end - constant).or_insert(constant);
             *extreme =
@@ -54,10 +73,11 @@ fn access_end(
     access: &Access,
     side: Side,
     assumed: &mut Vec<Poly>,
+    will_do: fn(Interval) -> bool,
 ) -> Option<Poly> {
     let past = i128::from(side == Side::Upper);
     let fixed = access.range.end(side).map(|end| Poly::from(end + past));
-    let Some(extent) = access.extent.as_ref().filter(|_| !is_small(access.range)) else {
+    let Some(extent) = access.extent.as_ref().filter(|_| !will_do(access.range)) else {
         return fixed;
     };
     let mut needed = extent.assumed.clone();

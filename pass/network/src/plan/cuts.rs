@@ -7,7 +7,7 @@ use super::estimate::{HAND_OVER, TASK_COST, copy_cost, send_cost};
 use super::groups::Groups;
 use super::slices::Slicer;
 use super::{ExitMode, TaskId};
-use crate::{Dependences, ExitId, Kind, Memory, Region, StmtId, Storage};
+use crate::{Dependences, ExitId, Kind, Memory, OUTER, Region, StmtId, Storage};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use petgraph::Direction::Incoming;
 use petgraph::graph::NodeIndex;
@@ -35,12 +35,19 @@ pub(super) fn candidates(
     if !region.cuts.is_empty() {
         orders.truncate(1);
     }
-    for order in orders {
+    // The line has recomputed work at its start, but the tasks that need it do it. Where that is
+    // most of the work, one more search keeps it from crossing a cut.
+    let recomputed = region.statements.keys().filter(|&id| slicer.is_recomputed(id));
+    let is_most =
+        recomputed.map(|id| region.weight(id)).sum::<f64>() > 0.8 * region.weight_of(OUTER);
+    let extra = is_most.then(|| (&orders[0], true));
+    for (order, counts_recomputing) in orders.iter().map(|order| (order, false)).chain(extra) {
         let mut place = SecondaryMap::new();
         for (index, &node) in order.iter().enumerate() {
             groups.graph[node].members.iter().for_each(|&member| place[member] = index);
         }
-        let costs = cut_costs(region, memory, slicer, exits, &place, order.len());
+        let costs =
+            cut_costs(region, memory, slicer, exits, &place, order.len(), counts_recomputing);
         let asked_for = region.cuts.iter().filter_map(|&position| {
             let before =
                 region.statements.keys().filter(|&id| region.statements[id].position < position);
@@ -49,7 +56,7 @@ pub(super) fn candidates(
             (index < order.len() && costs[index].is_some()).then_some(index)
         });
         let asked_for: BTreeSet<usize> = asked_for.collect();
-        let line = Line::new(memory, dependences, groups, &order, &place, costs);
+        let line = Line::new(memory, dependences, groups, order, &place, costs);
         for cuts in SERIAL_SHARES
             .iter()
             .filter_map(|&share| line.cheapest_cuts(share))
@@ -119,6 +126,7 @@ fn cut_costs(
     exits: &SecondaryMap<ExitId, ExitMode>,
     place: &SecondaryMap<StmtId, usize>,
     length: usize,
+    counts_recomputing: bool,
 ) -> Vec<Option<f64>> {
     let mut users: Vec<(usize, StmtId)> =
         (region.statements.keys().filter(|&id| !slicer.is_recomputed(id)))
@@ -150,6 +158,9 @@ fn cut_costs(
                 continue;
             }
             if slicer.is_recomputed(value) {
+                if counts_recomputing {
+                    crosses(place[value], last_use, region.weight(value), 0);
+                }
                 work.extend(region.inputs(value));
                 continue;
             }

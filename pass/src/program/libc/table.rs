@@ -167,6 +167,13 @@ impl Call {
             "aligned_alloc" | "memalign" if self.call.arguments().len() == 2 => {
                 Some(Self { first_factor: Some(1), ..heap(Returns::Allocation) })
             }
+            "_Znwm" | "_Znam" | "_Znwj" | "_Znaj" => {
+                Some(Self { may_throw: true, ..heap(Returns::Allocation) })
+            }
+            "_ZnwmRKSt9nothrow_t"
+            | "_ZnamRKSt9nothrow_t"
+            | "_ZnwjRKSt9nothrow_t"
+            | "_ZnajRKSt9nothrow_t" => Some(heap(Returns::Allocation)),
             "posix_memalign" => {
                 let call = Self { allocates_into_first: true, ..heap(Returns::Number) };
                 call.touching(0, true, self.pointer_bytes()?, false)
@@ -178,7 +185,9 @@ impl Call {
             }
             "strdup" => Self { first_factor: None, ..heap(Returns::Allocation) }.reading(0, &[]),
             "strndup" => Self { first_factor: None, ..heap(Returns::Allocation) }.reading(0, &[1]),
-            "free" => Self { sets_errno: false, ..heap(Returns::Number) }.changing(0),
+            "free" | "_ZdlPv" | "_ZdaPv" | "_ZdlPvm" | "_ZdaPvm" | "_ZdlPvj" | "_ZdaPvj" => {
+                Self { sets_errno: false, ..heap(Returns::Number) }.changing(0)
+            }
             "rand" | "random" | "drand48" | "lrand48" | "mrand48"
                 if self.call.arguments().is_empty() =>
             {
@@ -227,9 +236,16 @@ impl Call {
             "atoi" | "atol" | "atoll" | "atof" => parsing.reading(0, &[]),
             "strtol" | "strtoll" | "strtoul" | "strtoull" | "strtoimax" | "strtoumax"
             | "strtof" | "strtod" | "strtold" => {
-                Self { stores_end: !self.argument(1)?.is_zero(), ..parsing }
-                    .reading(0, &[])?
-                    .touching(1, true, self.pointer_bytes()?, false)
+                let call = parsing.reading(0, &[])?;
+                match self.argument(1)?.is_zero() {
+                    true => Some(call),
+                    false => Self { stores_end: true, ..call }.touching(
+                        1,
+                        true,
+                        self.pointer_bytes()?,
+                        false,
+                    ),
+                }
             }
             "sscanf" => Self { nanoseconds: 150.0, ..parsing }.reading(0, &[])?.scanned(1),
             _ => None,
