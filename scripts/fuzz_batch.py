@@ -14,6 +14,7 @@ from pathlib import Path
 import fuzz_affine
 import fuzz_codec
 import fuzz_csmith
+import fuzz_everyday
 import fuzz_programs
 import fuzz_real
 from harness import Behaviour, Failure, Job
@@ -110,6 +111,7 @@ KINDS = {
         limit_s=20,
         poisons_one_in=4,
     ),
+    "everyday": Kind(fuzz_everyday.prelude, fuzz_everyday.program, 10, poisons_one_in=4),
     "csmith": Kind(
         fuzz_csmith.prelude,
         fuzz_csmith.program,

@@ -8,7 +8,8 @@ use kpn_network::{Network, Steps};
 /// Steps that every file has, whatever its size.
 const TO_ANALYSE: usize = 20_000;
 const TO_EMIT: usize = 7_000;
-/// Further steps that only the program's hot loops get, and again its warm ones, whose speed matters more than compile time.
+/// Further steps for the program's hot loops, and as many for its warm ones. Their speed matters more
+/// than compile time.
 const RESERVE_TO_ANALYSE: usize = 100_000;
 const RESERVE_TO_EMIT: usize = 30_000;
 /// What even the smallest region and the smallest task take.

@@ -183,6 +183,7 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
             gates.push((&**lifted, site));
         }
     }
+    program::libc::admitted::forget(module);
     if !gates.is_empty() && !options.audit {
         runtime.link(module).unwrap_or_else(|cause| panic!("cannot link the runtime: {cause}"));
     }

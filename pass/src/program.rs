@@ -68,15 +68,16 @@ impl Program {
         for component in petgraph::algo::kosaraju_scc(&calls) {
             let members: Rc<[Function]> = component.iter().map(|&node| calls[node]).collect();
             let recursive = members.len() > 1 || calls.contains_edge(component[0], component[0]);
-            for &function in members.iter() {
-                if recursive {
-                    program.cycles.insert(function, members.clone());
-                }
-                let analyses = Analyses::of(function);
-                program.call_costs.insert(function, cost::of_call(&program, function, &analyses));
-                program.outlooks.insert(function, Outlook::of_call(&program, function, &analyses));
-                program.functions.push(function);
+            if recursive {
+                program.cycles.extend(members.iter().map(|&function| (function, members.clone())));
             }
+            program.functions.extend(members.iter());
+        }
+        // The effects of a call may need the points-to sets, and so every function.
+        for function in program.functions.clone() {
+            let analyses = Analyses::of(function);
+            program.call_costs.insert(function, cost::of_call(&program, function, &analyses));
+            program.outlooks.insert(function, Outlook::of_call(&program, function, &analyses));
         }
         program
     }

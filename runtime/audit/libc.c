@@ -88,6 +88,19 @@ void kpn1_audit_aligned_allocation(const char *source, void **place, intptr_t er
   kpn1_audit_allocation(*place, 1, bytes);
 }
 
+void kpn1_audit_duplicate(const char *source, char *copy) {
+  (void)source;
+  if (copy)
+    kpn1_audit_allocation(copy, 1, string_bytes(copy, SIZE_MAX));
+}
+
+/* For getline and getdelim. */
+void kpn1_audit_write_line(const char *source, char **line, intptr_t length) {
+  READ(line, sizeof *line);
+  if (length >= 0)
+    WRITE(*line, length + 1);
+}
+
 static size_t take_number(const char **format) {
   size_t number = 0;
   while (is_digit(**format))

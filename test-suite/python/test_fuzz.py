@@ -48,6 +48,12 @@ class Codecs(unittest.TestCase):
             check_defined(Batch("codec", tuple(range(10))).write(folder)[0], folder)
 
 
+class Everyday(unittest.TestCase):
+    def test_the_sanitizers_find_nothing(self):
+        with scratch_folder() as folder:
+            check_defined(Batch("everyday", tuple(range(10))).write(folder)[0], folder)
+
+
 class Faults(unittest.TestCase):
     def test_each_fits_the_sources(self):
         text = "".join(patched_sources(FAULTS).values())

@@ -93,10 +93,13 @@ fn of_strings(name: &str) -> Option<Vec<Step>> {
     let compares = |most| Before("compare_strings", vec![Pointer(0), Pointer(1), most]);
     let appends = |most| Before("append_string", vec![Pointer(0), Pointer(1), most]);
     let searches = || After("search_string", vec![Pointer(0), PointerResult]);
+    let duplicates = || After("duplicate", vec![PointerResult]);
     let parses = || Before("read_number", vec![Pointer(0)]);
     Some(match name {
-        "strlen" | "strrchr" | "strdup" => vec![whole(0)],
-        "strnlen" | "strndup" => vec![reads_string(0, Number(1))],
+        "strlen" | "strrchr" => vec![whole(0)],
+        "strnlen" => vec![reads_string(0, Number(1))],
+        "strdup" => vec![whole(0), duplicates()],
+        "strndup" => vec![reads_string(0, Number(1)), duplicates()],
         "strcmp" | "strcasecmp" => vec![compares(NO_LIMIT)],
         "strncmp" | "strncasecmp" => vec![compares(Number(2))],
         "strchr" => vec![searches()],
@@ -130,6 +133,9 @@ fn of_streams(name: &str) -> Option<Vec<Step>> {
         "read" | "pread" | "pread64" | "__read_chk" => vec![writes(1, NumberResult, ONE)],
         "fgets" | "fgets_unlocked" | "__fgets_chk" => {
             vec![After("write_string", vec![PointerResult])]
+        }
+        "getline" | "getdelim" | "__getdelim" => {
+            vec![After("write_line", vec![Pointer(0), NumberResult])]
         }
         "scanf" => vec![scans(0)],
         "fscanf" => vec![scans(1)],

@@ -3,7 +3,7 @@
 
 use super::side_exits::USUAL;
 use super::{Boundary, Obstacle, exceptions, region_loop};
-use crate::edit::{GENERATED, function_like};
+use crate::edit::{GENERATED, alternative, function_like};
 use crate::llvm::{Builder, Function, Loop, Opcode, Place, Value};
 use crate::program::Program;
 use crate::program::cost::Profile;
@@ -47,13 +47,7 @@ pub(super) fn admit(
         }
     }
     allocations.into_iter().for_each(exceptions::allocate_without_throwing);
-    // A string may be the result of another such call, which has to outlast its uses here.
-    let strings: Vec<Value> =
-        tokens.iter().map(|&(call, string)| name_the_string(call, string)).collect();
-    for ((call, _), named) in tokens.into_iter().zip(strings) {
-        call.replace_uses(named);
-        call.erase();
-    }
+    name_the_strings(boundary, tokens);
     Ok(())
 }
 
@@ -79,11 +73,18 @@ fn name_the_sign(call: Value, name: &str) {
     let (module, int) = (builder.module, builder.module.int(32));
     // glibc's other name for it is one that no program may define.
     let variable = match module.variable("signgam") {
-        Some(own) if own.initializer().is_some() => return,
+        Some(own) if own.initializer().is_some() || own.held_type() != Some(int) => return,
         own => own.unwrap_or_else(|| module.declare_variable("__signgam", int)),
     };
+    let name = format!("{name}_r");
+    let ty = call.ty().function(&[call.ty(), module.pointer()]);
+    if module.variable(&name).is_some()
+        || module.function(&name).is_some_and(|own| own.has_body() || own.ty() != ty)
+    {
+        return;
+    }
     let sign = builder.variable(int);
-    let result = builder.call_named(&format!("{name}_r"), call.ty(), &[call.operand(0), sign]);
+    let result = builder.call_named(&name, call.ty(), &[call.operand(0), sign]);
     result.callee().inspect(|callee| callee.add(Place::Whole, "nounwind", 0));
     builder.store(builder.read(sign), variable);
     call.replace_uses(result);
@@ -113,16 +114,41 @@ fn string_of(boundary: &Boundary, call: Value) -> Option<Value> {
         let is_harmless = |user: &Value| user.callee() == call.callee() || libc::is_hint(*user);
         variable.is(Opcode::LLVMAlloca) && variable.users().iter().all(is_harmless)
     };
-    let may_be_null =
-        |it: &Value| it.is_zero() || it.is(Opcode::LLVMPHI) || it.is(Opcode::LLVMSelect);
+    let is_often_null = |it: &Value| it.is(Opcode::LLVMPHI) || it.is(Opcode::LLVMSelect);
     (of.defines(first) && is_before(call) && cursor.is_none_or(is_only_here))
         .then(|| first.operand(0))
-        .filter(|string| !may_be_null(string))
+        .filter(|string| !is_often_null(string))
+}
+
+/// `tokens` are calls, each with its string. That may be the result of another of them.
+fn name_the_strings(boundary: &Boundary, tokens: Vec<(Value, Value)>) {
+    let may_be_null = |&(call, string): &(Value, Value)| {
+        call.operand(0) == string && !is_in_a_variable(boundary, string)
+    };
+    let (tested, others): (Vec<_>, Vec<_>) = tokens.into_iter().partition(may_be_null);
+    let name =
+        |&(call, string): &(Value, Value)| name_the_string(&Builder::before(call), call, string);
+    let named: Vec<Value> = others.iter().map(name).collect();
+    // A null pointer goes on in an earlier string, so that call stays a side exit.
+    for (call, _) in tested {
+        let string = call.operand(0);
+        alternative(call, |at| at.is_not_zero(string), |at| name_the_string(at, call, string));
+    }
+    for ((call, _), named) in others.into_iter().zip(named) {
+        call.replace_uses(named);
+        call.erase();
+    }
+}
+
+fn is_in_a_variable(boundary: &Boundary, mut pointer: Value) -> bool {
+    while pointer.is(Opcode::LLVMGetElementPtr) {
+        pointer = pointer.operand(0);
+    }
+    boundary.argument(pointer).unwrap_or(pointer).held_type().is_some()
 }
 
 /// A call of a function that does the same, and also takes the string.
-fn name_the_string(call: Value, string: Value) -> Value {
-    let builder = Builder::before(call);
+fn name_the_string(builder: &Builder, call: Value, string: Value) -> Value {
     let (callee, arguments) =
         (call.callee().expect("a direct call"), [vec![string], call.arguments()].concat());
     let name = format!("{}{}", admitted::IN_STRING, callee.name());

@@ -285,6 +285,11 @@ impl Value {
         unsafe { LLVMAddCallSiteAttribute(self.0, Place::Whole.index(), setting) }
     }
 
+    pub fn unset_on_call(self, key: &str) {
+        let (index, start, length) = (Place::Whole.index(), key.as_ptr().cast(), key.len() as u32);
+        unsafe { LLVMRemoveCallSiteStringAttribute(self.0, index, start, length) }
+    }
+
     pub fn call_setting(self, key: &str) -> Option<String> {
         let (index, start, length) = (Place::Whole.index(), key.as_ptr().cast(), key.len() as u32);
         self.is_call().then_some(())?;

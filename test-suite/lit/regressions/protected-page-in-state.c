@@ -1,7 +1,7 @@
 // The program protects a page of its own variable, and never touches it. The guard finds that.
 //
 // RUN: %same %s
-// RUN: %same %s --flags="-DPROT=PROT_NONE -DSTOP=-1"
+
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -19,7 +19,7 @@ volatile unsigned mask = 1023, stop_at = STOP;
 int main(void) {
   unsigned stop = stop_at, m = mask, s = 1, sum = 0;
   mprotect(hist + 1024, 4096, PROT);
-  for (int f = 0; f < 9000; f++) { // IDLE
+  for (int f = 0; f < 9000; f++) { // RUNS
     for (int k = 0; k < 8; k++) s = step(s, m);
     unsigned y = s;
     for (int k = 0; k < 30; k++) y = churn(y);

@@ -1,7 +1,7 @@
 //! The entries for calls that count as unknown until the lifter admits them to a region.
 
 use super::{Bytes, Call, Returns, Stream, is_from_library};
-use crate::llvm::Value;
+use crate::llvm::{Module, Value};
 use kpn_network::Effect;
 
 const ADMITTED: &str = "kpn-admitted";
@@ -44,6 +44,13 @@ pub fn is_candidate(call: Value) -> bool {
 
 pub fn admit(call: Value) {
     call.set_on_call(ADMITTED, "yes");
+}
+
+/// A call is admitted to one region. To any later analysis of the tasks it is unknown again.
+pub fn forget(module: Module) {
+    let callees = CANDIDATES.iter().filter_map(|(name, _)| module.function(name));
+    let users = callees.flat_map(|callee| callee.value().users());
+    users.filter(|user| user.is_call()).for_each(|call| call.unset_on_call(ADMITTED));
 }
 
 impl Call {

@@ -167,6 +167,7 @@ impl Call {
             "aligned_alloc" | "memalign" if self.call.arguments().len() == 2 => {
                 Some(Self { first_factor: Some(1), ..heap(Returns::Allocation) })
             }
+            _ if name.starts_with("_Z") && runs_own_allocator(self.call) => None,
             "_Znwm" | "_Znam" | "_Znwj" | "_Znaj" => {
                 Some(Self { may_throw: true, ..heap(Returns::Allocation) })
             }
@@ -397,4 +398,12 @@ pub(super) fn is_written_here(call: Value) -> bool {
     };
     ["stdout", "stderr"].contains(&holder(file).name().as_str())
         || call.block().is_some_and(|block| block.function().instructions().any(writes_it))
+}
+
+/// Whether `new` or `delete` may run code of this module. Their other forms call these.
+fn runs_own_allocator(call: Value) -> bool {
+    let Some(module) = call.callee().map(|callee| callee.module()) else { return true };
+    let replaceable = ["_Znwm", "_Znwj", "_Znam", "_Znaj", "_ZdlPv", "_ZdaPv"];
+    replaceable.iter().any(|name| module.function(name).is_some_and(|it| it.has_body()))
+        || module.function("_ZSt15set_new_handlerPFvvE").is_some()
 }
