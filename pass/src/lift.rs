@@ -56,6 +56,7 @@ mod surroundings;
 pub use boundary::{Boundary, DECLINED, RESUME, unit_start};
 pub use hoist::is_early_read;
 pub use once::lift_sequence;
+pub use rounding::may_round_by_inlining;
 pub use steady::Spot;
 
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};

@@ -17,6 +17,7 @@ mod weights;
 
 use crate::edit::Backup;
 use crate::emit::Runtime;
+use crate::lift;
 use crate::llvm::{Diagnostic, Function, Module, Place, Severity};
 use crate::options::Options;
 use crate::program::Program;
@@ -31,6 +32,10 @@ const WANTED: &str = "kpn-scout";
 /// Instructions. Estimates for a larger program are too rough to say where its time goes.
 const MOST_ESTIMATED: usize = 6000;
 
+/// Nanoseconds. A call this long, of a function this large, gains nothing by being inlined.
+const LEAST_STAGE: f64 = 3000.0;
+const LEAST_STAGE_INSTRUCTIONS: usize = 300;
+
 /// Asks for a scout, unless networks cover most of the program's time.
 pub fn request(program: &Program, covered_share: f64, options: &Options) {
     // These want every iteration in the program's own process, or on cores that are fixed.
@@ -41,7 +46,25 @@ pub fn request(program: &Program, covered_share: f64, options: &Options) {
     let is_covered = covered_share >= 0.5 && program.instructions() <= MOST_ESTIMATED;
     if let Some(main) = program.main().filter(|_| is_allowed && !is_covered) {
         main.set(WANTED, "yes");
+        keep_stages(program);
     }
+}
+
+/// A stage that stays a function is one section, and its variables are in no record. Link-time
+/// inlining would melt it into its only caller.
+fn keep_stages(program: &Program) {
+    if !program.module.is_whole_program()
+        || program.instructions() <= MOST_ESTIMATED
+        || lift::may_round_by_inlining(program)
+    {
+        return;
+    }
+    let is_stage = |function: &&Function| {
+        !function.has(Place::Whole, "alwaysinline")
+            && program.call_cost(**function) >= LEAST_STAGE
+            && function.instructions().count() >= LEAST_STAGE_INSTRUCTIONS
+    };
+    program.functions.iter().filter(is_stage).for_each(|it| it.add(Place::Whole, "noinline", 0));
 }
 
 pub fn is_requested(module: Module) -> bool {

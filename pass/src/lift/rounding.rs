@@ -64,6 +64,17 @@ fn check_folding(of: Loop) -> Result<(), Obstacle> {
     Ok(())
 }
 
+/// Whether a result anywhere may depend on which calls are inlined.
+pub fn may_round_by_inlining(program: &Program) -> bool {
+    program.functions.iter().any(|&function| {
+        let is_open = |it: Value| {
+            (is_inexact(it) && (it.has_vector_variant() || may_be_rewritten(it)))
+                || (it.ty().is_floating() && function.fuses(it.ty()))
+        };
+        function.instructions().any(is_open) || must_stay_a_call(function)
+    })
+}
+
 /// Whether constants from callers can make LLVM work a call out, or replace `pow` by cheaper steps.
 fn may_be_rewritten(call: Value) -> bool {
     let arguments = call.arguments();

@@ -11,6 +11,10 @@ use std::rc::Rc;
 /// Nothing says how deep a recursion goes, but one that is worth writing goes some way.
 const CALLS_IN_RECURSION: f64 = 16.0;
 
+/// Unrolled and vectorised code overlaps more of its instructions than the costs suppose. Sections
+/// that seem longer than they are come out too small for a stable plan.
+const OPTIMISED: f64 = 0.65;
+
 const MOST_GUESSED_TRIPS: f64 = 64.0;
 
 #[derive(Default)]
@@ -68,7 +72,8 @@ impl<'a> Weights<'a> {
 
     pub fn of_instruction(&self, instruction: Value) -> f64 {
         let callees = self.callees(instruction).into_iter().map(|callee| self.of_call(callee));
-        callees.reduce(f64::max).unwrap_or_else(|| cost::of_instruction(self.program, instruction))
+        let own = || OPTIMISED * cost::of_instruction(self.program, instruction);
+        callees.reduce(f64::max).unwrap_or_else(own)
     }
 
     pub fn of_call(&self, function: Function) -> f64 {

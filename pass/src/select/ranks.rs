@@ -12,6 +12,8 @@ use std::collections::{HashMap, HashSet};
 const HOT_SHARE: f64 = 0.2;
 const WARM_SHARE: f64 = 0.004;
 const MOST_WARM_INSTRUCTIONS: usize = 2500;
+/// Instructions. In a larger program, such small shares are no more than guesses.
+const LARGEST_WITH_WARM_LOOPS: usize = 12_000;
 /// Below this share, a loop that runs once only sets up or reports. Where its sizes are guesses,
 /// they may be far too small.
 const COLD_SHARE: f64 = 5e-3;
@@ -95,6 +97,7 @@ impl Selector<'_> {
             Part::Loop(of)
                 if share >= WARM_SHARE
                     && is_small_nest(of)
+                    && self.program.instructions() <= LARGEST_WITH_WARM_LOOPS
                     && self.duration(part) >= super::LEAST_LOOP =>
             {
                 Heat::Warm
