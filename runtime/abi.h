@@ -140,7 +140,7 @@ enum {
   /* It allocates more than kpn_network.heap says, and reports that with kpn1_note_allocation. */
   KPN_TASK_SIZES_VARY = 256,
   KPN_TASK_PASSES_VARIED = 512, /* and a later task may free it */
-  KPN_TASK_CLAIMS_ROWS = 1024,   /* it calls kpn1_claim_row */
+  KPN_TASK_CLAIMS_ROWS = 1024,  /* it calls kpn1_claim_row */
 };
 
 /* Not 0, which libc does store at times. */

@@ -105,7 +105,8 @@ struct port_file kpn1_port_identify_path(const char *path) {
   long fd = KERNEL(openat, AT_FDCWD, path, O_PATH | O_CLOEXEC);
   if (fd < 0)
     return file;
-  file = kpn1_port_identify(&(struct kpn_stream){.handle = fd, .flags = KPN_STREAM_INPUT | KPN_STREAM_DESCRIPTOR});
+  file = kpn1_port_identify(
+      &(struct kpn_stream){.handle = fd, .flags = KPN_STREAM_INPUT | KPN_STREAM_DESCRIPTOR});
   KERNEL(close, fd);
   return file;
 }

@@ -1,5 +1,5 @@
-/* Claims on rows, which lie too far apart for marks. Each batch lists its rows in a ring, and compares
- * them with those of the few batches that may run beside it.
+/* Claims on rows, which lie too far apart for marks. Each batch lists its rows in a ring, and
+ * compares them with those of the few batches that may run beside it.
  *
  * Rows tend to ascend, as malloc hands them out. Two lists then seldom reach into each other. */
 #include "run.h"

@@ -17,9 +17,14 @@ unsigned state[256];
 
 void stage(unsigned *words, unsigned x) {
   for (int k = 0; k < 256; k++) {
-    TEN(TEN(TEN(x = mix(x) + words[x & 255];)))
+    TEN(TEN(x = mix(x) + words[x & 255];))
     words[k] = x;
   }
+}
+
+NOINLINE unsigned bulk(unsigned x) {
+  TEN(TEN(TEN(x = mix(x) + state[x & 255];)))
+  return x;
 }
 
 #ifdef POWERS
@@ -37,5 +42,6 @@ int main(void) {
 #ifdef POWERS
   printf("%a\n", power(1, 0.5) + power(2, 3));
 #endif
+  state[0] = bulk(1);
   show(state, sizeof state);
 }
