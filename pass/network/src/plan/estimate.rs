@@ -25,9 +25,9 @@ const BYTE_COST: f64 = 0.04;
 const CACHE_BYTES: f64 = 512_000.0;
 const UNCACHED_BYTE_COST: f64 = 0.25;
 
-/// For each side of a channel.
+/// For each side of a channel. A single value also tends to keep its loop from being vectorised.
 pub(super) fn send_cost(region: &Region, value: StmtId) -> f64 {
-    0.4 + BYTE_COST * f64::from(region.statements[value].result_bytes)
+    0.5 + BYTE_COST * f64::from(region.statements[value].result_bytes)
 }
 
 pub(super) fn copy_cost(region: &Region, span: &Span) -> f64 {
