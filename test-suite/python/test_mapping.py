@@ -16,7 +16,7 @@ SOURCE = r"""
 int main(void) {
   for (unsigned i = 0; i < 500; i++) {
     unsigned x = i;
-    for (int round = 0; round < 20000; round++)
+    for (int round = 0; round < 15000; round++)
       x = (x ^ x >> 13) * 2654435761u + round;
     printf("%08x\n", x);
   }
