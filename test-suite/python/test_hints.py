@@ -239,7 +239,7 @@ class Profiles(Case):
         self.assertEqual(kpn("verify", "--seeds=1", hints, source)[0], 0)
         self.assertRegex(
             kpn("verify", hints, source, "--", "stray")[1],
-            r"carved hint .* iteration \d carved.c:23 used 'prepare:calloc#1' outside its own",
+            "carved hint .* iteration 2 carved.c:23 used 'prepare:calloc#1' outside its own piece",
         )
         grown = self.folder / "carved.c"
         text = source.read_text().replace("*sums;", "*sums, *more;")
