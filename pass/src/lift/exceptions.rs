@@ -39,17 +39,13 @@ pub fn renumber(builder: &Builder, pad: Value, caught: Value, way: Numbering) ->
 
 /// Makes calls of the loop's invokes whose callees cannot throw.
 pub(super) fn drop_needless_edges(program: &Program, function: Function) -> Result<(), Obstacle> {
-    let cannot_throw = |&invoke: &Value| {
-        let is_known = match known_callee(invoke) {
-            Some(callee) => program.summary(callee).is_ok_and(|summary| !summary.bails_out),
-            None => libc::lookup(invoke).is_some_and(|call| !call.may_throw),
-        };
-        invoke.is(Opcode::LLVMInvoke) && is_known
+    let cannot_throw = |&invoke: &Value| match known_callee(invoke) {
+        Some(callee) => program.summary(callee).is_ok_and(|summary| !summary.bails_out),
+        None => libc::lookup(invoke).is_some_and(|call| !call.may_throw),
     };
-    let all: Vec<Value> =
-        region_loop(function).map(|(_analyses, of)| of.instructions().collect())?;
-    let invokes: Vec<Value> =
-        all.into_iter().filter(|it| it.is(Opcode::LLVMInvoke)).filter(cannot_throw).collect();
+    let invokes: Vec<Value> = region_loop(function).map(|(_analyses, of)| {
+        of.instructions().filter(|it| it.is(Opcode::LLVMInvoke)).filter(cannot_throw).collect()
+    })?;
     if !invokes.is_empty() {
         invokes.into_iter().for_each(Value::change_to_call);
         function.optimise("simplifycfg");
