@@ -7,6 +7,8 @@ enum {
   NS_PER_SAVED_BYTE = 4,             /* 3% at a copying speed of 8 GB/s */
   TILED_NS = MILLISECONDS(1),        /* enough for many tiles */
   TILED_UNITS = 16,                  /* a tile's data changes cores once for this many uses */
+  LONGEST_LEAD_NS = MICROSECONDS(400), /* streams through more than a core's cache holds */
+  MOST_SERIAL_SHARE = 8,             /* with this fraction in serial tasks, it is a pipeline */
   UNMEASURED_UNITS = 1024,
   VARIED_BATCHES = 24,
 };
@@ -28,20 +30,36 @@ uint64_t kpn1_batching_ideal(const struct batching *batching) {
   return min(units, MAX_BATCH_UNITS);
 }
 
+/* One large batch for each worker gives it the same part of an array in every run, and keeps
+ * neighbouring units off each other's cache lines. What is left evens out their times. */
+static uint64_t lead_size(const struct batching *batching, uint64_t end) {
+  uint64_t share = (end + batching->workers - 1) / batching->workers;
+  uint64_t left = share - share * batching->lead_share / WHOLE_SHARE;
+  if (duration_of(left, batching->unit_ps) < SHORTEST_NS / 3)
+    left = 0;
+  if (batching->in_tiles)
+    return clamp(share - left, 1, min(kpn1_batching_ideal(batching), batching->most_units));
+  return clamp(share - left, 1, units_in(batching, LONGEST_LEAD_NS));
+}
+
 /* Batches grow from the start of a run and shrink towards its end, so that the pipeline fills and
  * empties quickly. */
 static uint64_t adaptive_size(const struct batching *batching) {
   if (!batching->unit_ps)
     return 1;
   uint64_t shortest = units_in(batching, plus(SHORTEST_NS, batching->saved_bytes / 2));
+  uint64_t end = batching->limit;
+  if (end == UINT64_MAX && batching->issued < plus(batching->expected, batching->expected / 8))
+    end = max(batching->expected, batching->issued);
+  if (batching->lead_share && batching->batches < batching->workers && end != UINT64_MAX)
+    return lead_size(batching, end);
+  if (batching->lead_share)
+    shortest = shortest / 2 + 1;
   uint64_t units = min(kpn1_batching_ideal(batching), max(shortest, 2 * batching->previous));
   if (batching->in_tiles)
     units = min(units, batching->most_units);
   if (batching->claim_units)
     units = min(units, max(batching->claim_units, shortest / 2 + 1));
-  uint64_t end = batching->limit;
-  if (end == UINT64_MAX && batching->issued < plus(batching->expected, batching->expected / 8))
-    end = max(batching->expected, batching->issued);
   return min(units, max(shortest, (end - batching->issued) / (3 * batching->workers)));
 }
 
@@ -65,10 +83,24 @@ kpn_word kpn1_batching_next(struct batching *batching) {
 void kpn1_batching_observe(struct batching *batching, uint64_t units, uint64_t ns) {
   if (units == 0)
     return;
+  if (batching->observed++ < batching->workers)
+    batching->longest_lead_ns = max(batching->longest_lead_ns, ns);
   batching->recent_ns += ns - batching->recent_ns / 8;
   batching->recent_units += 64 * units - batching->recent_units / 8;
   batching->recent_batches += 64 - batching->recent_batches / 8;
   batching->unit_ps = cost_of(64 * batching->recent_ns, batching->recent_units);
+}
+
+/* A lead that outlasts a worker's share leaves the others idle, as in a triangular nest. */
+uint64_t kpn1_batching_next_lead(const struct batching *batching, uint64_t busy_ns,
+                                 uint64_t serial_ns) {
+  if (batching->claim_units || serial_ns > busy_ns / MOST_SERIAL_SHARE)
+    return 0;
+  if (!batching->lead_share)
+    return WHOLE_SHARE * 3 / 4;
+  if (batching->longest_lead_ns * batching->workers > busy_ns + busy_ns / 24)
+    return max(batching->lead_share - 1, 2) - 1;
+  return min(batching->lead_share + 1, WHOLE_SHARE);
 }
 
 /* Smaller batches meet less often. This settles where about one in eight has to wait. */

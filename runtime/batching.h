@@ -7,6 +7,7 @@
 
 enum {
   MAX_BATCH_UNITS = 1 << 17,
+  WHOLE_SHARE = 32,
   BATCH_CACHE_BYTES = 256 << 10, /* several batches in flight should still fit in L2 */
 };
 
@@ -21,6 +22,9 @@ struct batching {
   bool varied;          /* start with small odd sizes, to exercise the boundaries */
   uint64_t variation;   /* which ones */
   uint64_t seed;        /* if not 0, they go on for longer and follow this */
+  /* If not 0, there is no pipeline to fill, and each worker's first batch is so many
+   * WHOLE_SHARE-ths of its share of the run. */
+  uint64_t lead_share;
 
   uint64_t unit_ps;       /* 0 until known */
   uint64_t most_units;    /* in_tiles: what the wavefront allows now */
@@ -30,6 +34,7 @@ struct batching {
 
   uint64_t batches, issued;                         /* so far */
   uint64_t previous;                                /* the size of the last batch issued */
+  uint64_t observed, longest_lead_ns;               /* batches; the most work in a first one */
   uint64_t recent_ns, recent_units, recent_batches; /* decaying sums */
 };
 
@@ -40,6 +45,9 @@ kpn_word kpn1_batching_next(struct batching *);
 void kpn1_batching_observe(struct batching *, uint64_t units, uint64_t ns);
 /* A batch of `units` had to wait for the one `distance` before it. */
 void kpn1_batching_observe_claims(struct batching *, uint64_t units, uint64_t distance);
+
+/* For the next run, after one with `busy_ns` of work, `serial_ns` of it in serial tasks. */
+uint64_t kpn1_batching_next_lead(const struct batching *, uint64_t busy_ns, uint64_t serial_ns);
 
 /* A number that the seed fixes for each firing of an early batch; otherwise 0. */
 static inline uint32_t batching_chance(const struct batching *batching, uint64_t batch,

@@ -49,7 +49,7 @@ kpn_word kpn1_fire(struct run *run, struct slot *slot, kpn_word task) {
     return KPN_FAILED;
   slot->tasks_fired = task + 1;
   kpn1_buffers_save(run, slot, task);
-  bool serial = task == 0 || network->tasks[task].flags & (KPN_TASK_SERIAL | KPN_TASK_CALLER);
+  bool serial = is_serial(run, task);
   if (serial)
     kpn1_streams_lock(network, task);
   if (network->tasks[task].flags & KPN_TASK_SETS_ERRNO)

@@ -4,8 +4,10 @@ enum {
   PROBE_NS = MICROSECONDS(200),
   FIRST_STEP_NS = MICROSECONDS(10), /* short, in case this entry's rounds cost far more */
   LONGEST_STEP_NS = MILLISECONDS(1),
-  UNASKED_NS = MICROSECONDS(20),    /* an entry this short would notice the cost of asking */
+  UNASKED_NS = MICROSECONDS(8),     /* an entry this short would notice the cost of asking */
   WORTHWHILE_NS = MICROSECONDS(60), /* the least work that a run can speed up */
+  WORTHWHILE_SWEEP_NS = MICROSECONDS(12), /* the same while the helpers still spin */
+  SWEEPING_NS = MILLISECONDS(4),    /* the work that shows a loop to be a sweep */
   THREADS_NS = MILLISECONDS(1),     /* the work that justifies the first thread */
   THREAD_NS = MICROSECONDS(250),    /* and each further one */
   TRUSTED_NS = MILLISECONDS(5),     /* expected work that justifies threads before it is measured */
@@ -18,6 +20,8 @@ enum {
   ROUNDS_PER_PROBE = 128, /* a probe is at least a round, which must be a small share */
   CONVICTING_ROUNDS = 8,  /* fewer could all be cheap, or dear, by chance */
   FIRST_STEP_SHARE = 32,  /* an entry's first step is at most this fraction of it */
+  SWEEP_SHARE = 32,       /* a sweep has at least this fraction of the time that passes */
+  BRIEF_SHARE = 256,      /* runs that do not pay take at most this fraction of the work */
   ESTIMATE_ERROR = 100,
   QUIET_ENTRIES = 8,
   MAX_STRIKES = 4,
@@ -28,6 +32,12 @@ enum {
 static bool is(const struct site_record *site, kpn_word flag) { return site->flags & flag; }
 static uint64_t round_ns(const struct site_record *site) { return site->round_ps / 1000; }
 static kpn_word as_fuel(uint64_t rounds) { return clamp(rounds, 1, KPN_UNKNOWN); }
+
+/* A *sweep* is a loop that is entered over and over, as in a solver's time step. */
+static uint64_t worthwhile_ns(const struct site_record *site, uint64_t now) {
+  bool is_sweep = site->work_ns >= max(SWEEPING_NS, (now - site->first_asked_at) / SWEEP_SHARE);
+  return is_sweep ? WORTHWHILE_SWEEP_NS : WORTHWHILE_NS;
+}
 
 /* ---- Verdicts ---- */
 
@@ -92,8 +102,10 @@ static void observe_step(struct site_record *site, struct entry_record *entry, u
     finish_probe(site, now);
 }
 
-static void begin_entry(struct site_record *site, struct entry_record *entry) {
+static void begin_entry(struct site_record *site, struct entry_record *entry, uint64_t now) {
   *entry = (struct entry_record){.phase = ENTRY_UNTIMED};
+  if (!site->work_ns)
+    site->first_asked_at = now;
   if (is(site, KPN_SITE_FORCED) || ++site->quiet_entries < QUIET_ENTRIES)
     return;
   /* Only by doubling: entries that have stopped asking can never lower the fuel again. */
@@ -111,7 +123,7 @@ static void note_refusal(struct site_record *site, struct entry_record *entry, u
   }
   uint64_t ns = max(now - entry->since, MICROSECONDS(25));
   entry->resume_at = now + (ns << min(entry->refusals, 10));
-  site->brief = true;
+  site->brief_until = site->work_ns + BRIEF_SHARE * ns;
 }
 
 static bool can_afford_probe(const struct site_record *site, kpn_word remaining) {
@@ -128,9 +140,9 @@ static bool should_enter(const struct site_record *site, const struct entry_reco
   uint64_t work = remaining == KPN_UNKNOWN ? UINT64_MAX : duration_of(remaining, site->round_ps);
   if (is(site, KPN_SITE_ASKS_ONCE)) /* only a run can correct a low estimate */
     return work >= (site->measured ? 2 * WORTHWHILE_NS : WORTHWHILE_NS / 16);
-  if (remaining < 2 || (site->measured && work < WORTHWHILE_NS))
+  if (remaining < 2 || (site->measured && work < worthwhile_ns(site, now)))
     return false;
-  if (site->brief && entry->sequential_ns < 2 * WORTHWHILE_NS)
+  if (site->work_ns < site->brief_until && entry->sequential_ns < 2 * WORTHWHILE_NS)
     return false;
   return !can_afford_probe(site, remaining) || (site->probed && site->work_ns >= THREADS_NS);
 }
@@ -157,7 +169,7 @@ static kpn_word next_step(const struct site_record *site, const struct entry_rec
 kpn_word kpn1_policy_ask(struct site_record *site, struct entry_record *entry, kpn_word remaining,
                          uint64_t now) {
   if (entry->phase == ENTRY_NEW)
-    begin_entry(site, entry);
+    begin_entry(site, entry, now);
   else if (entry->phase == ENTRY_TIMED)
     observe_step(site, entry, now);
   else if (entry->phase == ENTRY_INVITED) /* a run would have changed the phase */
@@ -282,8 +294,9 @@ void kpn1_policy_leave(struct site_record *site, struct entry_record *entry, str
     return;
 
   site->work_ns += run.busy_ns;
-  site->brief = run.busy_ns < WORTHWHILE_NS;
-  if (!site->brief)
+  bool is_brief = run.busy_ns < worthwhile_ns(site, run.now);
+  site->brief_until = is_brief ? site->work_ns + BRIEF_SHARE * WORTHWHILE_NS : 0;
+  if (!is_brief)
     site->fuel = site->quiet_entries = 0;
   if (!site->probed && run.rounds) {
     site->round_ps = cost_of(run.busy_ns, run.rounds);

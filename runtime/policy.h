@@ -21,6 +21,8 @@ struct site_record {
   kpn_word flags, fuel;                /* the site's */
   uint64_t round_ps;                   /* the compiler's estimate until `measured` */
   uint64_t work_ns;                    /* measured so far, in either form of the loop */
+  uint64_t first_asked_at;
+  uint64_t brief_until; /* a run ended before it could pay: short entries wait for this work_ns */
   uint64_t sample_ns, sample_rounds;   /* towards the next probe */
   uint64_t network_ns, network_rounds; /* since the last probe */
   int64_t lead_ns, overlap_ns;
@@ -28,16 +30,17 @@ struct site_record {
   uint64_t resume_at;              /* the end of a back-off; 0 once the network has run again */
 
   uint64_t unit_ps, last_units; /* where batch sizing starts from; 0 if unknown */
+  uint64_t span, width;         /* of its wavefront's last run */
   uint64_t runs;
   struct kpn_heap varied_heap; /* the recent peak of what tasks have noted, if `heap_measured` */
 
+  uint8_t lead_share; /* see struct batching */
   uint8_t strikes;
   uint8_t trust;         /* the time between routine probes grows with it */
   uint8_t quiet_entries; /* that asked since the last worthwhile run or rise in fuel */
   bool measured, heap_measured;
   bool probed; /* round_ps is a current probe */
   bool suspect;
-  bool brief; /* the last run ended before it could pay */
 };
 
 enum phase { ENTRY_NEW, ENTRY_UNTIMED, ENTRY_TIMED, ENTRY_INVITED };

@@ -49,6 +49,9 @@ static void plan_batches(struct run *run, kpn_word limit) {
   batching->variation = site->runs;
   batching->seed = kpn1_settings()->seed;
   batching->unit_ps = site->probed ? site->round_ps : site->unit_ps;
+  atomic_init(&run->wavefront.span, site->span);
+  atomic_init(&run->wavefront.width, site->width);
+  batching->lead_share = run->in_strips || run->may_fail ? 0 : site->lead_share;
 }
 
 /* The slots leave half to the heap if they can. */
@@ -94,6 +97,13 @@ static void roll_back(struct run *run) {
     kpn1_streams_rewind(run->network, run->failed->marks);
 }
 
+static uint64_t serial_ns(const struct run *run) {
+  uint64_t ns = 0;
+  for (kpn_word task = 0; task < run->network->task_count; task++)
+    ns += is_serial(run, task) ? run->loads[task].busy_ns : 0;
+  return ns;
+}
+
 static void remember(struct run *run) {
   struct outcome outcome = {
       .end = run->end, .now = kpn1_port_now(), .busy_ns = run->busy_ns, .rounds = run->rounds};
@@ -106,6 +116,9 @@ static void remember(struct run *run) {
     kpn1_policy_account(&run->site, (struct progress){.wall_ns = lost_ns});
   kpn1_policy_leave(&run->site, &run->entry, outcome);
   run->site.unit_ps = run->batching.unit_ps;
+  run->site.span = atomic_load_explicit(&run->wavefront.span, memory_order_relaxed);
+  run->site.width = atomic_load_explicit(&run->wavefront.width, memory_order_relaxed);
+  run->site.lead_share = kpn1_batching_next_lead(&run->batching, run->busy_ns, serial_ns(run));
   run->site.last_units = run->end == RUN_EXIT || run->end == RUN_FAILED ? run->units : 0;
   store_records(&run->site, &run->entry, run->network->site, run->network->gate);
   if (kpn1_settings()->stats)
@@ -117,7 +130,7 @@ static void remember(struct run *run) {
         .iterations = run->network->state[NETWORK_ITERATIONS],
         .ended_at = outcome.now,
         .is_wavefront = run->batching.in_tiles,
-        .span = atomic_load_explicit(&run->wavefront.span, memory_order_relaxed),
+        .span = run->site.span,
     });
 }
 

@@ -108,6 +108,14 @@ struct run {
   struct wavefront wavefront;
 };
 
+static inline bool has_flag(const struct run *run, kpn_word task, kpn_word flag) {
+  return run->network->tasks[task].flags & flag;
+}
+
+static inline bool is_serial(const struct run *run, kpn_word task) {
+  return task == 0 || has_flag(run, task, KPN_TASK_SERIAL | KPN_TASK_CALLER);
+}
+
 /* ---- layout.c ---- */
 
 /* Places everything in the arena and sets up the ring. Returns the bytes that it uses, or 0 if

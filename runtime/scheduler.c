@@ -43,14 +43,6 @@ struct worker {
 
 /* ---- Choosing a firing ---- */
 
-static bool has_flag(const struct run *run, kpn_word task, kpn_word flag) {
-  return run->network->tasks[task].flags & flag;
-}
-
-static bool is_serial(const struct run *run, kpn_word task) {
-  return task == 0 || has_flag(run, task, KPN_TASK_SERIAL | KPN_TASK_CALLER);
-}
-
 static bool is_firing(const struct run *run, kpn_word task) {
   return run->ring.cursors[task].next != run->ring.cursors[task].done;
 }
