@@ -7,6 +7,9 @@ use crate::{
 };
 use cranelift_entity::SecondaryMap;
 
+/// The uses of a cell with more are put in one line.
+const MOST_PAIRED_USES: usize = 512;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
     /// An operand, or a branch that decides whether the statement runs.
@@ -98,6 +101,17 @@ impl Dependences {
         }
     }
 
+    /// Implies all that the pairs of `statements` could ask for within a unit.
+    fn keep_in_order(&mut self, region: &Region, mut statements: Vec<StmtId>, cause: Cause) {
+        statements.sort_by_key(|&id| region.statements[id].position);
+        for pair in statements.windows(2) {
+            self.add(pair[0], pair[1], false, cause);
+            if region.may_precede(pair[1], pair[0]) {
+                self.add(pair[1], pair[0], false, cause);
+            }
+        }
+    }
+
     fn add_values(&mut self, region: &Region) {
         for (id, statement) in region.statements.iter() {
             self.add(TICK, id, id == TICK, Cause::Flow);
@@ -131,6 +145,10 @@ impl Dependences {
                     carried.iter().for_each(|&(from, to)| self.add(from, to, true, cause))
                 }
                 (Storage::Private { .. }, _) => {}
+            }
+            if cell.uses.len() > MOST_PAIRED_USES {
+                self.keep_in_order(region, users.collect(), cause);
+                continue;
             }
             for first in &cell.uses {
                 for second in &cell.uses {

@@ -136,13 +136,10 @@ fn derive_checking(
     let (for_tiles, for_claims) =
         (plan::tiles::is_possible(&region, &memory), memory.may_gain_by_claims(&region, profit));
     let for_trips = !region.is_sequence() && !plan::trips::unbounded_loops(&mut region).is_empty();
-    let is_counted = |exit: &Exit| matches!(exit.kind, ExitKind::Counted | ExitKind::Bounding);
-    let may_fail = region.tests().next().is_some() || !region.exits.values().all(is_counted);
+    let may_fail = region.tests().next().is_some() || !region.exits.values().all(Exit::is_counted);
     let for_logs = may_fail && !memory::undo::candidates(&mut region, &memory).is_empty();
     let for_partials = !memory::partials::candidates(&region, &memory).is_empty();
-    let untouched = (for_partials || for_tiles || for_claims || for_trips || for_logs)
-        .then(|| (region.clone(), memory.clone()));
-    let mut best = chain(region, memory, profit);
+    let mut best = chain(region.clone(), memory.clone(), profit);
     let alternatives: [(bool, Derivation); 5] = [
         (for_partials, reducing),
         (for_tiles, |region, memory, _, solver| plan::tiles::network(region, memory, solver)),
@@ -151,7 +148,7 @@ fn derive_checking(
         (for_logs, logging),
     ];
     for (_, alternative) in alternatives.into_iter().filter(|&(is_possible, _)| is_possible) {
-        let estimate = best.as_ref().ok().map(|network| &network.plan.estimate);
+        let estimate = best.as_ref().map(|network| &network.plan.estimate);
         let wins = |Network { plan, .. }: &Network| {
             plan.pays(profit)
                 && estimate.is_none_or(|other| {
@@ -159,15 +156,14 @@ fn derive_checking(
                         || plan.estimate.score() > other.score()
                 })
         };
-        best = (untouched.as_ref())
-            .filter(|_| estimate.is_none_or(|estimate| estimate.speed_up(4) < GOOD_SPEED_UP))
-            .and_then(|(region, memory)| {
-                steps.solve(|solver| alternative(region.clone(), memory.clone(), profit, solver))
-            })
-            .filter(wins)
-            .map_or(best, Ok);
+        if estimate.is_none_or(|estimate| estimate.speed_up(4) < GOOD_SPEED_UP) {
+            let derive = |solver: &_| alternative(region.clone(), memory.clone(), profit, solver);
+            best = steps.solve(derive).filter(wins).or(best);
+        }
     }
-    let Network { region, memory, dependences, plan } = best?;
+    let Some(Network { region, memory, dependences, plan }) = best else {
+        return Err(refused(region, memory));
+    };
     match check(&region, &memory, &dependences, &plan) {
         Ok(()) => Ok(Network { region, memory, dependences, plan }),
         Err(faults) => {
@@ -176,22 +172,28 @@ fn derive_checking(
     }
 }
 
-fn chain(mut region: Region, mut memory: Memory, profit: Profit) -> Result<Network, Box<Refused>> {
+fn chain(mut region: Region, mut memory: Memory, profit: Profit) -> Option<Network> {
     // One unit overlaps with nothing.
-    if region.is_sequence() {
-        return Err(Box::new(Refused { region, memory, refusal: Refusal::Communication }));
-    }
+    (!region.is_sequence()).then_some(())?;
     memory.add_snapshots(&mut region);
-    match plan::best(&mut region, &memory, profit) {
-        Ok((dependences, plan)) => Ok(Network { region, memory, dependences, plan }),
-        Err(refusal) => Err(Box::new(Refused { region, memory, refusal })),
+    let (dependences, plan) = plan::best(&mut region, &memory, profit)?;
+    Some(Network { region, memory, dependences, plan })
+}
+
+/// Says why there is no plain chain.
+fn refused(mut region: Region, mut memory: Memory) -> Box<Refused> {
+    let mut refusal = Refusal::Communication;
+    if !region.is_sequence() {
+        memory.add_snapshots(&mut region);
+        refusal = plan::refusal(&mut region, &memory);
     }
+    Box::new(Refused { region, memory, refusal })
 }
 
 /// A chain whose reductions have a partial result for each batch.
 fn reducing(mut region: Region, mut memory: Memory, profit: Profit, _: &Solver) -> Option<Network> {
     memory::partials::insert(&mut region, &mut memory);
-    chain(region, memory, profit).ok()
+    chain(region, memory, profit)
 }
 
 /// A chain with overlapping windows. Whether it gains is up to the data, so it has to promise much.
@@ -202,7 +204,7 @@ fn claiming(
     solver: &Solver,
 ) -> Option<Network> {
     memory.add_claims(&mut region, profit, solver).then_some(())?;
-    let network = chain(region, memory, profit).ok()?;
+    let network = chain(region, memory, profit)?;
     (network.plan.estimate.speed_up(2) >= LEAST_UNSURE_SPEED_UP).then_some(network)
 }
 
@@ -210,7 +212,7 @@ fn claiming(
 /// has to promise much.
 fn counting(mut region: Region, memory: Memory, profit: Profit, _: &Solver) -> Option<Network> {
     plan::trips::assume(&mut region);
-    let network = chain(region, memory, profit).ok()?;
+    let network = chain(region, memory, profit)?;
     (network.plan.estimate.speed_up(2) >= LEAST_UNSURE_SPEED_UP).then_some(network)
 }
 
@@ -220,7 +222,7 @@ fn logging(mut region: Region, mut memory: Memory, profit: Profit, _: &Solver) -
         memory.cells[id].is_logged = true;
         memory.guard.extend(checks);
     }
-    let network = chain(region, memory, profit).ok()?;
+    let network = chain(region, memory, profit)?;
     let Plan { undo_log, estimate, .. } = &network.plan;
     (undo_log.is_some() && estimate.speed_up(2) >= LEAST_UNSURE_SPEED_UP).then_some(network)
 }

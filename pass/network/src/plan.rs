@@ -12,8 +12,8 @@ pub(crate) mod trips;
 
 use crate::memory::{checks, joined_probes};
 use crate::{
-    CellId, Check, Dependences, Effect, ExitId, ExitKind, LoopId, Memory, OUTER, Poly, Profit,
-    Refusal, Region, Span, StmtId, Tiling, Use,
+    CellId, Check, Dependences, Effect, Exit, ExitId, ExitKind, LoopId, Memory, OUTER, Poly,
+    Profit, Refusal, Region, Span, StmtId, Tiling, Use,
 };
 use ahead::Hazards;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
@@ -166,12 +166,12 @@ pub(crate) fn best(
     region: &mut Region,
     memory: &Memory,
     profit: Profit,
-) -> Result<(Dependences, Plan), Refusal> {
+) -> Option<(Dependences, Plan)> {
     let (mut exits, unit_cost) = (plain_exits(region), region.weight_of(OUTER));
     let (slicer, hazards) = (Slicer::new(region), Hazards::new(region));
     let dependences = Dependences::new(region, memory, &hazards, &exits);
     let mut best = search(region, memory, &slicer, &hazards, &dependences, &exits)
-        .map(|plan| (dependences.clone(), plan));
+        .map(|plan| (dependences, plan));
 
     if speculate(region, memory, &hazards, &mut exits, unit_cost) {
         let dependences = Dependences::new(region, memory, &hazards, &exits);
@@ -188,7 +188,13 @@ pub(crate) fn best(
     }
     let is_asked_for = |plan: &Plan| region.cuts.iter().any(|&at| plan.is_cut_at(region, at));
     best.filter(|(_, plan)| plan.pays(profit) || is_asked_for(plan))
-        .ok_or_else(|| explain::refusal(region, memory, &slicer, &dependences.list))
+}
+
+/// Why [`best`] has found no plan.
+pub(crate) fn refusal(region: &mut Region, memory: &Memory) -> Refusal {
+    let (slicer, hazards) = (Slicer::new(region), Hazards::new(region));
+    let dependences = Dependences::new(region, memory, &hazards, &plain_exits(region));
+    explain::refusal(region, memory, &slicer, &dependences.list)
 }
 
 /// All that keeps `region` from having a network, the weightiest first.
@@ -219,15 +225,14 @@ fn speculate(
     exits: &mut SecondaryMap<ExitId, ExitMode>,
     unit_cost: f64,
 ) -> bool {
+    if region.exits.values().all(Exit::is_counted) {
+        return false;
+    }
     let mut unbound = SecondaryMap::new();
     region.exits.keys().for_each(|id| unbound[id] = ExitMode::Limit);
     let groups = Groups::new(region, &Dependences::new(region, memory, hazards, &unbound).list);
     let mut any = false;
-    for (id, exit) in region
-        .exits
-        .iter()
-        .filter(|(_, exit)| !matches!(exit.kind, ExitKind::Counted | ExitKind::Bounding))
-    {
+    for (id, exit) in region.exits.iter().filter(|(_, exit)| !exit.is_counted()) {
         let needed = groups.ancestors(exit.branch);
         let prints = needed.iter().any(|&s| region.statements[s].effect == Effect::Output);
         let checks_input =

@@ -487,6 +487,13 @@ pub struct Exit {
     pub values: Vec<StmtId>,
 }
 
+impl Exit {
+    /// Whether the loop's count rests on it.
+    pub(crate) fn is_counted(&self) -> bool {
+        matches!(self.kind, ExitKind::Counted | ExitKind::Bounding)
+    }
+}
+
 impl Region {
     pub const FARTHEST_LEARNED_END: i128 = 1 << 28;
 

@@ -381,10 +381,13 @@ fn odds(analyses: &Analyses, from: Block, to: Block) -> f64 {
     if let Some(measured) = measured_odds(from, to) {
         return measured;
     }
-    let entered = analyses.loop_at(to).or_else(|| match to.successors()[..] {
-        [only] => analyses.loop_at(only),
+    // A sequence puts blocks of its own in front of a nest.
+    let onward = |&at: &Block| match at.successors()[..] {
+        [only] if analyses.loop_at(only).is_some() => Some(only),
+        [only] if [at, only].iter().all(|it| it.predecessors().len() == 1) => Some(only),
         _ => None,
-    });
+    };
+    let entered = std::iter::successors(Some(to), onward).find_map(|at| analyses.loop_at(at));
     let test = from.terminator().condition().filter(|test| {
         test.predicate() == Some(Predicate::LLVMIntEQ) && from.successors()[0] == to
     });

@@ -11,8 +11,13 @@ const MOST_CANDIDATES: usize = 3;
 pub(super) fn candidates(region: &mut Region, footprints: &[Footprint]) -> Vec<Poly> {
     let unit = Poly::from(region.loops[OUTER].counter);
     let mut found = BTreeSet::new();
-    for write in footprints.iter().filter(|footprint| footprint.writes) {
-        for read in footprints.iter().filter(|other| !other.moves_with_unit(region)) {
+    let (moving, fixed): (Vec<_>, Vec<_>) =
+        footprints.iter().partition(|footprint| footprint.moves_with_unit(region));
+    if fixed.iter().any(|footprint| footprint.writes) {
+        return Vec::new();
+    }
+    for write in moving.iter().filter(|footprint| footprint.writes) {
+        for read in &fixed {
             for (moving, fixed) in write.polys().zip(read.polys()) {
                 let (step, rest) = moving.divide(&unit);
                 let gap = fixed.clone() - rest;
