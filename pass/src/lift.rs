@@ -18,6 +18,7 @@ mod asserts;
 mod bases;
 mod boundary;
 mod choices;
+mod clobbers;
 mod control;
 mod counts;
 mod declared;
@@ -215,6 +216,7 @@ pub fn lift(
     region_loop(function).map(|(_analyses, of)| rounding_mode::ask_in_front(of))?;
     hoist::invariants(program, function, &boundary)?;
     expectations::settle(function)?;
+    counts::merge_twins(function);
     licm::hoist_loads(program, function, &boundary)?;
     let finishing = remainder.finishing(function)?;
     if !boundary.is_sequence {

@@ -154,7 +154,7 @@ impl Dependences {
                 for second in &cell.uses {
                     let (a, b) = (first.access(region), second.access(region));
                     if (a.writes || b.writes)
-                        && a.range.overlaps(b.range)
+                        && a.may_meet(b)
                         && region.may_precede(first.statement, second.statement)
                     {
                         self.add(first.statement, second.statement, false, cause);

@@ -314,9 +314,12 @@ impl Memory {
         }
         let with_margins;
         if best.is_none()
-            && cell.movable
             && let Some((footprints, assumed)) = readings.first()
-            && let Some((storage, margins)) = private::assume(region, solver, cell, footprints)
+            && let Some((storage, margins)) = in_place::assume(region, solver, footprints)
+                .map(|margin| (Storage::InPlace { carried: Vec::new() }, vec![margin]))
+                .or_else(|| {
+                    cell.movable.then(|| private::assume(region, solver, cell, footprints))?
+                })
         {
             with_margins = [&assumed[..], &margins].concat();
             best = Some((storage, &with_margins));

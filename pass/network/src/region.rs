@@ -67,7 +67,7 @@ pub struct Division {
 }
 
 impl Division {
-    /// For a dividend from 0 to `most`, and a positive divisor.
+    /// For a positive divisor, and a quotient from 0 to `most`.
     pub fn new(symbols: &mut Symbols, dividend: Poly, divisor: Poly, most: Poly) -> Self {
         let [quotient, remainder] = [most, divisor.clone() - 1].map(|most| {
             let value = symbols.opaque(Interval::new(0, Interval::ALL.high), Some(OUTER));
@@ -348,6 +348,19 @@ impl Access {
         }
         self.has_formula(symbols)
             || (row < Interval::ALL.high && symbols.range(&column).high <= row)
+    }
+
+    /// For two of one base. Different members of an array's elements do not.
+    pub(crate) fn may_meet(&self, other: &Self) -> bool {
+        let are_other_members = || {
+            let (a, b) = (self.extent.as_ref()?, other.extent.as_ref()?);
+            let step = |it: &Extent| (it.offset.clone() - it.offset.constant_term()).content();
+            let step = Some(num_integer::gcd(step(a), step(b))).filter(|&step| step > 0)?;
+            let gap = (b.offset.constant_term() - a.offset.constant_term()).rem_euclid(step);
+            let is_exact = a.assumed.is_empty() && b.assumed.is_empty();
+            Some(is_exact && a.size.as_constant()? <= gap && gap + b.size.as_constant()? <= step)
+        };
+        self.range.overlaps(other.range) && are_other_members() != Some(true)
     }
 
     /// Somewhere in `range`, and no more is known.

@@ -70,6 +70,10 @@ impl Affine<'_> {
         self.assumed.extend([least, divisor.clone() - 1]);
         let is_same = |it: &&Division| (&it.dividend, &it.divisor) == (&dividend, &divisor);
         let known = self.divisions.iter().find(is_same).cloned().unwrap_or_else(|| {
+            let limit = self.last_quotient(within, division).inspect(|limit| {
+                self.required.push((limit.clone() + 1) * &divisor - &most - 1);
+            });
+            let most = limit.unwrap_or(most);
             let division =
                 Division::new(&mut self.symbols, dividend.clone(), divisor.clone(), most);
             self.divisions.push(division.clone());
@@ -80,5 +84,19 @@ impl Affine<'_> {
         } else {
             known.remainder
         })
+    }
+
+    /// Computes it in front of a loop whose own counter is the dividend, and rises to a bound.
+    fn last_quotient(&mut self, of: Loop, division: Value) -> Option<Poly> {
+        let [next, bound] = flow::exit_operands(of)[..] else { return None };
+        let (counter, divisor) = (division.operand(0), division.operand(1));
+        let is_step = next.is(Opcode::LLVMAdd) && next.operand(1).as_int() == Some(1);
+        (is_step && next.operand(0) == counter && !of.defines(bound)).then_some(())?;
+        let front = of.header().predecessors().into_iter().find(|&it| !of.contains(it))?;
+        let (builder, one) = (Builder::before(front.terminator()), divisor.ty().constant(1));
+        let [bound, divisor] =
+            [bound, divisor].map(|it| builder.intrinsic("llvm.smax", &[builder.freeze(it), one]));
+        let last = builder.binary(Opcode::LLVMSDiv, bound, divisor);
+        Some(self.symbol(last, of).into())
     }
 }

@@ -132,12 +132,7 @@ pub(super) fn invariants(
                 let block = if is_inside { place(load) } else { early };
                 if !is_inside {
                     let builder = Builder::before(early.terminator());
-                    let readable = builder.call_named(
-                        "kpn1_readable",
-                        builder.module.word(),
-                        &[load.operand(0), builder.word(bytes as i64)],
-                    );
-                    marker::call(&builder, marker::REQUIRE, &[builder.is_not_zero(readable)]);
+                    require_readable(&builder, load.operand(0), builder.word(bytes as i64));
                 }
                 load.drop_assumptions();
                 load.move_before(block.terminator());
@@ -169,6 +164,11 @@ pub(super) fn invariants(
     }
     region_loop(function).map(|(_analyses, of)| paths::keep_fixed(of))?;
     Ok(())
+}
+
+pub(super) fn require_readable(builder: &Builder, start: Value, bytes: Value) {
+    let readable = builder.call_named("kpn1_readable", builder.module.word(), &[start, bytes]);
+    marker::call(builder, marker::REQUIRE, &[builder.is_not_zero(readable)]);
 }
 
 /// Whether every unit only stores one fixed value where `load` reads. After the first, that is no change.
@@ -230,26 +230,6 @@ pub(super) fn is_useful(load: Value) -> bool {
         }
     }
     false
-}
-
-/// Tells of a load whether it is from an object that `of` never writes.
-pub(super) fn leaves_alone(
-    program: &Program,
-    analyses: &Analyses,
-    of: Loop,
-    origins: &Origins,
-) -> impl Fn(Value) -> bool {
-    let writes = writes(program, analyses, of, origins);
-    move |load| {
-        let roots = trace(program.module, load.operand(0), &|_| Interval::ALL, &|_| false);
-        let is_apart = |root: Value, write: &Write| {
-            write.root != Some(root)
-                && (write.root.is_some_and(|written| origins.are_restricted(root, written))
-                    || !origins
-                        .may_alias((Some(root), &origins.reach(root)), (write.root, &write.reach)))
-        };
-        roots.iter().all(|&(root, _)| writes.iter().all(|write| is_apart(root, write)))
-    }
 }
 
 /// Their bytes are a guess, which the network checks with the early reads.

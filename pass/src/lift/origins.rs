@@ -39,6 +39,10 @@ impl Reach {
         self.anything |= other.anything;
     }
 
+    pub fn shifted(self, by: Interval) -> Self {
+        Self { targets: self.targets.shifted(by), ..self }
+    }
+
     pub fn may_be_local(&self) -> bool {
         !self.locals.is_empty()
     }
@@ -116,8 +120,7 @@ impl<'a> Origins<'a> {
         }
         match (libc::lookup(source).map(|call| call.returns), known_callee(source)) {
             (Some(Returns::IntoFirst), _) => {
-                let first = self.reach_so_far(source.operand(0));
-                Reach { targets: first.targets.shifted(Interval::ALL), ..first }
+                self.reach_so_far(source.operand(0)).shifted(Interval::ALL)
             }
             (Some(Returns::Errno), _) => Reach::stored(Targets::errno()),
             (Some(Returns::Foreign | Returns::File), _) => Reach::stored(Targets::unknown()),
@@ -148,7 +151,7 @@ impl<'a> Origins<'a> {
             };
             let reach = self.made.get(&root).cloned().unwrap_or_else(in_host);
 
-            all.join(Reach { targets: reach.targets.shifted(offsets), ..reach }, 0);
+            all.join(reach.shifted(offsets), 0);
         }
         all
     }
@@ -198,6 +201,18 @@ impl<'a> Origins<'a> {
         let is_promised = self.promises.are_disjoint(a, b);
         let (a, b) = (self.in_host(a), self.in_host(b));
         is_promised || excludes(a, b) || excludes(b, a)
+    }
+
+    /// Whether two sets of bytes are apart even where they are in one object.
+    pub fn are_other_members(&self, a: &Reach, b: &Reach) -> bool {
+        let is_placed = |it: &Reach| {
+            let has_site = |&object: &_| self.program.points_to().site(object).is_some();
+            it.is_known() && !it.may_be_local() && it.targets.0.keys().all(has_site)
+        };
+        let is_apart = |(object, bytes): (&_, &Interval)| {
+            b.targets.0.get(object).is_none_or(|other| !other.overlaps(*bytes))
+        };
+        is_placed(a) && is_placed(b) && a.targets.0.iter().all(is_apart)
     }
 
     /// Whether two different roots may lead into one object. `None` is a callee's own pointer.

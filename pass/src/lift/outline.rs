@@ -61,6 +61,10 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
             .compute(analyses, &entry, &|value| initial.get(&value).copied().unwrap_or(value));
         initial.insert(relation.value, value);
     }
+    for walk in related::walks(analyses, of, &passed) {
+        let array = initial.get(&walk.array).copied().unwrap_or(walk.array);
+        initial.insert(walk.value, walk.compute(&entry, initial[&walk.value], array));
+    }
     copies.extend(boundary.inputs.iter().map(|input| (*input, initial[input])));
     copies.extend(sunk.iter().map(|&instruction| (instruction, entry.copy(instruction))));
     let block_copy = |block: Block| copies.get(&block.value()).and_then(|copy| copy.as_block());

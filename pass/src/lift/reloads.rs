@@ -1,8 +1,9 @@
 //! LLVM hands what one row of a kernel has loaded on to the next row, which ties the rows
 //! together. In a sequence of nests each row loads such values again, so that strips are independent.
 
+use super::clobbers::{Span, Writes};
 use super::origins::Origins;
-use super::{Boundary, Obstacle, hoist, region_loop};
+use super::{Boundary, Obstacle, region_loop};
 use crate::llvm::{Analyses, Builder, Function, Loop, Opcode, Predicate, ScevKind, Value};
 use crate::program::{Program, flow};
 
@@ -17,6 +18,7 @@ pub(super) fn untie_rows(
 ) -> Result<(), Obstacle> {
     let (analyses, region) = region_loop(function)?;
     let origins = Origins::new(program, function, boundary);
+    let writes = Writes::of(program, &analyses, region, &origins);
     let mut replacements = Vec::new();
     for of in region.blocks().into_iter().filter_map(|block| analyses.loop_at(block)) {
         let is_deep = of.blocks().into_iter().any(|block| analyses.loop_for(block) != Some(of));
@@ -29,9 +31,9 @@ pub(super) fn untie_rows(
             continue;
         }
         let [latch] = flow::latches(of)[..] else { continue };
-        let is_steady = hoist::leaves_alone(program, &analyses, of, &origins);
         let can_reload = |load: Value| {
-            load.block().is_some_and(|block| analyses.dominates(block, latch)) && is_steady(load)
+            load.block().is_some_and(|block| analyses.dominates(block, latch))
+                && writes.leave_alone(of, load, Span::AllTrips)
         };
         let mut history = History::new(&analyses, of, &can_reload);
         // While one value is still handed on, the rest might as well be.

@@ -14,6 +14,9 @@ const CYCLE: f64 = 0.13;
 const UNCOUNTED_TRIPS: f64 = 6.0;
 const UNCOUNTED_NEST_TRIPS: f64 = 32.0;
 const STREAM_TRIPS: f64 = 2000.0;
+/// Guesses for a recursion, and for one that calls itself in a loop, as backtracking does.
+const CALLS_IN_RECURSION: f64 = 3.0;
+const CALLS_IN_SEARCH: f64 = 200.0;
 /// Arms of branches up to this cost are taken at their odds.
 const LIGHT_ARM: f64 = 200.0;
 /// The odds of a path that fails, or runs once.
@@ -68,8 +71,16 @@ fn of_operation(instruction: Value) -> f64 {
 pub(super) fn of_call(program: &Program, function: Function, analyses: &Analyses) -> f64 {
     let profile = Profile::of(program, function, analyses);
     let once: f64 = function.blocks().into_iter().map(|block| profile.weight(block)).sum();
+    let own_calls = function.instructions().filter(|it| known_callee(*it) == Some(function));
+    let searches =
+        { own_calls }.any(|it| it.block().and_then(|at| analyses.loop_for(at)).is_some());
     // The recursive calls themselves count as unknown ones.
-    1.5 + once * if program.is_recursive(function) { 3.0 } else { 1.0 }
+    let calls = match () {
+        () if searches => CALLS_IN_SEARCH,
+        () if program.is_recursive(function) => CALLS_IN_RECURSION,
+        () => 1.0,
+    };
+    1.5 + once * calls
 }
 
 /// The iterations of each entry to a loop, if they are the same every time.
@@ -88,7 +99,8 @@ pub fn trips(analyses: &Analyses, of: Loop) -> f64 {
             // A constant that is left says only that the counter does not overflow.
             match analyses.most_backedges(of).filter(|most| most.kind() != ScevKind::Constant) {
                 Some(count) if !doubles(analyses, count) => {
-                    (typical(analyses, count, 0) + 1.0).max(UNCOUNTED_TRIPS)
+                    (typical(analyses, count, &subtracted(analyses, count), 0) + 1.0)
+                        .max(UNCOUNTED_TRIPS)
                 }
                 None if reads_input(analyses, of) => STREAM_TRIPS,
                 None if counts_on_each_path(of) => TYPICAL_SIZE,
@@ -116,21 +128,40 @@ pub fn only_compares(analyses: &Analyses, of: Loop) -> bool {
         && !of.instructions().any(calls)
 }
 
+/// The starts that are taken away from a count, and may be in its end too.
+fn subtracted(analyses: &Analyses, count: Scev) -> Vec<Scev> {
+    let start = |term: Scev| match term.operands()[..] {
+        [factor, start] if term.kind() == ScevKind::Multiply => {
+            (analyses.range(factor, true).high < 0).then_some(start)
+        }
+        _ => None,
+    };
+    flow::reachable([count], Scev::operands).into_iter().filter_map(start).collect()
+}
+
+fn subtracts_addresses(count: Scev) -> bool {
+    let leaves = flow::reachable([count], Scev::operands).into_iter().filter_map(Scev::value);
+    leaves.filter(|leaf| leaf.ty().is_pointer()).count() > 1
+}
+
 /// The value of a count if each size in it is typical, as `Symbols::typical` has it.
-fn typical(analyses: &Analyses, count: Scev, depth: u32) -> f64 {
+fn typical(analyses: &Analyses, count: Scev, starts: &[Scev], depth: u32) -> f64 {
     use ScevKind::*;
     let range = analyses.range(count, true);
     let operands: Vec<f64> = count
         .operands()
         .into_iter()
         .filter(|_| depth < 5)
-        .map(|operand| typical(analyses, operand, depth + 1))
+        .map(|operand| typical(analyses, operand, starts, depth + 1))
         .collect();
     match (count.kind(), &operands[..]) {
         // A start is typically 0, so what is taken away counts for little.
+        _ if starts.contains(&count) => 0.0,
         (Multiply, [factor, ..]) if *factor < 0.0 => 0.0,
         (Multiply, [_, ..]) => operands.iter().product(),
         (Add, [_, ..]) => operands.iter().sum(),
+        // Elements between two pointers.
+        (UnsignedDivide, _) if subtracts_addresses(count) => TYPICAL_SIZE,
         (UnsignedDivide, [a, b]) => a / b.max(1.0),
         (Recurrence, [start, step]) => start + step * TYPICAL_SIZE / 2.0,
         (SignedMin | UnsignedMin, [_, ..]) => {
@@ -142,26 +173,18 @@ fn typical(analyses: &Analyses, count: Scev, depth: u32) -> f64 {
     }
 }
 
-/// What the loop's only exit compares.
-fn exit_operands(of: Loop) -> Vec<Value> {
-    let [(from, _)] = of.exits()[..] else { return Vec::new() };
-    let test = from.terminator().condition().filter(|test| test.predicate().is_some());
-    test.map(Value::operands).unwrap_or_default()
-}
-
-/// LLVM may compute `i + 1` on each path and merge the results. It then cannot count the loop.
 fn counts_on_each_path(of: Loop) -> bool {
-    let is_step =
-        |next: Value| next.is(Opcode::LLVMAdd) && next.operand(0).block() == Some(of.header());
-    exit_operands(of).into_iter().filter(|side| side.is(Opcode::LLVMPHI)).any(|merge| {
-        let ways = merge.operands();
-        is_step(ways[0]) && ways.iter().all(|way| way.is_twin_of(ways[0]))
+    let tested = flow::exit_operands(of);
+    let mut counters = of.header().phis().into_iter();
+    counters.any(|it| {
+        flow::steps_on_each_path(of, it).is_some()
+            && it.operands().iter().any(|next| tested.contains(next))
     })
 }
 
 /// Whether the loop's only exit compares an index or a pointer that steps evenly.
 fn steps_to_a_bound(analyses: &Analyses, of: Loop) -> bool {
-    exit_operands(of)
+    flow::exit_operands(of)
         .into_iter()
         .any(|side| analyses.scev(side, Some(of)).and_then(Scev::recurs_in) == Some(of))
 }

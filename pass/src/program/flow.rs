@@ -1,6 +1,6 @@
 //! Orders blocks as the program runs them.
 
-use crate::llvm::{Analyses, Block, Loop, Predicate};
+use crate::llvm::{Analyses, Block, Loop, Opcode, Predicate, Value};
 use kpn_network::{Condition, Poly};
 use std::collections::HashSet;
 use std::hash::Hash;
@@ -64,4 +64,30 @@ pub fn compared(predicate: Predicate, difference: Poly) -> Condition {
         LLVMIntSLE | LLVMIntULE => Condition::AtLeastZero(-difference),
         LLVMIntSLT | LLVMIntULT => Condition::AtLeastZero(-difference - 1),
     }
+}
+
+/// The start and the step of a counter whose `i + 1` LLVM computes on each path, and then merges.
+/// Scalar evolution does not see through that.
+pub fn steps_on_each_path(of: Loop, counter: Value) -> Option<(Value, i64)> {
+    (counter.is(Opcode::LLVMPHI) && counter.block() == Some(of.header())).then_some(())?;
+    let (back, entries): (Vec<_>, Vec<_>) =
+        counter.incoming().into_iter().partition(|&(_, from)| of.contains(from));
+    let ([(start, _)], [(merge, _)]) = (&entries[..], &back[..]) else { return None };
+    let is_merge = |it: Value| it.is(Opcode::LLVMPHI) && of.defines(it) && it != counter;
+    let web = reachable([*merge], |it| if is_merge(it) { it.operands() } else { Vec::new() });
+    let step = |way: Value| {
+        (way.is(Opcode::LLVMAdd) && way.operand(0) == counter).then(|| way.operand(1).as_int())?
+    };
+    let is_carried = |it: &Value| is_merge(*it) && it.block() == Some(of.header());
+    (is_merge(*merge) && !web.iter().any(is_carried)).then_some(())?;
+    let mut steps = web.into_iter().filter(|&it| !is_merge(it)).map(step);
+    let first = steps.next()??;
+    steps.all(|other| other == Some(first)).then_some((*start, first))
+}
+
+/// What the loop's only exit compares.
+pub fn exit_operands(of: Loop) -> Vec<Value> {
+    let [(from, _)] = of.exits()[..] else { return Vec::new() };
+    let test = from.terminator().condition().filter(|test| test.predicate().is_some());
+    test.map(Value::operands).unwrap_or_default()
 }

@@ -84,6 +84,8 @@ pub struct Call {
     pub returns: Returns,
     /// The second buffer is copied to the first, with any pointers in it.
     pub copies: bool,
+    /// Its buffers are variables of an arithmetic type, and no text.
+    pub touches_numbers: bool,
     /// It writes nothing but this byte.
     pub repeats: Option<Value>,
     /// The arguments that it turns into text, as `%p` does.
@@ -237,6 +239,7 @@ pub fn lookup(instruction: Value) -> Option<Call> {
         stores_end: false,
         is_inexact: false,
         may_throw: false,
+        touches_numbers: false,
         keeps_first: false,
         compares: None,
         allocates_into_first: false,

@@ -14,6 +14,8 @@ const WARM_SHARE: f64 = 0.004;
 const MOST_WARM_INSTRUCTIONS: usize = 2500;
 /// Instructions. In a larger program, such small shares are no more than guesses.
 const LARGEST_WITH_WARM_LOOPS: usize = 12_000;
+/// Nanoseconds, for a warm loop in a file without `main`.
+const LEAST_KERNEL: f64 = 10e6;
 /// Below this share, a loop that runs once only sets up or reports. Where its sizes are guesses,
 /// they may be far too small.
 const COLD_SHARE: f64 = 5e-3;
@@ -27,8 +29,9 @@ pub(super) struct Ranks {
     entries: HashMap<Part, f64>,
     /// No loop or recursion leads to these, and no caller outside the module.
     run_once: HashSet<Part>,
-    /// The nanoseconds of `main`, if that is where the program starts.
-    whole: Option<f64>,
+    /// The nanoseconds of the longest root.
+    longest: f64,
+    from_main: bool,
 }
 
 impl Selector<'_> {
@@ -53,7 +56,7 @@ impl Selector<'_> {
                     if is_once && !matches!(part, Part::Loop(_)) { 1 } else { 2 };
             }
         }
-        self.ranks = Ranks { entries, run_once, whole: from_main.then_some(longest) };
+        self.ranks = Ranks { entries, run_once, longest, from_main };
     }
 
     /// Each part comes after those that it is inside, apart from recursion.
@@ -86,16 +89,19 @@ impl Selector<'_> {
     }
 
     pub(super) fn share(&mut self, part: Part) -> Option<f64> {
-        Some(self.total_time(part) / self.ranks.whole?)
+        self.ranks.from_main.then(|| self.total_time(part) / self.ranks.longest)
     }
 
     pub(super) fn heat(&mut self, part: Part) -> Heat {
         let share = self.share(part).unwrap_or(0.0);
         let is_small_nest = |of: Loop| of.instructions().count() <= MOST_WARM_INSTRUCTIONS;
+        // A file without `main` may well be the kernel of a program that has several.
+        let is_kernel = self.program.main().is_none()
+            && self.total_time(part) >= LEAST_KERNEL.max(WARM_SHARE * self.ranks.longest);
         match part {
             _ if has_hints(part) || share >= HOT_SHARE => Heat::Hot,
             Part::Loop(of)
-                if share >= WARM_SHARE
+                if (share >= WARM_SHARE || is_kernel)
                     && is_small_nest(of)
                     && self.program.instructions() <= LARGEST_WITH_WARM_LOOPS
                     && self.duration(part) >= super::LEAST_LOOP =>

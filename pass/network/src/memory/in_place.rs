@@ -21,7 +21,7 @@ pub(super) fn carried(
         return Some(Vec::new());
     }
     (shapes.len() <= MOST_SHAPES).then_some(())?;
-    if region.divisions.iter().any(|it| is_divided_up(region, solver, &shapes, it).is_some()) {
+    if region.divisions.iter().any(|it| is_divided_up(region, solver, &shapes, it, it).is_some()) {
         return Some(Vec::new());
     }
     footprints.iter().all(|it| !it.writes || it.moves_with_unit(region)).then_some(())?;
@@ -39,6 +39,18 @@ pub(super) fn carried(
     // State has remedies, snapshots above all, that memory used in place lacks.
     let writes = |statement| footprints.iter().any(|f| f.statement == statement && f.writes);
     (!carried.iter().any(|&(a, b)| a == b && writes(a))).then_some(carried)
+}
+
+/// `i / a` and `i % b` tell units apart as long as `a <= b`. Returns what must then be at least 0.
+pub(super) fn assume(region: &Region, solver: &Solver, footprints: &[Footprint]) -> Option<Poly> {
+    let all = &region.divisions;
+    let pairs = all.iter().flat_map(|a| all.iter().map(move |b| (a, b)));
+    let mut pairs = pairs.filter(|(a, b)| a.dividend == b.dividend && a.divisor != b.divisor);
+    pairs.find_map(|(a, b)| {
+        let shapes = subscripts::merge_neighbours(region, footprints);
+        (shapes.len() <= MOST_SHAPES).then_some(())?;
+        is_divided_up(region, solver, &shapes, a, b).map(|()| b.divisor.clone() - &a.divisor)
+    })
 }
 
 /// Whether the subscripts show that no two units meet, and isl need not be asked.
@@ -72,7 +84,8 @@ fn is_divided_up(
     region: &Region,
     solver: &Solver,
     shapes: &[Shape],
-    Division { quotient, remainder, .. }: &Division,
+    Division { quotient, .. }: &Division,
+    Division { remainder, .. }: &Division,
 ) -> Option<()> {
     let uses_it =
         |shape: &Footprint| shape.polys().flat_map(Poly::symbols).any(|it| *remainder == it.into());

@@ -124,7 +124,18 @@ impl Solver {
         let mut text = Text::new(region, |symbol| region.symbols[symbol].scope.is_none());
         // How sizes relate to each other is dear to know, and seldom keeps two units apart.
         text.defines_fixed = false;
-        self.read_map(text.relation(footprint, coordinates, false)?)
+        // Nor does a test of data that is in no subscript.
+        let symbols = &region.symbols;
+        let own = symbols.closure(footprint.polys().chain(coordinates).flat_map(Poly::symbols));
+        let is_other_data = |it: &SymbolId| {
+            symbols[*it].kind == SymbolKind::Opaque
+                && symbols[*it].scope.is_some()
+                && !own.contains(it)
+        };
+        let mut footprint = footprint.clone();
+        (footprint.conditions)
+            .retain(|it| !symbols.closure(it.poly().symbols()).iter().any(is_other_data));
+        self.read_map(text.relation(&footprint, coordinates, false)?)
     }
 
     /// `coordinates -> byte`, over the executions of the footprint's statement. If `sure`, it is

@@ -2,6 +2,7 @@
 //! that took both as parameters would know nothing of how they relate.
 
 use crate::llvm::{Analyses, Builder, Loop, Opcode, Scev, ScevKind, Value};
+use crate::program::flow;
 
 /// `value` is `own_start + times * (leader - leader_start)`.
 pub(super) struct Relation {
@@ -20,39 +21,90 @@ enum Starts {
     },
 }
 
+struct Counter {
+    value: Value,
+    scev: Scev,
+    bits: u32,
+    of: Loop,
+    start: Scev,
+    step: i64,
+}
+
+fn constant(analyses: &Analyses, scev: Scev) -> Option<i64> {
+    (scev.kind() == ScevKind::Constant).then(|| analyses.range(scev, true).low as i64)
+}
+
+impl Counter {
+    fn of(analyses: &Analyses, within: Loop, value: Value) -> Option<Self> {
+        let bits = value.ty().int_bits().filter(|&bits| bits <= 64)?;
+        let scev = analyses.scev(value, Some(within))?;
+        if let (Some(of), &[start, step]) = (scev.recurs_in(), &scev.operands()[..]) {
+            return Some(Self { value, scev, bits, of, start, step: constant(analyses, step)? });
+        }
+        let of = analyses.loop_at(value.block()?).filter(|it| it.contains(within.header()))?;
+        let (start, step) = flow::steps_on_each_path(of, value)?;
+        Some(Self { value, scev, bits, of, start: analyses.scev(start, Some(within))?, step })
+    }
+
+    fn following(&self, analyses: &Analyses, leader: &Self) -> Option<Relation> {
+        let gap = (self.bits == leader.bits).then(|| analyses.minus(self.scev, leader.scev));
+        let (times, starts) = match gap.flatten().and_then(|gap| constant(analyses, gap)) {
+            Some(apart) => (1, Starts::Apart(apart)),
+            None if self.of == leader.of
+                && leader.step.unsigned_abs() == 1
+                && [self.start, leader.start].iter().all(|&start| leaves(start, 0).is_some()) =>
+            {
+                let starts = Starts::Each { own: self.start, leader: leader.start };
+                (self.step.wrapping_mul(leader.step), starts)
+            }
+            None => return None,
+        };
+        Some(Relation { value: self.value, leader: leader.value, times, starts })
+    }
+}
+
+/// A pointer that walks an array, which the loop also reaches by its start: `array + step * n`.
+pub(super) struct Walk {
+    pub value: Value,
+    pub array: Value,
+    step: i64,
+}
+
+pub(super) fn walks(analyses: &Analyses, of: Loop, values: &[Value]) -> Vec<Walk> {
+    let walk = |&value: &Value| {
+        let scev = analyses.scev(value, Some(of)).filter(|_| value.ty().is_pointer())?;
+        let (Some(_), &[start, step]) = (scev.recurs_in(), &scev.operands()[..]) else {
+            return None;
+        };
+        let (array, step) = (start.value()?, constant(analyses, step)?);
+        let is_used = |user: &Value| of.defines(*user) && user.block() != Some(of.header());
+        let is_shared =
+            (values.contains(&array) || array.is_global()) && array.users().iter().any(is_used);
+        (is_shared && step > 1).then_some(Walk { value, array, step })
+    };
+    values.iter().filter_map(walk).collect()
+}
+
+impl Walk {
+    /// Freezing keeps LLVM from folding it back.
+    pub fn compute(&self, builder: &Builder, pointer: Value, array: Value) -> Value {
+        let (step, gone) = (
+            builder.word(self.step),
+            builder.subtract(builder.to_word(pointer), builder.to_word(array)),
+        );
+        let count = builder.freeze(builder.binary(Opcode::LLVMSDiv, gone, step));
+        builder.offset(array, builder.binary(Opcode::LLVMMul, count, step))
+    }
+}
+
 /// Each of `values` that follows from one that does not.
 pub(super) fn find(analyses: &Analyses, of: Loop, values: &[Value]) -> Vec<Relation> {
-    let constant = |scev: Scev| {
-        (scev.kind() == ScevKind::Constant).then(|| analyses.range(scev, true).low as i64)
-    };
-    let counter = |&value: &Value| {
-        let bits = value.ty().int_bits().filter(|&bits| bits <= 64)?;
-        let scev = analyses.scev(value, Some(of)).filter(|scev| scev.recurs_in().is_some())?;
-        let [start, step] = scev.operands()[..] else { return None };
-        Some((value, scev, bits, start, constant(step)?))
-    };
-    let mut counters: Vec<_> = values.iter().filter_map(counter).collect();
-    counters.sort_by_key(|&(_, _, bits, _, step)| (std::cmp::Reverse(bits), step.unsigned_abs()));
-
+    let mut counters: Vec<_> =
+        values.iter().filter_map(|&value| Counter::of(analyses, of, value)).collect();
+    counters.sort_by_key(|it| (std::cmp::Reverse(it.bits), it.step.unsigned_abs()));
     let (mut leaders, mut relations) = (Vec::new(), Vec::new());
-    for counter @ (value, scev, bits, own, step) in counters {
-        let follow =
-            |&(leader, other, other_bits, start, other_step): &(Value, Scev, u32, Scev, i64)| {
-                let apart =
-                    (bits == other_bits).then(|| constant(analyses.minus(scev, other)?)).flatten();
-                let (times, starts) = match apart {
-                    Some(apart) => (1, Starts::Apart(apart)),
-                    None if scev.recurs_in() == other.recurs_in()
-                        && other_step.unsigned_abs() == 1
-                        && [own, start].iter().all(|&start| leaves(start, 0).is_some()) =>
-                    {
-                        (step.wrapping_mul(other_step), Starts::Each { own, leader: start })
-                    }
-                    None => return None,
-                };
-                Some(Relation { value, leader, times, starts })
-            };
-        match leaders.iter().find_map(follow) {
+    for counter in counters {
+        match leaders.iter().find_map(|leader| counter.following(analyses, leader)) {
             Some(relation) => relations.push(relation),
             None => leaders.push(counter),
         }

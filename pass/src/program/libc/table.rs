@@ -195,16 +195,15 @@ impl Call {
                 let has_movable_state = !name.ends_with("48");
                 Some(Self { effect: Effect::Hidden, has_movable_state, nanoseconds: 15.0, ..self })
             }
-            "rand_r" => self.touching(0, false, Bytes::Fixed(4), true)?.touching(
-                0,
-                true,
-                Bytes::Fixed(4),
-                true,
-            ),
+            "rand_r" => Self { touches_numbers: true, ..self }
+                .touching(0, false, Bytes::Fixed(4), true)?
+                .touching(0, true, Bytes::Fixed(4), true),
             // These share their multiplier, which the first of them sets.
-            "erand48" | "nrand48" | "jrand48" => Self { effect: Effect::Hidden, ..self }
-                .touching(0, false, Bytes::Fixed(6), true)?
-                .touching(0, true, Bytes::Fixed(6), true),
+            "erand48" | "nrand48" | "jrand48" => {
+                Self { effect: Effect::Hidden, touches_numbers: true, ..self }
+                    .touching(0, false, Bytes::Fixed(6), true)?
+                    .touching(0, true, Bytes::Fixed(6), true)
+            }
             "__errno_location" => Some(Self { returns: Returns::Errno, ..self }),
             "__ctype_b_loc" | "__ctype_tolower_loc" | "__ctype_toupper_loc" => {
                 Some(Self { returns: Returns::Foreign, ..self })

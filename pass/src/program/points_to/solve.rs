@@ -210,7 +210,7 @@ impl PointsTo {
     /// The rules that need the other sets to be complete.
     fn settle(&mut self, instruction: Value) {
         if instruction.is(Opcode::LLVMPtrToInt) {
-            // The distance between two places in one object says nothing of where that is.
+            // The distance between two places says nothing of where they are, unless one is known.
             let own = self.targets(instruction.operand(0));
             let is_within = |side: &Value| {
                 side.is(Opcode::LLVMPtrToInt)
@@ -218,7 +218,7 @@ impl PointsTo {
             };
             let is_distance = |user: &Value| {
                 user.is(Opcode::LLVMSub)
-                    && own.0.len() == 1
+                    && (own.0.len() == 1 || !own.0.keys().any(|&it| self.has_escaped(it)))
                     && user.operands().iter().all(is_within)
             };
             if !instruction.users().iter().all(is_distance) {
@@ -355,11 +355,12 @@ impl PointsTo {
         } else if known.effect != kpn_network::Effect::Heap
             && known.repeats.is_none_or(|byte| self.may_be_address(byte))
         {
+            let tag = known.touches_numbers.then_some(Scalar::Number);
             for (buffer, bytes) in known.buffers.iter().zip(&buffers) {
                 if buffer.writes {
-                    self.write_data(bytes, None);
+                    self.write_data(bytes, tag);
                 } else {
-                    self.read_data(bytes, None);
+                    self.read_data(bytes, tag);
                 }
             }
         }
