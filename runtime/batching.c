@@ -7,8 +7,8 @@ enum {
   NS_PER_SAVED_BYTE = 4,             /* 3% at a copying speed of 8 GB/s */
   TILED_NS = MILLISECONDS(1),        /* enough for many tiles */
   TILED_UNITS = 16,                  /* a tile's data changes cores once for this many uses */
-  LONGEST_LEAD_NS = MICROSECONDS(400), /* streams through more than a core's cache holds */
-  MOST_SERIAL_SHARE = 8,             /* with this fraction in serial tasks, it is a pipeline */
+  LONGEST_LEAD_NS = MILLISECONDS(8), /* streams through more than a core's caches hold */
+  MOST_SERIAL_SHARE = 5,             /* with this fraction in serial tasks, it is a pipeline */
   UNMEASURED_UNITS = 1024,
   VARIED_BATCHES = 24,
 };
@@ -39,7 +39,13 @@ static uint64_t lead_size(const struct batching *batching, uint64_t end) {
     left = 0;
   if (batching->in_tiles)
     return clamp(share - left, 1, min(kpn1_batching_ideal(batching), batching->most_units));
-  return clamp(share - left, 1, units_in(batching, LONGEST_LEAD_NS));
+  return max(share - left, 1);
+}
+
+static bool has_leads(const struct batching *batching, uint64_t end) {
+  uint64_t share = end / batching->workers;
+  return batching->lead_share && duration_of(share, batching->unit_ps) <= LONGEST_LEAD_NS &&
+         times(share, batching->sent_bytes) <= BATCH_CACHE_BYTES;
 }
 
 /* Batches grow from the start of a run and shrink towards its end, so that the pipeline fills and
@@ -51,10 +57,11 @@ static uint64_t adaptive_size(const struct batching *batching) {
   uint64_t end = batching->limit;
   if (end == UINT64_MAX && batching->issued < plus(batching->expected, batching->expected / 8))
     end = max(batching->expected, batching->issued);
-  if (batching->lead_share && batching->batches < batching->workers && end != UINT64_MAX)
-    return lead_size(batching, end);
-  if (batching->lead_share)
+  if (end != UINT64_MAX && has_leads(batching, end)) {
+    if (batching->batches < batching->workers)
+      return lead_size(batching, end);
     shortest = shortest / 2 + 1;
+  }
   uint64_t units = min(kpn1_batching_ideal(batching), max(shortest, 2 * batching->previous));
   if (batching->in_tiles)
     units = min(units, batching->most_units);

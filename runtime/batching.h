@@ -17,6 +17,7 @@ struct batching {
   uint64_t capacity;    /* of a slot, in units */
   uint64_t limit;       /* UINT64_MAX if there is none */
   uint64_t expected;    /* a guess at the units in the run, or 0 */
+  uint64_t sent_bytes;  /* that a slot reserves for each unit */
   uint64_t saved_bytes; /* copied once per batch */
   bool in_tiles;        /* of a wavefront, which reuses a tile's data for each unit in the batch */
   bool varied;          /* start with small odd sizes, to exercise the boundaries */

@@ -28,8 +28,10 @@ static kpn_word fire_task(struct run *run, struct slot *slot, kpn_word task) {
     return KPN_PAUSED;
   }
   bool claims_rows = network->tasks[task].flags & KPN_TASK_CLAIMS_ROWS;
-  if (claims_rows)
+  if (claims_rows) {
     kpn1_row_claims_begin_batch(run->claims, slot->batch);
+    slot->lists_rows = run->claims->have_hulls_met;
+  }
   kpn_word result = network->tasks[task].fire(network->frame, firing);
   if (claims_rows)
     slot->claim_distance =

@@ -212,7 +212,7 @@ size_t kpn1_lay_out(struct run *run, uint64_t budget) {
   run->data_offset =
       whole_lines(run->marks_offset + network->stream_count * sizeof(struct port_mark));
   struct needs needs = needs_of(run);
-  run->unit_bytes = needs.per_unit;
+  run->batching.sent_bytes = needs.per_unit;
   for (struct shape shape; choose_shape(run, needs, budget, &shape);) {
     size_t bytes = needs.fixed + shape.slots * slot_bytes_for(needs, shape.capacity);
     if (reserve(bytes)) {

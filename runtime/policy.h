@@ -18,9 +18,9 @@
 
 /* Kept in kpn_site.history. A round is one iteration of the loop, in either of its forms. */
 struct site_record {
-  kpn_word flags, fuel;                /* the site's */
-  uint64_t round_ps;                   /* the compiler's estimate until `measured` */
-  uint64_t work_ns;                    /* measured so far, in either form of the loop */
+  kpn_word flags, fuel; /* the site's */
+  uint64_t round_ps;    /* the compiler's estimate until `measured` */
+  uint64_t work_ns;     /* measured so far, in either form of the loop */
   uint64_t first_asked_at;
   uint64_t brief_until; /* a run ended before it could pay: short entries wait for this work_ns */
   uint64_t sample_ns, sample_rounds;   /* towards the next probe */
@@ -41,6 +41,7 @@ struct site_record {
   bool measured, heap_measured;
   bool probed; /* round_ps is a current probe */
   bool suspect;
+  bool have_hulls_met; /* of its claimed rows */
 };
 
 enum phase { ENTRY_NEW, ENTRY_UNTIMED, ENTRY_TIMED, ENTRY_INVITED };

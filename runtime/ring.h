@@ -37,6 +37,7 @@ struct slot {
   struct stamp stamp; /* of `error` */
 
   struct claims *claims;
+  bool lists_rows;
   uint32_t claim_mark;     /* this batch's */
   uint32_t claim_distance; /* in batches, back to the nearest whose claims conflict with its own */
 

@@ -1,7 +1,8 @@
 /* Claims on rows, which lie too far apart for marks. Each batch lists its rows in a ring, and
  * compares them with those of the few batches that may run beside it.
  *
- * Rows tend to ascend, as malloc hands them out. Two lists then seldom reach into each other. */
+ * Rows tend to ascend, as malloc hands them out. Two lists then seldom reach into each other, so
+ * batches keep only their hulls until that happens. */
 #include "run.h"
 
 enum { FILTER_BITS = 1 << 14, FILTER_WORD = 64 };
@@ -14,6 +15,8 @@ static struct row_list *list_of(struct claims *claims, uint64_t batch, bool writ
   return &claims->lists[batch % CLAIMING_BATCHES][writes];
 }
 
+static bool is_empty(const struct row_list *list) { return list->hull.first > list->hull.last; }
+
 static struct row row_at(const struct claims *claims, bool writes, uint64_t number) {
   return claims->rows[writes][number % CLAIMED_ROWS];
 }
@@ -25,6 +28,14 @@ void kpn1_row_claims_begin_batch(struct claims *claims, uint64_t batch) {
   }
 }
 
+static void add_to_list(struct claims *claims, struct row_list *list, bool writes, struct row row) {
+  struct row last = row_at(claims, writes, list->end - 1);
+  if (list->end > list->start && last.first == row.first && last.last == row.last)
+    return;
+  claims->rows[writes][list->end++ % CLAIMED_ROWS] = row;
+  list->slack |= row.last - row.first;
+}
+
 void kpn1_claim_row(struct kpn_firing *firing, kpn_word start, kpn_word bytes, kpn_word writes) {
   struct slot *slot = (struct slot *)firing;
   struct row_list *list = list_of(slot->claims, slot->batch, writes);
@@ -32,12 +43,9 @@ void kpn1_claim_row(struct kpn_firing *firing, kpn_word start, kpn_word bytes, k
   struct row row = {start, start + bytes - 1};
   if (row.last < row.first)
     row = bytes ? (struct row){0, UINTPTR_MAX} : (struct row){start, start};
-  struct row last = row_at(slot->claims, writes, list->end - 1);
-  if (list->end > list->start && last.first == row.first && last.last == row.last)
-    return;
-  slot->claims->rows[writes][list->end++ % CLAIMED_ROWS] = row;
   list->hull = (struct row){min(list->hull.first, row.first), max(list->hull.last, row.last)};
-  list->slack |= row.last - row.first;
+  if (slot->lists_rows)
+    add_to_list(slot->claims, list, writes, row);
 }
 
 /* A row is in at most two stretches, as none is shorter than it. */
@@ -58,9 +66,11 @@ static bool meet(struct claims *claims, uint64_t old_batch, bool old_writes, uin
                  bool writes) {
   const struct row_list *old = list_of(claims, old_batch, old_writes);
   const struct row_list *own = list_of(claims, batch, writes);
-  if (old->start == old->end || own->start == own->end || !overlap(old->hull, own->hull))
+  if (is_empty(old) || is_empty(own) || !overlap(old->hull, own->hull))
     return false;
-  if (list_of(claims, batch, old_writes)->end - old->start > CLAIMED_ROWS ||
+  claims->have_hulls_met = true;
+  if (old->start == old->end || own->start == own->end ||
+      list_of(claims, batch, old_writes)->end - old->start > CLAIMED_ROWS ||
       own->end - own->start > CLAIMED_ROWS)
     return true;
   if (own->end - own->start == 1)
@@ -91,7 +101,7 @@ static bool meet(struct claims *claims, uint64_t old_batch, bool old_writes, uin
 
 uint64_t kpn1_row_claims_distance(struct claims *claims, uint64_t batch, unsigned workers) {
   const struct row_list *lists = list_of(claims, batch, false);
-  if (lists[0].start == lists[0].end && lists[1].start == lists[1].end)
+  if (is_empty(&lists[0]) && is_empty(&lists[1]))
     return UINT64_MAX;
   /* A batch always waits for those that are further back. */
   uint64_t furthest = min(workers, CLAIMING_BATCHES - 1), back = 1;

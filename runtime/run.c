@@ -51,7 +51,7 @@ static void plan_batches(struct run *run, kpn_word limit) {
   batching->unit_ps = site->probed ? site->round_ps : site->unit_ps;
   atomic_init(&run->wavefront.span, site->span);
   atomic_init(&run->wavefront.width, site->width);
-  batching->lead_share = run->in_strips || run->may_fail ? 0 : site->lead_share;
+  batching->lead_share = run->may_fail ? 0 : site->lead_share;
 }
 
 /* The slots leave half to the heap if they can. */
@@ -83,6 +83,8 @@ static bool prepare(struct run *run) {
       !kpn1_exposure_is_safe(network, kpn1_workers_helpers) || !share_memory(run, allowance.bytes))
     return false;
   kpn1_buffers_open(run);
+  if (run->has_claims)
+    run->claims->have_hulls_met = run->site.have_hulls_met;
   run->locale = kpn1_port_locale();
   run->traced = settings->trace;
   if (run->traced)
@@ -116,6 +118,7 @@ static void remember(struct run *run) {
     kpn1_policy_account(&run->site, (struct progress){.wall_ns = lost_ns});
   kpn1_policy_leave(&run->site, &run->entry, outcome);
   run->site.unit_ps = run->batching.unit_ps;
+  run->site.have_hulls_met = run->has_claims && run->claims->have_hulls_met;
   run->site.span = atomic_load_explicit(&run->wavefront.span, memory_order_relaxed);
   run->site.width = atomic_load_explicit(&run->wavefront.width, memory_order_relaxed);
   run->site.lead_share = kpn1_batching_next_lead(&run->batching, run->busy_ns, serial_ns(run));

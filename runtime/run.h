@@ -50,6 +50,7 @@ struct row_list {
 };
 
 struct claims {
+  bool have_hulls_met; /* in this run or an earlier one of its site */
   struct row_list lists[CLAIMING_BATCHES][2];
   struct row rows[2][CLAIMED_ROWS];
   struct claim_marks locations[CLAIM_LOCATIONS];
@@ -71,7 +72,6 @@ struct run {
   struct kpn_network *network;
   struct placement *placements;
   size_t marks_offset, data_offset; /* from the start of a slot */
-  uint64_t unit_bytes;              /* reserved in a slot */
   kpn_word copies_out;              /* COPY_OUT buffers */
   struct claims *claims;
   bool may_fail, saves, in_strips, has_claims, allocates;

@@ -319,7 +319,7 @@ static void fire_unlocked(struct scheduler *scheduler, struct worker *worker, st
   if (is_long && watched)
     fired.ns = min(fired.ns, kpn1_port_thread_time() - thread_time);
   if (slot->batch == FOOTPRINT_BATCH && worker->task + 1 == run->network->task_count &&
-      run->unit_bytes * slot->units_prepared > BATCH_CACHE_BYTES)
+      run->batching.sent_bytes * slot->units_prepared > BATCH_CACHE_BYTES)
     fired.touched_bytes = kpn1_buffers_touched(run, slot);
 
   kpn1_lock(&scheduler->lock, worker->is_caller ? ROLE_CALLER : ROLE_HELPER);

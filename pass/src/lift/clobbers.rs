@@ -1,8 +1,8 @@
 //! Proves that a loop does not change what one of its loads reads.
 
-use super::hoist;
 use super::origins::{Origins, Reach};
 use super::surroundings::Surroundings;
+use super::{hoist, marker};
 use crate::llvm::{Analyses, Loop, Value};
 use crate::program::Program;
 use crate::program::effects::Whereabouts;
@@ -42,7 +42,8 @@ impl<'a> Writes<'a> {
             }
             Err(_) => vec![(by, None)],
         };
-        let writers = region.instructions().filter(|&it| !hoist::is_idle_store(it));
+        let writers =
+            region.instructions().filter(|&it| !hoist::is_idle_store(it) && !marker::is_marker(it));
         Self { program, analyses, region, origins, all: writers.flat_map(places).collect() }
     }
 
