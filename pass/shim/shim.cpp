@@ -567,6 +567,12 @@ void kpn_mark_unlikely(Instruction *Branch) {
 bool kpn_is_twin(Instruction *A, Instruction *B) { return A->isIdenticalToWhenDefined(B); }
 void kpn_intersect_flags(Instruction *I, Instruction *Other) { I->andIRFlags(Other); }
 void kpn_drop_assumptions(Instruction *I) { I->dropUBImplyingAttrsAndMetadata(); }
+// The type of an access holds wherever its result is used.
+void kpn_speculate(Instruction *I) {
+  MDNode *Tag = I->getMetadata(LLVMContext::MD_tbaa);
+  I->dropUBImplyingAttrsAndMetadata();
+  I->setMetadata(LLVMContext::MD_tbaa, Tag);
+}
 void kpn_drop_overflow_flags(Instruction *I) { I->dropPoisonGeneratingAnnotations(); }
 void kpn_set_incoming_block(PHINode *Phi, unsigned Index, BasicBlock *B) {
   Phi->setIncomingBlock(Index, B);

@@ -12,6 +12,8 @@ const TO_EMIT: usize = 7_000;
 /// than compile time.
 const RESERVE_TO_ANALYSE: usize = 100_000;
 const RESERVE_TO_EMIT: usize = 30_000;
+/// Instructions.
+const SMALL_FILE: usize = 4000;
 /// What even the smallest region and the smallest task take.
 const PER_REGION: usize = 30;
 const PER_TASK: usize = 100;
@@ -31,6 +33,8 @@ pub enum Heat {
 struct Account {
     common: usize,
     reserves: [usize; 3],
+    /// Estimates may be wrong about which loops are cold, and a small file can afford to look.
+    spares_common: bool,
 }
 
 impl Account {
@@ -40,8 +44,12 @@ impl Account {
 
     fn take(&mut self, steps: usize, heat: Heat) {
         let reserve = &mut self.reserves[heat as usize];
-        *reserve = reserve.saturating_sub(steps.saturating_sub(self.common));
-        self.common = self.common.saturating_sub(steps);
+        let (first, second) = match self.spares_common {
+            true => (reserve, &mut self.common),
+            false => (&mut self.common, reserve),
+        };
+        *second = second.saturating_sub(steps.saturating_sub(*first));
+        *first = first.saturating_sub(steps);
     }
 }
 
@@ -59,6 +67,7 @@ impl Budget {
         let account = |steps: usize, reserve| Account {
             common: steps.saturating_mul(effort),
             reserves: [0, reserve, reserve],
+            spares_common: instructions <= SMALL_FILE,
         };
         Self {
             to_analyse: account(TO_ANALYSE + instructions / 2, RESERVE_TO_ANALYSE),

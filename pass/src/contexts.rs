@@ -6,7 +6,7 @@
 
 mod origins;
 
-use crate::llvm::{Function, Place, Value};
+use crate::llvm::{Block, Function, Opcode, Place, Value};
 use crate::program::{Program, known_callee, libc};
 use origins::Origins;
 use std::collections::{HashMap, HashSet, VecDeque};
@@ -16,6 +16,7 @@ const HEAVY_CALL: f64 = 30_000.0;
 /// Functions that allocate are copied up to this size, which keeps their objects apart.
 const MOST_ALLOCATOR_INSTRUCTIONS: usize = 400;
 const MOST_COPIED: usize = 20_000;
+const MOST_IN_TWINS: usize = 8_000;
 
 /// The calls that lead to copies, with their original callees. Dropping it restores them.
 pub struct Contexts(Vec<(Value, Function)>);
@@ -47,7 +48,7 @@ impl Contexts {
         let mut work: VecDeque<Function> =
             program.main().map_or_else(|| entries.collect(), |main| [main].into());
         let (mut contexts, mut seen, mut copied) = (Self(Vec::new()), HashSet::new(), 0);
-        let mut origins = Origins::default();
+        let (mut origins, mut twins) = (Origins::default(), Twins::default());
         let (mut instances, mut sizes) = (HashMap::new(), HashMap::new());
         while let Some(caller) = work.pop_front() {
             // No loop is chosen from there, so a copy would get no gate.
@@ -56,6 +57,13 @@ impl Contexts {
                 caller.instructions().filter_map(|call| Some((call, known_callee(call)?)))
             {
                 if program.call_cost(callee) < HEAVY_CALL && !allocates.contains(&callee) {
+                    let original = callee;
+                    callee =
+                        twins.get(program, callee).filter(|_| !is_left_alone).unwrap_or(callee);
+                    if callee != original {
+                        contexts.0.push((call, original));
+                        call.set_called(callee);
+                    }
                     work.extend(seen.insert(callee).then_some(callee));
                     continue;
                 }
@@ -80,11 +88,15 @@ impl Contexts {
                         instances.insert(key, callee);
                     }
                 }
+                let has_context = callee != original;
+                if !has_context && !is_left_alone {
+                    callee = twins.get(program, callee).unwrap_or(callee);
+                }
                 if callee != original {
                     contexts.0.push((call, original));
                     call.set_called(callee);
                 }
-                if callee != original || !is_shared || tells_nothing {
+                if has_context || !is_shared || tells_nothing {
                     origins.enter(callee, context);
                 }
                 work.extend(seen.insert(callee).then_some(callee));
@@ -118,6 +130,39 @@ impl Contexts {
                 .flatten()
                 .any(|callee| leading.contains(callee))
         });
+    }
+}
+
+/// One copy of each function that other files could call, for the calls under `main`. Without it,
+/// every pointer that meets a template or a function that is not `static` would escape.
+#[derive(Default)]
+struct Twins {
+    of: HashMap<Function, Option<Function>>,
+    copied: usize,
+}
+
+impl Twins {
+    fn get(&mut self, program: &Program, function: Function) -> Option<Function> {
+        *self.of.entry(function).or_insert_with(|| {
+            let handles_pointers = |it: Value| {
+                it.is(Opcode::LLVMPtrToInt)
+                    || (it.is(Opcode::LLVMStore) && it.operand(0).ty().holds_pointers())
+                    || (it.is_call() && it.arguments().iter().any(|it| it.ty().holds_pointers()))
+            };
+            let is_tied = |it: Value| it.is(Opcode::LLVMCallBr) || it.is_inline_assembly();
+            let size = function.instructions().count();
+            let is_wanted = program.main().is_some_and(|main| main != function)
+                && !function.value().is_local()
+                && self.copied + size <= MOST_IN_TWINS
+                && function.parameters().iter().any(|it| it.ty().holds_pointers())
+                && function.instructions().any(handles_pointers)
+                && !function.instructions().any(is_tied)
+                && !function.blocks().into_iter().any(Block::address_is_taken);
+            is_wanted.then(|| {
+                self.copied += size;
+                function.duplicate()
+            })
+        })
     }
 }
 

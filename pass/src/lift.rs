@@ -17,8 +17,10 @@ mod arrays;
 mod asserts;
 mod bases;
 mod boundary;
+mod captures;
 mod choices;
 mod clobbers;
+mod containers;
 mod control;
 mod counts;
 mod declared;
@@ -196,6 +198,9 @@ pub fn lift(
     latches::merge(function)?;
     inline::flatten(program, function, &boundary, limit)?;
     allowance.used += function.instructions().count();
+    if !boundary.is_sequence {
+        containers::promote(function, &boundary);
+    }
     asserts::drop_if_promised(function, &boundary)?;
     neon::check(function)?;
     arrays::hoist(function)?;

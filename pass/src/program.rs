@@ -3,6 +3,7 @@
 
 pub mod cold;
 pub mod cost;
+pub mod distances;
 mod dump;
 pub mod effects;
 pub mod flow;

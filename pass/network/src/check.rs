@@ -26,8 +26,8 @@ macro_rules! require {
 mod tiles;
 
 use crate::{
-    Cause, CellId, Claimed, Dependences, Effect, ExitMode, Hazard, Home, Kind, Memory, Partial,
-    Payload, Plan, Reduced, Region, StmtId, Storage, TICK, TaskId, UndoLog, Use,
+    Cause, CellId, Claimed, Dependences, Effect, ExitKind, ExitMode, Hazard, Home, Kind, Memory,
+    Partial, Payload, Plan, Reduced, Region, StmtId, Storage, TICK, TaskId, UndoLog, Use,
 };
 use std::collections::BTreeSet;
 
@@ -331,7 +331,7 @@ impl Checker<'_> {
                     );
                 }
                 ExitMode::Limit => {
-                    require!(self, exit.kind == crate::ExitKind::Counted, "{id} is never tested")
+                    require!(self, exit.kind == ExitKind::Counted, "{id} is never tested")
                 }
             }
         }
@@ -340,6 +340,17 @@ impl Checker<'_> {
     fn failures(&mut self) {
         let (region, plan) = (self.region, self.plan);
         let last = plan.tasks.keys().rfind(|&task| plan.tasks[task].may_fail);
+        let only_lacks_memory = |task: TaskId| {
+            let decided = region.exits.iter().filter(|&(id, exit)| {
+                plan.exits[id] == ExitMode::Late && plan.owner[exit.branch] == task
+            });
+            let kinds: Vec<ExitKind> = decided.map(|(_, exit)| exit.kind).collect();
+            !kinds.is_empty()
+                && kinds.iter().all(|&kind| kind == ExitKind::AllocationFailure)
+                && region.tests().all(|test| plan.owner[test] != task)
+        };
+        let last_in_doubt =
+            plan.tasks.keys().rfind(|&task| plan.tasks[task].may_fail && !only_lacks_memory(task));
         for (id, statement) in region.statements.iter() {
             let (owner, task) = (plan.owner[id], &plan.tasks[plan.owner[id]]);
             for access in statement.accesses.iter().filter(|access| access.tested) {
@@ -359,9 +370,11 @@ impl Checker<'_> {
                 Effect::Output => {
                     plan.journal.as_ref().is_some_and(|(task, _)| (*task, owner) == (last, last))
                 }
-                Effect::OwnInput | Effect::Volatile | Effect::Hidden | Effect::Heap => false,
+                Effect::Heap => last_in_doubt < Some(owner) && region.only_leaks(id),
+                Effect::OwnInput | Effect::Volatile | Effect::Hidden => false,
             };
             require!(self, undoable, "{id} has effects before {last} may fail");
+            let Some(last) = last_in_doubt.filter(|&last| owner <= last) else { continue };
             let is_ahead = owner < last || !task.serial;
             let is_safe = task.runs_ahead && statement.hazard != Hazard::Unknown;
             require!(

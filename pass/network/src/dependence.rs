@@ -70,7 +70,7 @@ impl Dependences {
             }
         }
         if region.tests().next().is_some() {
-            let mut held = held_back(region, memory, hazards, false);
+            let mut held = held_back(region, memory, hazards, ExitKind::Other);
             // The loop that replays a journal relies on the guard, which a failed test may have undone.
             if region.may_bail_out() || !region.early_reads.is_empty() {
                 let is_output = |&id: &StmtId| region.statements[id].effect == Effect::Output;
@@ -239,7 +239,7 @@ impl Dependences {
 
     fn add_late_exit(&mut self, region: &Region, memory: &Memory, hazards: &Hazards, id: ExitId) {
         let exit = &region.exits[id];
-        let held = held_back(region, memory, hazards, exit.kind == ExitKind::Abort);
+        let held = held_back(region, memory, hazards, exit.kind);
         self.add_failure(exit.branch, &held, Cause::Exit(id), Cause::Commit(id));
         // The rest of the unit may rest on the exit's test, even if that is an `assert`: its
         // addresses, and the bounds on its loops and so on buffers.
@@ -269,8 +269,9 @@ struct HeldBack {
     until_committed: Vec<StmtId>,
 }
 
-fn held_back(region: &Region, memory: &Memory, hazards: &Hazards, aborts: bool) -> HeldBack {
+fn held_back(region: &Region, memory: &Memory, hazards: &Hazards, kind: ExitKind) -> HeldBack {
     let mut held = HeldBack::default();
+    let (aborts, lacks_memory) = (kind == ExitKind::Abort, kind == ExitKind::AllocationFailure);
     for cell in memory.cells.values() {
         if cell.is_logged {
             held.until_decided.extend(cell.writers(region));
@@ -285,13 +286,14 @@ fn held_back(region: &Region, memory: &Memory, hazards: &Hazards, aborts: bool) 
     for (id, statement) in region.statements.iter() {
         match statement.effect {
             Effect::Input if reads_are_checked => {}
+            Effect::Heap if lacks_memory && region.only_leaks(id) => {}
             Effect::Input | Effect::OwnInput | Effect::Volatile | Effect::Hidden | Effect::Heap => {
                 held.until_committed.push(id)
             }
             Effect::Output => held.until_decided.push(id),
             Effect::None | Effect::InputCheck => {}
         }
-        held.until_decided.extend((!hazards.allows(id)).then_some(id));
+        held.until_decided.extend((!lacks_memory && !hazards.allows(id)).then_some(id));
     }
     held
 }

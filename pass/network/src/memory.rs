@@ -144,6 +144,7 @@ impl Cell {
                 let span = self.span.as_ref().filter(|_| self.movable || has_size);
                 span.is_some_and(|span| span.estimated_bytes(region) <= MOST_SAVED_BYTES)
             }
+            Storage::InPlace { .. } if region.bases[self.base].lifetime == Lifetime::Fresh => true,
             // Memory is unspecified after an abort, and the way to it reads none of this.
             Storage::InPlace { .. } => {
                 aborts && has_size && self.uses.iter().all(|used| used.access(region).writes)

@@ -237,8 +237,12 @@ fn speculate(
         let prints = needed.iter().any(|&s| region.statements[s].effect == Effect::Output);
         let checks_input =
             region.inputs(exit.branch).any(|s| region.statements[s].effect == Effect::InputCheck);
+        // A late exit lets a replicable task allocate for itself.
+        let allocates = exit.kind == ExitKind::AllocationFailure;
         if !checks_input
-            && (prints || needed.iter().map(|&s| region.weight(s)).sum::<f64>() > 0.25 * unit_cost)
+            && (prints
+                || allocates
+                || needed.iter().map(|&s| region.weight(s)).sum::<f64>() > 0.25 * unit_cost)
         {
             exits[id] = ExitMode::Late;
             any = true;
@@ -289,13 +293,13 @@ fn build(
     {
         tasks[owner[id]].on_caller = true;
     }
-    for (_, exit) in region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::Late) {
-        tasks[owner[exit.branch]].may_fail = true;
-    }
-
-    for id in region.tests() {
+    let late = || region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::Late).map(|it| it.1);
+    for id in late().map(|exit| exit.branch).chain(region.tests()) {
         tasks[owner[id]].may_fail = true;
     }
+    let doubtful = late().filter(|exit| exit.kind != ExitKind::AllocationFailure);
+    let last_in_doubt =
+        doubtful.map(|it| it.branch).chain(region.tests()).map(|id| owner[id]).max();
     if let Some(claim) = memory.claims.first() {
         let task = &mut tasks[owner[claim.uses[0].statement]];
         if task.serial {
@@ -315,7 +319,7 @@ fn build(
     }
 
     let mut guard = memory.guard.clone();
-    let bounds = hazards.protect(region, &mut tasks, &mut guard);
+    let bounds = hazards.protect(region, &mut tasks, last_in_doubt, &mut guard);
     let mut assumed = Vec::new();
     let channels = slicer.channels(region, memory, &tasks, &owner, &mut assumed)?;
     for channel in &channels {

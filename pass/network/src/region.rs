@@ -486,6 +486,9 @@ pub enum ExitKind {
     /// Taken only when an output call fails or a signal has come. Going on is what the program does
     /// otherwise.
     OutputFailure,
+    /// Taken only when there is no memory for a new block. The units after it are those of a run
+    /// that had enough.
+    AllocationFailure,
     Other,
 }
 
@@ -513,6 +516,12 @@ impl Region {
     /// Whether it is a sequence of nests, which the lifter presents as a loop of one iteration.
     pub fn is_sequence(&self) -> bool {
         self.symbols[self.loops[OUTER].counter].range.high == 0
+    }
+
+    /// Whether undoing a call of the heap only loses blocks that its own unit has allocated.
+    pub(crate) fn only_leaks(&self, call: StmtId) -> bool {
+        let mut writes = self.statements[call].accesses.iter().filter(|access| access.writes);
+        writes.all(|access| self.bases[access.base].lifetime == Lifetime::Fresh)
     }
 
     /// Whether one of its calls may come to a cold path.

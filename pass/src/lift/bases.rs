@@ -7,7 +7,9 @@ use crate::llvm::{
 };
 use crate::program::libc;
 use crate::program::liveness::{LaterReads, pointers_read};
-use crate::program::pointers::{is_allocation, is_foreign_allocation, is_identified, object_size};
+use crate::program::pointers::{
+    is_allocation, is_foreign_allocation, is_identified, is_new_block, object_size,
+};
 use crate::program::points_to::{ObjectId, Targets};
 use crate::program::{Program, flow, known_callee};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -108,7 +110,7 @@ impl<'a> Bases<'a> {
                 Lifetime::Scoped
             }
             Some(root) if !self.of.defines(root) => Lifetime::Outside,
-            Some(root) if is_allocation(root) => Lifetime::Fresh,
+            Some(root) if is_new_block(root) => Lifetime::Fresh,
             _ => Lifetime::Varying,
         }
     }
@@ -134,10 +136,11 @@ impl<'a> Bases<'a> {
     ) -> SecondaryMap<BaseId, Option<Value>> {
         for (a, (a_root, a_reach)) in self.list.iter() {
             for (b, (b_root, b_reach)) in self.list.iter().filter(|&(b, _)| a <= b) {
-                let aliases = if a == b {
-                    self.lifetime(*a_root) == Lifetime::Varying
-                } else {
-                    self.origins.may_alias((*a_root, a_reach), (*b_root, b_reach))
+                use Lifetime::*;
+                let aliases = match (self.lifetime(*a_root), self.lifetime(*b_root)) {
+                    (own, _) if a == b => own == Varying,
+                    (Fresh, Outside | Scoped) | (Outside | Scoped, Fresh) => false,
+                    _ => self.origins.may_alias((*a_root, a_reach), (*b_root, b_reach)),
                 };
                 region.may_alias.extend(aliases.then_some((a, b)));
                 let is_restricted =

@@ -47,6 +47,12 @@ impl<'a> Writes<'a> {
         Self { program, analyses, region, origins, all: writers.flat_map(places).collect() }
     }
 
+    /// A guess: `load` is from a fixed table, and nothing is written through the same pointer.
+    pub fn may_leave_table_alone(&self, load: Value) -> bool {
+        let roots = trace(self.program.module, load.operand(0), &|_| Interval::ALL, &|_| false);
+        matches!(roots[..], [(table, _)] if !self.region.defines(table) && !self.go_through(table))
+    }
+
     pub fn go_through(&self, root: Value) -> bool {
         let roots = |pointer| trace(self.program.module, pointer, &|_| Interval::ALL, &|_| false);
         let goes_through = |place: &Whereabouts| matches!(*place, Whereabouts::At { pointer, .. } if roots(pointer).iter().any(|it| it.0 == root));

@@ -7,13 +7,15 @@
 use super::{Obstacle, marker, polls, region_loop};
 use crate::llvm::{Block, Builder, Function, Loop, Opcode, Predicate, Value};
 use crate::program::libc::{self, Returns};
-use crate::program::{Program, flow, liveness};
+use crate::program::pointers::is_new_block;
+use crate::program::{Program, cold, flow, liveness};
 use kpn_network::{Effect, ExitKind};
 use std::collections::HashSet;
 
 const KIND: &str = "kpn.exit";
 const LEAVES: &str = "kpn.leaves";
-const KINDS: [ExitKind; 3] = [ExitKind::Other, ExitKind::Abort, ExitKind::OutputFailure];
+const KINDS: [ExitKind; 4] =
+    [ExitKind::Other, ExitKind::Abort, ExitKind::OutputFailure, ExitKind::AllocationFailure];
 
 pub(super) fn kind(exit: Block) -> ExitKind {
     KINDS[exit.terminator().tag(KIND).unwrap_or(0) as usize]
@@ -41,6 +43,7 @@ pub(super) fn normalise(program: &Program, function: Function) -> Result<(), Obs
     let needs_hubs = exits.iter().any(|&(from, _)| analyses.loop_for(from) != Some(of));
     for (from, to) in exits {
         let kind = match () {
+            () if follows_failed_allocation(from, to) => ExitKind::AllocationFailure,
             () if only_aborts(to) => ExitKind::Abort,
             () if follows_failed_output(from, to) || is_polled(from) => ExitKind::OutputFailure,
             () => ExitKind::Other,
@@ -210,6 +213,30 @@ pub(super) fn only_aborts(start: Block) -> bool {
         && way
             .into_iter()
             .all(|block| deciding(block).map_or(!block.successors().is_empty(), aborts))
+}
+
+/// Whether the edge is taken only when an allocator returns null, or a container would be larger
+/// than any allocator could make it.
+fn follows_failed_allocation(from: Block, to: Block) -> bool {
+    const TOO_LARGE: [&str; 3] = [
+        "_ZSt20__throw_length_errorPKc",
+        "_ZSt17__throw_bad_allocv",
+        "_ZSt28__throw_bad_array_new_lengthv",
+    ];
+    let is_too_large = |at: Block| {
+        let first = at.instructions().into_iter().find(|it| it.is_call());
+        first.is_some_and(|call| TOO_LARGE.iter().any(|name| call.calls(name)))
+    };
+    let onward = |at: Block| {
+        let calls = at.instructions().iter().any(|it| it.is_call());
+        if calls { Vec::new() } else { at.successors() }
+    };
+    let is_null_way = from
+        .terminator()
+        .condition()
+        .is_some_and(|test| cold::null_way(from) == Some(to) && is_new_block(test.operand(0)));
+    let mut ends = flow::reachable([to], onward).into_iter().filter(|&at| onward(at).is_empty());
+    is_null_way || (ends.next().is_some_and(is_too_large) && ends.all(is_too_large))
 }
 
 /// Whether the edge is taken only when an output call reports an error.

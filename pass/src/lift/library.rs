@@ -2,12 +2,12 @@
 //! or a file of their own. On a rare path they stay side exits, which cost a network less.
 
 use super::side_exits::USUAL;
-use super::{Boundary, Obstacle, exceptions, region_loop};
+use super::{Boundary, Obstacle, captures, exceptions, region_loop};
 use crate::edit::{GENERATED, alternative, function_like};
 use crate::llvm::{Builder, Function, Loop, Opcode, Place, Value};
-use crate::program::Program;
 use crate::program::cost::Profile;
 use crate::program::libc::{self, Stream, admitted};
+use crate::program::{Program, cold};
 use kpn_network::Effect;
 
 pub(super) fn admit(
@@ -29,6 +29,13 @@ pub(super) fn admit(
         // Each test of data halves the guess, so work that repeats counts as usual too.
         profile.chance(block, of) >= USUAL || profile.per_iteration(block, of) >= 1.0
     };
+    let cold = cold::arms(&analyses, &of.blocks());
+    let is_for_the_unit = |new: Value| {
+        let block = new.block().expect("an instruction");
+        profile.chance(block, of) >= USUAL
+            || (!cold.iter().any(|&arm| analyses.dominates(arm, block))
+                && !captures::is_kept_past_unit(of, new))
+    };
     let is_opened_here = |file: Value| of.defines(file) && is_open(file) && is_usual(file);
     let (mut tokens, mut allocations) = (Vec::new(), Vec::new());
     for &call in &calls {
@@ -39,7 +46,7 @@ pub(super) fn admit(
             "strtok" | "strtok_r" => tokens.extend(string_of(boundary, call).map(|it| (call, it))),
             "fclose" if is_opened_here(call.operand(0)) => admitted::admit(call),
             _ if !admitted::is_candidate(call) => {
-                allocations.extend(is_usual(call).then_some(call))
+                allocations.extend(is_for_the_unit(call).then_some(call))
             }
             _ if name.starts_with("lgamma") => name_the_sign(call, &name),
             _ if name != "fclose" && is_usual(call) => admitted::admit(call),

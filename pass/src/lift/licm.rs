@@ -13,6 +13,12 @@ use std::collections::HashMap;
 
 /// Each can follow pointers one step further.
 const MOST_ROUNDS: usize = 5;
+const ASSUMED: &str = "kpn.assumed_unchanged";
+
+/// Whether it has moved past writes that the guard has to keep apart from it.
+pub(super) fn is_assumed_unchanged(load: Value) -> bool {
+    load.tag(ASSUMED).is_some()
+}
 
 pub(super) fn hoist_loads(
     program: &Program,
@@ -28,12 +34,12 @@ pub(super) fn hoist_loads(
         }
         let origins = Origins::new(program, function, boundary);
         let writes = Writes::of(program, &analyses, region, &origins);
-        let has_changed = hoist(&writes, &order) | reuse(&writes, &order);
-        let has_changed = has_changed || speculate(&writes, &order);
-        drop(analyses);
-        if !has_changed {
+        if !(hoist(&writes, &order) | reuse(&writes, &order)) {
+            // Last, as merging two loads would lose the tag of one.
+            speculate(&writes, &order);
             break;
         }
+        drop(analyses);
         function.optimise("early-cse,instsimplify,dce");
     }
     Ok(())
@@ -81,26 +87,33 @@ fn is_in_first_trip(analyses: &Analyses, of: Loop, block: Block) -> bool {
 
 /// Moves to the start of the unit a pointer that an inner loop loads only on some paths, and writes
 /// through. An earlier task can then claim what it leads to.
-fn speculate(writes: &Writes, order: &[Block]) -> bool {
-    let (analyses, region, mut has_moved) = (writes.analyses, writes.region, false);
+fn speculate(writes: &Writes, order: &[Block]) {
+    let (analyses, region) = (writes.analyses, writes.region);
+    let start = marker::find(region.header().function(), marker::STATE)[0].next();
+    let (start, mut moved) = (start.expect("no terminator"), HashMap::new());
     let inner = order.iter().filter(|&&block| analyses.loop_for(block) != Some(region));
     for load in inner.flat_map(|block| block.instructions()).collect::<Vec<_>>() {
         if is_candidate(region, load)
             && writes.go_through(load)
-            && writes.leave_alone(region, load, Span::OneAddress)
-            && let Some(address) =
+            && let is_proved = writes.leave_alone(region, load, Span::OneAddress)
+            && (is_proved || writes.may_leave_table_alone(load))
+            && let Some(scev) =
                 analyses.scev(load.operand(0), load.block().and_then(|at| analyses.loop_for(at)))
-            && require_readable(analyses, region, address, load).is_some()
-            && let Some(start) = marker::find(region.header().function(), marker::STATE)[0].next()
-            && let Some(address) = analyses.expand(address, start)
+            && require_readable(analyses, region, scev, load).is_some()
+            && let Some(address) = analyses.expand(scev, start)
         {
             load.set_operand(0, address);
-            load.drop_assumptions();
+            load.speculate();
+            load.set_tag(ASSUMED, (!is_proved).then_some(1));
             load.move_before(start);
-            has_moved = true;
+            let first = *moved.entry(scev).or_insert(load);
+            if first != load {
+                first.set_tag(ASSUMED, first.tag(ASSUMED).or(load.tag(ASSUMED)));
+                load.replace_uses(first);
+                load.erase();
+            }
         }
     }
-    has_moved
 }
 
 /// Has the guard check that `load` can be made in every unit, if its `address` steps evenly.
@@ -140,7 +153,7 @@ fn reuse(writes: &Writes, order: &[Block]) -> bool {
             };
             match twins.iter().find(will_do) {
                 Some(&(twin, _)) if !load.users().is_empty() => {
-                    twin.drop_assumptions();
+                    twin.drop_overflow_flags();
                     load.replace_uses(twin);
                     has_replaced = true;
                 }

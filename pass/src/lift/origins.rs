@@ -1,14 +1,15 @@
 //! Carries the module's points-to facts over to the pointers of a region function.
 
-use super::Boundary;
 use super::promises::Promises;
-use crate::llvm::{Function, Opcode, Place, Value};
+use super::{Boundary, captures, marker};
+use crate::llvm::{Block, Function, Opcode, Place, Value};
 use crate::program::libc::{self, Returns};
-use crate::program::pointers::{constant_part, is_identified, step, steps, trace_by};
+use crate::program::pointers::{constant_part, is_identified, is_new_block, step, steps, trace_by};
 use crate::program::points_to::Targets;
 use crate::program::{Program, flow, is_bound, known_callee};
 use kpn_network::Interval;
-use std::collections::HashMap;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 
 /// Where a pointer may lead.
 #[derive(Clone, Default, PartialEq)]
@@ -67,6 +68,8 @@ pub(super) struct Origins<'a> {
     made: HashMap<Value, Reach>,
     /// What each `getelementptr` can add.
     steps: HashMap<Value, Interval>,
+    /// The allocations whose addresses no statement of the loop can load.
+    uncaptured: HashSet<Value>,
 }
 
 impl<'a> Origins<'a> {
@@ -80,7 +83,15 @@ impl<'a> Origins<'a> {
             value.ty().is_pointer() && !is_derived
         };
         let sources: Vec<Value> = function.instructions().filter(is_source).collect();
+        let states = marker::find(function, marker::STATE).into_iter().filter_map(Value::block);
+        let in_loop = LazyCell::new(|| flow::reachable(states, Block::predecessors));
+        let is_uncaptured = |&it: &Value| {
+            is_new_block(it)
+                && it.block().is_some_and(|at| in_loop.contains(&at))
+                && !captures::is_captured_in(&in_loop, it)
+        };
         let mut origins = Self {
+            uncaptured: sources.iter().copied().filter(is_uncaptured).collect(),
             program,
             boundary,
             promises: Promises::new(function, boundary),
@@ -103,7 +114,7 @@ impl<'a> Origins<'a> {
 
     fn evaluate(&self, source: Value) -> Reach {
         let (points_to, anything) = (self.program.points_to(), Reach::anything());
-        if is_identified(source) {
+        if is_identified(source) || is_new_block(source) {
             return Reach { locals: vec![source], ..Reach::default() };
         }
         if source.is(Opcode::LLVMLoad) {
@@ -224,9 +235,8 @@ impl<'a> Origins<'a> {
         }
         let (a, b) = (a.1, b.1);
         let meets_local = |a: &Reach, b: &Reach| {
-            a.locals
-                .iter()
-                .any(|local| b.locals.contains(local) || (b.was_stored && local.may_be_captured()))
+            let is_captured = |it: &Value| !self.uncaptured.contains(it) && it.may_be_captured();
+            a.locals.iter().any(|it| b.locals.contains(it) || (b.was_stored && is_captured(it)))
         };
         let meets_anything =
             |a: &Reach, b: &Reach| a.anything && (b.anything || !b.targets.0.is_empty());

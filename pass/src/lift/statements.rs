@@ -9,7 +9,8 @@ use super::paths::Paths;
 use super::reductions::{self, Reduction};
 use super::surroundings::Surroundings;
 use super::{
-    Boundary, Exit, Lifted, Obstacle, errno, exits, hoist, library, marker, region_loop, steady,
+    Boundary, Exit, Lifted, Obstacle, errno, exits, hoist, library, licm, marker, region_loop,
+    steady,
 };
 use crate::hints::marks;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, ScevKind, Value};
@@ -54,6 +55,9 @@ pub(super) fn describe(
         {
             statement.choice =
                 Some(Choice { operand: instruction.is(Opcode::LLVMStore).into(), base });
+        }
+        if licm::is_assumed_unchanged(instruction) {
+            region.early_reads.extend(statement.accesses.iter().cloned());
         }
         region.statements.push(statement);
     }

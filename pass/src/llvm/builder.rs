@@ -125,6 +125,10 @@ impl Builder {
         unsafe { LLVMBuildMemCpy(self.raw, to.0, 1, from.0, 1, bytes.0) };
     }
 
+    pub fn clear_bytes(&self, start: Value, bytes: Value) {
+        unsafe { LLVMBuildMemSet(self.raw, start.0, self.module.int(8).zero().0, bytes.0, 1) };
+    }
+
     pub fn binary(&self, opcode: Opcode, a: Value, b: Value) -> Value {
         Value(unsafe { LLVMBuildBinOp(self.raw, opcode, a.0, b.0, UNNAMED) })
     }

@@ -111,6 +111,7 @@ unsafe extern "C" {
     pub fn kpn_is_twin(a: Value, b: Value) -> bool;
     pub fn kpn_intersect_flags(instruction: Value, other: Value);
     pub fn kpn_drop_assumptions(instruction: Value);
+    pub fn kpn_speculate(instruction: Value);
     pub fn kpn_drop_overflow_flags(instruction: Value);
     pub fn kpn_set_incoming_block(phi: Value, index: u32, block: Block);
     pub fn kpn_remove_incoming(phi: Value, index: u32);

@@ -333,6 +333,11 @@ impl Value {
         unsafe { ffi::kpn_drop_assumptions(self.0) }
     }
 
+    /// As [`Self::drop_assumptions`], for a load whose users stay where they are. It keeps its type.
+    pub fn speculate(self) {
+        unsafe { ffi::kpn_speculate(self.0) }
+    }
+
     pub fn is_access(self) -> bool {
         self.is(Opcode::LLVMLoad) || self.is(Opcode::LLVMStore)
     }

@@ -1,7 +1,7 @@
 //! Guesses which paths a stream no longer takes once it runs. A network assumes that they are not
 //! taken, and *bails out* where one is, so a wrong guess costs only speed.
 
-use super::pointers::constant_part;
+use super::pointers::{constant_part, is_new_block};
 use super::{Program, flow, known_callee, libc};
 use crate::llvm::{Analyses, Block, Function, Opcode, Predicate, Value};
 use kpn_network::Effect;
@@ -59,7 +59,10 @@ impl<'a> Arm<'a> {
         };
         let is_given = |side: &Value| side.ty().is_pointer() && side.is_argument();
         if are_equal == Some(true) && sides.iter().all(is_given) {
-            return self.instructions().any(allocates).then_some(&[]);
+            return self.instructions().any(is_new_block).then_some(&[]);
+        }
+        if self.regrows_in_a_register() {
+            return Some(&[]);
         }
         let both_ways = [(sides[0], sides[1]), (sides[1], sides[0])].into_iter();
         let members = both_ways.filter_map(|(tested, other)| {
@@ -107,7 +110,31 @@ impl<'a> Arm<'a> {
     /// A few plain statements cost a network less than an exit does.
     fn is_heavy(&self) -> bool {
         self.blocks().into_iter().any(|block| self.analyses.loop_at(block).is_some())
-            || self.instructions().any(|it| allocates(it) || known_callee(it).is_some())
+            || self.instructions().any(|it| is_new_block(it) || known_callee(it).is_some())
+    }
+
+    /// LLVM keeps the pointer and the sizes of a loop's own list in registers.
+    fn regrows_in_a_register(&self) -> bool {
+        let outermost = std::iter::successors(self.analyses.loop_for(self.start), |it| it.parent());
+        let outermost = outermost.filter(|it| self.scope.contains(&it.header())).last();
+        let is_carried = |old: Value| {
+            let merged =
+                |it: Value| if it.is(Opcode::LLVMPHI) { it.operands() } else { Vec::new() };
+            let is_in_header =
+                |it: Value| outermost.is_some_and(|of| it.block() == Some(of.header()));
+            flow::reachable([old], merged)
+                .into_iter()
+                .any(|it| it.is(Opcode::LLVMPHI) && is_in_header(it))
+        };
+        let releases = |call: Value| {
+            libc::lookup(call).is_some_and(|it| it.releases()) && is_carried(call.operand(0))
+        };
+        let is_full =
+            || self.test.predicate().is_some() && self.test.operands().into_iter().all(is_carried);
+        self.start.instructions().into_iter().any(|call| is_new_block(call) && releases(call))
+            || (is_full()
+                && self.instructions().any(releases)
+                && self.instructions().any(is_new_block))
     }
 
     fn replaces_a_buffer(&self) -> bool {
@@ -116,7 +143,7 @@ impl<'a> Arm<'a> {
             self.stores_to(old).iter().any(is_here)
         };
         let releases = |&call: &Value| libc::lookup(call).is_some_and(|it| it.releases());
-        self.instructions().any(allocates)
+        self.instructions().any(is_new_block)
             && self.instructions().filter(releases).any(|call| is_replaced(call.operand(0)))
     }
 
@@ -132,13 +159,13 @@ impl<'a> Arm<'a> {
     }
 }
 
-fn allocates(call: Value) -> bool {
-    libc::lookup(call).is_some_and(|call| call.makes_object())
-}
-
 /// Where `block` goes if the pointer that a call has returned is null.
-fn null_way(block: Block) -> Option<Block> {
-    let test = block.terminator().condition().filter(|test| test.predicate().is_some())?;
+pub fn null_way(block: Block) -> Option<Block> {
+    let is_equality = |test: &Value| {
+        matches!(test.predicate(), Some(Predicate::LLVMIntEQ | Predicate::LLVMIntNE))
+    };
+    let test = block.terminator().condition().filter(is_equality)?;
+    block.terminator().is(Opcode::LLVMBr).then_some(())?;
     let (result, other) = (test.operand(0), test.operand(1));
     (result.is_call() && result.ty().is_pointer() && other.is_zero())
         .then(|| block.successors()[usize::from(test.predicate() == Some(Predicate::LLVMIntNE))])

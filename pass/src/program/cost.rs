@@ -1,7 +1,8 @@
 //! Static estimates of time, in nanoseconds on a desktop core. They choose loops and cuts; the
 //! runtime balances by what it measures.
 
-use super::{Program, cold, flow, known_callee, libc};
+use super::flow::is_fatal;
+use super::{Program, cold, flow, known_callee, libc, pointers};
 use crate::hints::marks;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, ScevKind, Value};
 use kpn_network::TYPICAL_SIZE;
@@ -373,10 +374,6 @@ impl Profile {
     }
 }
 
-fn is_fatal(block: Block) -> bool {
-    block.terminator().is(Opcode::LLVMUnreachable) || block.landing_pad().is_some()
-}
-
 /// From kpn's profile, or else from clang's or from `__builtin_expect`.
 fn measured_odds(from: Block, to: Block) -> Option<f64> {
     counted_odds(from, to).or_else(|| weighted_odds(from, to)).map(|odds| odds.clamp(RARE, 1.0))
@@ -421,12 +418,22 @@ fn odds(analyses: &Analyses, from: Block, to: Block) -> f64 {
     }) {
         // The test in front of a rotated loop.
         9.0
+    } else if allocates_unless_empty(from, to) {
+        9.0
     } else if is_bail_out(from, to) {
         0.1
     } else {
         test.and_then(|test| period(test.operand(0)))
             .map_or(1.0, |period| 1.0 / (period - 1.0).max(1.0))
     }
+}
+
+fn allocates_unless_empty(from: Block, to: Block) -> bool {
+    let is_not_zero = from.terminator().condition().is_some_and(|test| {
+        test.predicate() == Some(Predicate::LLVMIntEQ) && from.successors().get(1) == Some(&to)
+    });
+    let allocates = |at: Block| at.instructions().into_iter().any(pointers::is_allocation);
+    is_not_zero && to.predecessors() == [from] && allocates(to)
 }
 
 /// Whether the edge goes where many other failed tests go, while the other edge goes on.

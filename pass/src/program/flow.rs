@@ -85,9 +85,22 @@ pub fn steps_on_each_path(of: Loop, counter: Value) -> Option<(Value, i64)> {
     steps.all(|other| other == Some(first)).then_some((*start, first))
 }
 
-/// What the loop's only exit compares.
+pub fn is_fatal(block: Block) -> bool {
+    let calls_for_good = |end: Value| {
+        end.is(Opcode::LLVMInvoke) && block.successors()[0].terminator().is(Opcode::LLVMUnreachable)
+    };
+    block.terminator().is(Opcode::LLVMUnreachable)
+        || block.landing_pad().is_some()
+        || calls_for_good(block.terminator())
+}
+
+/// What the loop's only exit compares, leaving aside those that throw or end the program.
 pub fn exit_operands(of: Loop) -> Vec<Value> {
-    let [(from, _)] = of.exits()[..] else { return Vec::new() };
+    let mut exits = of.exits();
+    if exits.len() > 1 {
+        exits.retain(|&(_, to)| !is_fatal(to));
+    }
+    let [(from, _)] = exits[..] else { return Vec::new() };
     let test = from.terminator().condition().filter(|test| test.predicate().is_some());
     test.map(Value::operands).unwrap_or_default()
 }

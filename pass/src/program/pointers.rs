@@ -161,6 +161,11 @@ pub fn is_allocation(pointer: Value) -> bool {
     libc::lookup(pointer).is_some_and(|call| call.allocates())
 }
 
+/// Also the result of `realloc`, which no pointer to the old block may be used for.
+pub fn is_new_block(pointer: Value) -> bool {
+    libc::lookup(pointer).is_some_and(|call| call.makes_object())
+}
+
 /// A call that its attributes declare an allocator. That makes a new object, but may keep its address.
 pub fn is_foreign_allocation(pointer: Value) -> bool {
     pointer.is_call()

@@ -96,6 +96,8 @@ pub struct PointsTo {
     steps: HashMap<Value, Interval>,
     /// The numbers that may be an address or a part of one, and the functions that return such.
     may_be_address: HashSet<Value>,
+    /// The module does more with addresses as integers than take one from another.
+    computes_addresses: bool,
     changed: bool,
     gave_up: bool,
 }

@@ -119,7 +119,7 @@ impl Selector<'_> {
             && duration < LONGEST_SET_UP
             && share < HOT_SHARE
             && !has_hints(part)
-            && (share < COLD_SHARE_BY_GUESS
+            && ((share < COLD_SHARE_BY_GUESS && duration < LEAST_SINGLE_RUN)
                 || ((share < COLD_SHARE || duration < LEAST_SINGLE_RUN)
                     && matches!(part, Part::Loop(of) if self.has_fixed_work(of))))
     }

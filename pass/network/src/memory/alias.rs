@@ -117,9 +117,11 @@ fn separate_pairs(
             let both = places[first].as_ref().zip(places[second].as_ref());
             let by_range =
                 both.and_then(|(x, y)| if a_written { apart(x, y) } else { apart(y, x) });
-            let by_object =
-                || points_outside(region, a, b).or_else(|| points_outside(region, b, a));
-            match by_range.or_else(|| by_object().map(|check| vec![check])) {
+            let by_object = || {
+                points_outside(region, a, &places[first], b)
+                    .or_else(|| points_outside(region, b, &places[second], a))
+            };
+            match by_range.or_else(by_object) {
                 Some(checks) if memory.guard.len() < MOST_CHECKS => memory.guard.extend(checks),
                 _ if region.restricted.contains(&(a.base, b.base)) => {
                     memory.pinned.extend([first, second])
@@ -134,13 +136,22 @@ fn separate_pairs(
 }
 
 /// However far its accesses reach, a pointer that starts outside an object stays outside it.
-fn points_outside(region: &Region, pointer: &Cell, object: &Cell) -> Option<Check> {
-    let size = region.bases[object.base]
-        .size
-        .filter(|_| [pointer, object].iter().all(|cell| region.bases[cell.base].is_fixed()))?;
-    Some(Check::Disjoint(
-        Span { base: pointer.base, start: 0.into(), end: 1.into() },
-        // The address just past an object still belongs to it.
-        Span { base: object.base, start: 0.into(), end: (i128::from(size) + 1).into() },
-    ))
+fn points_outside(
+    region: &Region,
+    pointer: &Cell,
+    place: &Whereabouts,
+    object: &Cell,
+) -> Option<Vec<Check>> {
+    let (base, place) = (&region.bases[object.base], place.as_ref()?);
+    let size = base.size.filter(|_| base.is_fixed())?;
+    let first_byte = Span { base: pointer.base, start: 0.into(), end: 1.into() };
+    // The address just past an object still belongs to it.
+    let whole = Span { base: object.base, start: 0.into(), end: (i128::from(size) + 1).into() };
+    let check = match place.table.clone() {
+        None => Check::Disjoint(first_byte, whole),
+        table => {
+            Check::RowsApart(Rows { table, span: first_byte }, Rows { table: None, span: whole })
+        }
+    };
+    Some([&place.checks[..], &[check]].concat())
 }

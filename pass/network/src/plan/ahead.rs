@@ -10,8 +10,8 @@ use crate::memory::bounds::{conditions_within, lacks_an_end};
 use crate::memory::{checks, copyable_span};
 use crate::symbols::Side;
 use crate::{
-    Access, AddressId, BaseId, Check, Exit, ExitKind, Hazard, Interval, Kind, LoopId, OUTER, Poly,
-    Region, StmtId, SymbolId, SymbolKind,
+    Access, AddressId, BaseId, Check, Exit, Hazard, Interval, Kind, LoopId, OUTER, Poly, Region,
+    StmtId, SymbolId, SymbolKind,
 };
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use std::collections::{BTreeMap, BTreeSet};
@@ -50,8 +50,7 @@ pub(crate) struct Hazards(SecondaryMap<StmtId, Option<Precautions>>);
 impl Hazards {
     pub fn new(region: &mut Region) -> Self {
         let mut all = SecondaryMap::new();
-        let is_counted = |exit: &Exit| matches!(exit.kind, ExitKind::Counted | ExitKind::Bounding);
-        if !region.exits.values().all(is_counted) || region.tests().next().is_some() {
+        if !region.exits.values().all(Exit::is_counted) || region.tests().next().is_some() {
             region.statements.keys().for_each(|id| all[id] = precautions(region, id));
         }
         Self(all)
@@ -61,15 +60,16 @@ impl Hazards {
         self.0[statement].is_some()
     }
 
-    /// Takes the precautions for the tasks that run ahead of those that may fail so far.
+    /// Takes the precautions for the tasks that run ahead of the `last` that may end the program's loop.
     pub fn protect(
         &self,
         region: &mut Region,
         tasks: &mut PrimaryMap<TaskId, Task>,
+        last: Option<TaskId>,
         guard: &mut BTreeSet<Check>,
     ) -> Vec<Bound> {
         let mut bounds = assumed_bounds(region);
-        let Some(last) = tasks.keys().rfind(|&id| tasks[id].may_fail) else { return bounds };
+        let Some(last) = last else { return bounds };
         for (_, task) in
             tasks.iter_mut().filter(|(id, task)| *id < last || (*id == last && !task.serial))
         {

@@ -2,6 +2,7 @@
 
 use super::{ERRNO, Growing, Object, ObjectId, PointsTo, Targets, extent};
 use crate::llvm::{Builtin, Function, Module, Opcode, Place, Scalar, Value};
+use crate::program::distances;
 use crate::program::libc::{self, Bytes, Returns};
 use crate::program::pointers::{is_allocation, is_foreign_allocation, steps};
 use kpn_network::Interval;
@@ -26,6 +27,10 @@ impl PointsTo {
             results: HashMap::new(),
             steps: functions.iter().flat_map(|&function| steps(function)).collect(),
             may_be_address: HashSet::new(),
+            computes_addresses: instructions.iter().any(|&it| {
+                it.is(Opcode::LLVMIntToPtr)
+                    || (it.is(Opcode::LLVMPtrToInt) && distances::other_ends(it).is_none())
+            }),
             changed: true,
             gave_up: false,
         };
@@ -210,18 +215,18 @@ impl PointsTo {
     /// The rules that need the other sets to be complete.
     fn settle(&mut self, instruction: Value) {
         if instruction.is(Opcode::LLVMPtrToInt) {
-            // The distance between two places says nothing of where they are, unless one is known.
+            // The distance between two places says nothing of where they are, unless it is added to
+            // the address of one of them.
             let own = self.targets(instruction.operand(0));
-            let is_within = |side: &Value| {
-                side.is(Opcode::LLVMPtrToInt)
-                    && self.targets(side.operand(0)).0.keys().eq(own.0.keys())
+            let is_hidden = |other: &Value| {
+                let other = self.targets(other.operand(0));
+                let is_within = own.0.len() == 1 && other.0.keys().eq(own.0.keys());
+                let has_escaped =
+                    own.0.keys().chain(other.0.keys()).any(|&it| self.has_escaped(it));
+                other.0.keys().any(|object| own.0.contains_key(object))
+                    && (is_within || !has_escaped || !self.computes_addresses)
             };
-            let is_distance = |user: &Value| {
-                user.is(Opcode::LLVMSub)
-                    && (own.0.len() == 1 || !own.0.keys().any(|&it| self.has_escaped(it)))
-                    && user.operands().iter().all(is_within)
-            };
-            if !instruction.users().iter().all(is_distance) {
+            if !distances::other_ends(instruction).is_some_and(|ends| ends.iter().all(is_hidden)) {
                 self.escape(&own);
             }
         } else if instruction.ty().is_pointer() && self.targets(instruction).0.is_empty() {
