@@ -141,6 +141,8 @@ enum {
   KPN_TASK_SIZES_VARY = 256,
   KPN_TASK_PASSES_VARIED = 512, /* and a later task may free it */
   KPN_TASK_CLAIMS_ROWS = 1024,  /* it calls kpn1_claim_row */
+  /* With FOLLOWS_CLAIMS: batches use the same rows in turn, and each stays a step behind. */
+  KPN_TASK_FOLLOWS_STEPS = 2048,
 };
 
 /* Not 0, which libc does store at times. */
@@ -273,6 +275,12 @@ void kpn1_claim(struct kpn_firing *firing, kpn_word first, kpn_word last, kpn_wo
 
 /* The same for `bytes` at an address. */
 void kpn1_claim_row(struct kpn_firing *firing, kpn_word start, kpn_word bytes, kpn_word writes);
+
+/* A *step* is an iteration of one inner loop, and a row is used only in the step that claims it.
+ * The task that claims calls the first at the start of each step, and a FOLLOWS_STEPS task the
+ * second. That returns 0 if the run has been abandoned, and the task then ends its firing. */
+void kpn1_claim_step(struct kpn_firing *firing);
+kpn_word kpn1_follow_step(struct kpn_firing *firing);
 
 /* True if the bytes can be read without a fault. Guards use it before they load early. */
 kpn_word kpn1_readable(const void *start, kpn_word bytes);

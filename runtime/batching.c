@@ -1,14 +1,15 @@
 #include "batching.h"
 
 enum {
-  IDEAL_NS = MICROSECONDS(150),      /* a firing costs about half a microsecond to schedule */
-  CACHE_BOUND_NS = MICROSECONDS(40), /* below this, scheduling costs more than cache misses */
-  SHORTEST_NS = MICROSECONDS(12),    /* at either end of a run, where workers would stand idle */
-  NS_PER_SAVED_BYTE = 4,             /* 3% at a copying speed of 8 GB/s */
-  TILED_NS = MILLISECONDS(1),        /* enough for many tiles */
-  TILED_UNITS = 16,                  /* a tile's data changes cores once for this many uses */
-  LONGEST_LEAD_NS = MILLISECONDS(8), /* streams through more than a core's caches hold */
-  MOST_SERIAL_SHARE = 5,             /* with this fraction in serial tasks, it is a pipeline */
+  IDEAL_NS = MICROSECONDS(150),       /* a firing costs about half a microsecond to schedule */
+  CACHE_BOUND_NS = MICROSECONDS(40),  /* below this, scheduling costs more than cache misses */
+  SHORTEST_NS = MICROSECONDS(12),     /* at either end of a run, where workers would stand idle */
+  NS_PER_SAVED_BYTE = 4,              /* 3% at a copying speed of 8 GB/s */
+  TILED_NS = MILLISECONDS(1),         /* enough for many tiles */
+  TILED_UNITS = 16,                   /* a tile's data changes cores once for this many uses */
+  LONGEST_CHUNK_NS = MILLISECONDS(8), /* streams through more than a core's caches hold */
+  RUNS_WITHOUT_CHUNKS = 64,           /* after chunks that waited for each other */
+  MOST_SERIAL_SHARE = 5,              /* with this fraction in serial tasks, it is a pipeline */
   UNMEASURED_UNITS = 1024,
   VARIED_BATCHES = 24,
 };
@@ -32,9 +33,9 @@ uint64_t kpn1_batching_ideal(const struct batching *batching) {
 
 /* One large batch for each worker gives it the same part of an array in every run, and keeps
  * neighbouring units off each other's cache lines. What is left evens out their times. */
-static uint64_t lead_size(const struct batching *batching, uint64_t end) {
+static uint64_t chunk_size(const struct batching *batching, uint64_t end) {
   uint64_t share = (end + batching->workers - 1) / batching->workers;
-  uint64_t left = share - share * batching->lead_share / WHOLE_SHARE;
+  uint64_t left = share - share * batching->chunking.share / WHOLE_SHARE;
   if (duration_of(left, batching->unit_ps) < SHORTEST_NS / 3)
     left = 0;
   if (batching->in_tiles)
@@ -42,24 +43,26 @@ static uint64_t lead_size(const struct batching *batching, uint64_t end) {
   return max(share - left, 1);
 }
 
-static bool has_leads(const struct batching *batching, uint64_t end) {
+static bool has_chunks(const struct batching *batching, uint64_t end) {
   uint64_t share = end / batching->workers;
-  return batching->lead_share && duration_of(share, batching->unit_ps) <= LONGEST_LEAD_NS &&
+  return batching->chunking.share && duration_of(share, batching->unit_ps) <= LONGEST_CHUNK_NS &&
          times(share, batching->sent_bytes) <= BATCH_CACHE_BYTES;
 }
 
 /* Batches grow from the start of a run and shrink towards its end, so that the pipeline fills and
  * empties quickly. */
-static uint64_t adaptive_size(const struct batching *batching) {
-  if (!batching->unit_ps)
+static uint64_t adaptive_size(struct batching *batching) {
+  if (!batching->unit_ps || batching->in_steps)
     return 1;
   uint64_t shortest = units_in(batching, plus(SHORTEST_NS, batching->saved_bytes / 2));
   uint64_t end = batching->limit;
   if (end == UINT64_MAX && batching->issued < plus(batching->expected, batching->expected / 8))
     end = max(batching->expected, batching->issued);
-  if (end != UINT64_MAX && has_leads(batching, end)) {
-    if (batching->batches < batching->workers)
-      return lead_size(batching, end);
+  if (end != UINT64_MAX && has_chunks(batching, end)) {
+    if (batching->batches < batching->workers) {
+      batching->chunks++;
+      return chunk_size(batching, end);
+    }
     shortest = shortest / 2 + 1;
   }
   uint64_t units = min(kpn1_batching_ideal(batching), max(shortest, 2 * batching->previous));
@@ -90,24 +93,37 @@ kpn_word kpn1_batching_next(struct batching *batching) {
 void kpn1_batching_observe(struct batching *batching, uint64_t units, uint64_t ns) {
   if (units == 0)
     return;
-  if (batching->observed++ < batching->workers)
-    batching->longest_lead_ns = max(batching->longest_lead_ns, ns);
   batching->recent_ns += ns - batching->recent_ns / 8;
   batching->recent_units += 64 * units - batching->recent_units / 8;
   batching->recent_batches += 64 - batching->recent_batches / 8;
   batching->unit_ps = cost_of(64 * batching->recent_ns, batching->recent_units);
 }
 
-/* A lead that outlasts a worker's share leaves the others idle, as in a triangular nest. */
-uint64_t kpn1_batching_next_lead(const struct batching *batching, uint64_t busy_ns,
-                                 uint64_t serial_ns) {
+void kpn1_batching_observe_chunk(struct batching *batching, uint64_t ns, uint64_t elapsed_ns) {
+  if (!batching->chunks)
+    return;
+  batching->chunks--;
+  batching->longest_chunk_ns = max(batching->longest_chunk_ns, ns);
+  batching->chunks_ended_ns = elapsed_ns;
+}
+
+struct chunking kpn1_batching_next_chunking(const struct batching *batching, uint64_t busy_ns,
+                                            uint64_t serial_ns) {
+  struct chunking last = batching->chunking;
+  uint64_t longest = batching->longest_chunk_ns;
   if (batching->claim_units || serial_ns > busy_ns / MOST_SERIAL_SHARE)
-    return 0;
-  if (!batching->lead_share)
-    return WHOLE_SHARE * 3 / 4;
-  if (batching->longest_lead_ns * batching->workers > busy_ns + busy_ns / 24)
-    return max(batching->lead_share - 1, 2) - 1;
-  return min(batching->lead_share + 1, WHOLE_SHARE);
+    return (struct chunking){0};
+  if (!last.share)
+    return last.idle_runs ? (struct chunking){0, last.idle_runs - 1}
+                          : (struct chunking){WHOLE_SHARE * 3 / 4, 0};
+  /* They did not run side by side. Once may be chance. */
+  if (batching->chunks_ended_ns > longest + longest / 2 + SHORTEST_NS)
+    return last.idle_runs ? (struct chunking){0, RUNS_WITHOUT_CHUNKS}
+                          : (struct chunking){last.share, 1};
+  /* One that outlasts a worker's share leaves the others idle, as in a triangular nest. */
+  if (longest * batching->workers > busy_ns + busy_ns / 24)
+    return (struct chunking){max(last.share, 3) - 2, 0};
+  return (struct chunking){min(last.share + (longest > 0), WHOLE_SHARE), 0};
 }
 
 /* Smaller batches meet less often. This settles where about one in eight has to wait. */

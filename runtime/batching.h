@@ -11,6 +11,12 @@ enum {
   BATCH_CACHE_BYTES = 256 << 10, /* several batches in flight should still fit in L2 */
 };
 
+/* Where there is no pipeline to fill, each worker's first batch is a large one, its *chunk*. */
+struct chunking {
+  uint8_t share;     /* in WHOLE_SHARE-ths of a worker's part of the run; 0 for none */
+  uint8_t idle_runs; /* before they are tried again */
+};
+
 struct batching {
   /* Set before the run. */
   unsigned workers;
@@ -20,12 +26,11 @@ struct batching {
   uint64_t sent_bytes;  /* that a slot reserves for each unit */
   uint64_t saved_bytes; /* copied once per batch */
   bool in_tiles;        /* of a wavefront, which reuses a tile's data for each unit in the batch */
+  bool in_steps;        /* a batch's second unit would hold the next batch back for a whole one */
   bool varied;          /* start with small odd sizes, to exercise the boundaries */
   uint64_t variation;   /* which ones */
   uint64_t seed;        /* if not 0, they go on for longer and follow this */
-  /* If not 0, there is no pipeline to fill, and each worker's first batch is so many
-   * WHOLE_SHARE-ths of its share of the run. */
-  uint64_t lead_share;
+  struct chunking chunking;
 
   uint64_t unit_ps;       /* 0 until known */
   uint64_t most_units;    /* in_tiles: what the wavefront allows now */
@@ -33,10 +38,10 @@ struct batching {
   uint64_t claim_units;   /* the most that keep batches clear of each other's claims, or 0 */
   uint64_t touched_bytes; /* per unit; 0 until known */
 
-  uint64_t batches, issued;                         /* so far */
-  uint64_t previous;                                /* the size of the last batch issued */
-  uint64_t observed, longest_lead_ns;               /* batches; the most work in a first one */
-  uint64_t recent_ns, recent_units, recent_batches; /* decaying sums */
+  uint64_t batches, issued;                           /* so far */
+  uint64_t previous;                                  /* the size of the last batch issued */
+  uint64_t chunks, longest_chunk_ns, chunks_ended_ns; /* chunks in flight, and what those took */
+  uint64_t recent_ns, recent_units, recent_batches;   /* decaying sums */
 };
 
 /* The size that batches settle at in a long run, whatever the capacity. */
@@ -44,11 +49,14 @@ uint64_t kpn1_batching_ideal(const struct batching *);
 /* At least 1. The limit must not have been reached. */
 kpn_word kpn1_batching_next(struct batching *);
 void kpn1_batching_observe(struct batching *, uint64_t units, uint64_t ns);
+/* For the same batch, which has ended `elapsed_ns` into the run. */
+void kpn1_batching_observe_chunk(struct batching *, uint64_t ns, uint64_t elapsed_ns);
 /* A batch of `units` had to wait for the one `distance` before it. */
 void kpn1_batching_observe_claims(struct batching *, uint64_t units, uint64_t distance);
 
 /* For the next run, after one with `busy_ns` of work, `serial_ns` of it in serial tasks. */
-uint64_t kpn1_batching_next_lead(const struct batching *, uint64_t busy_ns, uint64_t serial_ns);
+struct chunking kpn1_batching_next_chunking(const struct batching *, uint64_t busy_ns,
+                                            uint64_t serial_ns);
 
 /* A number that the seed fixes for each firing of an early batch; otherwise 0. */
 static inline uint32_t batching_chance(const struct batching *batching, uint64_t batch,

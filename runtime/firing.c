@@ -30,9 +30,13 @@ static kpn_word fire_task(struct run *run, struct slot *slot, kpn_word task) {
   bool claims_rows = network->tasks[task].flags & KPN_TASK_CLAIMS_ROWS;
   if (claims_rows) {
     kpn1_row_claims_begin_batch(run->claims, slot->batch);
-    slot->lists_rows = run->claims->have_hulls_met;
+    slot->lists_rows = run->in_steps || run->claims->have_hulls_met;
   }
+  slot->step = 0;
+  slot->run = run;
   kpn_word result = network->tasks[task].fire(network->frame, firing);
+  if (has_flag(run, task, KPN_TASK_FOLLOWS_STEPS))
+    kpn1_wavefront_end(run, slot);
   if (claims_rows)
     slot->claim_distance =
         min(slot->claim_distance, kpn1_row_claims_distance(run->claims, slot->batch, run->workers));

@@ -24,10 +24,11 @@ enum {
   SLOT_BYTES = 10 * CACHE_LINE,
   VIEW_BYTES = 16,
   MARK_BYTES = 16,
-  CLAIMS_BYTES = sizeof(struct claims),
+  CLAIMS_BYTES = (3 << 20) + (652 << 10),
 };
 
 _Static_assert(sizeof(struct cursor) + sizeof(struct task_load) <= TASK_BYTES, "too large");
+_Static_assert(sizeof(struct claims) <= CLAIMS_BYTES, "too large");
 _Static_assert(sizeof(struct placement) <= PLACEMENT_BYTES, "too large");
 /* The views and the marks each end on a line, and the ring's order has under two entries a slot. */
 _Static_assert(sizeof(struct slot) + 2 * CACHE_LINE + 2 * sizeof(void *) <= SLOT_BYTES,

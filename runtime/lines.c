@@ -32,7 +32,7 @@ void kpn1_lines_open(struct run *run) {
       lines->ring = kpn1_port_map_ring(lines->ring_bytes);
     if (lines->ring) {
       run->batching.capacity = rows;
-      run->batching.lead_share = 0;
+      run->batching.chunking.share = 0;
       run->ring.widest_window = run->ring.window;
     }
   }

@@ -13,7 +13,7 @@
 #ifndef KPN_POLICY_H
 #define KPN_POLICY_H
 
-#include "arith.h"
+#include "batching.h"
 #include <stdbool.h>
 
 /* Kept in kpn_site.history. A round is one iteration of the loop, in either of its forms. */
@@ -34,7 +34,7 @@ struct site_record {
   uint64_t runs;
   struct kpn_heap varied_heap; /* the recent peak of what tasks have noted, if `heap_measured` */
 
-  uint8_t lead_share; /* see struct batching */
+  struct chunking chunking;
   uint8_t strikes;
   uint8_t trust;         /* the time between routine probes grows with it */
   uint8_t quiet_entries; /* that asked since the last worthwhile run or rise in fuel */

@@ -38,10 +38,12 @@ struct slot {
 
   struct claims *claims;
   bool lists_rows;
+  uint32_t step;           /* the steps that the firing has begun */
   uint32_t claim_mark;     /* this batch's */
   uint32_t claim_distance; /* in batches, back to the nearest whose claims conflict with its own */
 
   /* In a wavefront. The next batch reads the last two at any time. */
+  struct run *run;
   struct slot *previous; /* when this batch began; meaningless for the first */
   uint64_t waited_ns;    /* in the current firing */
   _Alignas(CACHE_LINE) _Atomic intptr_t reached; /* all lower positions are done */

@@ -5,7 +5,7 @@
  * batches keep only their hulls until that happens. */
 #include "run.h"
 
-enum { FILTER_BITS = 1 << 14, FILTER_WORD = 64 };
+enum { FILTER_BITS = 1 << 14, FILTER_WORD = 64, MOST_STEPS = 1 << 20, MOST_COMPARED = 1 << 14 };
 
 static const struct row NOWHERE = {UINTPTR_MAX, 0};
 
@@ -28,10 +28,23 @@ void kpn1_row_claims_begin_batch(struct claims *claims, uint64_t batch) {
   }
 }
 
-static void add_to_list(struct claims *claims, struct row_list *list, bool writes, struct row row) {
+static uint32_t step_at(const struct claims *claims, bool writes, uint64_t number) {
+  return claims->steps[writes][number % CLAIMED_ROWS];
+}
+
+void kpn1_claim_step(struct kpn_firing *firing) {
+  struct slot *slot = (struct slot *)firing;
+  slot->step += slot->step <= MOST_STEPS;
+}
+
+static void add_to_list(const struct slot *slot, struct row_list *list, bool writes,
+                        struct row row) {
+  struct claims *claims = slot->claims;
   struct row last = row_at(claims, writes, list->end - 1);
-  if (list->end > list->start && last.first == row.first && last.last == row.last)
+  if (list->end > list->start && last.first == row.first && last.last == row.last &&
+      step_at(claims, writes, list->end - 1) == slot->step)
     return;
+  claims->steps[writes][list->end % CLAIMED_ROWS] = slot->step;
   claims->rows[writes][list->end++ % CLAIMED_ROWS] = row;
   list->slack |= row.last - row.first;
 }
@@ -45,7 +58,7 @@ void kpn1_claim_row(struct kpn_firing *firing, kpn_word start, kpn_word bytes, k
     row = bytes ? (struct row){0, UINTPTR_MAX} : (struct row){start, start};
   list->hull = (struct row){min(list->hull.first, row.first), max(list->hull.last, row.last)};
   if (slot->lists_rows)
-    add_to_list(slot->claims, list, writes, row);
+    add_to_list(slot, list, writes, row);
 }
 
 /* A row is in at most two stretches, as none is shorter than it. */
@@ -62,6 +75,21 @@ static bool is_listed(const struct claims *claims, const struct row_list *list, 
   return false;
 }
 
+/* A step follows the same step of each earlier batch, and so all before that one. */
+static bool meet_in_later_step(const struct claims *claims, const struct row_list *old,
+                               bool old_writes, const struct row_list *own, bool writes) {
+  if ((old->end - old->start) * (own->end - own->start) > MOST_COMPARED ||
+      step_at(claims, old_writes, old->end - 1) > MOST_STEPS ||
+      step_at(claims, writes, own->end - 1) > MOST_STEPS)
+    return true;
+  for (uint64_t at = own->start; at < own->end; at++)
+    for (uint64_t other = old->end;
+         other-- > old->start && step_at(claims, old_writes, other) > step_at(claims, writes, at);)
+      if (overlap(row_at(claims, old_writes, other), row_at(claims, writes, at)))
+        return true;
+  return false;
+}
+
 static bool meet(struct claims *claims, uint64_t old_batch, bool old_writes, uint64_t batch,
                  bool writes) {
   const struct row_list *old = list_of(claims, old_batch, old_writes);
@@ -73,6 +101,8 @@ static bool meet(struct claims *claims, uint64_t old_batch, bool old_writes, uin
       list_of(claims, batch, old_writes)->end - old->start > CLAIMED_ROWS ||
       own->end - own->start > CLAIMED_ROWS)
     return true;
+  if (step_at(claims, writes, own->start))
+    return meet_in_later_step(claims, old, old_writes, own, writes);
   if (own->end - own->start == 1)
     return is_listed(claims, old, old_writes, own->hull);
   if (old->end - old->start == 1)

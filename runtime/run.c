@@ -17,6 +17,7 @@ static void survey(struct run *run, unsigned workers) {
     run->may_fail |= (flags & KPN_TASK_MAY_FAIL) != 0;
     run->in_strips |= (flags & KPN_TASK_STRIPS) != 0;
     run->has_claims |= (flags & KPN_TASK_FOLLOWS_CLAIMS) != 0;
+    run->in_steps |= (flags & KPN_TASK_FOLLOWS_STEPS) != 0;
     run->allocates |= (flags & KPN_TASK_ALLOCATES) != 0;
     run->heap.passes_varied |= (flags & KPN_TASK_PASSES_VARIED) != 0;
     if (flags & KPN_TASK_SIZES_VARY)
@@ -51,7 +52,8 @@ static void plan_batches(struct run *run, kpn_word limit) {
   batching->unit_ps = site->probed ? site->round_ps : site->unit_ps;
   atomic_init(&run->wavefront.span, site->span);
   atomic_init(&run->wavefront.width, site->width);
-  batching->lead_share = run->may_fail ? 0 : site->lead_share;
+  batching->in_steps = run->in_steps;
+  batching->chunking = run->may_fail ? (struct chunking){0} : site->chunking;
 }
 
 /* The slots leave half to the heap if they can. */
@@ -121,7 +123,7 @@ static void remember(struct run *run) {
   run->site.have_hulls_met = run->has_claims && run->claims->have_hulls_met;
   run->site.span = atomic_load_explicit(&run->wavefront.span, memory_order_relaxed);
   run->site.width = atomic_load_explicit(&run->wavefront.width, memory_order_relaxed);
-  run->site.lead_share = kpn1_batching_next_lead(&run->batching, run->busy_ns, serial_ns(run));
+  run->site.chunking = kpn1_batching_next_chunking(&run->batching, run->busy_ns, serial_ns(run));
   run->site.last_units = run->end == RUN_EXIT || run->end == RUN_FAILED ? run->units : 0;
   store_records(&run->site, &run->entry, run->network->site, run->network->gate);
   if (kpn1_settings()->stats)

@@ -53,6 +53,7 @@ struct claims {
   bool have_hulls_met; /* in this run or an earlier one of its site */
   struct row_list lists[CLAIMING_BATCHES][2];
   struct row rows[2][CLAIMED_ROWS];
+  uint32_t steps[2][CLAIMED_ROWS]; /* of each row, or 0 */
   struct claim_marks locations[CLAIM_LOCATIONS];
 };
 
@@ -74,7 +75,7 @@ struct run {
   size_t marks_offset, data_offset; /* from the start of a slot */
   kpn_word copies_out;              /* COPY_OUT buffers */
   struct claims *claims;
-  bool may_fail, saves, in_strips, has_claims, allocates;
+  bool may_fail, saves, in_strips, has_claims, in_steps, allocates;
   bool judged; /* the policy may end the run */
   bool traced;
   unsigned workers;
@@ -151,6 +152,8 @@ void kpn1_lines_close(struct run *);
 /* ---- wavefront.c ---- */
 
 void kpn1_wavefront_fire(struct run *, struct slot *, const struct kpn_task *);
+/* For a FOLLOWS_STEPS task, once its firing has returned. */
+void kpn1_wavefront_end(struct run *, struct slot *);
 /* In a batch, so that its skew leaves room for the other workers' batches. */
 uint64_t kpn1_wavefront_most_units(const struct run *);
 

@@ -162,7 +162,7 @@ static void find_heaviest(struct run *run) {
       run->workers > 1 && run->loads[heaviest].recent_ns * run->workers * 3 >= total * 2;
 }
 
-static void commit(struct run *run, struct slot *slot) {
+static void commit(struct run *run, struct slot *slot, uint64_t now) {
   bool cut_short = run->end == RUN_EXIT && slot->batch + 1 == run->ring.end;
   kpn_word units = cut_short ? slot->firing.units_begun : slot->firing.units;
   run->units += units;
@@ -176,6 +176,7 @@ static void commit(struct run *run, struct slot *slot) {
     run->error = slot->error;
   kpn1_buffers_commit(run, slot);
   kpn1_batching_observe(&run->batching, units, slot->busy_ns);
+  kpn1_batching_observe_chunk(&run->batching, slot->busy_ns, now - run->started_at);
   if (run->has_claims)
     kpn1_batching_observe_claims(&run->batching, units, slot->claim_distance);
   kpn1_ring_unpin(&run->ring, slot);
@@ -235,7 +236,7 @@ static void finish(struct run *run, struct slot *slot, kpn_word task, struct fir
 
   uint64_t tail = ring->tail;
   while ((slot = kpn1_ring_release_space(ring)))
-    commit(run, slot);
+    commit(run, slot, fired.ended_at);
   if (ring->tail != tail) {
     find_heaviest(run);
     report(run, fired.ended_at);

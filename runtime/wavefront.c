@@ -1,4 +1,4 @@
-/* A wavefront's firing: its batch, tile by tile, always behind the batch before it.
+/* A wavefront's firing: its batch, tile by tile or step by step, always behind the batch before it.
  *
  * Batches are claimed in order and each has a thread until it ends, so every wait is for a firing
  * that is running and that never waits for a later one. */
@@ -77,6 +77,17 @@ void kpn1_wavefront_fire(struct run *run, struct slot *slot, const struct kpn_ta
     atomic_store_explicit(&front->span, all - min(skewed, all - 1), memory_order_relaxed);
     atomic_store_explicit(&front->width, width, memory_order_relaxed);
   }
+  kpn1_wavefront_end(run, slot);
+}
+
+kpn_word kpn1_follow_step(struct kpn_firing *firing) {
+  struct slot *slot = (struct slot *)firing;
+  publish(slot, slot->step);
+  return follow(slot->run, slot, ++slot->step);
+}
+
+void kpn1_wavefront_end(struct run *run, struct slot *slot) {
+  struct wavefront *front = &run->wavefront;
   if (!follow(run, slot, KPN_LAST_POSITION))
     return;
   /* Pairs with the first acquire in has_reached. */

@@ -33,6 +33,8 @@ pub struct Program {
     /// For each recursive function, all those in its cycle.
     cycles: HashMap<Function, Rc<[Function]>>,
     call_costs: HashMap<Function, f64>,
+    /// The functions whose addresses are taken, if the program is small enough to guess by them.
+    pointed_to: Vec<Function>,
     outlooks: HashMap<Function, Outlook>,
     points_to: OnceCell<PointsTo>,
     readers: OnceCell<liveness::Readers>,
@@ -60,6 +62,7 @@ impl Program {
             functions,
             cycles,
             call_costs,
+            pointed_to: Vec::new(),
             outlooks,
             points_to,
             readers,
@@ -79,6 +82,23 @@ impl Program {
             let analyses = Analyses::of(function);
             program.call_costs.insert(function, cost::of_call(&program, function, &analyses));
             program.outlooks.insert(function, Outlook::of_call(&program, function, &analyses));
+        }
+        // Calls through pointers are priced by their possible callees, which may have come later.
+        if program.instructions() <= cost::MOST_FOR_POINTED_CALLS {
+            program.pointed_to =
+                program.functions.iter().copied().filter(|it| it.is_pointed_to()).collect();
+        }
+        for function in program
+            .functions
+            .clone()
+            .into_iter()
+            .filter(|_| !program.pointed_to.is_empty())
+            .collect::<Vec<_>>()
+        {
+            let cost = cost::of_call(&program, function, &Analyses::of(function));
+            if !program.is_recursive(function) {
+                program.call_costs.insert(function, cost);
+            }
         }
         program
     }

@@ -191,10 +191,19 @@ impl Checker<'_> {
         let mut runners = plan.tasks.iter().filter(|(_, t)| t.runs.contains(&claim.statement));
         let block = |id: StmtId| self.region.statements[id].block;
         let is_in_time = match claim.what {
-            Claimed::Locations { .. } => block(claim.statement) == block(used.statement),
+            Claimed::Locations { .. } => {
+                self.memory.steps.is_none() && block(claim.statement) == block(used.statement)
+            }
             Claimed::Row { base, writes, .. } => {
                 let (access, pointer) = (used.access(self.region), self.region.bases[base].pointer);
+                let is_in_step = |id: StmtId| {
+                    self.memory
+                        .steps
+                        .is_none_or(|of| self.region.encloses(of, self.region.loop_of(id)))
+                };
                 access.base == base
+                    && is_in_step(claim.statement)
+                    && is_in_step(used.statement)
                     && writes >= access.writes
                     && block(claim.statement) == block(pointer.unwrap_or(TICK))
             }

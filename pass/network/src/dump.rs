@@ -165,6 +165,9 @@ impl Display for Memory {
             };
             writeln!(out, "{} claims {what} for {users}", claim.statement)?;
         }
+        self.steps
+            .iter()
+            .try_for_each(|of| writeln!(out, "units follow each other through {of}"))?;
         for partial in &self.partials {
             writeln!(
                 out,

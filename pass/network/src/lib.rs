@@ -204,6 +204,11 @@ fn claiming(
     solver: &Solver,
 ) -> Option<Network> {
     memory.add_claims(&mut region, profit, solver).then_some(())?;
+    // The objects are in a list.
+    let is_unbounded = |&(of, _): &(LoopId, _)| Some(of) == memory.steps;
+    if plan::trips::unbounded_loops(&mut region).iter().any(is_unbounded) {
+        plan::trips::assume(&mut region);
+    }
     let network = chain(region, memory, profit)?;
     (network.plan.estimate.speed_up(2) >= LEAST_UNSURE_SPEED_UP).then_some(network)
 }

@@ -18,7 +18,7 @@ mod split;
 pub(crate) mod subscripts;
 pub(crate) mod undo;
 
-use crate::{Access, BaseId, Interval, Lifetime, Poly, Profit, Refusal, Region, StmtId};
+use crate::{Access, BaseId, Interval, Lifetime, LoopId, Poly, Profit, Refusal, Region, StmtId};
 use bounds::Checking;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use spans::span;
@@ -172,6 +172,8 @@ pub struct Memory {
     pinned: BTreeSet<CellId>,
     pub snapshots: Vec<Snapshot>,
     pub claims: Vec<Claim>,
+    /// The claims are on rows that units use in turn, each in one iteration of this loop.
+    pub steps: Option<LoopId>,
     pub partials: Vec<Partial>,
     pub inspection: Option<Inspection>,
     /// What the dependences rest on.

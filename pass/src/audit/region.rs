@@ -159,7 +159,7 @@ fn add_ends(lifted: &Lifted, network: &Network) {
         check.replace_uses(holds(&Builder::before(check), "may_read", &[]));
         check.erase();
     }
-    marker::find(lifted.function, marker::ABORT).into_iter().for_each(Value::erase);
+    marker::erase_kinds_of_exits(lifted.function);
 }
 
 /// In the callees themselves, which run as part of a run only where a task would bail out.

@@ -53,6 +53,7 @@ pub mod task {
     pub const WAVEFRONT: i64 = 8;
     pub const STRIPS: i64 = 16;
     pub const CLAIMS_ROWS: i64 = 1024;
+    pub const FOLLOWS_STEPS: i64 = 2048;
     pub const FOLLOWS_CLAIMS: i64 = 32;
     pub const SETS_ERRNO: i64 = 64;
     pub const ALLOCATES: i64 = 128;

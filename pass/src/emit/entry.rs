@@ -115,6 +115,10 @@ pub fn complete(
             (data.on_caller, abi::task::CALLER),
             (data.may_fail, abi::task::MAY_FAIL),
             (shared.rows.keys().any(|claim| data.runs.contains(claim)), abi::task::CLAIMS_ROWS),
+            (
+                data.follows_claims && shared.network.memory.steps.is_some(),
+                abi::task::FOLLOWS_STEPS,
+            ),
             (data.follows_claims, abi::task::FOLLOWS_CLAIMS),
             (wavefront.is_some() && id != TaskId::FIRST, abi::task::WAVEFRONT),
             (in_strips && id == TaskId::FIRST, abi::task::STRIPS),
@@ -290,7 +294,7 @@ fn go_on_sequentially(lifted: &Lifted, network: &Network, description: Value, co
         check.replace_uses(module.int(1).constant(1));
         check.erase();
     }
-    marker::find(function, marker::ABORT).into_iter().for_each(Value::erase);
+    marker::erase_kinds_of_exits(function);
     let outputs = lifted
         .instructions
         .iter()

@@ -223,6 +223,7 @@ impl Emitter<'_> {
                 }
                 self.count_trip(within);
                 self.limit_trips(within);
+                self.begin_step(within);
             }
             block.instructions().into_iter().for_each(|instruction| self.instruction(instruction));
         }

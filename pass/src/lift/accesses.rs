@@ -10,7 +10,7 @@ use super::pointees::Pointees;
 use crate::llvm::{Analyses, Loop, Module, Opcode, Value};
 use crate::program::effects::{Touch, Whereabouts};
 use crate::program::libc::{self, Bytes};
-use crate::program::pointers::{step, trace, trace_by};
+use crate::program::pointers::{is_new_block, step, trace, trace_by};
 use crate::program::points_to;
 use cranelift_entity::PrimaryMap;
 use kpn_network::{Access, AddressId, Condition, Extent, Interval, Poly, SymbolKind};
@@ -181,13 +181,16 @@ impl<'a> Accesses<'a> {
         self.affine.symbols.range(&extent.offset).plus(self.length(extent))
     }
 
-    /// A pointer that is carried to the next unit keeps its root only if that is fixed.
+    /// A pointer that is carried to the next trip of a loop keeps its root only if that is fixed
+    /// there, or is a block of the same unit.
     fn is_root(&self, value: Value) -> bool {
-        let outlives_root = value.is(Opcode::LLVMPHI)
-            && value.block() == Some(self.of.header())
-            && trace(self.module, value, &|_| Interval::ALL, &|_| false)
+        let header = value.block().filter(|_| value.is(Opcode::LLVMPHI));
+        let outlives_root = header.and_then(|at| self.analyses.loop_at(at)).is_some_and(|of| {
+            let roots = trace(self.module, value, &|_| Interval::ALL, &|_| false);
+            roots
                 .iter()
-                .any(|&(root, _)| self.of.defines(root));
+                .any(|&(root, _)| of.defines(root) && (of == self.of || !is_new_block(root)))
+        });
         let is_fixed_choice = value.is(Opcode::LLVMSelect) && !self.of.defines(value);
         outlives_root || is_fixed_choice
     }

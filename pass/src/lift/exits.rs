@@ -215,28 +215,28 @@ pub(super) fn only_aborts(start: Block) -> bool {
             .all(|block| deciding(block).map_or(!block.successors().is_empty(), aborts))
 }
 
-/// Whether the edge is taken only when an allocator returns null, or a container would be larger
-/// than any allocator could make it.
 fn follows_failed_allocation(from: Block, to: Block) -> bool {
-    const TOO_LARGE: [&str; 3] = [
+    let tests_new_block = from
+        .terminator()
+        .condition()
+        .is_some_and(|test| cold::null_way(from) == Some(to) && is_new_block(test.operand(0)));
+    tests_new_block || refuses_a_size(to)
+}
+
+/// Whether the way on from `start` throws since a container would be larger than any can be.
+pub(super) fn refuses_a_size(start: Block) -> bool {
+    const THROWS: [&str; 4] = [
+        marker::TOO_LARGE,
         "_ZSt20__throw_length_errorPKc",
         "_ZSt17__throw_bad_allocv",
         "_ZSt28__throw_bad_array_new_lengthv",
     ];
-    let is_too_large = |at: Block| {
-        let first = at.instructions().into_iter().find(|it| it.is_call());
-        first.is_some_and(|call| TOO_LARGE.iter().any(|name| call.calls(name)))
-    };
-    let onward = |at: Block| {
-        let calls = at.instructions().iter().any(|it| it.is_call());
-        if calls { Vec::new() } else { at.successors() }
-    };
-    let is_null_way = from
-        .terminator()
-        .condition()
-        .is_some_and(|test| cold::null_way(from) == Some(to) && is_new_block(test.operand(0)));
-    let mut ends = flow::reachable([to], onward).into_iter().filter(|&at| onward(at).is_empty());
-    is_null_way || (ends.next().is_some_and(is_too_large) && ends.all(is_too_large))
+    let first_call = |at: Block| at.instructions().into_iter().find(|it| it.is_call());
+    let onward = |at: Block| if first_call(at).is_some() { Vec::new() } else { at.successors() };
+    let throws =
+        |at: Block| first_call(at).is_some_and(|it| THROWS.iter().any(|name| it.calls(name)));
+    let mut ends = flow::reachable([start], onward).into_iter().filter(|&at| onward(at).is_empty());
+    ends.next().is_some_and(throws) && ends.all(throws)
 }
 
 /// Whether the edge is taken only when an output call reports an error.

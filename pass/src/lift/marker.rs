@@ -17,6 +17,8 @@ pub const PATH: &str = "kpn.path";
 pub const REST: &str = "kpn.rest_of_unit";
 /// The host calls `abort` as soon as the function returns.
 pub const ABORT: &str = "kpn.abort";
+/// The host then throws, as a container would be too large.
+pub const TOO_LARGE: &str = "kpn.too_large";
 /// Whether a sequence repeats. It never does, but passes would remove the loop if they knew.
 pub const AGAIN: &str = "kpn.again";
 
@@ -41,7 +43,7 @@ pub fn call(builder: &Builder, name: &str, arguments: &[Value]) -> Value {
 }
 
 pub fn is_marker(instruction: Value) -> bool {
-    [STATE, EXPECT, PATH, REST, REQUIRE, MAY_READ, ABORT, AGAIN]
+    [STATE, EXPECT, PATH, REST, REQUIRE, MAY_READ, ABORT, TOO_LARGE, AGAIN]
         .iter()
         .any(|name| instruction.calls(name))
 }
@@ -53,4 +55,8 @@ pub fn find(function: Function, name: &str) -> Vec<Value> {
         .into_iter()
         .filter(|call| call.block().is_some_and(|block| block.function() == function))
         .collect()
+}
+
+pub fn erase_kinds_of_exits(function: Function) {
+    [ABORT, TOO_LARGE].into_iter().flat_map(|name| find(function, name)).for_each(Value::erase);
 }

@@ -76,6 +76,8 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
         });
         if pad.is_none() && exits::only_aborts(*to) {
             marker::call(&stub, marker::ABORT, &[]);
+        } else if pad.is_none() && exits::refuses_a_size(*to) {
+            marker::call(&stub, marker::TOO_LARGE, &[]);
         }
         let value = |&result: &Value| match result.block() == Some(*to) && pad.is_some() {
             true if Some(result) == pad => caught.expect("a pad"),

@@ -83,6 +83,13 @@ impl Function {
         unsafe { LLVMGetLinkage(self.0) == LLVMLinkage::LLVMAvailableExternallyLinkage }
     }
 
+    /// Whether its address is used for anything but calls.
+    pub fn is_pointed_to(self) -> bool {
+        let is_call =
+            |user: &Value| user.callee() == Some(self) && !user.arguments().contains(&self.value());
+        !self.value().users().iter().all(is_call)
+    }
+
     pub fn blocks(self) -> Vec<Block> {
         list(unsafe { LLVMGetFirstBasicBlock(self.0) }, LLVMGetNextBasicBlock).map(Block).collect()
     }

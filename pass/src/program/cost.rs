@@ -23,6 +23,8 @@ const LIGHT_ARM: f64 = 200.0;
 /// The odds of a path that fails, or runs once.
 const RARE: f64 = 1e-4;
 pub(super) const UNKNOWN_CALL: f64 = 50.0;
+/// Instructions. In a larger program, too many functions have the type of a call through a pointer.
+pub(super) const MOST_FOR_POINTED_CALLS: usize = 4000;
 /// Nobody writes a hint for a call that does little.
 const HINTED_CALL: f64 = 2000.0;
 
@@ -39,6 +41,11 @@ pub fn of_instruction(program: &Program, instruction: Value) -> f64 {
                 && marks::of_call(instruction).is_some() =>
             {
                 HINTED_CALL
+            }
+            None if !instruction.called().is_constant() => {
+                let callees = program.pointed_to.iter().filter(|&&it| instruction.can_call(it));
+                let costs: Vec<f64> = callees.map(|&it| program.call_cost(it)).collect();
+                UNKNOWN_CALL.max(costs.iter().sum::<f64>() / costs.len().max(1) as f64)
             }
             None => instruction.callee().map_or(UNKNOWN_CALL, |callee| program.call_cost(callee)),
         },

@@ -124,11 +124,15 @@ fn windows(lifted: &Lifted, network: &Network) -> Vec<String> {
         let name = cell.writers(region).find_map(|id| source::variable(lifted.instructions[id]));
         name.map_or("an array".into(), |name| format!("'{name}'"))
     };
-    for cell in memory.cells.values().filter(|cell| matches!(cell.storage, Storage::Overlapping)) {
+    let claimed = memory.cells.values().filter(|it| matches!(it.storage, Storage::Overlapping));
+    let claimed = claimed.filter(|cell| cell.is_written(region) && memory.steps.is_none());
+    for name in claimed.map(name).collect::<BTreeSet<_>>() {
         notes.push(format!(
-            "{} has overlapping windows, so iterations wait for each other only where their subscripts meet",
-            name(cell)
+            "{name} has overlapping windows, so iterations wait for each other only where their subscripts meet"
         ));
+    }
+    if memory.steps.is_some() {
+        notes.push("each iteration follows the one before from object to object".into());
     }
     let frames: Vec<String> = (plan.homes.iter())
         .filter_map(|home| match *home {

@@ -38,13 +38,7 @@ pub struct Weights<'a> {
 impl<'a> Weights<'a> {
     pub fn new(program: &'a Program, profit: Profit) -> Self {
         let copyable = program.functions.iter().copied().filter(|&it| is_copyable(it));
-        let is_taken = |function: &Function| {
-            let is_call = |user: &Value| {
-                user.callee() == Some(*function) && !user.arguments().contains(&function.value())
-            };
-            !function.value().users().iter().all(is_call)
-        };
-        let address_taken = copyable.clone().filter(is_taken).collect();
+        let address_taken = copyable.clone().filter(|it| it.is_pointed_to()).collect();
         Self {
             program,
             profit,

@@ -54,12 +54,13 @@ NOINLINE void used_again(int h, int w) {
 }
 
 // The frame is a new object each time, with the bytes of the old one.
-// CHECK: [[@LINE+6]]:5: remark: {{.*}} strip by strip
-// STATS: tasks={{[3-9] .*}} line=[[@LINE+5]]
+// CHECK: [[@LINE+7]]:5: remark: {{.*}} strip by strip
+// STATS: tasks={{[3-9] .*}} line=[[@LINE+6]]
 NOINLINE void reallocated(int h, int w) {
   unsigned *frame = calloc(1, sizeof in);
   for (; h > unknown(H / 4); h /= 2) {
     frame = realloc(frame, sizeof in + h);
+    __asm__ volatile(""); // keeps this loop from getting a network of its own
     BLUR(in, frame);
     BLUR(frame, out);
   }

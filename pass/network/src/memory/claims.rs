@@ -89,6 +89,7 @@ pub(super) fn insert(
             });
         }
     }
+    memory.steps = rows::steps(region, &memory.claims);
     true
 }
 

@@ -6,12 +6,16 @@
 use super::claims::{Claim, Claimed};
 use super::spans::tight_span;
 use super::{CellId, Check, Memory, Rows, Span, Storage, Use, checks};
-use crate::{Access, BaseId, Kind, Lifetime, OUTER, Poly, Profit, Region, Statement, StmtId, TICK};
+use crate::{
+    Access, BaseId, Kind, Lifetime, LoopId, OUTER, Poly, Profit, Region, Statement, StmtId, TICK,
+};
 use petgraph::unionfind::UnionFind;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Nanoseconds: the call, and comparing the row with those of other batches.
 const CLAIM_COST: f64 = 4.0;
+/// Such a unit is a batch of its own.
+const LEAST_STEPPED_UNIT: f64 = 5000.0;
 
 /// The groups of cells that may overlap each other, and that rows would set free.
 pub(super) fn find(region: &Region, memory: &Memory, profit: Profit) -> Vec<Vec<CellId>> {
@@ -28,9 +32,50 @@ pub(super) fn find(region: &Region, memory: &Memory, profit: Profit) -> Vec<Vec<
         };
         bases.keys().any(|base| is_written(base) && varies(base))
             && can_be_found_first(region, &bases)
-            && (profit == Profit::Ignored || bases.keys().filter(|it| is_written(it)).all(is_apart))
+            && (profit == Profit::Ignored
+                || bases.keys().filter(|it| is_written(it)).all(is_apart)
+                || loop_of_steps(region, &bases).is_some())
     };
     groups.into_values().filter(is_promising).collect()
+}
+
+/// The inner loop that takes each unit through the same objects, one at a time, as a chain of effects
+/// does. Units can then follow each other through it.
+fn loop_of_steps(region: &Region, bases: &UsesByBase) -> Option<LoopId> {
+    let of = region.loop_of(region.bases[*bases.keys().next()?].pointer?);
+    let of = region.enclosing(of).find(|&it| region.loops[it].parent == Some(OUTER))?;
+    let is_inside = |id: StmtId| region.encloses(of, region.loop_of(id));
+    let is_own = |(&base, uses): (&BaseId, &Vec<Use>)| {
+        region.bases[base].lifetime == Lifetime::Varying
+            && region.bases[base].pointer.is_some_and(is_inside)
+            && uses.iter().all(|used| is_inside(used.statement))
+    };
+    // Only profit rests on this.
+    let first_entry = |&base: &BaseId| path(region, base).1.into_iter().next();
+    let entries: Vec<Option<Poly>> = bases.keys().map(first_entry).collect();
+    let unit = region.loops[OUTER].counter;
+    let is_same_chain = entries.iter().all(|entry| *entry == entries[0])
+        && !entries[0].iter().any(|it| region.symbols.closure(it.symbols()).contains(&unit));
+    let has_stages = region.loops.values().any(|inner| inner.parent == Some(of))
+        || region.statements.iter().any(|(id, it)| it.is_dear() && is_inside(id));
+    (bases.iter().all(is_own)
+        && is_same_chain
+        && has_stages
+        && region.weight_of(OUTER) >= LEAST_STEPPED_UNIT)
+        .then_some(of)
+}
+
+/// For all the claims that there are.
+pub(super) fn steps(region: &Region, claims: &[Claim]) -> Option<LoopId> {
+    let mut bases = UsesByBase::new();
+    for claim in claims {
+        let Claimed::Row { base, .. } = claim.what else { return None };
+        bases.entry(base).or_default().extend(&claim.uses);
+    }
+    let are_apart = |&base: &BaseId| {
+        may_be_apart(region, base, base) && region.bases[base].loaded_from.is_some()
+    };
+    loop_of_steps(region, &bases).filter(|_| !bases.keys().all(are_apart))
 }
 
 /// Leaves the cells as they are if their rows have no known size.

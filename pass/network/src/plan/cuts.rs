@@ -128,8 +128,10 @@ fn cut_costs(
     length: usize,
     counts_recomputing: bool,
 ) -> Vec<Option<f64>> {
+    // What only a late exit would hand to the host is in no task.
+    let whole = slicer.slice(region, &SecondaryMap::new(), exits);
     let mut users: Vec<(usize, StmtId)> =
-        (region.statements.keys().filter(|&id| !slicer.is_recomputed(id)))
+        (whole[TaskId::FIRST].runs.iter().copied().filter(|&id| !slicer.is_recomputed(id)))
             .chain(slicer.roots(region, exits))
             .map(|id| (place[id], id))
             .chain(

@@ -18,6 +18,9 @@ const CLAIMED_OVERLAP: f64 = 1.6;
 /// Rows are claimed only where units seem to have their own.
 const OVERLAP_OF_ROWS: f64 = 12.0;
 
+/// A chain of objects is short, and one of them may take much of the time.
+const OVERLAP_OF_STEPS: f64 = 2.5;
+
 /// Of noting what one write replaces.
 const LOG_COST: f64 = 1.5;
 const BYTE_COST: f64 = 0.04;
@@ -111,7 +114,11 @@ impl Estimate {
             tasks.iter().filter(|(_, task)| task.on_caller).map(|(id, _)| costs[id]).sum();
         let has_locations =
             memory.claims.iter().any(|it| matches!(it.what, Claimed::Locations { .. }));
-        let overlap = if has_locations { CLAIMED_OVERLAP } else { OVERLAP_OF_ROWS };
+        let overlap = match memory.steps {
+            Some(_) => OVERLAP_OF_STEPS,
+            None if has_locations => CLAIMED_OVERLAP,
+            None => OVERLAP_OF_ROWS,
+        };
         let in_turn = |(id, task): (TaskId, &Task)| match task {
             Task { serial: true, .. } => costs[id],
             Task { follows_claims: true, .. } => costs[id] / overlap,

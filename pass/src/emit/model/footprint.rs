@@ -10,7 +10,7 @@ const PLACEMENT_BYTES: u64 = 64;
 const SLOT_BYTES: u64 = 640;
 const VIEW_BYTES: u64 = 16;
 const MARK_BYTES: u64 = 16;
-const CLAIMS_BYTES: u64 = (3 << 20) + (522 << 10);
+const CLAIMS_BYTES: u64 = (3 << 20) + (652 << 10);
 
 pub struct Footprint {
     /// Records, relocated state and spare slots.

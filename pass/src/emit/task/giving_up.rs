@@ -13,7 +13,7 @@ const MOST_FAILURES: i64 = 12;
 const WIDEST_ELEMENT: u32 = 8;
 
 impl Emitter<'_> {
-    fn give_up_if(&mut self, fails: Value) {
+    pub(super) fn give_up_if(&mut self, fails: Value) {
         let (failing, next) = (self.builder.add_block(), self.builder.add_block());
         self.builder.branch(fails, failing, next).mark_unlikely();
         self.builder.go_to(failing);

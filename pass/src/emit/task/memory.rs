@@ -5,7 +5,9 @@ use crate::emit::abi::{self, field};
 use crate::emit::buffers::{Buffer, Contents};
 use crate::llvm::{Opcode, Predicate, Type, Value};
 use crate::program::pointers::trace;
-use kpn_network::{BaseId, CellId, Claimed, Interval, OUTER, StmtId, TICK, Task, TaskId, Use};
+use kpn_network::{
+    BaseId, CellId, Claimed, Interval, LoopId, OUTER, StmtId, TICK, Task, TaskId, Use,
+};
 use std::collections::BTreeSet;
 
 const MOST_VALUE_ALIGNMENT: u32 = 8;
@@ -228,6 +230,21 @@ impl Emitter<'_> {
             });
             let arguments = [self.firing, first, last, word(access.writes.into())];
             builder.call_named("kpn1_claim", builder.module.void(), &arguments);
+        }
+    }
+
+    /// At the start of an iteration of a loop.
+    pub(super) fn begin_step(&mut self, of: LoopId) {
+        let (memory, module) = (&self.shared.network.memory, self.builder.module);
+        if memory.steps != Some(of) {
+            return;
+        }
+        if self.task.runs.contains(&memory.claims[0].statement) {
+            self.builder.call_named("kpn1_claim_step", module.void(), &[self.firing]);
+        } else if self.task.follows_claims {
+            let goes_on =
+                self.builder.call_named("kpn1_follow_step", module.word(), &[self.firing]);
+            self.give_up_if(self.builder.is_zero(goes_on));
         }
     }
 
