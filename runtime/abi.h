@@ -276,6 +276,9 @@ void kpn1_claim(struct kpn_firing *firing, kpn_word first, kpn_word last, kpn_wo
 /* The same for `bytes` at an address. */
 void kpn1_claim_row(struct kpn_firing *firing, kpn_word start, kpn_word bytes, kpn_word writes);
 
+/* If this is 0, one claim that covers many rows of the firing is as good as one for each. */
+kpn_word kpn1_lists_rows(const struct kpn_firing *firing);
+
 /* A *step* is an iteration of one inner loop, and a row is used only in the step that claims it.
  * The task that claims calls the first at the start of each step, and a FOLLOWS_STEPS task the
  * second. That returns 0 if the run has been abandoned, and the task then ends its firing. */

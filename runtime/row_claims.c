@@ -32,6 +32,10 @@ static uint32_t step_at(const struct claims *claims, bool writes, uint64_t numbe
   return claims->steps[writes][number % CLAIMED_ROWS];
 }
 
+kpn_word kpn1_lists_rows(const struct kpn_firing *firing) {
+  return ((const struct slot *)firing)->lists_rows;
+}
+
 void kpn1_claim_step(struct kpn_firing *firing) {
   struct slot *slot = (struct slot *)firing;
   slot->step += slot->step <= MOST_STEPS;

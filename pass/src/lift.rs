@@ -37,6 +37,7 @@ mod library;
 mod licm;
 mod lifetimes;
 pub mod marker;
+mod mirrors;
 mod modes;
 mod neon;
 mod once;
@@ -225,7 +226,9 @@ pub fn lift(
     licm::hoist_loads(program, function, &boundary)?;
     let finishing = remainder.finishing(function)?;
     if !boundary.is_sequence {
+        let mirrored = mirrors::sink(program, function, &boundary)?;
         reductions::add_subtotals(function)?;
+        mirrored.iter().for_each(mirrors::Mirrored::store_after_each_unit);
     }
     exits::normalise(program, function)?;
     counts::expose(function)?;

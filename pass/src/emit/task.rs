@@ -4,6 +4,7 @@
 //! and the plan have established about aliases.
 
 mod calls;
+mod claims;
 mod giving_up;
 mod memory;
 mod partials;
@@ -82,6 +83,8 @@ struct Emitter<'a> {
     trips: Option<Value>,
     /// Variables: the iterations in this unit of each loop whose limit the task tests.
     limited: Vec<(LoopId, Value)>,
+    /// Each with whether the runtime wants its rows one by one.
+    hulls: Vec<(claims::Hull, Value)>,
     /// Takes the outcome in its phi, and returns.
     finish: Block,
 }
@@ -161,6 +164,7 @@ pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> [Function; 2] {
         stamps: Stamps::new(shared.network),
         trips: None,
         limited: Vec::new(),
+        hulls: Vec::new(),
         finish: body.add_block(),
     };
     emitter.run();
@@ -236,6 +240,7 @@ impl Emitter<'_> {
             }
         });
         self.hand_over_partial_results();
+        self.claim_hulls();
         self.close_buffers();
         self.hand_over_errno();
         self.tile.iter().for_each(|tile| tile.report(&self.builder, self.firing));

@@ -3,9 +3,9 @@
 use super::origins::{Origins, Reach};
 use super::surroundings::Surroundings;
 use super::{hoist, marker};
-use crate::llvm::{Analyses, Loop, Value};
+use crate::llvm::{Analyses, Loop, Opcode, Value};
 use crate::program::Program;
-use crate::program::effects::Whereabouts;
+use crate::program::effects::{Touch, Whereabouts};
 use crate::program::pointers::trace;
 use crate::program::points_to::extent;
 use kpn_network::Interval;
@@ -34,10 +34,29 @@ impl<'a> Writes<'a> {
         region: Loop,
         origins: &'a Origins,
     ) -> Self {
+        Self::matching(program, analyses, region, origins, |touch| touch.writes)
+    }
+
+    pub fn with_reads(
+        program: &'a Program,
+        analyses: &'a Analyses,
+        region: Loop,
+        origins: &'a Origins,
+    ) -> Self {
+        Self::matching(program, analyses, region, origins, |_| true)
+    }
+
+    fn matching(
+        program: &'a Program,
+        analyses: &'a Analyses,
+        region: Loop,
+        origins: &'a Origins,
+        counts: fn(&Touch) -> bool,
+    ) -> Self {
         let surroundings = Surroundings::new(program, region, origins);
         let places = |by: Value| match surroundings.effects(by) {
             Ok(effects) => {
-                let writes = effects.touches.into_iter().filter(|touch| touch.writes);
+                let writes = effects.touches.into_iter().filter(counts);
                 writes.map(|touch| (by, Some(touch.place))).collect()
             }
             Err(_) => vec![(by, None)],
@@ -61,9 +80,19 @@ impl<'a> Writes<'a> {
 
     /// Whether nothing in `of` writes what `load` reads.
     pub fn leave_alone(&self, of: Loop, load: Value, span: Span) -> bool {
-        let (origins, address) = (self.origins, load.operand(0));
+        self.all_miss(load, span, |by| of.defines(by))
+    }
+
+    /// Whether nothing else touches the bytes of `stores`, which all have one fixed address.
+    pub fn are_only(&self, stores: &[Value]) -> bool {
+        self.all_miss(stores[0], Span::OneAddress, |by| !stores.contains(&by))
+    }
+
+    fn all_miss(&self, access: Value, span: Span, counts: impl Fn(Value) -> bool) -> bool {
+        let (origins, address) = (self.origins, access.address().expect("an access"));
+        let data = if access.is(Opcode::LLVMStore) { access.operand(0) } else { access };
         let roots = |pointer| trace(self.program.module, pointer, &|_| Interval::ALL, &|_| false);
-        let size = self.program.module.stored_size_of(load.ty());
+        let size = self.program.module.stored_size_of(data.ty());
         let (own_roots, own_bytes) = (roots(address), Interval::new(0, i128::from(size) - 1));
         let own = origins.reach(address).shifted(own_bytes);
         let is_apart = |by: Value, place: &Whereabouts| match *place {
@@ -83,21 +112,21 @@ impl<'a> Writes<'a> {
                 (!written_roots.is_empty() && pairs.all(|(a, b)| are_other_objects(a, b)))
                     || origins.are_other_members(&own, &written.clone().shifted(bytes))
                     || self
-                        .gap(span, load, by, pointer)
+                        .gap(span, access, by, pointer)
                         .is_some_and(|gap| !gap.plus(bytes).overlaps(own_bytes))
             }
         };
-        let mut writes = self.all.iter().filter(|(by, _)| of.defines(*by));
+        let mut writes = self.all.iter().filter(|(by, _)| counts(*by));
         !own_roots.is_empty()
             && writes.all(|(by, place)| place.as_ref().is_some_and(|it| is_apart(*by, it)))
     }
 
-    /// From the address of `load` to the `pointer` that `by` uses.
-    fn gap(&self, span: Span, load: Value, by: Value, pointer: Value) -> Option<Interval> {
+    /// From the address of `access` to the `pointer` that `by` uses.
+    fn gap(&self, span: Span, access: Value, by: Value, pointer: Value) -> Option<Interval> {
         (span == Span::OneAddress).then_some(())?;
         let analyses = self.analyses;
         let scev = |pointer, user: Value| analyses.scev(pointer, analyses.loop_for(user.block()?));
-        let gap = analyses.minus(scev(pointer, by)?, scev(load.operand(0), load)?)?;
+        let gap = analyses.minus(scev(pointer, by)?, scev(access.address()?, access)?)?;
         Some(analyses.range(gap, true))
     }
 }

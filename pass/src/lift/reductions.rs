@@ -3,7 +3,7 @@
 
 mod extremes;
 
-use super::{Obstacle, marker, region_loop};
+use super::{Obstacle, marker, mirrors, region_loop};
 use crate::llvm::{Block, Builder, Function, Loop, Opcode, Value};
 use crate::program::flow;
 use std::collections::{HashMap, HashSet};
@@ -114,7 +114,8 @@ fn is_own_phi(of: Loop, phi: Value, total: Value) -> bool {
 }
 
 fn users_in(of: Loop, value: Value) -> impl Iterator<Item = Value> {
-    value.users().into_iter().filter(move |&user| of.defines(user) && !user.calls(marker::STATE))
+    let counts = |user: Value| !user.calls(marker::STATE) && !mirrors::is_mirror(user);
+    value.users().into_iter().filter(move |&user| of.defines(user) && counts(user))
 }
 
 /// Leaves out what a phi starts from.
@@ -163,6 +164,10 @@ pub(super) fn add_subtotals(function: Function) -> Result<(), Obstacle> {
 }
 
 impl Reduction {
+    pub(super) fn has_step(&self, value: Value) -> bool {
+        self.steps.contains_key(&value)
+    }
+
     /// Lets the steps overflow, as partial results may where the total does not.
     pub fn allow_any_order(&self) {
         self.steps.keys().for_each(|step| step.drop_overflow_flags());

@@ -19,6 +19,7 @@ use positions::Placing;
 use std::collections::{BTreeMap, BTreeSet};
 use traffic::{Distances, Greatest, Medium, touched};
 
+const WAITS_UNFUSED: f64 = 0.5;
 /// Positions are computed in machine words.
 const MOST_POSITION: i128 = 1 << 30;
 
@@ -226,5 +227,7 @@ fn estimate(
     }
     let serial = tasks.iter().filter(|(_, task)| task.serial && placing.end_to_end);
     let alone = grains + serial.map(|(id, _)| estimate.tasks[id]).sum::<f64>();
-    estimate.with_alone(alone)
+    // Workers wait where one nest ends, and no data stay in a cache.
+    let waits = if placing.is_fused { 0.0 } else { WAITS_UNFUSED * estimate.sequential };
+    estimate.with_alone(alone + waits)
 }

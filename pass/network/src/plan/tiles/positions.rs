@@ -16,6 +16,8 @@ pub(super) struct Placing {
     pub skew: i128,
     /// Some loop starts only where another has ended.
     pub end_to_end: bool,
+    /// Some loop goes beside the one before it.
+    pub is_fused: bool,
 }
 
 /// Sets each part's start.
@@ -27,7 +29,7 @@ pub(super) fn place(
 ) -> Option<Placing> {
     let mut placed: Vec<Vec<Touched>> = Vec::new();
     let mut distances = BTreeMap::new();
-    let (mut starts, mut end_to_end) = (vec![Poly::default()], false);
+    let (mut starts, mut end_to_end, mut is_fused) = (vec![Poly::default()], false, false);
     for (id, part) in tiling.parts.iter_mut() {
         let (choice, own, found) = starts.iter().enumerate().find_map(|(choice, start)| {
             part.start = start.clone();
@@ -38,6 +40,7 @@ pub(super) fn place(
         placed.push(own);
         distances.extend(found);
         end_to_end |= choice > 0 && part.spread.is_some();
+        is_fused |= choice == 0 && starts.len() > 1 && part.spread.is_some();
         starts.drain(..choice);
         if let Some(spread) = &part.spread {
             // A start has to be computed even if the loop is skipped, when its count may wrap.
@@ -55,7 +58,7 @@ pub(super) fn place(
     for (id, part) in tiling.parts.iter_mut() {
         part.start = Poly::from(region.loops[OUTER].counter) * skew + &part.start + shifts[id];
     }
-    Some(Placing { skew, end_to_end })
+    Some(Placing { skew, end_to_end, is_fused })
 }
 
 type Pairs = BTreeMap<(PartId, PartId), Distances>;
