@@ -571,6 +571,7 @@ void kpn_drop_assumptions(Instruction *I) { I->dropUBImplyingAttrsAndMetadata();
 void kpn_speculate(Instruction *I) {
   MDNode *Tag = I->getMetadata(LLVMContext::MD_tbaa);
   I->dropUBImplyingAttrsAndMetadata();
+  I->dropPoisonGeneratingAnnotations();
   I->setMetadata(LLVMContext::MD_tbaa, Tag);
 }
 void kpn_drop_overflow_flags(Instruction *I) { I->dropPoisonGeneratingAnnotations(); }

@@ -59,6 +59,7 @@ mod surroundings;
 
 pub use boundary::{Boundary, DECLINED, RESUME, unit_start};
 pub use hoist::is_early_read;
+pub use mirrors::reads_mirror;
 pub use once::lift_sequence;
 pub use rounding::may_round_by_inlining;
 pub use steady::Spot;

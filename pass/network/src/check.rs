@@ -383,7 +383,6 @@ impl Checker<'_> {
                 Effect::OwnInput | Effect::Volatile | Effect::Hidden => false,
             };
             require!(self, undoable, "{id} has effects before {last} may fail");
-            let Some(last) = last_in_doubt.filter(|&last| owner <= last) else { continue };
             let is_ahead = owner < last || !task.serial;
             let is_safe = task.runs_ahead && statement.hazard != Hazard::Unknown;
             require!(

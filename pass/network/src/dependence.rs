@@ -293,7 +293,7 @@ fn held_back(region: &Region, memory: &Memory, hazards: &Hazards, kind: ExitKind
             Effect::Output => held.until_decided.push(id),
             Effect::None | Effect::InputCheck => {}
         }
-        held.until_decided.extend((!lacks_memory && !hazards.allows(id)).then_some(id));
+        held.until_decided.extend((!hazards.allows(id)).then_some(id));
     }
     held
 }

@@ -297,9 +297,7 @@ fn build(
     for id in late().map(|exit| exit.branch).chain(region.tests()) {
         tasks[owner[id]].may_fail = true;
     }
-    let doubtful = late().filter(|exit| exit.kind != ExitKind::AllocationFailure);
-    let last_in_doubt =
-        doubtful.map(|it| it.branch).chain(region.tests()).map(|id| owner[id]).max();
+    let last_in_doubt = tasks.keys().rfind(|&task| tasks[task].may_fail);
     if let Some(claim) = memory.claims.first() {
         let task = &mut tasks[owner[claim.uses[0].statement]];
         if task.serial {

@@ -486,8 +486,7 @@ pub enum ExitKind {
     /// Taken only when an output call fails or a signal has come. Going on is what the program does
     /// otherwise.
     OutputFailure,
-    /// Taken only when there is no memory for a new block. The units after it are those of a run
-    /// that had enough.
+    /// Taken only when there is no memory for a new block. Units after it may have allocated.
     AllocationFailure,
     Other,
 }

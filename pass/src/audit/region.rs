@@ -5,7 +5,7 @@ use super::claims::{Claims, Copied};
 use super::program::{Instrumenter, direct_access};
 use super::{falsify, holds, hook, rereading, source_of, statements};
 use crate::emit::{Guard, abi, limit, test_requirements};
-use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
+use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker, reads_mirror};
 use crate::llvm::{Block, Builder, Location, Module, Opcode, Value};
 use crate::options::Options;
 use kpn_network::{Check, ExitMode, Form, Network, SymbolId};
@@ -47,7 +47,7 @@ pub fn complete(
     let plan = builder.variable(module.pointer());
     let gate = beginning.at(exchange(lifted), Boundary::GATE);
     hook(&beginning, "begin", &[beginning.read(plan), gate]);
-    for &load in &in_front {
+    for &load in in_front.iter().filter(|&&it| !reads_mirror(it)) {
         if let Some(access) = direct_access(load).filter(|access| !access.writes) {
             access.report(&beginning, claims.add_early_read(&source_of(load, host)) as i64, None);
         }

@@ -6,6 +6,7 @@ use super::bases::Bases;
 use super::control::Control;
 use super::declared::{self, Members};
 use super::evaluate::Evaluator;
+use super::licm;
 use super::pointees::Pointees;
 use crate::llvm::{Analyses, Loop, Module, Opcode, Value};
 use crate::program::effects::{Touch, Whereabouts};
@@ -117,7 +118,7 @@ impl<'a> Accesses<'a> {
             let length =
                 proved.as_ref().map_or(points_to::extent(bytes), |proved| self.length(proved));
             let known = [
-                self.bases.bounds(root),
+                self.bases.bounds(root).filter(|_| !licm::is_speculated(instruction)),
                 proved.map(|proved| self.span(&proved)),
                 Some(offsets.plus(length)),
             ];

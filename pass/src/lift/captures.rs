@@ -12,13 +12,16 @@ pub(super) fn is_captured_in(blocks: &HashSet<Block>, allocation: Value) -> bool
     let counts = |user: &Value| {
         user.block().is_none_or(|at| Some(at.function()) != function || blocks.contains(&at))
     };
-    flow::reachable([allocation], |pointer| {
-        let uses = pointer.users().into_iter().filter(counts).map(|user| passed_on(pointer, user));
+    let mut other_ends = Vec::new();
+    let pointers = flow::reachable([allocation], |pointer| {
+        let users = pointer.users().into_iter().filter(counts);
+        let uses = users.map(|user| passed_on(pointer, user, &mut other_ends));
         let derived = uses.collect::<Option<Vec<_>>>();
         is_captured |= derived.is_none();
         derived.unwrap_or_default().concat()
     });
-    is_captured
+    // Its distance from another object, added to that, is its address again.
+    is_captured || other_ends.iter().any(|cast| !pointers.contains(&cast.operand(0)))
 }
 
 pub(super) fn is_kept_past_unit(of: Loop, allocation: Value) -> bool {
@@ -29,13 +32,16 @@ pub(super) fn is_kept_past_unit(of: Loop, allocation: Value) -> bool {
 }
 
 /// The pointers that `user` derives from `pointer`. `None` if it may keep it elsewhere.
-fn passed_on(pointer: Value, user: Value) -> Option<Vec<Value>> {
+fn passed_on(pointer: Value, user: Value, other_ends: &mut Vec<Value>) -> Option<Vec<Value>> {
     use Opcode::*;
     match user.opcode()? {
         LLVMGetElementPtr | LLVMPHI | LLVMSelect | LLVMFreeze => Some(vec![user]),
         LLVMLoad | LLVMICmp => Some(Vec::new()),
         LLVMStore => (user.operand(0) != pointer).then(Vec::new),
-        LLVMPtrToInt => distances::other_ends(user).map(|_| Vec::new()),
+        LLVMPtrToInt => {
+            other_ends.extend(distances::other_ends(user)?);
+            Some(Vec::new())
+        }
         LLVMCall | LLVMInvoke => passed_to_call(pointer, user),
         _ => None,
     }

@@ -15,7 +15,11 @@ pub(super) fn promote(function: Function, boundary: &Boundary) {
         let variable = boundary.argument(parameter)?;
         boundary.scoped.iter().find(|scoped| scoped.variable == variable)?;
         let bytes = object_size(module, variable).filter(|&bytes| bytes <= LARGEST)?;
-        is_container(parameter).then_some((parameter, variable.held_type()?, bytes))
+        (is_container(parameter) && !has_second_name(boundary, variable)).then_some((
+            parameter,
+            variable.held_type()?,
+            bytes,
+        ))
     };
     let mut has_any = false;
     for (parameter, ty, bytes) in function.parameters().into_iter().filter_map(container) {
@@ -55,6 +59,19 @@ fn is_container(variable: Value) -> bool {
     let users: Vec<Value> = members.iter().flat_map(|member| member.users()).collect();
     users.iter().all(is_plain)
         && users.iter().any(|user| user.is(Opcode::LLVMStore) && is_new(user.operand(0)))
+}
+
+/// Whether the host hands the loop something else that it has computed from the variable's address.
+fn has_second_name(boundary: &Boundary, variable: Value) -> bool {
+    let computed = |it: Value| {
+        it.users().into_iter().filter(|it| !it.is(Opcode::LLVMLoad) && !it.is(Opcode::LLVMStore))
+    };
+    let derived = flow::reachable([variable], computed);
+    let is_stored = |it: &Value| {
+        it.users().iter().any(|user| user.is(Opcode::LLVMStore) && user.operand(0) == *it)
+    };
+    let mut given = boundary.inputs.iter().chain(&boundary.carried);
+    given.any(|it| *it != variable && derived.contains(it)) || derived.iter().any(is_stored)
 }
 
 fn is_transfer(call: Value) -> bool {

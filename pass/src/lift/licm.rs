@@ -14,6 +14,12 @@ use std::collections::HashMap;
 /// Each can follow pointers one step further.
 const MOST_ROUNDS: usize = 5;
 const ASSUMED: &str = "kpn.assumed_unchanged";
+const SPECULATED: &str = "kpn.speculated";
+
+/// Whether it also runs where the program would not, so that it may read past its object's end.
+pub(super) fn is_speculated(load: Value) -> bool {
+    load.tag(SPECULATED).is_some()
+}
 
 /// Whether it has moved past writes that the guard has to keep apart from it.
 pub(super) fn is_assumed_unchanged(load: Value) -> bool {
@@ -104,6 +110,7 @@ fn speculate(writes: &Writes, order: &[Block]) {
         {
             load.set_operand(0, address);
             load.speculate();
+            load.set_tag(SPECULATED, Some(1));
             load.set_tag(ASSUMED, (!is_proved).then_some(1));
             load.move_before(start);
             let first = *moved.entry(scev).or_insert(load);

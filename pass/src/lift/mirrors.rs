@@ -15,6 +15,11 @@ pub(super) fn is_mirror(store: Value) -> bool {
     store.is(Opcode::LLVMStore) && store.tag(MIRROR).is_some()
 }
 
+/// Whether it reads a mirror for the guard alone. The loop is free to change what it has read.
+pub fn reads_mirror(load: Value) -> bool {
+    load.is(Opcode::LLVMLoad) && load.tag(MIRROR).is_some()
+}
+
 /// A carried variable, whose value is also at `address` whenever a unit starts.
 pub(super) struct Mirrored {
     total: Value,
@@ -132,8 +137,9 @@ impl Mirrored {
             builder.word(builder.module.stored_size_of(ty) as i64),
         );
         let initial = self.total.incoming_from(front).expect("a phi of the header");
-        let [held, initial] =
-            [builder.load(ty, self.address), initial].map(|it| builder.freeze(it));
+        let held = builder.load(ty, self.address);
+        held.set_tag(MIRROR, Some(1));
+        let [held, initial] = [held, initial].map(|it| builder.freeze(it));
         marker::call(
             &builder,
             marker::REQUIRE,

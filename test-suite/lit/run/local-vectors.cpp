@@ -21,7 +21,7 @@ static NOINLINE void sized() {
 static NOINLINE void grown(const std::vector<std::vector<unsigned>> &rows, long too_long) {
   unsigned s = 0;
   try {
-    for (long i = 0; i < 1000; i++) { // GAINS
+    for (long i = 0; i < 1000; i++) { // RUNS
       std::vector<unsigned> odd;
       for (const auto &row : rows)
         if (unsigned x = slow(row[i % 4] + i); x % 2) odd.push_back(x);

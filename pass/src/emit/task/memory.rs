@@ -5,9 +5,7 @@ use crate::emit::abi::{self, field};
 use crate::emit::buffers::{Buffer, Contents};
 use crate::llvm::{Opcode, Predicate, Type, Value};
 use crate::program::pointers::trace;
-use kpn_network::{
-    BaseId, CellId, Claimed, Interval, LoopId, OUTER, StmtId, TICK, Task, TaskId, Use,
-};
+use kpn_network::{BaseId, CellId, Interval, OUTER, StmtId, Task, TaskId, Use};
 use std::collections::BTreeSet;
 
 const MOST_VALUE_ALIGNMENT: u32 = 8;
