@@ -32,6 +32,8 @@ const LONG_SHOT_SPEED_UP: f64 = 1.5;
 const COVERING_SPEED_UP: f64 = 1.6;
 /// The estimates leave out the traffic to memory that a sequence saves over its nests.
 const SEQUENCE_SHARE_TO_WIN: f64 = 0.75;
+/// The estimates leave out that buffers for all of a long inner loop do not fit a cache.
+const INNER_SHARE_TO_WIN: f64 = 0.8;
 const MOST_CALL_DEPTH: usize = 64;
 
 pub enum Outcome {
@@ -135,6 +137,8 @@ struct Prospects {
     is_too_weak: bool,
     /// It may not run, and then the loops inside are long enough to take over.
     wants_fallback: bool,
+    /// Its iterations are long, and its buffers grow with an inner loop.
+    has_large_units: bool,
 }
 
 struct Selector<'a> {
@@ -312,6 +316,7 @@ impl Selector<'_> {
                     || cost::only_compares(analyses, of)),
             wants_fallback: (may_not_run && iteration >= LONG_ITERATION)
                 || lifted.boundary.has_fixed_modes,
+            has_large_units: region.trip_limit.is_some() && iteration >= LONG_ITERATION,
         }
     }
 
@@ -326,6 +331,11 @@ impl Selector<'_> {
                 let own = self.prospects(of, lifted, network);
                 if own.is_too_weak {
                     outcome = Some(Outcome::LittleToGain);
+                } else if self.profit == Profit::Required
+                    && own.has_large_units
+                    && self.gain_inside(Part::Loop(of)) >= INNER_SHARE_TO_WIN * own.gain
+                {
+                    outcome = Some(Outcome::InnerLoopsWin);
                 } else if own.is_good || own.gain >= 0.95 * self.gain_inside(Part::Loop(of)) {
                     (gain, looks_inside) = (Some(own.gain), own.wants_fallback);
                 } else if self.profit == Profit::Required {

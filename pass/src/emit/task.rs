@@ -71,6 +71,8 @@ struct Emitter<'a> {
     /// Variables: the next value of a phi, the place in a channel, the copy written last, and the
     /// iterations of a loop that have begun.
     phis: HashMap<Value, Value>,
+    /// Offsets into the channels. LLVM loses track of a pointer that walks through a deep nest, and
+    /// then does not vectorise its short loops.
     cursors: HashMap<usize, Value>,
     last_written: Vec<(usize, Value)>,
     iterations: HashMap<LoopId, Value>,

@@ -95,7 +95,7 @@ impl Emitter<'_> {
         for (index, buffer) in self.shared.buffers.iter().enumerate() {
             let Some(&view) = self.views.get(&index) else { continue };
             let Contents::Cells { cells, copy } = &buffer.contents else {
-                self.cursors.insert(index, self.entry.variable_holding(view));
+                self.cursors.insert(index, self.entry.variable_holding(self.entry.word(0)));
                 continue;
             };
             let mut start = view;
@@ -141,9 +141,9 @@ impl Emitter<'_> {
 
     /// Returns the place of the next item, and steps over it.
     fn next_in(&mut self, channel: usize, bytes: Value) -> Value {
-        let place = self.builder.read(self.cursors[&channel]);
-        self.builder.store(self.builder.advance(place, bytes), self.cursors[&channel]);
-        place
+        let offset = self.builder.read(self.cursors[&channel]);
+        self.builder.store(self.builder.add(offset, bytes), self.cursors[&channel]);
+        self.builder.advance(self.views[&channel], offset)
     }
 
     fn next_value(&mut self, channel: usize, id: StmtId) -> Value {
