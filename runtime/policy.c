@@ -4,12 +4,12 @@ enum {
   PROBE_NS = MICROSECONDS(200),
   FIRST_STEP_NS = MICROSECONDS(10), /* short, in case this entry's rounds cost far more */
   LONGEST_STEP_NS = MILLISECONDS(1),
-  UNASKED_NS = MICROSECONDS(8),     /* an entry this short would notice the cost of asking */
-  WORTHWHILE_NS = MICROSECONDS(60), /* the least work that a run can speed up */
+  UNASKED_NS = MICROSECONDS(12),          /* an entry this short would notice the cost of asking */
+  WORTHWHILE_NS = MICROSECONDS(60),       /* the least work that a run can speed up */
   WORTHWHILE_SWEEP_NS = MICROSECONDS(12), /* the same while the helpers still spin */
-  SWEEPING_NS = MILLISECONDS(4),    /* the work that shows a loop to be a sweep */
-  THREADS_NS = MILLISECONDS(1),     /* the work that justifies the first thread */
-  THREAD_NS = MICROSECONDS(250),    /* and each further one */
+  SWEEPING_NS = MILLISECONDS(4),          /* the work that shows a loop to be a sweep */
+  THREADS_NS = MILLISECONDS(1),           /* the work that justifies the first thread */
+  THREAD_NS = MICROSECONDS(250),          /* and each further one */
   TRUSTED_NS = MILLISECONDS(5),     /* expected work that justifies threads before it is measured */
   MAYBE_LONG_NS = MICROSECONDS(10), /* a round estimated at more than this may take a millisecond */
   OVERDRAFT_NS = MICROSECONDS(500),

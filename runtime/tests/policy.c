@@ -221,6 +221,17 @@ static void middling_entries_gain_and_small_ones_do_not_lose(void) {
   }
 }
 
+/* Entries of 40 microseconds pay only if the next one follows soon. */
+static void a_sweep_is_run_and_a_rare_entry_is_not(void) {
+  struct world sweep = world_of(0, 100, 195), rare = sweep;
+  CHECK(speed_up(&sweep, 3000, 400) >= 120);
+  for (int entry = 0; entry < 3000; entry++) {
+    enter(&rare, 400);
+    rare.now += MILLISECONDS(10);
+  }
+  CHECK(rare.invitations == 0);
+}
+
 static void a_failed_guard_is_retried_ever_less_often(void) {
   for (int forced = 0; forced < 2; forced++) {
     struct world world = world_of(forced ? KPN_SITE_FORCED : 0, 1000, 195);
@@ -272,6 +283,19 @@ static void batches_adapt(void) {
   CHECK(batching.issued == 20000 && batching.previous <= 120 && batching.batches < 50);
 }
 
+static void each_worker_starts_with_a_chunk(void) {
+  struct batching batching = {.workers = 2, .capacity = 20000, .limit = 20000, .unit_ps = 100000};
+  batching.chunking.share = WHOLE_SHARE * 3 / 4;
+  CHECK(kpn1_batching_next(&batching) == 7500);
+  CHECK(kpn1_batching_next(&batching) == 7500);
+  CHECK(kpn1_batching_next(&batching) < 1000);
+
+  /* The first outlasts its worker's share of the 2 ms. */
+  kpn1_batching_observe_chunk(&batching, MICROSECONDS(1400), MICROSECONDS(1400));
+  CHECK(kpn1_batching_next_chunking(&batching, MILLISECONDS(2), 0).share < batching.chunking.share);
+  CHECK(kpn1_batching_next_chunking(&batching, MILLISECONDS(2), MILLISECONDS(1)).share == 0);
+}
+
 int main(void) {
   a_winner_loses_little_to_probes();
   the_first_millisecond_is_sequential();
@@ -286,7 +310,9 @@ int main(void) {
   entries_that_are_never_timed_stop_asking();
   short_entries_stop_asking();
   middling_entries_gain_and_small_ones_do_not_lose();
+  a_sweep_is_run_and_a_rare_entry_is_not();
   a_failed_guard_is_retried_ever_less_often();
   a_failed_batch_is_left_to_the_sequential_loop();
   batches_adapt();
+  each_worker_starts_with_a_chunk();
 }
