@@ -86,11 +86,7 @@ POINTERS = (
     ),
     real(
         "pointer-as-distance",
-        Patch(
-            SOLVE,
-            "user.is(Opcode::LLVMSub) && own.0.len() == 1 && user.operands().iter().all(is_within)",
-            "user.is(Opcode::LLVMSub)",
-        ),
+        Patch(SOLVE, "ends.iter().all(is_hidden)", "true"),
     ),
 )
 
