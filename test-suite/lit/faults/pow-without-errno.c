@@ -9,8 +9,8 @@ __attribute__((noinline)) static void curve(double *out, double gamma, double x)
 }
 static double table[5000][100];
 int main(int argc, char **argv) {
-  curve(table[0], argc + 2, 0); // RUNS
-  for (int i = 1; i < 5000; i++) curve(table[i], 0.5, i * 1.1e-3);
+  curve(table[0], argc + 2, 0);
+  for (int i = 1; i < 5000; i++) curve(table[i], 0.5, i * 1.1e-3); // RUNS
   fwrite(table, sizeof table, 1, stdout);
   return 0;
 }
