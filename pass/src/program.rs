@@ -88,15 +88,9 @@ impl Program {
             program.pointed_to =
                 program.functions.iter().copied().filter(|it| it.is_pointed_to()).collect();
         }
-        for function in program
-            .functions
-            .clone()
-            .into_iter()
-            .filter(|_| !program.pointed_to.is_empty())
-            .collect::<Vec<_>>()
-        {
-            let cost = cost::of_call(&program, function, &Analyses::of(function));
-            if !program.is_recursive(function) {
+        for function in program.functions.clone() {
+            if !program.pointed_to.is_empty() && !program.is_recursive(function) {
+                let cost = cost::of_call(&program, function, &Analyses::of(function));
                 program.call_costs.insert(function, cost);
             }
         }

@@ -293,11 +293,10 @@ fn build(
     {
         tasks[owner[id]].on_caller = true;
     }
-    let late = || region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::Late).map(|it| it.1);
-    for id in late().map(|exit| exit.branch).chain(region.tests()) {
+    let late = region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::Late).map(|it| it.1);
+    for id in late.map(|exit| exit.branch).chain(region.tests()) {
         tasks[owner[id]].may_fail = true;
     }
-    let last_in_doubt = tasks.keys().rfind(|&task| tasks[task].may_fail);
     if let Some(claim) = memory.claims.first() {
         let task = &mut tasks[owner[claim.uses[0].statement]];
         if task.serial {
@@ -317,7 +316,7 @@ fn build(
     }
 
     let mut guard = memory.guard.clone();
-    let bounds = hazards.protect(region, &mut tasks, last_in_doubt, &mut guard);
+    let bounds = hazards.protect(region, &mut tasks, &mut guard);
     let mut assumed = Vec::new();
     let channels = slicer.channels(region, memory, &tasks, &owner, &mut assumed)?;
     for channel in &channels {
