@@ -143,6 +143,7 @@ enum {
   KPN_TASK_CLAIMS_ROWS = 1024,  /* it calls kpn1_claim_row */
   /* With FOLLOWS_CLAIMS: batches use the same rows in turn, and each stays a step behind. */
   KPN_TASK_FOLLOWS_STEPS = 2048,
+  KPN_TASK_DRAWS_AHEAD = 4096, /* a rollback has to take back its calls of rand and its kin */
 };
 
 /* Not 0, which libc does store at times. */
@@ -213,8 +214,9 @@ struct kpn_network {
   const struct kpn_buffer *buffers;
   kpn_word stream_count;
   struct kpn_stream *streams;
-  kpn_word pending; /* set by kpn1_run: journal entries that kpn1_replay has yet to return */
-  kpn_word skew;    /* of a wavefront: the positions from one unit's start to the next's */
+  kpn_word pending;     /* set by kpn1_run: journal entries that kpn1_replay has yet to return */
+  kpn_word skew;        /* of a wavefront: the positions from one unit's start to the next's */
+  kpn_word least_units; /* a smaller batch would keep writing its neighbours' cache lines; or 0 */
   kpn_word exposure_count;
   const struct kpn_exposure *exposures;
   struct kpn_heap heap; /* as far as the sizes are known at the entry */
@@ -287,6 +289,9 @@ kpn_word kpn1_follow_step(struct kpn_firing *firing);
 
 /* True if the bytes can be read without a fault. Guards use it before they load early. */
 kpn_word kpn1_readable(const void *start, kpn_word bytes);
+
+/* True if no other file has replaced this function of libc. */
+kpn_word kpn1_is_in_libc(const void *function);
 
 /* How many of the bytes `readable` finds to be there, from the first on. */
 kpn_word kpn1_readable_part(const char *start, kpn_word bytes,

@@ -70,7 +70,8 @@ static uint64_t adaptive_size(struct batching *batching) {
     units = min(units, batching->most_units);
   if (batching->claim_units)
     units = min(units, max(batching->claim_units, shortest / 2 + 1));
-  return min(units, max(shortest, (end - batching->issued) / (3 * batching->workers)));
+  uint64_t share = (end - batching->issued) / batching->workers;
+  return max(min(units, max(shortest, share / 3)), min(batching->least_units, share));
 }
 
 kpn_word kpn1_batching_next(struct batching *batching) {

@@ -42,6 +42,8 @@ kpn_word kpn1_ask(struct kpn_site *site, struct kpn_gate *gate, kpn_word remaini
   return fuel;
 }
 
+kpn_word kpn1_is_in_libc(const void *function) { return kpn1_port_is_in_libc(function); }
+
 kpn_word kpn1_readable(const void *start, kpn_word bytes) {
   int saved_errno = errno;
   bool readable = kpn1_port_readable(start, bytes);

@@ -1,7 +1,7 @@
 /* Fits a run into the arena, one mapping that is kept from run to run:
  *
  *     arena   placements, cursors, loads, order, claims, relocated state, slots
- *     slot    struct slot, views, marks, each buffer's data
+ *     slot    struct slot, views, marks, generators, each buffer's data
  *
  * Nothing in a slot is touched until a batch needs it. */
 #include "run.h"
@@ -24,6 +24,7 @@ enum {
   SLOT_BYTES = 10 * CACHE_LINE,
   VIEW_BYTES = 16,
   MARK_BYTES = 16,
+  GENERATORS_BYTES = 5 * CACHE_LINE,
   CLAIMS_BYTES = (3 << 20) + (652 << 10),
 };
 
@@ -35,6 +36,7 @@ _Static_assert(sizeof(struct slot) + 2 * CACHE_LINE + 2 * sizeof(void *) <= SLOT
                "too large");
 _Static_assert(sizeof(struct kpn_view) <= VIEW_BYTES, "too large");
 _Static_assert(sizeof(struct port_mark) <= MARK_BYTES, "too large");
+_Static_assert(sizeof(struct port_generators) <= GENERATORS_BYTES, "too large");
 
 struct needs {
   uint64_t fixed, per_slot, per_unit;
@@ -85,6 +87,10 @@ static struct windows windows_of(const struct run *run) {
 /* Each COPY_OUT buffer can pin one slot. */
 static uint64_t spare_slots(const struct run *run) { return run->may_fail ? run->copies_out : 0; }
 
+static size_t generators_bytes(const struct run *run) {
+  return run->drawing_task == NO_TASK ? 0 : GENERATORS_BYTES;
+}
+
 static struct needs needs_of(const struct run *run) {
   const struct kpn_network *network = run->network;
   struct needs needs = {
@@ -94,6 +100,7 @@ static struct needs needs_of(const struct run *run) {
           SLOT_BYTES + network->buffer_count * VIEW_BYTES + network->stream_count * MARK_BYTES,
   };
   needs.fixed += run->has_claims ? CLAIMS_BYTES : 0;
+  needs.per_slot += generators_bytes(run);
   for (kpn_word i = 0; i < network->buffer_count; i++) {
     const struct kpn_buffer *buffer = &network->buffers[i];
     if (buffer->flags & KPN_BUFFER_WRITTEN_BACK)
@@ -210,8 +217,9 @@ size_t kpn1_lay_out(struct run *run, uint64_t budget) {
   const struct kpn_network *network = run->network;
   run->marks_offset =
       whole_lines(sizeof(struct slot) + network->buffer_count * sizeof(struct kpn_view));
-  run->data_offset =
+  run->generators_offset =
       whole_lines(run->marks_offset + network->stream_count * sizeof(struct port_mark));
+  run->data_offset = run->generators_offset + generators_bytes(run);
   struct needs needs = needs_of(run);
   run->batching.sent_bytes = needs.per_unit;
   for (struct shape shape; choose_shape(run, needs, budget, &shape);) {

@@ -88,6 +88,20 @@ void kpn1_port_protect(void (*body)(void *), void (*unwinding)(void *), void *);
 void *kpn1_port_locale(void);
 void kpn1_port_set_locale(void *locale);
 
+/* ---- The generators behind rand and drand48: these need the token, or a run ---- */
+
+struct port_generators {
+  char table[256];
+  unsigned short seed[3];
+};
+
+/* False if their state is out of reach. */
+bool kpn1_port_can_mark_generators(void);
+void kpn1_port_mark_generators(struct port_generators *);
+void kpn1_port_rewind_generators(struct port_generators *);
+/* Whether the function is libc's own, and none that the program has put in its place. */
+bool kpn1_port_is_in_libc(const void *function);
+
 /* ---- Streams: `handle` is never a null FILE * ---- */
 
 enum port_file_kind {

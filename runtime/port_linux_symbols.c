@@ -82,12 +82,26 @@ void *kpn1_find_in_vdso(const char *name) {
   return NULL;
 }
 
-/* An object's code lies between its start and its dynamic section. The program heads the list, and
- * libc comes before anything that another thread could be unloading. */
-void *kpn1_find_in_libc(const char *name) {
-  uintptr_t code = (uintptr_t)__getauxval;
+/* An object's code lies between its start and its dynamic section. */
+static bool has_code(const struct link_map *object, const void *code) {
+  return object->l_addr <= (uintptr_t)code && (uintptr_t)code < (uintptr_t)object->l_ld;
+}
+
+/* The program heads the list, and libc comes before anything that another thread could be
+ * unloading. */
+static const struct link_map *shared_libc(void) {
   for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
-    if (object->l_addr <= code && code < (uintptr_t)object->l_ld)
-      return object->l_prev ? find(object->l_addr, object->l_ld, name) : NULL;
+    if (has_code(object, __getauxval))
+      return object->l_prev ? object : NULL;
   return NULL;
+}
+
+void *kpn1_find_in_libc(const char *name) {
+  const struct link_map *libc = shared_libc();
+  return libc ? find(libc->l_addr, libc->l_ld, name) : NULL;
+}
+
+bool kpn1_port_is_in_libc(const void *function) {
+  const struct link_map *libc = shared_libc();
+  return libc && has_code(libc, function);
 }

@@ -11,7 +11,7 @@
 static void survey(struct run *run, unsigned workers) {
   const struct kpn_network *network = run->network;
   bool replicable = false;
-  run->heap.last_varied = NO_TASK;
+  run->heap.last_varied = run->drawing_task = NO_TASK;
   for (kpn_word task = 0; task < network->task_count; task++) {
     kpn_word flags = network->tasks[task].flags;
     run->may_fail |= (flags & KPN_TASK_MAY_FAIL) != 0;
@@ -22,6 +22,8 @@ static void survey(struct run *run, unsigned workers) {
     run->heap.passes_varied |= (flags & KPN_TASK_PASSES_VARIED) != 0;
     if (flags & KPN_TASK_SIZES_VARY)
       run->heap.last_varied = task;
+    if (flags & KPN_TASK_DRAWS_AHEAD)
+      run->drawing_task = task;
     run->batching.in_tiles |= (flags & KPN_TASK_WAVEFRONT) != 0;
     replicable |= task > 0 && !(flags & (KPN_TASK_SERIAL | KPN_TASK_CALLER));
   }
@@ -53,6 +55,7 @@ static void plan_batches(struct run *run, kpn_word limit) {
   atomic_init(&run->wavefront.span, site->span);
   atomic_init(&run->wavefront.width, site->width);
   batching->in_steps = run->in_steps;
+  batching->least_units = run->network->least_units;
   batching->chunking = run->may_fail ? (struct chunking){0} : site->chunking;
 }
 
@@ -63,6 +66,14 @@ static bool share_memory(struct run *run, uint64_t budget) {
     bytes = kpn1_lay_out(run, budget);
   run->heap.budget = budget - bytes;
   return bytes;
+}
+
+/* Another thread's draws would be taken back too. */
+static bool can_undo_draws(const struct run *run) {
+  if (run->drawing_task == NO_TASK)
+    return true;
+  uint64_t threads = kpn1_port_threads();
+  return threads <= 1 + kpn1_workers_helpers() && kpn1_port_can_mark_generators();
 }
 
 /* False if the run is declined, which the next ask treats like a failed guard. */
@@ -81,7 +92,7 @@ static bool prepare(struct run *run) {
   survey(run, settings->workers);
   run->workers = min(run->workers, allowance.helpers + 1);
   plan_batches(run, allowance.units);
-  if (!allowance.units || !kpn1_streams_open(network, run->may_fail) ||
+  if (!allowance.units || !can_undo_draws(run) || !kpn1_streams_open(network, run->may_fail) ||
       !kpn1_exposure_is_safe(network, kpn1_workers_helpers) || !share_memory(run, allowance.bytes))
     return false;
   kpn1_buffers_open(run);
@@ -99,6 +110,8 @@ static void roll_back(struct run *run) {
   kpn1_buffers_restore(run, run->failed);
   if (run->failed->tasks_fired > 0)
     kpn1_streams_rewind(run->network, run->failed->marks);
+  if (run->failed->tasks_fired > run->drawing_task)
+    kpn1_port_rewind_generators(generators_of(run, run->failed));
 }
 
 static uint64_t serial_ns(const struct run *run) {

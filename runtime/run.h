@@ -72,8 +72,9 @@ struct run {
   /* Fixed while the network runs. */
   struct kpn_network *network;
   struct placement *placements;
-  size_t marks_offset, data_offset; /* from the start of a slot */
-  kpn_word copies_out;              /* COPY_OUT buffers */
+  size_t marks_offset, generators_offset, data_offset; /* from the start of a slot */
+  kpn_word copies_out;                                 /* COPY_OUT buffers */
+  kpn_word drawing_task;                               /* the one that DRAWS_AHEAD, or NO_TASK */
   struct claims *claims;
   bool may_fail, saves, in_strips, has_claims, in_steps, allocates;
   bool judged; /* the policy may end the run */
@@ -115,6 +116,11 @@ static inline bool has_flag(const struct run *run, kpn_word task, kpn_word flag)
 
 static inline bool is_serial(const struct run *run, kpn_word task) {
   return task == 0 || has_flag(run, task, KPN_TASK_SERIAL | KPN_TASK_CALLER);
+}
+
+/* As they were before the slot's batch drew from them. */
+static inline struct port_generators *generators_of(const struct run *run, struct slot *slot) {
+  return (struct port_generators *)((char *)slot + run->generators_offset);
 }
 
 /* ---- layout.c ---- */

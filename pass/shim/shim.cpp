@@ -16,6 +16,7 @@
 #include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/CodeGen/TargetLowering.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -635,6 +636,17 @@ DILocation *kpn_first_location(Function *F) {
 
 void kpn_subprogram_name(DILocation *Where, Sink Append, void *To) {
   send(Where->getScope()->getSubprogram()->getName(), Append, To);
+}
+
+// The name of a C++ function without its scope, its parameters and its tags.
+bool kpn_base_name(const char *Symbol, Sink Append, void *To) {
+  ItaniumPartialDemangler Demangler;
+  if (Demangler.partialDemangle(Symbol) || !Demangler.isFunction())
+    return false;
+  char *Name = Demangler.getFunctionBaseName(nullptr, nullptr);
+  send(Name, Append, To);
+  std::free(Name);
+  return true;
 }
 
 // Gives `F`, made of pieces of `Host`, a subprogram in which those pieces count as inlined.

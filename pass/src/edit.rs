@@ -97,7 +97,14 @@ pub fn alternative(
     builder.branch(condition(&builder), other, usual);
     builder.go_to(other);
     let replacement = instead(&builder);
-    builder.jump(after);
+    // A copy of an invoke leads to the same blocks.
+    if replacement.is_terminator() {
+        for phi in other.successors()[1].phis() {
+            phi.add_incoming(phi.incoming_from(usual).expect("the original's way"), other);
+        }
+    } else {
+        builder.jump(after);
+    }
     if !instruction.ty().is_void() {
         let result = Builder::before(after.instructions()[0]).phi(instruction.ty());
         instruction.replace_uses(result);

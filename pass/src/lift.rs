@@ -53,6 +53,7 @@ mod resumptions;
 mod rounding;
 mod rounding_mode;
 mod side_exits;
+mod sizes;
 mod statements;
 mod steady;
 mod surroundings;

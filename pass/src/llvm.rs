@@ -59,6 +59,15 @@ fn text(start: *const c_char, length: usize) -> String {
         .into_owned()
 }
 
+/// What the source calls the function with this symbol.
+pub fn source_name(symbol: &str) -> String {
+    let mangled = c_string(symbol);
+    match collect_text(|sink, to| unsafe { ffi::kpn_base_name(mangled.as_ptr(), sink, to) }) {
+        (true, name) => name,
+        (false, _) => symbol.into(),
+    }
+}
+
 /// Calls a shim function that answers through a [`ffi::Sink`].
 fn collect_text<T>(call: impl FnOnce(ffi::Sink, *mut c_void) -> T) -> (T, String) {
     extern "C" fn append(to: *mut c_void, start: *const c_char, length: usize) {

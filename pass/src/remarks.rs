@@ -23,14 +23,17 @@ struct Message {
 
 /// In the order of the source, and once for all the places that a loop was inlined into.
 pub fn send(mut remarks: Vec<Diagnostic>) {
+    let is_in_library = |at: Option<Location>| at.is_some_and(source::is_in_standard_header);
     for remark in &mut remarks {
         remark.at = remark.at.map(source::in_own_code);
+        if remark.severity != Severity::Missed && is_in_library(remark.at) {
+            remark.at = source::own_call_of(remark.function).or(remark.at);
+        }
         remark.details.iter_mut().for_each(|(.., at)| *at = at.map(source::in_own_code));
+        remark.details.retain(|&(.., at)| !is_in_library(at));
     }
     // The user cannot change the library's loops.
-    remarks.retain(|it| {
-        it.severity != Severity::Missed || !it.at.is_some_and(source::is_in_standard_header)
-    });
+    remarks.retain(|it| it.severity != Severity::Missed || !is_in_library(it.at));
     let key = |remark: &Diagnostic| (remark.at.map(Location::point), remark.text.clone());
     remarks.sort_by_cached_key(key);
     remarks.dedup_by(|a, b| a.at.is_some() && key(a) == key(b));

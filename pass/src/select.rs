@@ -23,6 +23,7 @@ const LEAST_LOOP: f64 = 60_000.0;
 const ENTRY_COST: f64 = 15_000.0;
 /// Nanoseconds. A shorter iteration may be bound by memory, and would notice a test of the gate.
 const LEAST_ITERATION: f64 = 6.0;
+const TIGHT_ITERATION: f64 = 20.0;
 /// With iterations this long, the loops inside are a fallback that costs next to nothing.
 const LONG_ITERATION: f64 = 1e6;
 /// With this estimate for four cores, nothing inside the loop can do much better.
@@ -296,7 +297,13 @@ impl Selector<'_> {
         // The guess at the trip count says that this is too short, so the gate had better pay.
         let is_long_shot =
             iteration * trips < LEAST_LOOP && plan.estimate.speed_up(2) < LONG_SHOT_SPEED_UP;
-        let is_slowed_by_gate = iteration < LEAST_ITERATION && !lifted.boundary.asks_once;
+        // Even a gate that asks once takes registers from a tight loop that only sometimes comes to it.
+        let is_aside = of.parent().is_some_and(|around| {
+            profile.chance(of.header(), around) <= 0.5
+                && profile.cost_beside(of, around) < TIGHT_ITERATION
+        });
+        let is_slowed_by_gate =
+            iteration < LEAST_ITERATION && (!lifted.boundary.asks_once || is_aside);
         // Blocks that change threads cost the allocator more than a second core gains.
         let allocator = |(id, &call): (StmtId, &Value)| {
             libc::lookup(call).filter(|it| it.effect == Effect::Heap).map(|_| region.weight(id))

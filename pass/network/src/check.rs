@@ -349,17 +349,22 @@ impl Checker<'_> {
     fn failures(&mut self) {
         let (region, plan) = (self.region, self.plan);
         let last = plan.tasks.keys().rfind(|&task| plan.tasks[task].may_fail);
-        let only_lacks_memory = |task: TaskId| {
+        let fails_only_at = |task: TaskId, is_among: fn(ExitKind) -> bool| {
             let decided = region.exits.iter().filter(|&(id, exit)| {
                 plan.exits[id] == ExitMode::Late && plan.owner[exit.branch] == task
             });
             let kinds: Vec<ExitKind> = decided.map(|(_, exit)| exit.kind).collect();
             !kinds.is_empty()
-                && kinds.iter().all(|&kind| kind == ExitKind::AllocationFailure)
+                && kinds.into_iter().all(is_among)
                 && region.tests().all(|test| plan.owner[test] != task)
         };
-        let last_in_doubt =
-            plan.tasks.keys().rfind(|&task| plan.tasks[task].may_fail && !only_lacks_memory(task));
+        let last_apart_from = |kinds| {
+            plan.tasks
+                .keys()
+                .rfind(|&task| plan.tasks[task].may_fail && !fails_only_at(task, kinds))
+        };
+        let last_in_doubt = last_apart_from(ExitKind::is_of_allocation);
+        let last_relied_on = last_apart_from(|kind| kind == ExitKind::OutOfMemory);
         for (id, statement) in region.statements.iter() {
             let (owner, task) = (plan.owner[id], &plan.tasks[plan.owner[id]]);
             for access in statement.accesses.iter().filter(|access| access.tested) {
@@ -374,7 +379,7 @@ impl Checker<'_> {
             require!(self, !bails_out || may_fail, "{id} has no way to bail out");
             let Some(last) = last.filter(|&last| owner <= last) else { continue };
             let undoable = match statement.effect {
-                Effect::None | Effect::InputCheck => true,
+                Effect::None | Effect::InputCheck | Effect::Random => true,
                 Effect::Input => owner == TaskId::FIRST && plan.reads_ahead(region),
                 Effect::Output => {
                     plan.journal.as_ref().is_some_and(|(task, _)| (*task, owner) == (last, last))
@@ -383,6 +388,7 @@ impl Checker<'_> {
                 Effect::OwnInput | Effect::Volatile | Effect::Hidden => false,
             };
             require!(self, undoable, "{id} has effects before {last} may fail");
+            let Some(last) = last_relied_on.filter(|&last| owner <= last) else { continue };
             let is_ahead = owner < last || !task.serial;
             let is_safe = task.runs_ahead && statement.hazard != Hazard::Unknown;
             require!(

@@ -221,13 +221,13 @@ impl Dependences {
                         Effect::Output,
                         Effect::Volatile,
                     ]),
-                    with(&[Effect::Hidden]),
+                    with(&[Effect::Hidden, Effect::Random]),
                 ]
             } else {
                 vec![
                     with(&[Effect::Input, Effect::OwnInput, Effect::InputCheck]),
                     with(&[Effect::Output]),
-                    with(&[Effect::Hidden]),
+                    with(&[Effect::Hidden, Effect::Random]),
                 ]
             };
         for group in groups {
@@ -271,7 +271,7 @@ struct HeldBack {
 
 fn held_back(region: &Region, memory: &Memory, hazards: &Hazards, kind: ExitKind) -> HeldBack {
     let mut held = HeldBack::default();
-    let (aborts, lacks_memory) = (kind == ExitKind::Abort, kind == ExitKind::AllocationFailure);
+    let (aborts, lacks_memory) = (kind == ExitKind::Abort, kind.is_of_allocation());
     for cell in memory.cells.values() {
         if cell.is_logged {
             held.until_decided.extend(cell.writers(region));
@@ -291,9 +291,10 @@ fn held_back(region: &Region, memory: &Memory, hazards: &Hazards, kind: ExitKind
                 held.until_committed.push(id)
             }
             Effect::Output => held.until_decided.push(id),
-            Effect::None | Effect::InputCheck => {}
+            Effect::None | Effect::InputCheck | Effect::Random => {}
         }
-        held.until_decided.extend((!hazards.allows(id)).then_some(id));
+        let is_at_risk = kind != ExitKind::OutOfMemory && !hazards.allows(id);
+        held.until_decided.extend(is_at_risk.then_some(id));
     }
     held
 }

@@ -240,6 +240,23 @@ impl Memory {
         claims::insert(region, self, profit, solver)
     }
 
+    /// The units that a batch needs, so that two workers do not keep writing to one cache line.
+    pub fn least_batch(&self, region: &Region) -> i128 {
+        /// Two lines, as processors fetch them in pairs.
+        const SHARED_BYTES: i128 = 128;
+        const LEAST_WRITES: f64 = 64.0;
+        let unit = Poly::from(region.loops[crate::OUTER].counter);
+        let in_place =
+            self.cells.values().filter(|it| matches!(it.storage, Storage::InPlace { .. }));
+        let units = |used: &Use| {
+            let access = used.access(region);
+            (access.writes && region.frequency(used.statement) >= LEAST_WRITES).then_some(())?;
+            let step = access.extent.as_ref()?.offset.divide(&unit).0.as_constant()?;
+            (step != 0).then(|| (SHARED_BYTES - 1) / step.abs() + 1)
+        };
+        in_place.flat_map(|cell| &cell.uses).filter_map(units).max().unwrap_or(0)
+    }
+
     /// `None` for the readers of a snapshot.
     pub fn cell_of(&self, used: Use) -> Option<CellId> {
         self.cells.iter().find(|(_, cell)| cell.uses.binary_search(&used).is_ok()).map(|(id, _)| id)
@@ -260,7 +277,7 @@ impl Memory {
         solver: &isl::Solver,
         id: CellId,
     ) -> Result<(), Refusal> {
-        let entangled = self.is_entangled(id);
+        let (entangled, is_pinned) = (self.is_entangled(id), self.pinned.contains(&id));
         let cell = &mut self.cells[id];
         let lifetime = region.bases[cell.base].lifetime;
         if !cell.read_early.is_empty() {
@@ -276,9 +293,7 @@ impl Memory {
         }
 
         let accesses = cell.accesses(region);
-        if let Some((span, checks)) =
-            copyable_span(region, &accesses).filter(|_| !self.pinned.contains(&id))
-        {
+        if let Some((span, checks)) = copyable_span(region, &accesses).filter(|_| !is_pinned) {
             (cell.span, cell.copy_checks) = (Some(span), checks);
         }
         cell.movable =
@@ -322,6 +337,9 @@ impl Memory {
                 .map(|margin| (Storage::InPlace { carried: Vec::new() }, vec![margin]))
                 .or_else(|| {
                     cell.movable.then(|| private::assume(region, solver, cell, footprints))?
+                })
+                .or_else(|| {
+                    (!is_pinned).then(|| private::refilled(region, solver, cell, footprints))?
                 })
         {
             with_margins = [&assumed[..], &margins].concat();

@@ -151,6 +151,13 @@ impl Plan {
         owners(false).min().is_none_or(|after| owners(true).max() < Some(after))
     }
 
+    /// The task whose calls of `rand` and its kin may have to be taken back.
+    pub fn task_drawing_ahead(&self, region: &Region) -> Option<TaskId> {
+        let draw = region.statements.iter().find(|(_, it)| it.effect == Effect::Random)?.0;
+        let task = self.owner[draw];
+        self.tasks.iter().any(|(id, data)| data.may_fail && id >= task).then_some(task)
+    }
+
     /// Whether input is read ahead of output, or of an undecided exit.
     pub fn reads_ahead(&self, region: &Region) -> bool {
         let later_output = |(id, statement): (StmtId, &crate::Statement)| {
@@ -238,7 +245,7 @@ fn speculate(
         let checks_input =
             region.inputs(exit.branch).any(|s| region.statements[s].effect == Effect::InputCheck);
         // A late exit lets a replicable task allocate for itself.
-        let allocates = exit.kind == ExitKind::AllocationFailure;
+        let allocates = exit.kind.is_of_allocation();
         if !checks_input
             && (prints
                 || allocates
@@ -293,10 +300,13 @@ fn build(
     {
         tasks[owner[id]].on_caller = true;
     }
-    let late = region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::Late).map(|it| it.1);
-    for id in late.map(|exit| exit.branch).chain(region.tests()) {
+    let late = || region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::Late).map(|it| it.1);
+    for id in late().map(|exit| exit.branch).chain(region.tests()) {
         tasks[owner[id]].may_fail = true;
     }
+    let relied_on =
+        late().filter(|exit| exit.kind != ExitKind::OutOfMemory).map(|exit| exit.branch);
+    let last_relied_on = relied_on.chain(region.tests()).map(|id| owner[id]).max();
     if let Some(claim) = memory.claims.first() {
         let task = &mut tasks[owner[claim.uses[0].statement]];
         if task.serial {
@@ -316,7 +326,7 @@ fn build(
     }
 
     let mut guard = memory.guard.clone();
-    let bounds = hazards.protect(region, &mut tasks, &mut guard);
+    let bounds = hazards.protect(region, &mut tasks, last_relied_on, &mut guard);
     let mut assumed = Vec::new();
     let channels = slicer.channels(region, memory, &tasks, &owner, &mut assumed)?;
     for channel in &channels {

@@ -182,8 +182,10 @@ pub enum Effect {
     OwnInput,
     Output,
     Volatile,
-    /// Uses state inside libc, as `rand` does.
+    /// Uses state inside libc, as `strtok` does.
     Hidden,
+    /// The same for `rand` and its kin, whose state the runtime can put back.
+    Random,
     Heap,
 }
 
@@ -453,6 +455,8 @@ pub struct Base {
     pub promises: Vec<(Promised, Interval)>,
     /// Its declaration or a hint says that accesses stay between the pointer and so many bytes from it.
     pub length: Option<SymbolId>,
+    /// The bytes that were allocated for it, where only a run knows them.
+    pub allocated: Option<SymbolId>,
 }
 
 /// What a hint says of some bytes.
@@ -488,7 +492,15 @@ pub enum ExitKind {
     OutputFailure,
     /// Taken only when there is no memory for a new block. Units after it may have allocated.
     AllocationFailure,
+    /// The same, for a size that a larger machine would have had. Later units cannot rely on it.
+    OutOfMemory,
     Other,
+}
+
+impl ExitKind {
+    pub(crate) fn is_of_allocation(self) -> bool {
+        matches!(self, Self::AllocationFailure | Self::OutOfMemory)
+    }
 }
 
 #[derive(Clone)]
@@ -561,7 +573,7 @@ impl Region {
         accesses.filter(|it| it.writes).map(|it| it.base).collect()
     }
 
-    pub(crate) fn may_alias_any(&self, base: BaseId, others: &BTreeSet<BaseId>) -> bool {
+    pub fn may_alias_any(&self, base: BaseId, others: &BTreeSet<BaseId>) -> bool {
         (self.may_alias.iter())
             .any(|&(a, b)| (a == base && others.contains(&b)) || (b == base && others.contains(&a)))
     }

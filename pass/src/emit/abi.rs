@@ -54,6 +54,7 @@ pub mod task {
     pub const STRIPS: i64 = 16;
     pub const CLAIMS_ROWS: i64 = 1024;
     pub const FOLLOWS_STEPS: i64 = 2048;
+    pub const DRAWS_AHEAD: i64 = 4096;
     pub const FOLLOWS_CLAIMS: i64 = 32;
     pub const SETS_ERRNO: i64 = 64;
     pub const ALLOCATES: i64 = 128;
@@ -78,7 +79,7 @@ pub mod stream {
 }
 
 pub mod network {
-    pub const WORDS: usize = 21;
+    pub const WORDS: usize = 22;
     pub const PENDING: usize = 10;
 }
 

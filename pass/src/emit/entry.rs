@@ -12,7 +12,7 @@ use super::{exposure, heap, positions};
 use crate::edit::alternative;
 use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
 use crate::llvm::{Block, Builder, Function, Opcode, Value};
-use crate::program::libc::Stream;
+use crate::program::libc::{self, Stream};
 use cranelift_entity::EntityRef;
 use kpn_network::{Claim, Claimed, Effect, ExitMode, Form, Network, Poly, StmtId, TaskId, Tiling};
 use std::collections::HashMap;
@@ -71,6 +71,9 @@ pub fn complete(
     if let Some(tiling) = &plan.tiling {
         limit = positions::confine(&builder, &mut guard, symbols, tiling, limit);
     }
+    if plan.task_drawing_ahead(&network.region).is_some() {
+        limit = builder.select(has_libcs_generators(&builder), limit, builder.word(0));
+    }
     let row = |claim: &Claim| match &claim.what {
         Claimed::Row { start, bytes, .. } => {
             Some((claim.statement, [start, bytes].map(|it| guard.word(it))))
@@ -120,6 +123,7 @@ pub fn complete(
                 abi::task::FOLLOWS_STEPS,
             ),
             (data.follows_claims, abi::task::FOLLOWS_CLAIMS),
+            (plan.task_drawing_ahead(&network.region) == Some(id), abi::task::DRAWS_AHEAD),
             (wavefront.is_some() && id != TaskId::FIRST, abi::task::WAVEFRONT),
             (in_strips && id == TaskId::FIRST, abi::task::STRIPS),
             (
@@ -148,6 +152,7 @@ pub fn complete(
         streams,
         count(0),
         builder.word(wavefront.unwrap_or(0)),
+        builder.word(network.memory.least_batch(&network.region) as i64),
         count(exposures.len()),
         abi::table(&builder, &exposures.concat()),
         passed_bytes,
@@ -183,6 +188,16 @@ pub fn complete(
     go_on_sequentially(lifted, network, description, comparison.is_some());
     ask(lifted, network, site, declined.block());
     functions
+}
+
+/// The state of a generator that another file has replaced could not be put back.
+fn has_libcs_generators(builder: &Builder) -> Value {
+    let module = builder.module;
+    let declared = libc::GENERATORS.iter().filter_map(|name| module.function(name));
+    declared.filter(|it| !it.has_body()).fold(module.int(1).constant(1), |all, generator| {
+        let answer = builder.call_named("kpn1_is_in_libc", module.word(), &[generator.value()]);
+        builder.binary(Opcode::LLVMAnd, all, builder.is_not_zero(answer))
+    })
 }
 
 /// The most units that the network may run, by the exits whose counts `is_usable`.

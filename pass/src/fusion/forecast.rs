@@ -5,6 +5,7 @@
 
 use super::is_multiply_add;
 use crate::llvm::{Analyses, Function, Loop, Opcode, Value};
+use crate::program::flow;
 use std::collections::HashMap;
 
 const TAG: &str = "kpn.sum";
@@ -102,7 +103,7 @@ fn is_sum(call: Value) -> bool {
 /// enough iterations? -> vector loop -> middle: any left? -> rest
 /// ```
 fn in_front_of(analyses: &Analyses, rest: Loop) -> Option<Vectorised> {
-    let preheader = rest.header().predecessors().into_iter().find(|&from| !rest.contains(from))?;
+    let preheader = flow::entering(rest)?;
     // Each further test at run time is one more way in.
     let ways = Some(preheader.predecessors()).filter(|ways| ways.len() == 2)?;
     let (middle, vectors) = ways.into_iter().find_map(|way| {

@@ -5,6 +5,7 @@
 //! or models that it does not wrap round.
 
 mod choices;
+mod parities;
 
 use crate::llvm::{Analyses, Loop, Scev, ScevKind, Value};
 use crate::program::libc::{self, Returns};
@@ -222,6 +223,7 @@ impl<'a> Affine<'a> {
                 .extreme(value, context)
                 .or_else(|| self.common(value, context))
                 .or_else(|| self.part_of_division(value, context))
+                .or_else(|| self.by_parity(value, context))
         {
             return formula;
         }

@@ -13,7 +13,7 @@ use crate::program::pointers::{
 use crate::program::points_to::{ObjectId, Targets};
 use crate::program::{Program, flow, known_callee};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use kpn_network::{Base, BaseId, Interval, Lifetime, Region, StmtId, SymbolId};
+use kpn_network::{Access, Base, BaseId, Interval, Lifetime, Region, StmtId, SymbolId};
 use std::collections::{HashMap, HashSet};
 
 pub(super) struct Bases<'a> {
@@ -183,6 +183,12 @@ impl<'a> Bases<'a> {
         let read_bases: HashSet<BaseId> =
             accesses.filter(|access| !access.writes).map(|access| access.base).collect();
 
+        let follows_data = |it: &&Access| {
+            it.extent.as_ref().is_some_and(|it| region.symbols.follows_data(&it.offset))
+        };
+        let accesses = region.statements.values().flat_map(|statement| &statement.accesses);
+        let indexed: HashSet<BaseId> = accesses.filter(follows_data).map(|it| it.base).collect();
+
         let mut roots = SecondaryMap::new();
         for (id, (root, reach)) in self.list.iter() {
             // The next entry may find the same bytes at another offset, or through another pointer.
@@ -214,15 +220,19 @@ impl<'a> Bases<'a> {
                 }
                 _ => None,
             });
+            let mut symbol = |length: Value| {
+                let range = Interval::new(0, longest(self.program.module).into());
+                let symbol = region.symbols.opaque(range, None);
+                symbols.insert(symbol, length);
+                symbol
+            };
             let length = root
                 .and_then(|root| self.array_length(root).or_else(|| self.carved_length(root)))
-                .map(|length| {
-                    let symbol = region
-                        .symbols
-                        .opaque(Interval::new(0, longest(self.program.module).into()), None);
-                    symbols.insert(symbol, length);
-                    symbol
-                });
+                .map(&mut symbol);
+            let allocated = in_host
+                .filter(|_| indexed.contains(&id))
+                .and_then(|it| self.allocated(it))
+                .map(symbol);
             region.bases.push(Base {
                 strides: in_host
                     .map_or(Vec::new(), |it| declared::strides(self.program.module, it)),
@@ -230,6 +240,7 @@ impl<'a> Bases<'a> {
                 offset_in_object: root
                     .and_then(|_| if identified { Some(0) } else { self.offset_in_object(reach) }),
                 length,
+                allocated,
                 loaded_from,
                 promises: root.map_or(Vec::new(), |root| self.origins.promises.of(root)),
                 name: in_host.and_then(|pointer| self.name(pointer, reach)).unwrap_or_default(),
@@ -257,6 +268,24 @@ impl<'a> Bases<'a> {
         Some(builder.binary(Opcode::LLVMMul, builder.to_word(root.operand(0)), size))
     }
 
+    /// Computes, in front of the loop, the size of a block of the host's, unless that is constant.
+    fn allocated(&self, block: Value) -> Option<Value> {
+        let call = libc::lookup(block).filter(|it| it.allocated_bytes().is_none())?;
+        let parameters = self.of.header().function().parameters();
+        let given = |factor: Value| match self.boundary.inputs.iter().position(|&it| it == factor) {
+            Some(index) => Some(parameters[index]),
+            None => factor.is_constant().then_some(factor),
+        };
+        self.boundary.inputs.contains(&block).then_some(())?;
+        let factors = call.size_factors()?.map(|index| given(block.operand(index)));
+        let factors: Vec<Value> = factors.collect::<Option<_>>()?;
+        let builder = Builder::before(flow::entering(self.of)?.terminator());
+        // A product that overflows, or is so large, has given no block to access.
+        let times = |a, b| builder.binary(Opcode::LLVMMul, a, builder.to_word(b));
+        let bytes = builder.freeze(factors.into_iter().fold(builder.word(1), times));
+        Some(builder.intrinsic("llvm.umin", &[bytes, builder.word(longest(builder.module))]))
+    }
+
     /// Computes, in front of the loop, how far a `carved` hint lets accesses from `root` reach.
     fn carved_length(&self, root: Value) -> Option<Value> {
         let fixed =
@@ -264,9 +293,7 @@ impl<'a> Bases<'a> {
         let fixed: Vec<Value> = fixed.collect();
         let neighbours =
             self.origins.promises.neighbours(root, &fixed).filter(|_| fixed.contains(&root))?;
-        let front =
-            self.of.header().predecessors().into_iter().find(|&it| !self.of.contains(it))?;
-        let builder = Builder::before(front.terminator());
+        let builder = Builder::before(flow::entering(self.of)?.terminator());
         let address = |pointer| builder.freeze(builder.to_word(pointer));
         let start = address(root);
         // The last piece has no known end, which fails any guard that would copy it.

@@ -92,7 +92,7 @@ impl Affine<'_> {
         let (counter, divisor) = (division.operand(0), division.operand(1));
         let is_step = next.is(Opcode::LLVMAdd) && next.operand(1).as_int() == Some(1);
         (is_step && next.operand(0) == counter && !of.defines(bound)).then_some(())?;
-        let front = of.header().predecessors().into_iter().find(|&it| !of.contains(it))?;
+        let front = flow::entering(of)?;
         let (builder, one) = (Builder::before(front.terminator()), divisor.ty().constant(1));
         let [bound, divisor] =
             [bound, divisor].map(|it| builder.intrinsic("llvm.smax", &[builder.freeze(it), one]));

@@ -51,8 +51,7 @@ impl<'a> Evaluator<'a> {
                 steps_left: granted,
                 depth: 0,
             };
-            let preheader =
-                of.header().predecessors().into_iter().find(|&block| !of.contains(block));
+            let preheader = flow::entering(of);
             let accesses =
                 run.from(preheader, of.header()).map(|_| run.accesses).unwrap_or_default();
             self.steps_left -= granted - run.steps_left;

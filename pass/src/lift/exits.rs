@@ -4,6 +4,7 @@
 //! An exit from an inner loop first leaves only that loop, for a *hub* that tests which
 //! way was taken. Blocks on that way are tagged, so that the analysis can disregard them.
 
+use super::sizes::Sizes;
 use super::{Obstacle, marker, polls, region_loop};
 use crate::llvm::{Block, Builder, Function, Loop, Opcode, Predicate, Value};
 use crate::program::libc::{self, Returns};
@@ -14,8 +15,13 @@ use std::collections::HashSet;
 
 const KIND: &str = "kpn.exit";
 const LEAVES: &str = "kpn.leaves";
-const KINDS: [ExitKind; 4] =
-    [ExitKind::Other, ExitKind::Abort, ExitKind::OutputFailure, ExitKind::AllocationFailure];
+const KINDS: [ExitKind; 5] = [
+    ExitKind::Other,
+    ExitKind::Abort,
+    ExitKind::OutputFailure,
+    ExitKind::AllocationFailure,
+    ExitKind::OutOfMemory,
+];
 
 pub(super) fn kind(exit: Block) -> ExitKind {
     KINDS[exit.terminator().tag(KIND).unwrap_or(0) as usize]
@@ -41,13 +47,15 @@ pub(super) fn normalise(program: &Program, function: Function) -> Result<(), Obs
         test.is_some_and(|test| test.operands().iter().any(|it| polls.contains(it)))
     };
     let needs_hubs = exits.iter().any(|&(from, _)| analyses.loop_for(from) != Some(of));
-    for (from, to) in exits {
-        let kind = match () {
-            () if follows_failed_allocation(from, to) => ExitKind::AllocationFailure,
-            () if only_aborts(to) => ExitKind::Abort,
-            () if follows_failed_output(from, to) || is_polled(from) => ExitKind::OutputFailure,
-            () => ExitKind::Other,
-        };
+    let mut sizes = Sizes::new(&analyses, of);
+    let kind = |&(from, to): &(Block, Block)| match failed_allocation(&mut sizes, from, to) {
+        Some(kind) => kind,
+        None if only_aborts(to) => ExitKind::Abort,
+        None if follows_failed_output(from, to) || is_polled(from) => ExitKind::OutputFailure,
+        None => ExitKind::Other,
+    };
+    let kinds: Vec<ExitKind> = exits.iter().map(kind).collect();
+    for ((from, to), kind) in exits.into_iter().zip(kinds) {
         from.split_edge(to)
             .terminator()
             .set_tag(KIND, KINDS.iter().position(|&known| known == kind).map(|index| index as i64));
@@ -215,12 +223,18 @@ pub(super) fn only_aborts(start: Block) -> bool {
             .all(|block| deciding(block).map_or(!block.successors().is_empty(), aborts))
 }
 
-fn follows_failed_allocation(from: Block, to: Block) -> bool {
-    let tests_new_block = from
-        .terminator()
-        .condition()
-        .is_some_and(|test| cold::null_way(from) == Some(to) && is_new_block(test.operand(0)));
-    tests_new_block || refuses_a_size(to)
+fn failed_allocation(sizes: &mut Sizes, from: Block, to: Block) -> Option<ExitKind> {
+    let test = from.terminator().condition().filter(|_| from.terminator().is(Opcode::LLVMBr));
+    let is_modest = match test {
+        Some(test) if cold::null_way(from) == Some(to) && is_new_block(test.operand(0)) => {
+            sizes.is_modest(test.operand(0))
+        }
+        _ if refuses_a_size(to) => {
+            test.is_some_and(|test| sizes.rules_out(test, from.successors()[0] == to))
+        }
+        _ => return None,
+    };
+    Some(if is_modest { ExitKind::OutOfMemory } else { ExitKind::AllocationFailure })
 }
 
 /// Whether the way on from `start` throws since a container would be larger than any can be.

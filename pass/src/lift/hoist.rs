@@ -48,9 +48,7 @@ pub(super) fn invariants(
 ) -> Result<(), Obstacle> {
     let header = region_loop(function)?.1.header();
     let entry = function.entry();
-    let front = region_loop(function).map(|(_analyses, of)| {
-        header.predecessors().into_iter().find(|&block| !of.contains(block))
-    })?;
+    let front = region_loop(function).map(|(_analyses, of)| flow::entering(of))?;
     let early = front.filter(|&front| front == entry).ok_or(Obstacle::NotALoop)?.split_edge(header);
 
     region_loop(function).map(|(_analyses, of)| paths::load(program, of))?;

@@ -168,7 +168,7 @@ fn hardened_copy(callee: Function) -> Option<Function> {
 fn resolve_pointers(program: &Program, function: Function, boundary: &Boundary) {
     const RESOLVED: &str = "kpn.resolved";
     let is_indirect = |call: &Value| {
-        call.is(Opcode::LLVMCall)
+        (call.is(Opcode::LLVMCall) || call.is(Opcode::LLVMInvoke))
             && !call.called().is_constant()
             && !call.is_inline_assembly()
             && call.tag(RESOLVED).is_none()

@@ -132,7 +132,7 @@ fn require_readable(analyses: &Analyses, region: Loop, address: Scev, load: Valu
     let step = Some(analyses.range(step, true).low)
         .filter(|step| is_even && (1..1 << 24).contains(step))?;
     let last = analyses.most_backedges(region).filter(|&it| analyses.bits(it) <= 64)?;
-    let front = region.header().predecessors().into_iter().find(|&it| !region.contains(it))?;
+    let front = flow::entering(region)?;
     let (end, builder) = (front.terminator(), Builder::before(front.terminator()));
     let (first, last) = (analyses.expand(first, end)?, analyses.expand(last, end)?);
     let (last, wide) = (builder.freeze(last), builder.module.int(64));

@@ -52,7 +52,7 @@ pub(super) fn sink(
     let origins = Origins::new(program, function, boundary);
     let accesses = Writes::with_reads(program, &analyses, of, &origins);
     let order = flow::ordered(&analyses, Some(of), of.header());
-    let front = of.header().predecessors().into_iter().find(|&it| !of.contains(it));
+    let front = flow::entering(of);
     let front = front.ok_or(Obstacle::NotALoop)?;
     let mut found = Vec::new();
     for reduction in reductions.iter().filter(|it| it.totals.len() == 1) {

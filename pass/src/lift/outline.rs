@@ -8,7 +8,7 @@ use crate::edit::{copy_blocks, demote, function_like};
 use crate::fusion::{self, Forecast, Unsettled};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Place, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
-use crate::program::flow;
+use crate::program::{flow, libc};
 use std::collections::HashMap;
 
 pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Boundary), Obstacle> {
@@ -28,6 +28,13 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
     for value in relations.iter().flat_map(related::Relation::inputs) {
         if !value.is_constant() && !boundary.inputs.contains(&value) && !sunk.contains(&value) {
             boundary.inputs.push(value);
+        }
+    }
+    for factor in
+        boundary.inputs.iter().flat_map(|&it| size_factors(analyses, of, it)).collect::<Vec<_>>()
+    {
+        if !factor.is_constant() && !boundary.inputs.contains(&factor) {
+            boundary.inputs.push(factor);
         }
     }
     let passed: Vec<Value> = [&boundary.inputs[..], &boundary.carried].concat();
@@ -117,6 +124,14 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
     boundary.borrowed =
         (0..).zip(&parameters).filter(is_borrowed).map(|(index, _)| index).collect();
     Ok((function, boundary))
+}
+
+/// Those of a block that the host allocates. An earlier loop's network would not hand its own back.
+fn size_factors(analyses: &Analyses, of: Loop, block: Value) -> Vec<Value> {
+    let around = block.block().and_then(|at| analyses.loop_for(at));
+    let call = libc::lookup(block).filter(|_| around.is_none_or(|it| it.contains(of.header())));
+    let factors = call.and_then(|call| call.size_factors()).into_iter().flatten();
+    factors.map(|index| block.operand(index)).collect()
 }
 
 pub(super) fn is_dropped(instruction: Value) -> bool {

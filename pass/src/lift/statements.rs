@@ -76,6 +76,7 @@ pub(super) fn describe(
     let reductions = describer.add_reductions(&mut region);
     let (targets, cuts) = (bases.targets(), describer.add_cuts(&mut region));
     let roots = bases.finish(host_loop, finishing, &describer.statements, &mut fixed, &mut region);
+    describer.mark_fixed_strings(&mut region);
     let streams = describer.streams()?;
     let exits = describer.add_exits(finishing, &mut region)?;
 
@@ -288,6 +289,30 @@ impl<'a> Describer<'a> {
             start: start.low,
             bytes,
         })
+    }
+
+    /// A string that no unit changes, and that each reads before it can leave, is there in any unit.
+    fn mark_fixed_strings(&self, region: &mut Region) {
+        let (written, exits) = (region.written_bases(), self.of.exits());
+        for (id, &instruction) in self.instructions.iter() {
+            let block = instruction.block().expect("an instruction");
+            let call = libc::lookup(instruction)
+                .filter(|_| exits.iter().all(|&(from, _)| self.analyses.dominates(block, from)));
+            let strings = call.into_iter().flat_map(|call| call.buffers).filter(|it| {
+                matches!(it.bytes, libc::Bytes::Unbounded)
+                    && !self.of.defines(instruction.operand(it.argument))
+            });
+            for string in strings {
+                let is_left_alone = |it: &Access| {
+                    !written.contains(&it.base) && !region.may_alias_any(it.base, &written)
+                };
+                let own = region.statements[id]
+                    .accesses
+                    .iter()
+                    .position(|it| it.operand == Some(string.argument) && is_left_alone(it));
+                own.inspect(|&index| region.statements[id].accesses[index].inside = true);
+            }
+        }
     }
 
     fn add_reductions(&self, region: &mut Region) -> Vec<Reduction> {

@@ -121,5 +121,6 @@ unsafe extern "C" {
     pub fn kpn_variable_name(value: Value, sink: Sink, to: Opaque);
     pub fn kpn_members(module: Module, sink: Sink, to: Opaque);
     pub fn kpn_subprogram_name(at: Metadata, sink: Sink, to: Opaque);
+    pub fn kpn_base_name(symbol: *const c_char, sink: Sink, to: Opaque) -> bool;
     pub fn kpn_adopt_locations(function: Value, host: Value, line: u32);
 }

@@ -299,6 +299,12 @@ impl Profile {
             / self.frequency(of.header()).max(1e-300)
     }
 
+    /// The part of an iteration of `around` that is outside `inner`.
+    pub fn cost_beside(&self, inner: Loop, around: Loop) -> f64 {
+        self.iteration_cost(around)
+            - self.iteration_cost(inner) * self.per_iteration(inner.header(), around)
+    }
+
     /// What `blocks` cost each time that `start` runs.
     pub fn cost_from(&self, start: Block, blocks: &HashSet<Block>) -> f64 {
         // In the function's order, as a sum of floating-point numbers depends on it.

@@ -25,7 +25,7 @@ fn keeps_address(user: Value) -> bool {
 }
 
 /// `None` unless the value is always an address.
-fn casts_in(value: Value) -> Option<Vec<Value>> {
+pub fn casts_in(value: Value) -> Option<Vec<Value>> {
     let sources = |it: Value| match () {
         () if it.is(Opcode::LLVMPHI) => it.operands(),
         () if keeps_address(it) => vec![it.operand(0)],

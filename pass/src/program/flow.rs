@@ -53,6 +53,11 @@ pub fn latches(of: Loop) -> Vec<Block> {
     of.header().predecessors().into_iter().filter(|&block| of.contains(block)).collect()
 }
 
+/// The first block outside the loop that leads to its header.
+pub fn entering(of: Loop) -> Option<Block> {
+    of.header().predecessors().into_iter().find(|&block| !of.contains(block))
+}
+
 /// `a predicate b`, given `a - b`.
 pub fn compared(predicate: Predicate, difference: Poly) -> Condition {
     use Predicate::*;

@@ -5,7 +5,7 @@ pub mod files;
 mod format;
 mod table;
 
-pub use table::LOCALISED;
+pub use table::{GENERATORS, LOCALISED};
 
 use crate::llvm::{Builtin, Opcode, Place, Value};
 use kpn_network::Effect;

@@ -189,6 +189,8 @@ fn work(lifted: &Lifted, network: &Network, task: TaskId, depth: usize) -> Strin
             None => lines.extend(
                 instruction
                     .location()
+                    .map(source::in_own_code)
+                    .filter(|&at| !source::is_in_standard_header(at))
                     .map(Location::line)
                     .filter(|&line| line > 0 && weight > 0.0)
                     .map(|line| (line, weight)),

@@ -178,7 +178,10 @@ fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>) -> Message {
     let at = place(*at, of);
     match kind {
         OpaqueKind::Unseen(name) => message(
-            format!("the call of '{name}' at {at} may do anything, as its body is not here"),
+            format!(
+                "the call of '{}' at {at} may do anything, as its body is not here",
+                crate::llvm::source_name(name)
+            ),
             "if it is in another of your files, build with kpn cc and add -flto",
         ),
         OpaqueKind::NoBuiltin(name) => message(

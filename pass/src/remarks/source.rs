@@ -1,18 +1,23 @@
 //! Finds source names. Without `-g` the IR has only locations, so names come from the source text.
 
-use crate::llvm::{Location, Opcode, Value};
+use crate::llvm::{self, Function, Location, Opcode, Value};
 use crate::program::libc;
+use std::collections::VecDeque;
 
 /// The function that `instruction` was inlined from, `depth` calls below the one that holds it.
 pub fn inlined_function(instruction: Value, depth: usize) -> Option<String> {
     let frames: Vec<Location> =
         std::iter::successors(instruction.location(), |inner| inner.inlined_at()).collect();
-    frames.iter().rev().nth(depth).map(|frame| frame.subprogram_name())
+    let frame = frames.iter().rev().nth(depth).filter(|&&frame| !is_in_standard_header(frame))?;
+    // Without the arguments of a template.
+    let name = frame.subprogram_name();
+    Some(name.split('<').next().filter(|_| !name.starts_with("operator")).unwrap_or(&name).into())
 }
 
 /// That function, or else the one that it calls.
 pub fn callee_at(instruction: Value, depth: usize) -> Option<String> {
     inlined_function(instruction, depth).or_else(|| {
+        instruction.location().is_none_or(|at| !is_in_standard_header(at)).then_some(())?;
         // Copies of a function have a suffix.
         instruction
             .callee()?
@@ -20,7 +25,7 @@ pub fn callee_at(instruction: Value, depth: usize) -> Option<String> {
             .split('.')
             .next()
             .filter(|stem| !["llvm", "kpn"].contains(stem))
-            .map(String::from)
+            .map(llvm::source_name)
     })
 }
 
@@ -34,10 +39,30 @@ pub fn in_own_code(at: Location) -> Location {
     frames.find(|&frame| !is_in_standard_header(frame)).unwrap_or(at)
 }
 
+/// The nearest call in the user's code that leads to `function`, which is the library's.
+pub fn own_call_of(function: Function) -> Option<Location> {
+    let (mut work, mut seen) = (VecDeque::from([function]), vec![function]);
+    while let Some(callee) = work.pop_front() {
+        for call in callee.value().users().into_iter().filter(|it| it.callee() == Some(callee)) {
+            let caller = call.block()?.function();
+            match call.location().map(in_own_code) {
+                Some(at) if !is_in_standard_header(at) => return Some(at),
+                _ if seen.contains(&caller) => {}
+                _ => {
+                    seen.push(caller);
+                    work.push_back(caller);
+                }
+            }
+        }
+    }
+    None
+}
+
 /// `line 12`, with the file's name if that is not the loop's own.
 pub fn place(at: Option<Location>, of: Option<Location>) -> String {
     match at.map(in_own_code).filter(|at| at.line() > 0) {
-        Some(at) if of.is_some_and(|of| of.file() != at.file()) => {
+        Some(at) if is_in_standard_header(at) => "a line of the C++ library".into(),
+        Some(at) if of.is_some_and(|of| in_own_code(of).file() != at.file()) => {
             format!("{}:{}", at.file().file_name().unwrap_or_default().display(), at.line())
         }
         Some(at) => format!("line {}", at.line()),

@@ -9,7 +9,7 @@ use crate::llvm::{Loop, Value};
 use crate::program::effects::Opaque;
 use crate::sequences::Sequence;
 use kpn_hints::Kind;
-use kpn_network::{Profit, Region};
+use kpn_network::{Effect, Profit, Region};
 
 /// Of the program's time, for a loop with very short iterations.
 const SHARE_OF_SHORT_LOOP: f64 = 0.1;
@@ -120,7 +120,15 @@ impl Selector<'_> {
         }
     }
 
-    fn plan(&mut self, mut lifted: Lifted, region: Region) -> Outcome {
+    fn plan(&mut self, mut lifted: Lifted, mut region: Region) -> Outcome {
+        // The static runtime cannot take draws back.
+        for draw in region
+            .statements
+            .values_mut()
+            .filter(|it| self.is_static && it.effect == Effect::Random)
+        {
+            draw.effect = Effect::Hidden;
+        }
         let is_sequence = lifted.boundary.is_sequence;
         match self.budget.solving(|steps| kpn_network::derive_within(region, self.profit, steps)) {
             Ok(network) if !crate::emit::errno_can_be_ordered(&network) => Outcome::ErrnoOrder,

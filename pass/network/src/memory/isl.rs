@@ -362,6 +362,10 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
             (SymbolKind::Quotient(_, by), [value]) => {
                 (format!("0 <= {value} - {by}*{name} < {by}"), true)
             }
+            // A parity tells red from black. isl is slow with wider remainders.
+            (SymbolKind::Wrapped { bits: 1, .. }, [value]) => {
+                (format!("({value} - {name}) mod 2 = 0"), true)
+            }
             (SymbolKind::Wrapped { .. }, [value]) => {
                 let reach = kind.operands().map(|poly| symbols.range(poly)).next();
                 let ways = [

@@ -2,7 +2,7 @@
 
 use super::isl::{Executions, Solver};
 use super::subscripts::{Footprint, merge_neighbours};
-use super::{Cell, Storage};
+use super::{Cell, Check, Span, Storage};
 use crate::symbols::Side;
 use crate::{Condition, LoopId, OUTER, Poly, Region, StmtId, SymbolKind, TICK};
 use isl_rs::Set;
@@ -15,6 +15,42 @@ pub(super) fn prove(
     footprints: &[Footprint],
 ) -> Option<Storage> {
     classify(region, solver, cell, footprints, region.bases[cell.base].read_elsewhere)
+}
+
+/// For a buffer that each unit fills, and then uses with subscripts that follow the data. All that is
+/// known of those is that they stay inside it. Also returns what the guard must find to be at least 0.
+pub(super) fn refilled(
+    region: &mut Region,
+    solver: &Solver,
+    cell: &mut Cell,
+    footprints: &[Footprint],
+) -> Option<(Storage, Vec<Poly>)> {
+    let follows_data = |it: &Footprint| !it.exact || region.symbols.follows_data(&it.column);
+    let fill = footprints.first().filter(|it| it.writes && it.exact && it.dimensions == 0)?;
+    let can_move = cell.uses.iter().all(|used| used.access(region).operand.is_some());
+    (!follows_data(fill) && footprints.iter().any(follows_data) && can_move).then_some(())?;
+    let (start, end) = match (cell.range.len(), region.bases[cell.base].allocated) {
+        (_, Some(allocated)) => (Poly::default(), allocated.into()),
+        (bytes, None) => (cell.range.low.into(), Poly::from(cell.range.low + bytes?)),
+    };
+    let anywhere = |it: &Footprint| {
+        let (column, size) = (start.clone(), end.clone() - &start);
+        Footprint { column, size, exact: false, filled_by: None, ..it.clone() }
+    };
+    let footprints: Vec<Footprint> = footprints
+        .iter()
+        .map(|it| if follows_data(it) { anywhere(it) } else { it.clone() })
+        .collect();
+    if end.as_constant().is_some() {
+        return cell
+            .movable
+            .then(|| Some((prove(region, solver, cell, &footprints)?, Vec::new())))?;
+    }
+    let found = assume(region, solver, cell, &footprints)?;
+    let span = Span { base: cell.base, start, end };
+    (cell.copy_checks, cell.span, cell.movable) =
+        (vec![Check::Readable(span.clone())], Some(span), true);
+    Some(found)
 }
 
 /// For a buffer that is filled up to one size and read up to another, such as `n` and `state->n`.
@@ -48,7 +84,7 @@ pub(super) fn assume(
     (!margins.is_empty() && margins.iter().all(compares_sizes)).then_some(())?;
 
     let mut footprints = footprints.to_vec();
-    for read in footprints.iter_mut().filter(|it| !it.writes) {
+    for read in footprints.iter_mut().filter(|it| !it.writes || !it.exact) {
         read.conditions.extend(margins.iter().cloned().map(Condition::AtLeastZero));
     }
     // At another entry the guard may fail, and the sequential loop read what this one has left.

@@ -60,15 +60,17 @@ impl Hazards {
         self.0[statement].is_some()
     }
 
-    /// Takes the precautions for the tasks that run ahead of those that may fail so far.
+    /// Takes the precautions for the tasks that run ahead of `last`, which may find that the program
+    /// never comes to a unit.
     pub fn protect(
         &self,
         region: &mut Region,
         tasks: &mut PrimaryMap<TaskId, Task>,
+        last: Option<TaskId>,
         guard: &mut BTreeSet<Check>,
     ) -> Vec<Bound> {
         let mut bounds = assumed_bounds(region);
-        let Some(last) = tasks.keys().rfind(|&id| tasks[id].may_fail) else { return bounds };
+        let Some(last) = last else { return bounds };
         for (_, task) in
             tasks.iter_mut().filter(|(id, task)| *id < last || (*id == last && !task.serial))
         {

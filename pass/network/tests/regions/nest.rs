@@ -76,6 +76,7 @@ impl Nest {
             loaded_from: None,
             promises: Vec::new(),
             length: None,
+            allocated: None,
         })
     }
 

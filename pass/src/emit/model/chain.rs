@@ -109,15 +109,8 @@ impl Chain {
             let key = (stream, region.statements[call].effect.is_input(), plan.owner[call]);
             streams.extend((!streams.contains(&key)).then_some(key));
         }
-        let is_copied_out = |home: &&Home| matches!(home, Home::Slot { copy_out: true, .. });
-        let may_fail = plan.tasks.values().any(|task| task.may_fail);
-        let spares = if may_fail { plan.homes.iter().filter(is_copied_out).count() } else { 0 };
-
         let (stages, buffers) = (times::stages(network), buffers(lifted, network));
-        let mut footprint = Footprint::of(&buffers, stages.len(), streams.len(), spares);
-        if !network.memory.claims.is_empty() {
-            footprint.add_claims();
-        }
+        let footprint = Footprint::of(network, &buffers, stages.len(), streams.len());
         let strips = Strips::of(network);
         Self { stages, buffers, strips, streams: streams.len(), footprint }
     }

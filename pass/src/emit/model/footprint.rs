@@ -2,6 +2,7 @@
 
 use super::bytes::Bytes;
 use super::chain::{Buffer, Kind};
+use kpn_network::{Home, Network};
 
 const PADDING: u64 = 192;
 const RUN_BYTES: u64 = 256;
@@ -10,6 +11,7 @@ const PLACEMENT_BYTES: u64 = 64;
 const SLOT_BYTES: u64 = 640;
 const VIEW_BYTES: u64 = 16;
 const MARK_BYTES: u64 = 16;
+const GENERATORS_BYTES: u64 = 320;
 const CLAIMS_BYTES: u64 = (3 << 20) + (652 << 10);
 
 pub struct Footprint {
@@ -20,20 +22,22 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    pub fn of(buffers: &[Buffer], tasks: usize, streams: usize, spare_slots: usize) -> Self {
-        let mut fixed = Bytes::from(RUN_BYTES + tasks as u64 * TASK_BYTES);
-        let mut slot = Bytes::from(SLOT_BYTES + streams as u64 * MARK_BYTES);
+    pub fn of(network: &Network, buffers: &[Buffer], tasks: usize, streams: usize) -> Self {
+        let Network { region, memory, plan, .. } = network;
+        let claims = if memory.claims.is_empty() { 0 } else { CLAIMS_BYTES };
+        let generators = plan.task_drawing_ahead(region).map_or(0, |_| GENERATORS_BYTES);
+        let mut fixed = Bytes::from(RUN_BYTES + tasks as u64 * TASK_BYTES + claims);
+        let mut slot = Bytes::from(SLOT_BYTES + streams as u64 * MARK_BYTES + generators);
         for buffer in buffers.iter().filter(|buffer| buffer.kind != Kind::InPlace) {
             let (relocated, in_slot) = buffer.kind.homes();
             // What is written back has a second copy, which tells what has changed.
             fixed = fixed + PLACEMENT_BYTES + (buffer.bytes + PADDING) * (2 * u64::from(relocated));
             slot = slot + VIEW_BYTES + PADDING + buffer.bytes * in_slot.into();
         }
-        Self { fixed: fixed + slot * spare_slots as u64, slot }
-    }
-
-    pub fn add_claims(&mut self) {
-        self.fixed = self.fixed + CLAIMS_BYTES;
+        let is_copied_out = |home: &&Home| matches!(home, Home::Slot { copy_out: true, .. });
+        let may_fail = plan.tasks.values().any(|task| task.may_fail);
+        let spares = if may_fail { plan.homes.iter().filter(is_copied_out).count() } else { 0 };
+        Self { fixed: fixed + slot * spares as u64, slot }
     }
 
     pub fn with(&self, slots: u64) -> Bytes {

@@ -50,8 +50,7 @@ fn for_all_trips(analyses: &Analyses, call: Value) -> Option<Value> {
     let of = analyses.loop_for(block)?;
     let ([latch], [(last, _)]) = (&flow::latches(of)[..], &of.exits()[..]) else { return None };
     (latch == last && analyses.dominates(block, *latch)).then_some(())?;
-    let front =
-        of.header().predecessors().into_iter().find(|&from| !of.contains(from))?.terminator();
+    let front = flow::entering(of)?.terminator();
     if call.arguments().into_iter().all(|it| !of.defines(it)) {
         let builder = Builder::before(front);
         return Some(builder.compare(LLVMIntUGT, builder.freeze(call.operand(0)), most));

@@ -80,8 +80,10 @@ impl Call {
             "fseek" | "fseeko" | "fseeko64" | "ftell" | "ftello" | "ftello64" => on_file(300.0),
             // A journal has nowhere to keep the outcome of a call without a result.
             "rewind" => on_file(300.0).filter(|call| call.effect == Effect::Input),
-            "srand" | "srandom" => Some(Self { has_movable_state: true, ..hidden }),
-            "srand48" => Some(hidden),
+            "srand" | "srandom" => {
+                Some(Self { effect: Effect::Random, has_movable_state: true, ..hidden })
+            }
+            "srand48" => Some(Self { effect: Effect::Random, ..hidden }),
             "time" if self.argument(0)?.is_zero() => Some(hidden),
             "time" => {
                 let bytes = self.call.ty().int_bits()? / 8;

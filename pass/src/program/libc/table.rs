@@ -46,6 +46,11 @@ pub const LOCALISED: &[&str] = &[
     "islower", "isprint", "ispunct", "isspace", "isupper", "isxdigit", "towupper", "towlower",
     "iswalnum", "iswalpha", "iswdigit", "iswlower", "iswpunct", "iswspace", "iswupper",
 ];
+/// Those with [`Effect::Random`].
+pub const GENERATORS: &[&str] = &[
+    "rand", "random", "drand48", "lrand48", "mrand48", "erand48", "nrand48", "jrand48", "srand",
+    "srandom", "srand48",
+];
 const INEXACT_MATHS: &[&str] = &[
     "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh",
     "atanh", "exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "pow", "cbrt",
@@ -193,14 +198,14 @@ impl Call {
                 if self.call.arguments().is_empty() =>
             {
                 let has_movable_state = !name.ends_with("48");
-                Some(Self { effect: Effect::Hidden, has_movable_state, nanoseconds: 15.0, ..self })
+                Some(Self { effect: Effect::Random, has_movable_state, nanoseconds: 15.0, ..self })
             }
             "rand_r" => Self { touches_numbers: true, ..self }
                 .touching(0, false, Bytes::Fixed(4), true)?
                 .touching(0, true, Bytes::Fixed(4), true),
             // These share their multiplier, which the first of them sets.
             "erand48" | "nrand48" | "jrand48" => {
-                Self { effect: Effect::Hidden, touches_numbers: true, ..self }
+                Self { effect: Effect::Random, touches_numbers: true, ..self }
                     .touching(0, false, Bytes::Fixed(6), true)?
                     .touching(0, true, Bytes::Fixed(6), true)
             }

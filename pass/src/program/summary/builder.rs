@@ -114,7 +114,9 @@ fn effects_in_callee(program: &Program, instruction: Value) -> Result<Effects, O
     let is_per_thread = instruction.calls("llvm.threadlocal.address.p0")
         || libc::lookup(instruction).is_some_and(|call| call.returns == Returns::Foreign);
     let is_errno = |touch: &Touch| matches!(touch.place, Whereabouts::At { pointer, .. } if program.points_to().targets(pointer).includes_errno());
-    if is_per_thread || !matches!(effects.effect, Effect::None | Effect::Heap | Effect::Hidden) {
+    if is_per_thread
+        || !matches!(effects.effect, Effect::None | Effect::Heap | Effect::Hidden | Effect::Random)
+    {
         Err(Opaque { kind: OpaqueKind::Buried, at })
     } else if effects.touches.iter().any(is_errno) {
         Err(Opaque { kind: OpaqueKind::Errno, at })
@@ -151,9 +153,12 @@ impl Builder<'_> {
         for instruction in hot.blocks.iter().flat_map(|block| block.instructions()) {
             let Effects { mut touches, effect, sets_errno, .. } =
                 effects_in_callee(self.program, instruction)?;
-            if effect == Effect::Hidden || self.summary.effect == Effect::None {
-                self.summary.effect = effect;
-            }
+            self.summary.effect = match (self.summary.effect, effect) {
+                (Effect::None, only) | (only, Effect::None) => only,
+                (one, other) if one == other => one,
+                // That keeps its order, and is never undone.
+                _ => Effect::Hidden,
+            };
             self.summary.sets_errno |= sets_errno;
             self.summary.looks_inside_files |= self.program.looks_inside_files(instruction);
             touches.sort_by_key(|touch| touch.writes);
