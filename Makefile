@@ -121,7 +121,8 @@ test-fuzz:
 	$(PYTHON) scripts/fuzz.py --seeds 60..79 --kind real --only scout
 	$(PYTHON) scripts/fuzz.py --seeds 183..188 --kind codec --least-share 50
 	$(PYTHON) scripts/fuzz.py --seeds 323..325 --kind codec
-	$(PYTHON) scripts/fuzz.py --seeds 10..29 --kind everyday --least-share 50
+	$(PYTHON) scripts/fuzz.py --seeds 120..129 --kind everyday --least-share 50
+	$(PYTHON) scripts/fuzz.py --seeds 0..6 --kind everyday-c++ --least-share 25
 
 test-tsan:
 	$(PYTHON) scripts/differential.py --tsan fm_radio wlan_receiver camera_pipeline qr_givens \

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Audit random C programs, and compare their builds under --force with their plain builds.
+"""Audit random C and C++ programs, and compare their builds under --force with their plain builds.
 
 A seed fixes the program, its input, its flags and its schedules. Programs that fail are kept.
 """
@@ -13,7 +13,7 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -47,7 +47,9 @@ PLANS = {
     "with counted trips": "buffers grow with the trips",
     "with bail-outs": "rare paths in its callees",
     "with tested subscripts": "tested as it runs",
+    "from object to object": "from object to object",
 }
+STAGES = ("transformed", "audited", "ran on several workers")
 RUN_LIMIT_S = 300  # for a batch; each of its programs has a limit of its own
 # glibc then overwrites what is freed, so that a stale handle in the plugin fails every time.
 POISONED_HEAP = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
@@ -98,7 +100,8 @@ def assignments(env: dict[str, str]) -> str:
 def check_defined(job: Job, folder: Path) -> None:
     """Tests the generator: the sanitizers must find nothing in its programs."""
     with labelled("sanitizers"):
-        flags = (*job.flags, *SANITIZER_FLAGS)
+        cxx = ("-fsanitize-link-c++-runtime",) if job.source.suffix == ".cpp" else ()
+        flags = (*job.flags, *SANITIZER_FLAGS, *cxx)
         binary = build(replace(job, flags=flags, target=None), folder / "sanitized")
         outcome = run(binary, replace(job, target=None), SANITIZER_ENV, limit_s=RUN_LIMIT_S)
         for result in results(outcome.behaviour).values():
@@ -212,6 +215,14 @@ def keep(batch: Batch, seed: int, checks: Checks, kept: Path) -> str:
     return shlex.join([*command, *job.target_flags])
 
 
+def print_shares(programs: dict[str, list[set[str]]]) -> None:
+    """Takes what became of each program that passed, under each construct that it has."""
+    for construct, passed in sorted(programs.items()):
+        counts = Counter(itertools.chain(*passed))
+        shares = (f"{counts[stage] / len(passed):4.0%} {stage}" for stage in STAGES)
+        print(f"{construct:24}{len(passed):5} passed: {', '.join(shares)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=seed_range, default="1..50", metavar="A..B")
@@ -244,6 +255,7 @@ def main() -> None:
     kept: Path | None = None
     tried = passes = failures = 0
     features: Counter[str] = Counter()
+    by_construct = defaultdict[str, list[set[str]]](list)
     for _, seeds in itertools.groupby(options.seeds, lambda seed: seed // kind.per_file):
         batch = Batch(options.kind, tuple(seeds), options.target, tuple(options.flags))
         is_poisoned = batch.number % kind.poisons_one_in == 0
@@ -253,12 +265,16 @@ def main() -> None:
         passes += len(verdicts.passed)
         failures += len(verdicts.failed)
         features.update(itertools.chain(*verdicts.passed.values()))
+        for seed, became in verdicts.passed.items():
+            for construct in set(kind.constructs(seed)):
+                by_construct[construct].append(became)
         for seed, cause in verdicts.failed.items():
             kept = kept or Path(tempfile.mkdtemp(prefix="kpn-fuzz-"))
             print(f"seed {seed}: {cause}\n  {keep(batch, seed, checks, kept)}", flush=True)
             if options.stop:
                 sys.exit(1)
 
+    print_shares(by_construct)
     skipped = tried - passes - failures
     too_long = f", {skipped} too long to compare" if skipped else ""
     counts = ", ".join(f"{count} {feature}" for feature, count in features.most_common())

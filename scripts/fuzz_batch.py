@@ -1,4 +1,4 @@
-"""Several random programs as one C file, since a build costs more than a small program does.
+"""Several random programs as one source file, since a build costs more than a small program does.
 
 Each program is a function `program_SEED`. It runs in a process and a folder of its own, so it is
 judged as if it stood alone.
@@ -7,7 +7,7 @@ judged as if it stood alone.
 import random
 import signal
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -49,7 +49,8 @@ static __attribute__((noinline, optnone)) void enter(const char *folder, int is_
     if (pipe(ends) || write(ends[1], input, bytes) != bytes || dup2(ends[0], 0)) abort();
     close(ends[1]);
   }
-  if (getenv("FUZZ_BRIEF")) setitimer(ITIMER_VIRTUAL, &(struct itimerval){{0}, {0, 100000}}, NULL);
+  struct itimerval brief = {{0}, {0, 100000}};
+  if (getenv("FUZZ_BRIEF")) setitimer(ITIMER_VIRTUAL, &brief, NULL);
   alarm(%(limit_s)d);
 }
 static __attribute__((noinline, optnone)) int is_child(int seed, int argc, char **argv) {
@@ -87,6 +88,20 @@ class Kind:
     poisons_one_in: int = 1  # files, since a poisoned heap slows the compiler by a third
     may_not_end: bool = False
     require_tools: Callable[[], None] = lambda: None
+    suffix: str = ".c"
+    constructs: Callable[[int], Collection[str]] = lambda _: ()  # of a seed, for the statistics
+
+
+def everyday(language: fuzz_everyday.Language) -> Kind:
+    return Kind(
+        lambda _: language.prelude,
+        lambda _, seed: language.program(seed),
+        10,
+        language.flags,
+        poisons_one_in=4,
+        suffix=language.suffix,
+        constructs=language.constructs,
+    )
 
 
 KINDS = {
@@ -111,7 +126,8 @@ KINDS = {
         limit_s=20,
         poisons_one_in=4,
     ),
-    "everyday": Kind(fuzz_everyday.prelude, fuzz_everyday.program, 10, poisons_one_in=4),
+    "everyday": everyday(fuzz_everyday.C),
+    "everyday-c++": everyday(fuzz_everyday.CXX),
     "csmith": Kind(
         fuzz_csmith.prelude,
         fuzz_csmith.program,
@@ -160,10 +176,12 @@ class Batch:
         text += MAIN % {"calls": calls, "input_bytes": INPUT_BYTES, "limit_s": limit_s}
 
         name = f"{self.kind}{self.seeds[0]}" + (f"-{self.seeds[-1]}" if self.seeds[1:] else "")
-        source, stdin = folder / f"{name}.c", folder / f"{name}.in"
+        source, stdin = folder / f"{name}{kind.suffix}", folder / f"{name}.in"
         source.write_text(text)
         stdin.write_bytes(kind.stdin(rng))
-        others = (folder / f"{name}-other.c",) if kind.has_other_file(self.number) else ()
+        others = (
+            (folder / f"{name}-other{kind.suffix}",) if kind.has_other_file(self.number) else ()
+        )
         for other in others:
             other.write_text(OTHER_FILE.format(name=source.name))
         optional = [flag for flag, odds in ODDS_OF_FLAGS.items() if rng.random() < odds]

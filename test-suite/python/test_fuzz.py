@@ -50,8 +50,9 @@ class Codecs(unittest.TestCase):
 
 class Everyday(unittest.TestCase):
     def test_the_sanitizers_find_nothing(self):
-        with scratch_folder() as folder:
-            check_defined(Batch("everyday", tuple(range(10))).write(folder)[0], folder)
+        for kind, seeds in (("everyday", range(16)), ("everyday-c++", range(7))):
+            with self.subTest(kind), scratch_folder() as folder:
+                check_defined(Batch(kind, tuple(seeds)).write(folder)[0], folder)
 
 
 class Faults(unittest.TestCase):
