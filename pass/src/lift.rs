@@ -86,9 +86,20 @@ pub struct Allowance {
     pub overlooked: Option<Vec<Opaque>>,
     /// The region function is to be audited.
     pub is_audited: bool,
-    /// The loop stores [`modes`] that come from its data, and is to be lifted as if they never change.
-    pub has_modes: bool,
-    pub fixes_modes: bool,
+    pub variant: Variant,
+    /// The others that would describe the loop differently.
+    pub alternatives: Vec<Variant>,
+}
+
+/// Which paths are taken to be cold.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Variant {
+    #[default]
+    Usual,
+    /// Also any change to the [`modes`] that the loop stores, and rare exits that depend on a mode.
+    FixedModes,
+    /// Not the growth of a list, which is then no exit for other work to run ahead of.
+    GrowingLists,
 }
 
 impl Allowance {
@@ -207,14 +218,13 @@ pub fn lift(
     asserts::drop_if_promised(function, &boundary)?;
     neon::check(function)?;
     arrays::hoist(function)?;
-    library::admit(program, function, &boundary)?;
+    library::admit(program, function, &boundary, allowance.variant)?;
     exceptions::drop_needless_edges(program, function)?;
     rounding_mode::set_only_if_changed(function);
     let modes = if boundary.is_sequence { Vec::new() } else { modes::find(program, function) };
-    allowance.has_modes = !modes.is_empty();
-    if allowance.fixes_modes {
+    boundary.has_fixed_modes = allowance.variant == Variant::FixedModes;
+    if boundary.has_fixed_modes {
         modes::set_only_if_changed(function, &modes);
-        boundary.has_fixed_modes = true;
     }
     let remainder = side_exits::add(program, function, &mut boundary, allowance)?;
     if allowance.is_audited && !boundary.is_sequence {
@@ -223,6 +233,12 @@ pub fn lift(
     function.optimise("loop-simplify");
     region_loop(function).map(|(_analyses, of)| rounding_mode::ask_in_front(of))?;
     hoist::invariants(program, function, &boundary)?;
+    let fixed_exits = expectations::fixed_exits(function);
+    let has_modes = !modes.is_empty() || !fixed_exits.is_empty();
+    allowance.alternatives.extend(has_modes.then_some(Variant::FixedModes));
+    if boundary.has_fixed_modes {
+        fixed_exits.into_iter().for_each(|(from, to)| expectations::expect_to_stay(from, to));
+    }
     expectations::settle(function)?;
     counts::merge_twins(function);
     licm::hoist_loads(program, function, &boundary)?;

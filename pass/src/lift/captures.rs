@@ -15,7 +15,13 @@ pub(super) fn is_captured_in(blocks: &HashSet<Block>, allocation: Value) -> bool
     let mut other_ends = Vec::new();
     let pointers = flow::reachable([allocation], |pointer| {
         let users = pointer.users().into_iter().filter(counts);
-        let uses = users.map(|user| passed_on(pointer, user, &mut other_ends));
+        let uses = users.map(|user| match user.is(Opcode::LLVMPtrToInt) {
+            true => distances::other_ends_among(user, &counts).map(|ends| {
+                other_ends.extend(ends);
+                Vec::new()
+            }),
+            false => passed_on(pointer, user),
+        });
         let derived = uses.collect::<Option<Vec<_>>>();
         is_captured |= derived.is_none();
         derived.unwrap_or_default().concat()
@@ -32,16 +38,12 @@ pub(super) fn is_kept_past_unit(of: Loop, allocation: Value) -> bool {
 }
 
 /// The pointers that `user` derives from `pointer`. `None` if it may keep it elsewhere.
-fn passed_on(pointer: Value, user: Value, other_ends: &mut Vec<Value>) -> Option<Vec<Value>> {
+fn passed_on(pointer: Value, user: Value) -> Option<Vec<Value>> {
     use Opcode::*;
     match user.opcode()? {
         LLVMGetElementPtr | LLVMPHI | LLVMSelect | LLVMFreeze => Some(vec![user]),
         LLVMLoad | LLVMICmp => Some(Vec::new()),
         LLVMStore => (user.operand(0) != pointer).then(Vec::new),
-        LLVMPtrToInt => {
-            other_ends.extend(distances::other_ends(user)?);
-            Some(Vec::new())
-        }
         LLVMCall | LLVMInvoke => passed_to_call(pointer, user),
         _ => None,
     }

@@ -2,7 +2,7 @@
 //! or a file of their own. On a rare path they stay side exits, which cost a network less.
 
 use super::side_exits::USUAL;
-use super::{Boundary, Obstacle, captures, exceptions, region_loop};
+use super::{Boundary, Obstacle, Variant, captures, exceptions, region_loop};
 use crate::edit::{GENERATED, alternative, function_like};
 use crate::llvm::{Builder, Function, Loop, Opcode, Place, Value};
 use crate::program::cost::Profile;
@@ -14,6 +14,7 @@ pub(super) fn admit(
     program: &Program,
     function: Function,
     boundary: &Boundary,
+    variant: Variant,
 ) -> Result<(), Obstacle> {
     let (analyses, of) = region_loop(function)?;
     let is_candidate = |&call: &Value| {
@@ -32,7 +33,8 @@ pub(super) fn admit(
     let cold = cold::arms(&analyses, &of.blocks());
     let is_for_the_unit = |new: Value| {
         let block = new.block().expect("an instruction");
-        profile.chance(block, of) >= USUAL
+        variant == Variant::GrowingLists
+            || profile.chance(block, of) >= USUAL
             || (!cold.iter().any(|&arm| analyses.dominates(arm, block))
                 && !captures::is_kept_past_unit(of, new))
     };

@@ -181,7 +181,29 @@ impl<'a> Origins<'a> {
         let reach = self.reach(call.called());
         let (known, others) = self.program.points_to().functions_in(&reach.targets, call);
         let others = others || reach.anything;
-        (if others && known.is_empty() { self.stored_at_same_offset(call) } else { known }, others)
+        match others && known.is_empty() {
+            true => ([self.stored_at_same_offset(call), self.in_same_slot(call)].concat(), true),
+            false => (known, others),
+        }
+    }
+
+    /// A guess, for a virtual function of an object that has escaped.
+    fn in_same_slot(&self, call: Value) -> Vec<Function> {
+        let (module, pointer) = (self.program.module, call.called());
+        let slot = pointer.is(Opcode::LLVMLoad).then(|| constant_part(module, pointer.operand(0)));
+        let Some((_, offset)) = slot.filter(|(table, _)| table.is(Opcode::LLVMLoad)) else {
+            return Vec::new();
+        };
+        // The Itanium ABI puts two words in front of the first function.
+        let offset = offset as i64 + 2 * module.size_of(module.pointer()) as i64;
+        let tables = module.variables().into_iter().filter(|it| it.name_starts_with("_ZTV"));
+        let entries =
+            tables.filter_map(|it| it.constant_at(offset, module.pointer())?.as_function());
+        let mut found = Vec::new();
+        for function in entries.filter(|&it| is_bound(it) && call.can_call(it)) {
+            found.extend((!found.contains(&function)).then_some(function));
+        }
+        found
     }
 
     /// A guess, for a method of a structure that has escaped.

@@ -2,7 +2,7 @@
 //! After such an exit the network has drained, and a plain copy of the loop finishes the iteration.
 
 use super::origins::Origins;
-use super::{Allowance, Boundary, Obstacle, RESUME, library, marker, modes, region_loop};
+use super::{Allowance, Boundary, Obstacle, RESUME, Variant, library, marker, modes, region_loop};
 use crate::edit::copy_blocks;
 use crate::llvm::{Block, Builder, Function, Loop, Opcode, Value};
 use crate::program::cost::Profile;
@@ -65,6 +65,15 @@ pub(super) fn add(
     let is_rare = |&arm: &Block| profile.chance(arm, of) < USUAL;
     let mut cold = cold::arms(&analyses, &of.blocks());
     cold.retain(|arm| is_rare(arm) && arm.landing_pad().is_none() && !boundary.is_sequence);
+    let grows = |&arm: &Block| {
+        let own = of.blocks().into_iter().filter(|&block| analyses.dominates(arm, block));
+        own.flat_map(Block::instructions).any(|it| libc::lookup(it).is_some_and(|it| it.releases()))
+    };
+    if allowance.variant == Variant::GrowingLists {
+        cold.retain(|arm| !grows(arm));
+    } else if cold.iter().any(grows) {
+        allowance.alternatives.push(Variant::GrowingLists);
+    }
     cold.extend(modes::changes(of).filter(|change| !cold.contains(change)).collect::<Vec<_>>());
     if opaque.is_empty() && cold.is_empty() && inputs.is_empty() {
         return Ok(Remainder::default());

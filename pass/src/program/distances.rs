@@ -6,11 +6,16 @@ use crate::llvm::{Opcode, Value};
 /// The casts that `cast` is taken from, or that are taken from it. `None` if it has another use.
 /// LLVM may first merge it with others, or add a constant.
 pub fn other_ends(cast: Value) -> Option<Vec<Value>> {
-    let addresses =
-        flow::reachable([cast], |it| it.users().into_iter().filter(|&it| keeps_address(it)));
+    other_ends_among(cast, &|_| true)
+}
+
+/// The same, if only some instructions count.
+pub fn other_ends_among(cast: Value, counts: &dyn Fn(&Value) -> bool) -> Option<Vec<Value>> {
+    let users = |it: Value| it.users().into_iter().filter(counts);
+    let addresses = flow::reachable([cast], |it| users(it).filter(|&it| keeps_address(it)));
     let mut ends = Vec::new();
     for &address in &addresses {
-        for user in address.users().into_iter().filter(|it| !addresses.contains(it)) {
+        for user in users(address).filter(|it| !addresses.contains(it)) {
             (user.is(Opcode::LLVMSub) || user.is(Opcode::LLVMICmp)).then_some(())?;
             ends.extend(casts_in(user.operand(u32::from(user.operand(0) == address)))?);
         }

@@ -150,7 +150,7 @@ impl PointsTo {
     pub fn stored_in(&self, bytes: &Targets, tag: Option<Scalar>) -> Targets {
         let mut found = Targets::default();
         for (&object, &range) in &bytes.0 {
-            if self.has_escaped(object) {
+            if self.has_escaped(object) && !self.is_constant(object) {
                 found.join(&Targets::unknown(), 0);
             }
             for (&(field, stored_as), held) in &self.objects[object].contents {
@@ -160,6 +160,12 @@ impl PointsTo {
             }
         }
         found
+    }
+
+    /// Such as a class's table of virtual functions, which no other code can change.
+    fn is_constant(&self, object: ObjectId) -> bool {
+        let is_fixed = |it: Value| it.is_read_only() && it.is_definitive() && !it.is_preemptible();
+        !self.gave_up && self.site(object).is_some_and(is_fixed)
     }
 
     pub fn lines(&self) -> Targets {

@@ -4,7 +4,7 @@ use super::parts::Part;
 use super::{LEAST_ITERATION, LEAST_LOOP, LONG_SHOT_SPEED_UP, Outcome, Selector};
 use crate::edit::GENERATED;
 use crate::hints::marks;
-use crate::lift::{self, Allowance, Lifted, Obstacle};
+use crate::lift::{self, Allowance, Lifted, Obstacle, Variant};
 use crate::llvm::{Loop, Value};
 use crate::program::effects::Opaque;
 use crate::sequences::Sequence;
@@ -92,31 +92,32 @@ impl Selector<'_> {
             Outcome::Planned(_, network) => network.plan.estimate.speed_up(2),
             _ => 1.0,
         };
-        let (outcome, has_modes) = self.attempt_with(&lift, false);
-        if !has_modes || speed_up(&outcome) >= LONG_SHOT_SPEED_UP {
+        let (outcome, alternatives) = self.attempt_with(&lift, Variant::Usual);
+        if speed_up(&outcome) >= LONG_SHOT_SPEED_UP {
             return outcome;
         }
-        // A stream whose sizes do change would lose the first network, so this one has to promise much.
-        let (bolder, _) = self.attempt_with(&lift, true);
-        if speed_up(&bolder) >= LONG_SHOT_SPEED_UP { bolder } else { outcome }
+        // A stream whose sizes do change would lose the first network, so another has to promise much.
+        let mut others =
+            alternatives.into_iter().map(|variant| self.attempt_with(&lift, variant).0);
+        others.find(|other| speed_up(other) >= LONG_SHOT_SPEED_UP).unwrap_or(outcome)
     }
 
-    /// Also tells whether the part sets modes.
+    /// Also tells which other variants there are.
     fn attempt_with(
         &mut self,
         lift: impl Fn(&mut Allowance) -> Lift,
-        fixes_modes: bool,
-    ) -> (Outcome, bool) {
+        variant: Variant,
+    ) -> (Outcome, Vec<Variant>) {
         let mut allowance = Allowance::new(self.budget.largest_region());
-        (allowance.is_audited, allowance.fixes_modes) = (self.is_audited, fixes_modes);
+        (allowance.is_audited, allowance.variant) = (self.is_audited, variant);
         let lifted = lift(&mut allowance);
         self.budget.lifted(allowance.used);
         let outcome =
             lifted.map_or_else(Outcome::Unliftable, |(lifted, region)| self.plan(lifted, region));
         match outcome {
-            Outcome::Planned(..) => (outcome, allowance.has_modes),
-            _ if allowance.fell_short => (Outcome::Unliftable(Obstacle::OverBudget), false),
-            _ => (outcome, allowance.has_modes),
+            Outcome::Planned(..) => (outcome, allowance.alternatives),
+            _ if allowance.fell_short => (Outcome::Unliftable(Obstacle::OverBudget), Vec::new()),
+            _ => (outcome, allowance.alternatives),
         }
     }
 

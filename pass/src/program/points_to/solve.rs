@@ -29,7 +29,9 @@ impl PointsTo {
             may_be_address: HashSet::new(),
             computes_addresses: instructions.iter().any(|&it| {
                 it.is(Opcode::LLVMIntToPtr)
-                    || (it.is(Opcode::LLVMPtrToInt) && distances::other_ends(it).is_none())
+                    || (it.is(Opcode::LLVMPtrToInt)
+                        && distances::other_ends(it).is_none()
+                        && !is_moved_pointer(it))
             }),
             changed: true,
             gave_up: false,
@@ -186,7 +188,9 @@ impl PointsTo {
         for (&object, &range) in bytes.0.iter().filter(|_| !stored.0.is_empty()) {
             if self.has_escaped(object) {
                 self.escape(stored);
-                continue;
+                if !self.is_constant(object) {
+                    continue;
+                }
             }
             let contents = &mut self.objects[object].contents;
             let has_room = contents.len() < MOST_FIELDS || contents.contains_key(&(range, tag));
@@ -214,7 +218,7 @@ impl PointsTo {
 
     /// The rules that need the other sets to be complete.
     fn settle(&mut self, instruction: Value) {
-        if instruction.is(Opcode::LLVMPtrToInt) {
+        if instruction.is(Opcode::LLVMPtrToInt) && !is_moved_pointer(instruction) {
             // The distance between two places says nothing of where they are, unless it is added to
             // the address of one of them.
             let own = self.targets(instruction.operand(0));
@@ -250,6 +254,17 @@ impl PointsTo {
             LLVMGetElementPtr => {
                 let offsets = self.steps[&instruction];
                 self.assign(instruction, &self.targets(instruction.operand(0)).shifted(offsets));
+            }
+            LLVMLoad if is_moved_pointer(instruction) => {}
+            LLVMStore if is_moved_pointer(instruction.operand(0)) => {
+                let word = instruction.operand(0);
+                let mut moved = self.targets(word.operand(0));
+                if word.is(LLVMLoad) {
+                    moved =
+                        self.stored_in(&moved.shifted(self.bytes_of(word)), word.tagged_scalar());
+                }
+                let bytes = self.targets(instruction.operand(1)).shifted(self.bytes_of(word));
+                self.store(&bytes, instruction.tagged_scalar(), &moved);
             }
             LLVMLoad => {
                 let bytes =
@@ -423,4 +438,15 @@ impl PointsTo {
             }
         }
     }
+}
+
+/// Whether it is a pointer that LLVM only carries from place to place as an integer, as it does a
+/// `std::unique_ptr`.
+fn is_moved_pointer(word: Value) -> bool {
+    let is_of_pointer = |access: Value| access.tagged_scalar() == Some(Scalar::Pointer);
+    let stores_it =
+        |it: Value| it.is(Opcode::LLVMStore) && it.operand(0) == word && is_of_pointer(it);
+    word.block().is_some_and(|at| word.ty() == at.function().module().word())
+        && (word.is(Opcode::LLVMPtrToInt) || (word.is(Opcode::LLVMLoad) && is_of_pointer(word)))
+        && word.users().into_iter().all(stores_it)
 }
