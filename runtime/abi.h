@@ -306,6 +306,9 @@ struct kpn_rows {
 /* True only if no row of `a` overlaps one of `b`. Quickest if the rows of `a` ascend. */
 kpn_word kpn1_rows_apart(const struct kpn_rows *a, const struct kpn_rows *b);
 
+/* True only if no two of the rows overlap. Quickest if they ascend or descend. */
+kpn_word kpn1_rows_distinct(const struct kpn_rows *);
+
 /* ---- The inspector: part of the guard, where every unit touches the same bytes ---- */
 
 /* What a unit touches through one base. */

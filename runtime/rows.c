@@ -56,3 +56,22 @@ kpn_word kpn1_rows_apart(const struct kpn_rows *a, const struct kpn_rows *b) {
   }
   return true;
 }
+
+kpn_word kpn1_rows_distinct(const struct kpn_rows *rows) {
+  bool ascending = true, descending = true;
+  for (kpn_word i = 0; i < rows->count; i++) {
+    kpn_word start = row(rows, i), end = start + rows->bytes;
+    if (end < start)
+      return false;
+    ascending &= i == 0 || row(rows, i - 1) + rows->bytes <= start;
+    descending &= i == 0 || end <= row(rows, i - 1);
+  }
+  if (ascending || descending)
+    return true;
+  kpn_word budget = MOST_COMPARISONS;
+  for (kpn_word i = 0; i < rows->count; i++)
+    for (kpn_word j = 0; j < i; j++)
+      if (!budget-- || overlap(row(rows, i), rows->bytes, row(rows, j), rows->bytes))
+        return false;
+  return true;
+}

@@ -208,7 +208,7 @@ pub fn lift(
     }
     rounding::check(program, analyses, of)?;
     let limit = inline::limit(of.instructions().count(), outlook.instructions, allowance)?;
-    let (function, mut boundary) = outline::outline(analyses, of)?;
+    let (function, mut boundary) = outline::outline(program, analyses, of)?;
     latches::merge(function)?;
     inline::flatten(program, function, &boundary, limit)?;
     allowance.used += function.instructions().count();

@@ -23,7 +23,7 @@ struct Message {
 
 /// In the order of the source, and once for all the places that a loop was inlined into.
 pub fn send(mut remarks: Vec<Diagnostic>) {
-    let is_in_library = |at: Option<Location>| at.is_some_and(source::is_in_standard_header);
+    let is_in_library = |at: Option<Location>| at.is_some_and(Location::is_in_standard_header);
     for remark in &mut remarks {
         remark.at = remark.at.map(source::in_own_code);
         if remark.severity != Severity::Missed && is_in_library(remark.at) {

@@ -99,7 +99,9 @@ pub fn verdicts(
         covered_share: 0.0,
     };
     let is_called_unseen = |function: &Function| {
-        !function.value().is_local()
+        // Other files have their own copies of the C++ library's templates.
+        let is_library = function.first_location().is_some_and(Location::is_in_standard_header);
+        !(function.value().is_local() || (is_library && program.main().is_some()))
             || function.value().users().iter().any(|user| user.callee() != Some(*function))
     };
     // If the budget runs out, it should have gone to what the program certainly uses.

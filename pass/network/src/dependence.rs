@@ -162,6 +162,16 @@ impl Dependences {
                 }
             }
         }
+        for &(a, b) in &memory.interwoven {
+            let [a_cell, b_cell] = [a, b].map(|id| &memory.cells[id]);
+            let Some(hub) = a_cell.writers(region).chain(b_cell.writers(region)).next() else {
+                continue;
+            };
+            for user in a_cell.uses.iter().chain(&b_cell.uses).map(|used| used.statement) {
+                self.add(hub, user, false, Cause::Alias(a, b));
+                self.add(user, hub, false, Cause::Alias(a, b));
+            }
+        }
         let is_claimed = |id: CellId| matches!(memory.cells[id].storage, Storage::Overlapping);
         for &(a, b) in memory.entangled.iter().filter(|&&(a, b)| !is_claimed(a) || !is_claimed(b)) {
             for (written, other) in [(a, b), (b, a)] {

@@ -33,6 +33,7 @@ impl Display for Check {
             Check::AtLeastZero(poly) => write!(out, "{poly} >= 0"),
             Check::Disjoint(a, b) => write!(out, "{a} apart from {b}"),
             Check::RowsApart(a, b) => write!(out, "{a} apart from {b}"),
+            Check::RowsDistinct(rows) => write!(out, "{rows} apart from each other"),
             Check::Readable(span) => write!(out, "{span} readable"),
         }
     }

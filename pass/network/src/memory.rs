@@ -4,6 +4,7 @@ mod alias;
 pub(crate) mod bounds;
 mod claims;
 pub(crate) mod extents;
+mod grids;
 mod in_place;
 pub(crate) mod inspection;
 pub(crate) mod isl;
@@ -61,6 +62,8 @@ pub enum Check {
     Readable(Span),
     /// Tested last, as it reads the tables.
     RowsApart(Rows, Rows),
+    /// No two of them overlap.
+    RowsDistinct(Rows),
 }
 
 /// One of a statement's accesses.
@@ -168,6 +171,8 @@ pub struct Memory {
     pub cells: PrimaryMap<CellId, Cell>,
     /// Pairs of cells, one of them written, that may overlap for all that is known.
     pub entangled: Vec<(CellId, CellId)>,
+    /// Pairs that may overlap within a unit, but not from one unit to another.
+    pub interwoven: Vec<(CellId, CellId)>,
     /// Cells that another's bytes may lie between, so that they must not be copied whole.
     pinned: BTreeSet<CellId>,
     pub snapshots: Vec<Snapshot>,
@@ -213,6 +218,7 @@ impl Memory {
                 self.classify(region, solver, id)?;
             }
         }
+        grids::separate(region, self, solver);
         if let Some(inspection) = &mut inspection {
             inspection.require_valid(region, self)?;
             inspection.privatise(region, self);
@@ -252,7 +258,7 @@ impl Memory {
             let access = used.access(region);
             (access.writes && region.frequency(used.statement) >= LEAST_WRITES).then_some(())?;
             let step = access.extent.as_ref()?.offset.divide(&unit).0.as_constant()?;
-            (step != 0).then(|| (SHARED_BYTES - 1) / step.abs() + 1)
+            (1..=8 * SHARED_BYTES).contains(&step.abs()).then(|| SHARED_BYTES / step.abs() + 2)
         };
         in_place.flat_map(|cell| &cell.uses).filter_map(units).max().unwrap_or(0)
     }

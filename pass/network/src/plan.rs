@@ -326,7 +326,17 @@ fn build(
     }
 
     let mut guard = memory.guard.clone();
+    let deciding: BTreeSet<TaskId> = tasks.keys().filter(|&id| tasks[id].may_fail).collect();
     let bounds = hazards.protect(region, &mut tasks, last_relied_on, &mut guard);
+    // A precaution may fail in any batch, and would lose the blocks of each.
+    let gives_up = tasks.keys().rfind(|id| tasks[*id].may_fail && !deciding.contains(id));
+    if region
+        .statements
+        .iter()
+        .any(|(id, it)| it.effect == Effect::Heap && Some(owner[id]) <= gives_up)
+    {
+        return None;
+    }
     let mut assumed = Vec::new();
     let channels = slicer.channels(region, memory, &tasks, &owner, &mut assumed)?;
     for channel in &channels {

@@ -422,7 +422,7 @@ pub enum Lifetime {
     Outside,
     /// The pointer is fixed, and the variable is declared inside the loop.
     Scoped,
-    /// Allocated anew by the unit that uses it.
+    /// Allocated anew by the unit that uses it. If it may alias itself, it leads to many such blocks.
     Fresh,
     /// The pointer changes in ways that are not known.
     Varying,
@@ -566,6 +566,11 @@ impl Region {
         };
         self.exits.values().any(|exit| interrupts(exit.branch))
             || statements.iter().any(is_broken_off)
+    }
+
+    /// Whether equal offsets from it, within one unit, are the same bytes.
+    pub(crate) fn is_anchored(&self, base: BaseId) -> bool {
+        self.bases[base].lifetime != Lifetime::Varying && !self.may_alias.contains(&(base, base))
     }
 
     pub fn written_bases(&self) -> BTreeSet<BaseId> {

@@ -18,7 +18,12 @@ pub fn spoil(network: &Network, fact: Fact) -> Network {
             calls.for_each(|call| call.accesses.iter_mut().for_each(|it| it.writes = false));
         }
         Fact::Aliases => {
-            plan.guard.retain(|check| !matches!(check, Check::Disjoint(..) | Check::RowsApart(..)));
+            plan.guard.retain(|check| {
+                !matches!(
+                    check,
+                    Check::Disjoint(..) | Check::RowsApart(..) | Check::RowsDistinct(..)
+                )
+            });
             memory.entangled.clear();
         }
         Fact::Order => {

@@ -87,10 +87,6 @@ pub mod lines {
     pub const WORDS: usize = 8;
 }
 
-pub mod rows {
-    pub const COUNT: usize = 1;
-}
-
 pub mod footprint {
     pub const WORDS: usize = 16;
     pub const LOW: usize = 4;

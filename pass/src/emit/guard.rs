@@ -71,20 +71,16 @@ impl<'a> Guard<'a> {
             }
             Check::RowsApart(a, b) => {
                 let arguments = [self.rows(a), self.rows(b)];
-                // Once the guard has failed, the tables may not be readable.
-                for rows in arguments {
-                    let count = abi::field(builder, rows, abi::rows::COUNT);
-                    builder.store(
-                        builder.select(
-                            self.failed,
-                            builder.word(0),
-                            builder.load(builder.module.word(), count),
-                        ),
-                        count,
-                    );
-                }
                 builder.is_zero(builder.call_named(
                     "kpn1_rows_apart",
+                    builder.module.word(),
+                    &arguments,
+                ))
+            }
+            Check::RowsDistinct(rows) => {
+                let arguments = [self.rows(rows)];
+                builder.is_zero(builder.call_named(
+                    "kpn1_rows_distinct",
                     builder.module.word(),
                     &arguments,
                 ))
@@ -128,13 +124,14 @@ impl<'a> Guard<'a> {
             Some(table) => (self.start(table), self.length(table)),
             None => (builder.variable_holding(self.root(span)), width),
         };
-        let words = [
-            pointers,
+        let (offset, row_bytes) = (self.word(&span.start), self.length(span));
+        // Once the guard has failed, the table may not be readable.
+        let count = builder.select(
+            self.failed,
+            builder.word(0),
             builder.binary(Opcode::LLVMUDiv, bytes, width),
-            self.word(&span.start),
-            self.length(span),
-        ];
-        abi::table(builder, &words)
+        );
+        abi::table(builder, &[pointers, count, offset, row_bytes])
     }
 
     fn root(&self, span: &Span) -> Value {

@@ -14,6 +14,7 @@ use crate::program::points_to::{ObjectId, Targets};
 use crate::program::{Program, flow, known_callee};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use kpn_network::{Access, Base, BaseId, Interval, Lifetime, Region, StmtId, SymbolId};
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 pub(super) struct Bases<'a> {
@@ -24,6 +25,8 @@ pub(super) struct Bases<'a> {
     pub origins: Origins<'a>,
     list: PrimaryMap<BaseId, (Option<Value>, Reach)>,
     ids: HashMap<Value, BaseId>,
+    /// The objects that may be there when a unit starts.
+    older: OnceCell<Targets>,
 }
 
 impl<'a> Bases<'a> {
@@ -42,6 +45,7 @@ impl<'a> Bases<'a> {
             origins,
             list: PrimaryMap::new(),
             ids: HashMap::new(),
+            older: OnceCell::new(),
         }
     }
 
@@ -97,7 +101,23 @@ impl<'a> Bases<'a> {
         known.unwrap_or_else(|| self.list.push(entry))
     }
 
-    fn lifetime(&self, root: Option<Value>) -> Lifetime {
+    /// Whether it leads only to blocks that no pointer leads to when a unit starts.
+    fn is_made_in_unit(&self, reach: &Reach) -> bool {
+        let points_to = self.program.points_to();
+        let older = self.older.get_or_init(|| {
+            let Boundary { inputs, carried, scoped, .. } = self.boundary;
+            let is_alive = |it: &Value| scoped.iter().all(|scoped| scoped.variable != *it);
+            points_to.reachable_from(inputs.iter().chain(carried).copied().filter(is_alive))
+        });
+        let is_new = |&object: &ObjectId| {
+            points_to.site(object).is_some_and(is_new_block)
+                && !points_to.has_escaped(object)
+                && !older.0.contains_key(&object)
+        };
+        reach.in_module().is_some_and(|all| all.0.keys().all(is_new))
+    }
+
+    fn lifetime(&self, root: Option<Value>, reach: &Reach) -> Lifetime {
         match root {
             Some(root)
                 if root.is(Opcode::LLVMAlloca)
@@ -111,6 +131,7 @@ impl<'a> Bases<'a> {
             }
             Some(root) if !self.of.defines(root) => Lifetime::Outside,
             Some(root) if is_new_block(root) => Lifetime::Fresh,
+            _ if self.is_made_in_unit(reach) => Lifetime::Fresh,
             _ => Lifetime::Varying,
         }
     }
@@ -137,11 +158,14 @@ impl<'a> Bases<'a> {
         for (a, (a_root, a_reach)) in self.list.iter() {
             for (b, (b_root, b_reach)) in self.list.iter().filter(|&(b, _)| a <= b) {
                 use Lifetime::*;
-                let aliases = match (self.lifetime(*a_root), self.lifetime(*b_root)) {
-                    (own, _) if a == b => own == Varying,
-                    (Fresh, Outside | Scoped) | (Outside | Scoped, Fresh) => false,
-                    _ => self.origins.may_alias((*a_root, a_reach), (*b_root, b_reach)),
-                };
+                let aliases =
+                    match (self.lifetime(*a_root, a_reach), self.lifetime(*b_root, b_reach)) {
+                        (own, _) if a == b => {
+                            matches!(own, Varying | Fresh) && !a_root.is_some_and(is_new_block)
+                        }
+                        (Fresh, Outside | Scoped) | (Outside | Scoped, Fresh) => false,
+                        _ => self.origins.may_alias((*a_root, a_reach), (*b_root, b_reach)),
+                    };
                 region.may_alias.extend(aliases.then_some((a, b)));
                 let is_restricted =
                     a_root.zip(*b_root).is_some_and(|(a, b)| self.origins.are_restricted(a, b));
@@ -244,7 +268,7 @@ impl<'a> Bases<'a> {
                 loaded_from,
                 promises: root.map_or(Vec::new(), |root| self.origins.promises.of(root)),
                 name: in_host.and_then(|pointer| self.name(pointer, reach)).unwrap_or_default(),
-                lifetime: self.lifetime(*root),
+                lifetime: self.lifetime(*root, reach),
                 identified,
                 used_once: in_host.is_some_and(|pointer| self.is_used_once(pointer)),
                 size: root.and_then(|root| self.size(root)),

@@ -6,7 +6,7 @@
 use super::{Obstacle, region_loop};
 use crate::edit::alternative;
 use crate::llvm::{Builder, Function, Opcode, Place, Predicate, Value};
-use crate::program::{Program, known_callee, libc};
+use crate::program::{Program, known_callee, libc, points_to};
 
 /// A filter's number cannot be handed from one function to another.
 pub(super) fn has_filter(pad: Value) -> bool {
@@ -61,6 +61,7 @@ pub(super) fn allocate_without_throwing(new: Value) {
         let tag = builder.module.declare_variable("_ZSt7nothrow", builder.module.int(8));
         let call = builder.call_named(&name, new.ty(), &[new.operand(0), tag]);
         ["builtin", "nounwind"].iter().for_each(|it| call.add_to_call(Place::Whole, it));
+        call.set_tag(points_to::SITE, new.tag(points_to::SITE));
         block.set(Some(call));
         builder.is_not_zero(call)
     };

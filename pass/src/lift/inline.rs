@@ -70,7 +70,8 @@ pub(super) fn flatten(
                 if hardened.is_empty() {
                     harden(function);
                 }
-                let Some(copy) = *hardened.entry(callee).or_insert_with(|| hardened_copy(callee))
+                let Some(copy) =
+                    *hardened.entry(callee).or_insert_with(|| hardened_copy(program, callee))
                 else {
                     continue;
                 };
@@ -155,9 +156,12 @@ fn harden(copy: Function) {
 }
 
 /// A copy to inline, unless only the callee's own code is sure to round as it does.
-fn hardened_copy(callee: Function) -> Option<Function> {
+fn hardened_copy(program: &Program, callee: Function) -> Option<Function> {
     (!rounding::must_stay_a_call(callee)).then_some(())?;
     let copy = callee.duplicate();
+    for (original, copied) in callee.instructions().zip(copy.instructions()) {
+        program.points_to().mark_copy(original, copied);
+    }
     fusion::pin(copy, &Forecast::new(copy, copy.instructions())).ok()?;
     harden(copy);
     lower_constant_tests(copy);

@@ -4,8 +4,10 @@ use super::promises::Promises;
 use super::{Boundary, captures, marker};
 use crate::llvm::{Block, Function, Opcode, Place, Value};
 use crate::program::libc::{self, Returns};
-use crate::program::pointers::{constant_part, is_identified, is_new_block, step, steps, trace_by};
-use crate::program::points_to::Targets;
+use crate::program::pointers::{
+    constant_part, is_identified, is_made_from_integer, is_new_block, step, steps, trace_by,
+};
+use crate::program::points_to::{PointsTo, Targets};
 use crate::program::{Program, flow, is_bound, known_callee};
 use kpn_network::Interval;
 use std::cell::LazyCell;
@@ -44,6 +46,15 @@ impl Reach {
         Self { targets: self.targets.shifted(by), ..self }
     }
 
+    /// All of it in the module's terms, if its locals have a place there.
+    pub fn in_module(&self) -> Option<Targets> {
+        let mut all = Some(self.targets.clone()).filter(|_| !self.anything)?;
+        for &local in &self.locals {
+            all.join(&PointsTo::object_of_copy(local)?, 0);
+        }
+        Some(all)
+    }
+
     pub fn may_be_local(&self) -> bool {
         !self.locals.is_empty()
     }
@@ -77,7 +88,7 @@ impl<'a> Origins<'a> {
         use Opcode::*;
         let is_source = |value: &Value| {
             let is_derived = match value.opcode() {
-                Some(LLVMGetElementPtr) => !value.operand(0).is_zero(),
+                Some(LLVMGetElementPtr) => !is_made_from_integer(*value),
                 opcode => matches!(opcode, Some(LLVMPHI | LLVMSelect | LLVMFreeze)),
             };
             value.ty().is_pointer() && !is_derived
@@ -119,15 +130,11 @@ impl<'a> Origins<'a> {
         }
         if source.is(Opcode::LLVMLoad) {
             let address = self.reach_so_far(source.operand(0));
-            let bytes = address.targets.shifted(Interval::new(
-                0,
-                i128::from(self.program.module.size_of(source.ty())) - 1,
-            ));
-            return if address.anything || !address.locals.is_empty() {
-                anything
-            } else {
-                Reach::stored(points_to.stored_in(&bytes, source.tagged_scalar()))
+            let last = i128::from(self.program.module.size_of(source.ty())) - 1;
+            let held = |at: Targets| {
+                points_to.stored_in(&at.shifted(Interval::new(0, last)), source.tagged_scalar())
             };
+            return address.in_module().map(held).map_or(anything, Reach::stored);
         }
         match (libc::lookup(source).map(|call| call.returns), known_callee(source)) {
             (Some(Returns::IntoFirst), _) => {
@@ -258,7 +265,12 @@ impl<'a> Origins<'a> {
         let (a, b) = (a.1, b.1);
         let meets_local = |a: &Reach, b: &Reach| {
             let is_captured = |it: &Value| !self.uncaptured.contains(it) && it.may_be_captured();
-            a.locals.iter().any(|it| b.locals.contains(it) || (b.was_stored && is_captured(it)))
+            let may_be_found = |&it: &Value| {
+                let object = PointsTo::object_of_copy(it).filter(|_| !b.anything);
+                object.is_none_or(|it| self.program.points_to().may_share_object(&it, &b.targets))
+            };
+            let is_loaded = |it: &Value| b.was_stored && is_captured(it) && may_be_found(it);
+            a.locals.iter().any(|it| b.locals.contains(it) || is_loaded(it))
         };
         let meets_anything =
             |a: &Reach, b: &Reach| a.anything && (b.anything || !b.targets.0.is_empty());

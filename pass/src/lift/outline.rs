@@ -8,10 +8,14 @@ use crate::edit::{copy_blocks, demote, function_like};
 use crate::fusion::{self, Forecast, Unsettled};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Place, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
-use crate::program::{flow, libc};
+use crate::program::{Program, flow, libc};
 use std::collections::HashMap;
 
-pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Boundary), Obstacle> {
+pub(super) fn outline(
+    program: &Program,
+    analyses: &Analyses,
+    of: Loop,
+) -> Result<(Function, Boundary), Obstacle> {
     let (mut boundary, sunk) = boundary::find(analyses, of);
     let module = boundary.host.module();
     if !shares_little_stack(boundary.scoped.iter().map(|scoped| scoped.variable)) {
@@ -58,6 +62,9 @@ pub(super) fn outline(analyses: &Analyses, of: Loop) -> Result<(Function, Bounda
 
     let entry = Builder::at_end(function.add_block());
     let mut copies = copy_blocks(&of.blocks(), function, |instruction| !is_dropped(instruction));
+    for original in of.instructions().filter(|&it| !is_dropped(it)) {
+        program.points_to().mark_copy(original, copies[&original]);
+    }
     let mut initial: HashMap<Value, Value> =
         passed.iter().copied().zip(parameters.iter().copied()).collect();
     for relation in relations

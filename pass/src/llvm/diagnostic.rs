@@ -102,6 +102,10 @@ impl Location {
         PathBuf::from(part(LLVMDIFileGetDirectory)).join(part(LLVMDIFileGetFilename))
     }
 
+    pub fn is_in_standard_header(self) -> bool {
+        self.file().components().any(|part| part.as_os_str() == "c++")
+    }
+
     /// The function in whose text it lies, which inlining does not change.
     pub fn subprogram_name(self) -> String {
         super::collect_text(|sink, to| unsafe { ffi::kpn_subprogram_name(self.0, sink, to) }).1

@@ -114,8 +114,7 @@ pub fn trace_by(
         offsets = widen(*known, offsets, *growths);
         (*known, *growths) = (offsets, *growths + 1);
         match value.opcode().filter(|_| !is_root(value)) {
-            // An offset from null is an integer that has become a pointer.
-            Some(Opcode::LLVMGetElementPtr) if !value.operand(0).is_zero() => {
+            Some(Opcode::LLVMGetElementPtr) if !is_made_from_integer(value) => {
                 work.push((value.operand(0), offsets.plus(step(value, offsets))));
             }
             Some(Opcode::LLVMPHI | Opcode::LLVMFreeze) => {
@@ -132,6 +131,12 @@ pub fn trace_by(
         }
     }
     roots.into_iter().map(|root| (root, seen[&root].0)).collect()
+}
+
+/// Whether a `getelementptr` is an offset from null. If it is `inbounds`, it can only be null itself,
+/// as on the path on which a container allocates nothing.
+pub fn is_made_from_integer(offset: Value) -> bool {
+    offset.operand(0).is_zero() && (offset.is_constant() || !offset.is_inbounds())
 }
 
 /// As `strchr` does.

@@ -21,6 +21,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 pub type ObjectId = usize;
 const UNKNOWN: ObjectId = 0;
 const ERRNO: ObjectId = 1;
+pub const SITE: &str = "kpn.site";
 
 /// Objects, with the offsets in each.
 #[derive(Clone, Default, PartialEq)]
@@ -140,7 +141,7 @@ impl PointsTo {
 
     fn union(&self, values: Vec<Value>) -> Targets {
         let mut all = Targets::default();
-        for value in values.into_iter().filter(|value| value.ty().holds_pointers()) {
+        for value in values.into_iter().filter(|&value| solve::holds_pointers(value)) {
             all.join(&self.targets(value), 0);
         }
         all
@@ -185,6 +186,25 @@ impl PointsTo {
         let mut all = from.clone().shifted(Interval::ALL);
         while all.join(&self.stored_in(&all, None).shifted(Interval::ALL), 0) {}
         all
+    }
+
+    /// Notes on `copy` which object `original` makes, if any.
+    pub fn mark_copy(&self, original: Value, copy: Value) {
+        if original.is_call() || original.is(Opcode::LLVMAlloca) {
+            copy.set_tag(SITE, self.ids.get(&original).map(|&object| object as i64));
+        }
+    }
+
+    /// Any bytes of the object that a marked copy stands for.
+    pub fn object_of_copy(copy: Value) -> Option<Targets> {
+        Some(Targets::of(copy.tag(SITE)? as ObjectId).shifted(Interval::ALL))
+    }
+
+    /// The objects that code can find if it starts with `values` and the module's variables.
+    pub fn reachable_from(&self, values: impl Iterator<Item = Value>) -> Targets {
+        let mut roots = Targets::default();
+        values.chain(self.module.variables()).for_each(|it| _ = roots.join(&self.targets(it), 0));
+        self.closure(&roots)
     }
 
     pub fn has_escaped(&self, object: ObjectId) -> bool {

@@ -190,7 +190,7 @@ fn work(lifted: &Lifted, network: &Network, task: TaskId, depth: usize) -> Strin
                 instruction
                     .location()
                     .map(source::in_own_code)
-                    .filter(|&at| !source::is_in_standard_header(at))
+                    .filter(|&at| !at.is_in_standard_header())
                     .map(Location::line)
                     .filter(|&line| line > 0 && weight > 0.0)
                     .map(|line| (line, weight)),

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 pub fn inlined_function(instruction: Value, depth: usize) -> Option<String> {
     let frames: Vec<Location> =
         std::iter::successors(instruction.location(), |inner| inner.inlined_at()).collect();
-    let frame = frames.iter().rev().nth(depth).filter(|&&frame| !is_in_standard_header(frame))?;
+    let frame = frames.iter().rev().nth(depth).filter(|&&frame| !frame.is_in_standard_header())?;
     // Without the arguments of a template.
     let name = frame.subprogram_name();
     Some(name.split('<').next().filter(|_| !name.starts_with("operator")).unwrap_or(&name).into())
@@ -17,7 +17,7 @@ pub fn inlined_function(instruction: Value, depth: usize) -> Option<String> {
 /// That function, or else the one that it calls.
 pub fn callee_at(instruction: Value, depth: usize) -> Option<String> {
     inlined_function(instruction, depth).or_else(|| {
-        instruction.location().is_none_or(|at| !is_in_standard_header(at)).then_some(())?;
+        instruction.location().is_none_or(|at| !at.is_in_standard_header()).then_some(())?;
         // Copies of a function have a suffix.
         instruction
             .callee()?
@@ -29,14 +29,10 @@ pub fn callee_at(instruction: Value, depth: usize) -> Option<String> {
     })
 }
 
-pub fn is_in_standard_header(at: Location) -> bool {
-    at.file().components().any(|part| part.as_os_str() == "c++")
-}
-
 /// Where the user's code calls into the C++ library, if that is where `at` lies.
 pub fn in_own_code(at: Location) -> Location {
     let mut frames = std::iter::successors(Some(at), |inner| inner.inlined_at());
-    frames.find(|&frame| !is_in_standard_header(frame)).unwrap_or(at)
+    frames.find(|&frame| !frame.is_in_standard_header()).unwrap_or(at)
 }
 
 /// The nearest call in the user's code that leads to `function`, which is the library's.
@@ -46,7 +42,7 @@ pub fn own_call_of(function: Function) -> Option<Location> {
         for call in callee.value().users().into_iter().filter(|it| it.callee() == Some(callee)) {
             let caller = call.block()?.function();
             match call.location().map(in_own_code) {
-                Some(at) if !is_in_standard_header(at) => return Some(at),
+                Some(at) if !at.is_in_standard_header() => return Some(at),
                 _ if seen.contains(&caller) => {}
                 _ => {
                     seen.push(caller);
@@ -61,7 +57,7 @@ pub fn own_call_of(function: Function) -> Option<Location> {
 /// `line 12`, with the file's name if that is not the loop's own.
 pub fn place(at: Option<Location>, of: Option<Location>) -> String {
     match at.map(in_own_code).filter(|at| at.line() > 0) {
-        Some(at) if is_in_standard_header(at) => "a line of the C++ library".into(),
+        Some(at) if at.is_in_standard_header() => "a line of the C++ library".into(),
         Some(at) if of.is_some_and(|of| in_own_code(of).file() != at.file()) => {
             format!("{}:{}", at.file().file_name().unwrap_or_default().display(), at.line())
         }
@@ -72,7 +68,7 @@ pub fn place(at: Option<Location>, of: Option<Location>) -> String {
 
 /// What the source calls the variable that `instruction` reads, writes or updates.
 pub fn variable(instruction: Value) -> Option<String> {
-    let at = instruction.location().filter(|&at| !is_in_standard_header(at))?;
+    let at = instruction.location().filter(|&at| !at.is_in_standard_header())?;
     let text = String::from_utf8_lossy(&std::fs::read(at.file()).ok()?).into_owned();
     let line = text.lines().nth((at.line() as usize).checked_sub(1)?)?;
     let column = (at.column() as usize).checked_sub(1)?;

@@ -4,7 +4,7 @@ use super::flow::Flow;
 use super::model::{Known, Model};
 use super::subscripts::{Flat, LEAST_GUESSED_ROW, Misfits, place_all};
 use super::{Case, overlaps};
-use crate::{BaseId, CellId, Kind, Lifetime, Memory, Poly, StmtId, Use};
+use crate::{BaseId, CellId, Kind, Memory, Poly, StmtId, Use};
 use isl_rs::Map;
 use num_integer::gcd;
 use std::collections::BTreeSet;
@@ -112,7 +112,7 @@ fn describe(model: &mut Model, cell: CellId, base: BaseId, uses: &BTreeSet<Use>)
 /// An access that may be anywhere has no cases.
 fn flatten(model: &Model, used: Use, element_bytes: i128) -> Flat {
     let access = used.access(&model.region);
-    let is_anchored = model.region.bases[access.base].lifetime != Lifetime::Varying;
+    let is_anchored = model.region.is_anchored(access.base);
     let Some((cases, size)) = model.extents.get(&used).filter(|_| is_anchored) else {
         return Flat { used, cases: Vec::new(), size: 1.into(), exact: false };
     };

@@ -5,7 +5,7 @@ use super::model::{Known, Model};
 use super::text::{Text, context_of, list, parameter, parameter_names, parameters_in, tuple};
 use super::{Case, Isl};
 use crate::memory::subscripts::is_affine;
-use crate::{Interval, Lifetime, Poly, Use};
+use crate::{Interval, Poly, Use};
 use isl_rs::{Map, Set};
 
 /// A shorter constant stride is more likely a pixel's channels, or a step, than a row.
@@ -228,7 +228,7 @@ fn unsplit(model: &Model, flat: &Flat, lengths: &[Poly], element_bytes: i128) ->
             text.require_any(alternatives);
         }
         let access = flat.used.access(&model.region);
-        let is_anchored = model.region.bases[access.base].lifetime != Lifetime::Varying;
+        let is_anchored = model.region.is_anchored(access.base);
         for (end, relation) in [(access.range.low, ">="), (access.range.high, "<=")] {
             if !text.exact && is_anchored && end.abs() < 1 << 30 {
                 text.require(format!("{index} {relation} {}", end.div_euclid(element_bytes)));

@@ -1,7 +1,7 @@
 //! Keeps cells of different bases apart by run-time checks, where that is possible.
 
 use super::{Cell, CellId, Check, Memory, Rows, Span, checks, copyable_span, span};
-use crate::{Interval, Refusal, Region};
+use crate::{Interval, Lifetime, Refusal, Region};
 use cranelift_entity::SecondaryMap;
 
 /// Past this many checks the guard would cost more than a short run gains.
@@ -42,10 +42,20 @@ pub(super) fn separate(region: &mut Region, memory: &mut Memory) -> Result<(), R
             .map(|(id, _)| id)
             .collect();
         if stale.is_empty() {
+            find_interwoven(region, memory);
             return Ok(());
         }
         stale.into_iter().for_each(|id| places[id] = None);
     }
+}
+
+/// The blocks of one unit are not those of another, however its pointers mix them up.
+fn find_interwoven(region: &Region, memory: &mut Memory) {
+    let Memory { cells, entangled, interwoven, .. } = memory;
+    let is_fresh = |id: CellId| region.bases[cells[id].base].lifetime == Lifetime::Fresh;
+    interwoven.extend(entangled.extract_if(.., |&mut (a, b)| is_fresh(a) && is_fresh(b)));
+    let wanders = |&id: &CellId| is_fresh(id) && !region.is_anchored(cells[id].base);
+    interwoven.extend(cells.keys().filter(wanders).map(|id| (id, id)));
 }
 
 fn whereabouts(region: &mut Region, cell: &Cell) -> Whereabouts {

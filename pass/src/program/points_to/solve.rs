@@ -4,7 +4,7 @@ use super::{ERRNO, Growing, Object, ObjectId, PointsTo, Targets, extent};
 use crate::llvm::{Builtin, Function, Module, Opcode, Place, Scalar, Value};
 use crate::program::distances;
 use crate::program::libc::{self, Bytes, Returns};
-use crate::program::pointers::{is_allocation, is_foreign_allocation, steps};
+use crate::program::pointers::{is_allocation, is_foreign_allocation, is_made_from_integer, steps};
 use kpn_network::Interval;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -170,7 +170,7 @@ impl PointsTo {
     }
 
     fn assign(&mut self, value: Value, targets: &Targets) {
-        if value.ty().holds_pointers() && !self.ids.contains_key(&value) {
+        if holds_pointers(value) && !self.ids.contains_key(&value) {
             let old = self.values.remove(&value).unwrap_or_default();
             let new = self.grow(old, targets);
             self.values.insert(value, new);
@@ -248,32 +248,22 @@ impl PointsTo {
         use Opcode::*;
         self.follow_number(instruction);
         match instruction.opcode().expect("an instruction") {
-            LLVMGetElementPtr if instruction.operand(0).is_zero() => {
+            LLVMGetElementPtr if is_made_from_integer(instruction) => {
                 self.assign(instruction, &Targets::unknown())
             }
             LLVMGetElementPtr => {
                 let offsets = self.steps[&instruction];
                 self.assign(instruction, &self.targets(instruction.operand(0)).shifted(offsets));
             }
-            LLVMLoad if is_moved_pointer(instruction) => {}
-            LLVMStore if is_moved_pointer(instruction.operand(0)) => {
-                let word = instruction.operand(0);
-                let mut moved = self.targets(word.operand(0));
-                if word.is(LLVMLoad) {
-                    moved =
-                        self.stored_in(&moved.shifted(self.bytes_of(word)), word.tagged_scalar());
-                }
-                let bytes = self.targets(instruction.operand(1)).shifted(self.bytes_of(word));
-                self.store(&bytes, instruction.tagged_scalar(), &moved);
-            }
+            LLVMPtrToInt => self.assign(instruction, &self.targets(instruction.operand(0))),
             LLVMLoad => {
                 let bytes =
                     self.targets(instruction.operand(0)).shifted(self.bytes_of(instruction));
                 let tag = instruction.tagged_scalar();
-                if instruction.ty().holds_pointers() {
+                if holds_pointers(instruction) {
                     self.assign(instruction, &self.stored_in(&bytes, tag));
                 }
-                if !instruction.ty().is_pointer() && self.read_data(&bytes, tag) {
+                if !is_pointer(instruction) && self.read_data(&bytes, tag) {
                     self.take_for_address(instruction);
                 }
             }
@@ -281,7 +271,7 @@ impl PointsTo {
                 let (value, tag) = (instruction.operand(0), instruction.tagged_scalar());
                 let bytes = self.targets(instruction.operand(1)).shifted(self.bytes_of(value));
                 self.store(&bytes, tag, &self.union(vec![value]));
-                if !value.ty().is_pointer() && self.may_be_address(value) {
+                if !is_pointer(value) && self.may_be_address(value) {
                     self.write_data(&bytes, tag);
                 }
             }
@@ -295,7 +285,6 @@ impl PointsTo {
                     self.take_for_address(function.value());
                 }
             }
-            LLVMPtrToInt => {}
             LLVMIntToPtr | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMVAArg | LLVMLandingPad
             | LLVMResume => {
                 self.escape(&self.union(instruction.operands()));
@@ -438,6 +427,14 @@ impl PointsTo {
             }
         }
     }
+}
+
+fn is_pointer(value: Value) -> bool {
+    value.ty().is_pointer() || is_moved_pointer(value)
+}
+
+pub(super) fn holds_pointers(value: Value) -> bool {
+    value.ty().holds_pointers() || is_moved_pointer(value)
 }
 
 /// Whether it is a pointer that LLVM only carries from place to place as an integer, as it does a
