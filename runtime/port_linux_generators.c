@@ -9,13 +9,16 @@ static struct {
   long (*nrand48)(unsigned short *);
 } libc;
 
+static uint64_t successor(unsigned short of) {
+  unsigned short seed[3] = {of};
+  libc.nrand48(seed);
+  return (uint64_t)seed[2] << 32 | (uint64_t)seed[1] << 16 | seed[0];
+}
+
 /* seed48 would reset the multiplier and the addend that lcong48 has set. */
 static bool has_standard_recurrence(void) {
-  unsigned short from_zero[3] = {0}, from_one[3] = {1};
-  libc.nrand48(from_zero);
-  libc.nrand48(from_one);
-  static const unsigned short addend[3] = {0xb}, sum[3] = {0xe66d + 0xb, 0xdeec, 0x5};
-  return !memcmp(from_zero, addend, sizeof addend) && !memcmp(from_one, sum, sizeof sum);
+  const uint64_t multiplier = 0x5deece66d, addend = 0xb;
+  return successor(0) == addend && successor(1) == multiplier + addend;
 }
 
 bool kpn1_port_can_mark_generators(void) {

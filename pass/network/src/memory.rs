@@ -273,6 +273,11 @@ impl Memory {
         self.partials.iter().find(|it| it.of == Reduced::Cell(id)).map(|it| it.combine)
     }
 
+    /// Those that may share bytes, in one unit or across units.
+    pub fn overlapping_pairs(&self) -> impl Iterator<Item = &(CellId, CellId)> {
+        self.entangled.iter().chain(&self.interwoven)
+    }
+
     pub fn is_entangled(&self, id: CellId) -> bool {
         self.entangled.iter().any(|&(a, b)| a == id || b == id)
     }
@@ -344,12 +349,17 @@ impl Memory {
                 .or_else(|| {
                     cell.movable.then(|| private::assume(region, solver, cell, footprints))?
                 })
-                .or_else(|| {
-                    (!is_pinned).then(|| private::refilled(region, solver, cell, footprints))?
-                })
         {
             with_margins = [&assumed[..], &margins].concat();
             best = Some((storage, &with_margins));
+        }
+        let as_bytes = readings.iter().find(|(all, _)| all.iter().all(|it| it.dimensions == 0));
+        let with_end;
+        if let Some((footprints, assumed)) = as_bytes.filter(|_| best.is_none() && !is_pinned)
+            && let Some((storage, margins)) = private::refilled(region, solver, cell, footprints)
+        {
+            with_end = [&assumed[..], &margins].concat();
+            best = Some((storage, &with_end));
         }
         for (footprints, assumed) in readings.iter().rev() {
             if best.as_ref().is_some_and(|(storage, _)| !storage.ties_units()) {

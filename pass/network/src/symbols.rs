@@ -399,7 +399,7 @@ impl Symbols {
         // The sum is `whole - factor * remainder`.
         let whole = dividend.clone() * factor + rest;
         let mut changing = dividend.symbols().filter(|&own| self[own].scope.is_some());
-        changing.all(|own| whole.symbols().all(|other| other != own)).then_some(())?;
+        changing.any(|own| whole.symbols().all(|other| other != own)).then_some(())?;
         let remainder = if (factor < 0) == (side == Side::Upper) { divisor - 1 } else { 0 };
         Some(whole.clone() - factor * remainder)
     }

@@ -242,7 +242,7 @@ impl<'a> Claims<'a> {
     pub fn entangled(&self) -> Vec<i64> {
         let number = |cell: CellId| cell.index() as i64 + 1;
         let pair = |&(a, b): &(CellId, CellId)| number(a.min(b)) << 32 | number(a.max(b));
-        let mut pairs: Vec<i64> = self.network.memory.entangled.iter().map(pair).collect();
+        let mut pairs: Vec<i64> = self.network.memory.overlapping_pairs().map(pair).collect();
         pairs.sort();
         pairs
     }

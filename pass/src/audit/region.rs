@@ -134,7 +134,7 @@ fn describe(
         number(memory.cells.len()),
         number(claims.sent.len()),
         constant_table(module, &claims.entangled()),
-        number(memory.entangled.len()),
+        number(memory.overlapping_pairs().count()),
         abi::table(builder, &roots),
         abi::table(builder, &copies),
         abi::table(builder, &room_words),

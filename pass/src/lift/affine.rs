@@ -95,6 +95,17 @@ impl<'a> Affine<'a> {
     fn unwrap(&mut self, scev: Scev, signed: bool, context: Context) -> Poly {
         let bits = self.analyses.bits(scev);
         let (all, congruent) = (Interval::of_type(bits, signed), self.ring(scev, context));
+        // LLVM may have widened the -1 of a narrow sum to a large number.
+        let excess = if bits <= 64 {
+            (congruent.constant_term() + (1 << (bits - 1))) >> bits << bits
+        } else {
+            0
+        };
+        let congruent = if all.contains(self.range(&congruent, context)) {
+            congruent
+        } else {
+            congruent - excess
+        };
         let range = self.range(&congruent, context);
         if let Some(constant) = congruent.as_constant().filter(|_| bits <= 64) {
             return ((constant - all.low).rem_euclid(1 << bits) + all.low).into();

@@ -2,6 +2,7 @@
 //! of its own. A serial task then has one step to take for each unit, however deep the nest.
 
 mod extremes;
+mod magnitudes;
 
 use super::{Obstacle, marker, mirrors, region_loop};
 use crate::llvm::{Block, Builder, Function, Loop, Opcode, Value};
@@ -143,6 +144,7 @@ pub fn update(load: Value) -> Option<(Operator, Value)> {
 
 /// For the reductions that have steps in inner loops.
 pub(super) fn add_subtotals(function: Function) -> Result<(), Obstacle> {
+    magnitudes::compare_instead(function)?;
     extremes::prepare(function)?;
     let (analyses, of) = region_loop(function)?;
     let is_inner = |step: &Value| step.block().and_then(|at| analyses.loop_for(at)) != Some(of);

@@ -55,12 +55,12 @@ void order(int n) {
   }
 }
 
-void early_exit(int n) {
+void early_exit(int n, const int **rows) {
   // CHECK:      :[[@LINE+3]]:3: remark: not parallelised: the exit at line [[@LINE+5]]
   // CHECK-SAME: must be decided before the next iteration runs line [[@LINE+3]];
   // CHECK-SAME: record the condition and test it after the loop
   for (int i = 0; i < n; i++) {
-    unsigned x = slow(rand());
+    unsigned x = slow(*rows[i]);
     if (x == 7)
       break;
   }

@@ -1,7 +1,7 @@
 //! Keeps cells of different bases apart by run-time checks, where that is possible.
 
-use super::{Cell, CellId, Check, Memory, Rows, Span, checks, copyable_span, span};
-use crate::{Interval, Lifetime, Refusal, Region};
+use super::{Cell, CellId, Check, Memory, Rows, Span, Use, checks, copyable_span, span};
+use crate::{Extent, Interval, Lifetime, Refusal, Region};
 use cranelift_entity::SecondaryMap;
 
 /// Past this many checks the guard would cost more than a short run gains.
@@ -109,6 +109,23 @@ fn are_different_members(region: &Region, a: &Cell, b: &Cell) -> bool {
     in_object(a).zip(in_object(b)).is_some_and(|(a, b)| !a.overlaps(b))
 }
 
+/// Whether the loop only writes both, in the same places whenever one test of data holds, as it does
+/// to keep the best result so far. They are then one task's state anyway, and may well overlap.
+fn are_recorded_together(region: &Region, a: &Cell, b: &Cell) -> bool {
+    let (symbols, uses) = (&region.symbols, || a.uses.iter().chain(&b.uses));
+    let conditions =
+        |used: &Use| &region.blocks[region.statements[used.statement].block].conditions;
+    let test = conditions(&a.uses[0]).first().filter(|it| symbols.follows_data(it.poly()));
+    let is_recorded = |used: &Use| {
+        let access = used.access(region);
+        let stays = |it: &Extent| symbols.scope(&it.offset).is_none();
+        access.writes
+            && access.extent.as_ref().is_none_or(stays)
+            && conditions(used).first() == test
+    };
+    test.is_some() && uses().all(is_recorded)
+}
+
 fn separate_pairs(
     region: &Region,
     memory: &mut Memory,
@@ -122,6 +139,13 @@ fn separate_pairs(
                 || !region.may_alias.contains(&(a.base, b.base))
                 || are_different_members(region, a, b)
             {
+                continue;
+            }
+            if a.read_early.is_empty()
+                && b.read_early.is_empty()
+                && are_recorded_together(region, a, b)
+            {
+                memory.entangled.push((first, second));
                 continue;
             }
             let both = places[first].as_ref().zip(places[second].as_ref());

@@ -26,7 +26,7 @@ pub(super) fn refilled(
     footprints: &[Footprint],
 ) -> Option<(Storage, Vec<Poly>)> {
     let follows_data = |it: &Footprint| !it.exact || region.symbols.follows_data(&it.column);
-    let fill = footprints.first().filter(|it| it.writes && it.exact && it.dimensions == 0)?;
+    let fill = footprints.first().filter(|it| it.writes && it.exact)?;
     let can_move = cell.uses.iter().all(|used| used.access(region).operand.is_some());
     (!follows_data(fill) && footprints.iter().any(follows_data) && can_move).then_some(())?;
     let (start, end) = match (cell.range.len(), region.bases[cell.base].allocated) {

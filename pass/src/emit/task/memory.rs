@@ -44,8 +44,9 @@ pub(super) fn roots(shared: &Shared, task: &Task) -> Vec<Root> {
         let data = &region.bases[base];
         let pointer =
             lifted.roots[base].filter(|pointer| !pointer.is_constant() && data.is_fixed())?;
-        let is_entangled =
-            memory.cells.iter().any(|(id, cell)| cell.base == base && memory.is_entangled(id));
+        let is_entangled = memory.cells.iter().any(|(id, cell)| {
+            cell.base == base && memory.overlapping_pairs().any(|&(a, b)| a == id || b == id)
+        });
         // An allocation may have failed.
         let bytes = data.size.filter(|_| {
             lifted.boundary.argument(pointer).unwrap_or(pointer).is(Opcode::LLVMAlloca)
