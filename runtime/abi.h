@@ -143,7 +143,12 @@ enum {
   KPN_TASK_CLAIMS_ROWS = 1024,  /* it calls kpn1_claim_row */
   /* With FOLLOWS_CLAIMS: batches use the same rows in turn, and each stays a step behind. */
   KPN_TASK_FOLLOWS_STEPS = 2048,
-  KPN_TASK_DRAWS_AHEAD = 4096, /* a rollback has to take back its calls of rand and its kin */
+  /* A batch starts once the task is done with all but the last `at_once - 1` before it. */
+  KPN_TASK_SPACED = 4096,
+  /* A rollback has to take back its calls of rand and random, or of drand48 and its kin. */
+  KPN_TASK_DRAWS_FROM_TABLE = 8192,
+  KPN_TASK_DRAWS_FROM_SEED = 16384,
+  KPN_TASK_DRAWS_AHEAD = KPN_TASK_DRAWS_FROM_TABLE | KPN_TASK_DRAWS_FROM_SEED,
 };
 
 /* Not 0, which libc does store at times. */
@@ -216,7 +221,8 @@ struct kpn_network {
   struct kpn_stream *streams;
   kpn_word pending;     /* set by kpn1_run: journal entries that kpn1_replay has yet to return */
   kpn_word skew;        /* of a wavefront: the positions from one unit's start to the next's */
-  kpn_word least_units; /* a smaller batch would keep writing its neighbours' cache lines; or 0 */
+  kpn_word least_units; /* to a batch, for lanes and against false sharing; or 0 */
+  kpn_word most_units, at_once; /* to a batch, and its batches, if a task is SPACED; or 0 */
   kpn_word exposure_count;
   const struct kpn_exposure *exposures;
   struct kpn_heap heap; /* as far as the sizes are known at the entry */

@@ -71,7 +71,9 @@ static uint64_t adaptive_size(struct batching *batching) {
   if (batching->claim_units)
     units = min(units, max(batching->claim_units, shortest / 2 + 1));
   uint64_t share = (end - batching->issued) / batching->workers;
-  return max(min(units, max(shortest, share / 3)), min(batching->least_units, share));
+  units = min(units, max(shortest, share / 3));
+  uint64_t least = max(min(batching->least_units, share), 1);
+  return max(units / least, 1) * least;
 }
 
 kpn_word kpn1_batching_next(struct batching *batching) {

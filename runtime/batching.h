@@ -25,7 +25,7 @@ struct batching {
   uint64_t expected;    /* a guess at the units in the run, or 0 */
   uint64_t sent_bytes;  /* that a slot reserves for each unit */
   uint64_t saved_bytes; /* copied once per batch */
-  uint64_t least_units; /* that keep batches off each other's cache lines */
+  uint64_t least_units; /* batches are multiples of this where they can be; or 0 */
   bool in_tiles;        /* of a wavefront, which reuses a tile's data for each unit in the batch */
   bool in_steps;        /* a batch's second unit would hold the next batch back for a whole one */
   bool varied;          /* start with small odd sizes, to exercise the boundaries */

@@ -56,7 +56,7 @@ kpn_word kpn1_fire(struct run *run, struct slot *slot, kpn_word task) {
   slot->tasks_fired = task + 1;
   kpn1_buffers_save(run, slot, task);
   if (task == run->drawing_task)
-    kpn1_port_mark_generators(generators_of(run, slot));
+    kpn1_port_mark_generators(generators_of(run, slot), network->tasks[task].flags);
   bool serial = is_serial(run, task);
   if (serial)
     kpn1_streams_lock(network, task);

@@ -133,6 +133,8 @@ static bool choose_shape(const struct run *run, struct needs needs, uint64_t bud
   uint64_t fits = needs.per_unit ? room / needs.per_unit : UINT64_MAX;
   /* Units may turn out to be much cheaper than they look now. */
   shape->capacity = clamp(fits, 1, min(64 * ideal, MAX_BATCH_UNITS));
+  if (run->network->most_units)
+    shape->capacity = min(shape->capacity, run->network->most_units);
   return true;
 }
 

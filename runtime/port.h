@@ -92,13 +92,13 @@ void kpn1_port_set_locale(void *locale);
 
 struct port_generators {
   char table[256];
-  unsigned short seed[3];
+  uint64_t seed;
 };
 
-/* False if their state is out of reach. */
-bool kpn1_port_can_mark_generators(void);
-void kpn1_port_mark_generators(struct port_generators *);
-void kpn1_port_rewind_generators(struct port_generators *);
+/* `flags` are those of the task that draws. False if its generators' state is out of reach. */
+bool kpn1_port_can_mark_generators(kpn_word flags);
+void kpn1_port_mark_generators(struct port_generators *, kpn_word flags);
+void kpn1_port_rewind_generators(const struct port_generators *, kpn_word flags);
 /* Whether the function is libc's own, and none that the program has put in its place. */
 bool kpn1_port_is_in_libc(const void *function);
 

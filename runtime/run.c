@@ -73,7 +73,8 @@ static bool can_undo_draws(const struct run *run) {
   if (run->drawing_task == NO_TASK)
     return true;
   uint64_t threads = kpn1_port_threads();
-  return threads <= 1 + kpn1_workers_helpers() && kpn1_port_can_mark_generators();
+  return threads <= 1 + kpn1_workers_helpers() &&
+         kpn1_port_can_mark_generators(run->network->tasks[run->drawing_task].flags);
 }
 
 /* False if the run is declined, which the next ask treats like a failed guard. */
@@ -111,7 +112,8 @@ static void roll_back(struct run *run) {
   if (run->failed->tasks_fired > 0)
     kpn1_streams_rewind(run->network, run->failed->marks);
   if (run->failed->tasks_fired > run->drawing_task)
-    kpn1_port_rewind_generators(generators_of(run, run->failed));
+    kpn1_port_rewind_generators(generators_of(run, run->failed),
+                                run->network->tasks[run->drawing_task].flags);
 }
 
 static uint64_t serial_ns(const struct run *run) {

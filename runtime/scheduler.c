@@ -52,6 +52,8 @@ static bool is_held_back(const struct run *run, kpn_word task) {
   const struct cursor *cursor = &run->ring.cursors[task];
   if (has_flag(run, task, KPN_TASK_FOLLOWS_CLAIMS))
     return ring_slot(&run->ring, cursor->next)->claim_distance <= cursor->next - cursor->done;
+  if (has_flag(run, task, KPN_TASK_SPACED))
+    return cursor->next - cursor->done >= run->network->at_once;
   return is_serial(run, task) && is_firing(run, task);
 }
 

@@ -153,6 +153,7 @@ static bool are_entangled(kpn_word a, kpn_word b) {
 static inline bool is_ordered(const struct claim *earlier, int32_t step, const struct claim *now) {
   const struct run *run = &kpn1_audit_run;
   bool is_in_order = earlier->task < now->task || now->flags & CLAIM_IN_ORDER;
+  is_in_order |= now->flags & CLAIM_SPACED && run->unit - (uint32_t)step >= run->plan.distance;
   if (run->plan.form == FORM_CHAIN)
     return earlier->task <= now->task && (is_in_order || (uint32_t)step == run->unit);
   if (run->plan.form == FORM_WAVEFRONT || is_in_order)

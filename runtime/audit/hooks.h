@@ -24,6 +24,7 @@ enum {
   CLAIM_WINDOW = 1 << 12,   /* the copy is a line buffer */
   CLAIM_DIRECT = 1 << 13,   /* on a head: a load or store through one base */
   CLAIM_TESTED = 1 << 14,   /* the task gives up its batch if the access leaves the range */
+  CLAIM_SPACED = 1 << 15,   /* units that are the plan's distance apart keep their order */
 };
 
 /* Each statement has a *head*, followed by a claim for each access that it declares. The head
@@ -61,6 +62,7 @@ struct plan {
   kpn_word line, form, tasks, cells, snapshots;
   const kpn_word *entangled; /* the pairs of cells, in ascending order */
   kpn_word entangled_count;
+  kpn_word distance;
   /* The rest is worked out at the entry. */
   const kpn_word *roots;
   const struct copy *copies;

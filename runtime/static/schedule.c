@@ -161,8 +161,12 @@ static bool take_turn(struct worker *worker) {
     for (kpn_word back = 0; back < window; back++)
       if (!follow(worker, task - 1, back))
         return false;
-    if (run->network->tasks[task].flags & KPN_TASK_SERIAL && !follow(worker, task, 1))
+    kpn_word flags = run->network->tasks[task].flags;
+    if (flags & KPN_TASK_SERIAL && !follow(worker, task, 1))
       return false;
+    for (kpn_word back = run->network->at_once; flags & KPN_TASK_SPACED && back < window; back++)
+      if (!follow(worker, task, back))
+        return false;
   }
   return !slot->firing.units || is_undone(run, slot) || fire(worker, slot);
 }

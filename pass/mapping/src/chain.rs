@@ -3,7 +3,7 @@
 use crate::cost::Costs;
 use crate::graph::links;
 use crate::ring::size_ring;
-use crate::{Graph, Kind, Options, Platform, Schedule, Task, map, map_for_period};
+use crate::{Edge, Graph, Kind, Options, Platform, Schedule, Task, map, map_for_period};
 
 /// The compiler's times are estimates, so a small predicted gain is no reason for an uneven plan.
 const DOUBT: f64 = 0.1;
@@ -17,6 +17,8 @@ pub struct ChainTask {
     pub on_caller: bool,
     /// Takes the cores in turn, whatever their loads.
     pub wavefront: bool,
+    /// The most batches that it may run at one time, if a recurrence limits them.
+    pub at_once: Option<u64>,
     /// What an iteration passes on to later tasks.
     pub bytes_out: u64,
 }
@@ -65,7 +67,11 @@ fn problem(chain: &[ChainTask], cores: usize) -> (Graph, Platform, Options) {
         Task { bytes_out: task.bytes_out, ..Task::new("", kind, task.time_ns) }
     };
     let tasks: Vec<Task> = chain.iter().enumerate().map(task).collect();
-    let edges = links(&tasks);
+    let mut edges = links(&tasks);
+    let recurrences = chain.iter().enumerate().filter_map(|(index, task)| {
+        Some(Edge { distance: task.at_once?, ..Edge::new(index, index, 0) })
+    });
+    edges.extend(recurrences);
     // The runtime chooses batches large enough to hide the cost of a firing.
     let platform = Platform { firing_ns: 0.0, ..Platform::shared_memory(cores.max(1)) };
     (Graph::unchecked(tasks, edges), platform, Options { doubt: DOUBT, ..Options::default() })

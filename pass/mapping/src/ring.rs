@@ -104,6 +104,25 @@ impl Unrolled<'_> {
             let from =
                 Channel::new(name("from"), actor, own.clone(), done[task], turns(task, self.steps));
             graph.add_channel(Channel { buffer: Buffer::Unsized, ..from })?;
+            for edge in
+                self.costs.graph.edges().iter().filter(|it| (it.from, it.to) == (task, task))
+            {
+                // Batch `b + distance` may start once batch `b` is done.
+                let (ahead, pattern) = (edge.distance as usize, |step| self.batch(task, step));
+                let freed = (0..self.steps)
+                    .map(|step| (self.core(task, pattern(step) + ahead) == core).into());
+                graph.add_channel(Channel {
+                    buffer: Buffer::Unsized,
+                    initial_tokens: turns(task, ahead).iter().sum(),
+                    ..Channel::new(
+                        name("spaced_for"),
+                        done[task],
+                        freed.collect(),
+                        actor,
+                        own.clone(),
+                    )
+                })?;
+            }
             graph.add_channel(match task.checked_sub(1) {
                 Some(before) => Channel {
                     buffer: Buffer::Unsized,

@@ -235,7 +235,12 @@ impl Checker<'_> {
             });
             let sound = match (&cell.storage, home) {
                 (Storage::ReadOnly, None) => !cell.is_written(region),
-                (Storage::InPlace { .. }, None) => true,
+                (Storage::InPlace { .. }, None) => {
+                    let is_spaced = self.memory.spacing.iter().any(|it| it.cells.contains(&id));
+                    let is_interwoven = self.memory.interwoven.contains(&(id, id));
+                    (alone || !(is_spaced || is_interwoven) || !cell.is_written(region))
+                        && (!is_spaced || users.iter().all(|&task| plan.tasks[task].is_spaced))
+                }
                 (Storage::Overlapping, None) => {
                     let is_claimed =
                         |it: CellId| matches!(self.memory.cells[it].storage, Storage::Overlapping);

@@ -24,8 +24,8 @@ pub use check::check;
 pub use dependence::{Cause, Dependence, Dependences};
 pub use memory::isl::Steps;
 pub use memory::{
-    Cell, CellId, Check, Claim, Claimed, Inspection, Memory, Partial, Reduced, Rows, Snapshot,
-    Span, Storage, Use,
+    Cell, CellId, Check, Claim, Claimed, Inspection, Lanes, Memory, Partial, Reduced, Rows,
+    Snapshot, Spacing, Span, Storage, Use,
 };
 pub use plan::{
     Bound, Channel, Counting, Estimate, ExitMode, Home, Payload, Plan, Task, TaskId, UndoLog,
@@ -120,6 +120,9 @@ pub fn derive_within(
             (Err(_), new) => new,
         };
     }
+    if let Ok(Network { region, memory, plan, .. }) = &mut best {
+        steps.solve(|solver| memory::lanes::find(region, memory, plan, solver));
+    }
     best
 }
 
@@ -139,9 +142,11 @@ fn derive_checking(
     let may_fail = region.tests().next().is_some() || !region.exits.values().all(Exit::is_counted);
     let for_logs = may_fail && !memory::undo::candidates(&mut region, &memory).is_empty();
     let for_partials = !memory::partials::candidates(&region, &memory).is_empty();
+    let for_distances = memory::distances::are_possible(&region, &memory);
     let mut best = chain(region.clone(), memory.clone(), profit);
-    let alternatives: [(bool, Derivation); 5] = [
+    let alternatives: [(bool, Derivation); 6] = [
         (for_partials, reducing),
+        (for_distances, spacing),
         (for_tiles, |region, memory, _, solver| plan::tiles::network(region, memory, solver)),
         (for_claims, claiming),
         (for_trips, counting),
@@ -193,6 +198,17 @@ fn refused(mut region: Region, mut memory: Memory) -> Box<Refused> {
 /// A chain whose reductions have a partial result for each batch.
 fn reducing(mut region: Region, mut memory: Memory, profit: Profit, _: &Solver) -> Option<Network> {
     memory::partials::insert(&mut region, &mut memory);
+    chain(region, memory, profit)
+}
+
+/// A chain in which a recurrence runs as many units at once as its distance.
+fn spacing(
+    mut region: Region,
+    mut memory: Memory,
+    profit: Profit,
+    solver: &Solver,
+) -> Option<Network> {
+    memory::distances::insert(&mut region, &mut memory, solver).then_some(())?;
     chain(region, memory, profit)
 }
 

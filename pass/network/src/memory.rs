@@ -3,11 +3,13 @@
 mod alias;
 pub(crate) mod bounds;
 mod claims;
+pub(crate) mod distances;
 pub(crate) mod extents;
 mod grids;
 mod in_place;
 pub(crate) mod inspection;
 pub(crate) mod isl;
+pub(crate) mod lanes;
 pub(crate) mod partials;
 mod pointees;
 mod private;
@@ -26,7 +28,9 @@ use spans::span;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use claims::{Claim, Claimed};
+pub use distances::Spacing;
 pub use inspection::Inspection;
+pub use lanes::Lanes;
 pub use partials::{Partial, Reduced};
 pub use snapshot::Snapshot;
 pub(crate) use spans::{checks, copyable_span, joined_probes};
@@ -179,6 +183,7 @@ pub struct Memory {
     pub claims: Vec<Claim>,
     /// The claims are on rows that units use in turn, each in one iteration of this loop.
     pub steps: Option<LoopId>,
+    pub spacing: Option<Spacing>,
     pub partials: Vec<Partial>,
     pub inspection: Option<Inspection>,
     /// What the dependences rest on.

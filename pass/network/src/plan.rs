@@ -12,7 +12,7 @@ pub(crate) mod trips;
 
 use crate::memory::{checks, joined_probes};
 use crate::{
-    CellId, Check, Dependences, Effect, Exit, ExitId, ExitKind, LoopId, Memory, OUTER, Poly,
+    CellId, Check, Dependences, Effect, Exit, ExitId, ExitKind, Lanes, LoopId, Memory, OUTER, Poly,
     Profit, Refusal, Region, Span, StmtId, Tiling, Use,
 };
 use ahead::Hazards;
@@ -63,6 +63,10 @@ pub struct Task {
     pub counted: BTreeMap<LoopId, Counting>,
     /// Each of its batches waits for the earlier ones that claimed the same locations.
     pub follows_claims: bool,
+    /// It has the cells of [`Memory::spacing`].
+    pub is_spaced: bool,
+    /// The loops that it may unroll and jam.
+    pub lanes: BTreeMap<LoopId, Lanes>,
     /// What it executes: its own statements and those that it recomputes.
     pub runs: BTreeSet<StmtId>,
     /// What it takes from a channel where the producer executes it.
@@ -313,6 +317,12 @@ fn build(
             return None;
         }
         task.follows_claims = true;
+    }
+
+    if let Some(spacing) = &memory.spacing {
+        let task = &mut tasks[owner[memory.cells[spacing.cells[0]].uses[0].statement]];
+        (!task.serial).then_some(())?;
+        task.is_spaced = true;
     }
 
     // Only the first task's input can be put back.

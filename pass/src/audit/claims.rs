@@ -25,6 +25,7 @@ const COMPLETE: i64 = 1 << 11;
 const WINDOW: i64 = 1 << 12;
 const DIRECT: i64 = 1 << 13;
 const TESTED: i64 = 1 << 14;
+const SPACED: i64 = 1 << 15;
 
 /// Further than any address, with room to add a size.
 const FAR: i128 = 1 << 61;
@@ -164,6 +165,7 @@ impl<'a> Claims<'a> {
             (access.writes, WRITES),
             (is_rooted, ROOTED),
             (access.tested, TESTED),
+            (memory.spacing.iter().any(|it| it.cells.contains(&cell)), SPACED),
             (is_rooted && base.size.is_some_and(is_inside), CERTAIN),
             (plan.tasks[task].serial || is_claimed || commutes, IN_ORDER),
             (base.lifetime == Lifetime::Scoped, SCOPED),

@@ -135,6 +135,7 @@ fn describe(
         number(claims.sent.len()),
         constant_table(module, &claims.entangled()),
         number(memory.overlapping_pairs().count()),
+        number(memory.spacing.as_ref().map_or(0, |it| it.distance as usize)),
         abi::table(builder, &roots),
         abi::table(builder, &copies),
         abi::table(builder, &room_words),

@@ -54,7 +54,9 @@ pub mod task {
     pub const STRIPS: i64 = 16;
     pub const CLAIMS_ROWS: i64 = 1024;
     pub const FOLLOWS_STEPS: i64 = 2048;
-    pub const DRAWS_AHEAD: i64 = 4096;
+    pub const SPACED: i64 = 4096;
+    pub const DRAWS_FROM_TABLE: i64 = 8192;
+    pub const DRAWS_FROM_SEED: i64 = 16384;
     pub const FOLLOWS_CLAIMS: i64 = 32;
     pub const SETS_ERRNO: i64 = 64;
     pub const ALLOCATES: i64 = 128;
@@ -79,7 +81,7 @@ pub mod stream {
 }
 
 pub mod network {
-    pub const WORDS: usize = 22;
+    pub const WORDS: usize = 24;
     pub const PENDING: usize = 10;
 }
 

@@ -6,13 +6,14 @@ use super::bail_outs::HotCopies;
 use super::buffers::{self, Buffer, Contents};
 use super::comparison::Comparison;
 use super::frame::Frame;
+use super::generators::Generators;
 use super::guard::Guard;
 use super::task::{self, Shared};
 use super::{exposure, heap, positions};
 use crate::edit::alternative;
 use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
 use crate::llvm::{Block, Builder, Function, Opcode, Value};
-use crate::program::libc::{self, Stream};
+use crate::program::libc::Stream;
 use cranelift_entity::EntityRef;
 use kpn_network::{Claim, Claimed, Effect, ExitMode, Form, Network, Poly, StmtId, TaskId, Tiling};
 use std::collections::HashMap;
@@ -71,9 +72,8 @@ pub fn complete(
     if let Some(tiling) = &plan.tiling {
         limit = positions::confine(&builder, &mut guard, symbols, tiling, limit);
     }
-    if plan.task_drawing_ahead(&network.region).is_some() {
-        limit = builder.select(has_libcs_generators(&builder), limit, builder.word(0));
-    }
+    let generators = Generators::of(lifted, network);
+    limit = generators.confine(&builder, limit);
     let row = |claim: &Claim| match &claim.what {
         Claimed::Row { start, bytes, .. } => {
             Some((claim.statement, [start, bytes].map(|it| guard.word(it))))
@@ -111,11 +111,14 @@ pub fn complete(
         hot_copies: HotCopies::new(lifted),
     };
     let (mut functions, mut tasks) = (vec![function], Vec::new());
+    let mut least_units = network.memory.least_batch(&network.region).max(1) as u64;
     for (id, data) in plan.tasks.iter() {
-        let [fire, body] = task::emit(&shared, &mut frame, id);
+        let ([fire, body], side_by_side) = task::emit(&shared, &mut frame, id);
+        least_units = least_units.next_multiple_of(side_by_side);
         let flags = abi::flags([
             (data.serial, abi::task::SERIAL),
             (data.on_caller, abi::task::CALLER),
+            (data.is_spaced, abi::task::SPACED),
             (data.may_fail, abi::task::MAY_FAIL),
             (shared.rows.keys().any(|claim| data.runs.contains(claim)), abi::task::CLAIMS_ROWS),
             (
@@ -123,14 +126,14 @@ pub fn complete(
                 abi::task::FOLLOWS_STEPS,
             ),
             (data.follows_claims, abi::task::FOLLOWS_CLAIMS),
-            (plan.task_drawing_ahead(&network.region) == Some(id), abi::task::DRAWS_AHEAD),
             (wavefront.is_some() && id != TaskId::FIRST, abi::task::WAVEFRONT),
             (in_strips && id == TaskId::FIRST, abi::task::STRIPS),
             (
                 data.runs.iter().any(|&id| network.region.statements[id].sets_errno),
                 abi::task::SETS_ERRNO,
             ),
-        ]) | heap::task_flags(lifted, network, id);
+        ]) | heap::task_flags(lifted, network, id)
+            | generators.task_flags(id);
         functions.extend([fire, body]);
         tasks.extend([fire.value(), builder.word(flags)]);
     }
@@ -152,7 +155,9 @@ pub fn complete(
         streams,
         count(0),
         builder.word(wavefront.unwrap_or(0)),
-        builder.word(network.memory.least_batch(&network.region) as i64),
+        builder.word(least_units as i64),
+        builder.word(network.memory.spacing.as_ref().map_or(0, |it| it.most_units() as i64)),
+        builder.word(network.memory.spacing.as_ref().map_or(0, |it| it.at_once() as i64)),
         count(exposures.len()),
         abi::table(&builder, &exposures.concat()),
         passed_bytes,
@@ -188,16 +193,6 @@ pub fn complete(
     go_on_sequentially(lifted, network, description, comparison.is_some());
     ask(lifted, network, site, declined.block());
     functions
-}
-
-/// The state of a generator that another file has replaced could not be put back.
-fn has_libcs_generators(builder: &Builder) -> Value {
-    let module = builder.module;
-    let declared = libc::GENERATORS.iter().filter_map(|name| module.function(name));
-    declared.filter(|it| !it.has_body()).fold(module.int(1).constant(1), |all, generator| {
-        let answer = builder.call_named("kpn1_is_in_libc", module.word(), &[generator.value()]);
-        builder.binary(Opcode::LLVMAnd, all, builder.is_not_zero(answer))
-    })
 }
 
 /// The most units that the network may run, by the exits whose counts `is_usable`.

@@ -18,6 +18,7 @@ use super::buffers::{Buffer, Contents};
 use super::comparison::Comparison;
 use super::errno::Stamps;
 use super::frame::Frame;
+use super::jam;
 use crate::edit::function_like;
 use crate::lift::Lifted;
 use crate::llvm::{Block, Builder, Function, Opcode, Place, Predicate, Value};
@@ -26,7 +27,7 @@ use kpn_network::{
     CellId, ExitId, ExitMode, LoopId, Network, OUTER, StmtId, SymbolId, Task, TaskId,
 };
 use partials::Batch;
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use tiles::Tile;
 
 pub(super) use giving_up::would_trap;
@@ -91,8 +92,8 @@ struct Emitter<'a> {
     finish: Block,
 }
 
-/// Returns `fire` and `body`.
-pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> [Function; 2] {
+/// Returns `fire` and `body`, and how many units it runs side by side.
+pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> ([Function; 2], u64) {
     let (region_function, task) = (shared.lifted.function, &shared.network.plan.tasks[id]);
     let module = region_function.module();
     let name = format!("{}.{id}", region_function.name());
@@ -169,13 +170,18 @@ pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> [Function; 2] {
         hulls: Vec::new(),
         finish: body.add_block(),
     };
-    emitter.run();
+    let headers = emitter.run();
+    let allowed: Vec<_> = task.lanes.iter().map(|(of, &lanes)| (headers[of], lanes)).collect();
+    let strips = shared.network.plan.tiling.iter().filter(|it| !it.is_wavefront());
+    let nests = strips.flat_map(|it| it.parts.values()).filter_map(|part| part.of);
+    let divided: Vec<Block> = nests.chain([OUTER]).map(|of| headers[&of]).collect();
     ranges::lower(body);
-    [fire, body]
+    ([fire, body], jam::apply(body, &allowed, &divided))
 }
 
 impl Emitter<'_> {
-    fn run(mut self) {
+    /// Returns the header of each loop.
+    fn run(mut self) -> HashMap<LoopId, Block> {
         let Shared { lifted, network, .. } = self.shared;
         let (start, word) = (self.builder.block(), self.builder.module.word());
         let outcome = Builder::at_end(self.finish).phi(word);
@@ -216,13 +222,13 @@ impl Emitter<'_> {
         next_unit.branch(is_last, self.finish, start);
         outcome.add_incoming(word.constant(abi::PAUSED), next_unit.block());
 
-        let mut begun = None;
+        let mut headers = HashMap::new();
         for (id, &block) in lifted.blocks.iter() {
             self.builder.go_to(if block == lifted.header() { header } else { self.block(block) });
             let within = network.region.blocks[id].within;
-            // A loop's header is its first block, and loops are numbered in the same order.
-            if Some(within) > begun {
-                begun = Some(within);
+            // A loop's header is its first block.
+            if let Entry::Vacant(first) = headers.entry(within) {
+                first.insert(if within == OUTER { start } else { self.builder.block() });
                 if let Some(&count) = self.iterations.get(&within) {
                     self.builder
                         .store(self.builder.add(self.builder.read(count), word.constant(1)), count);
@@ -256,6 +262,7 @@ impl Emitter<'_> {
             );
         }
         self.builder.ret(outcome);
+        headers
     }
 
     /// Visits each carried variable that the task computes, with its place between batches.

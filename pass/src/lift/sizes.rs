@@ -7,25 +7,23 @@ use crate::program::pointers::is_new_block;
 use crate::program::{distances, flow, libc};
 use kpn_network::Interval;
 
+/// Bytes. Programs count on failing to get more than this, and not less.
+const MODEST: i128 = 1 << 30;
+/// What a block that exists counts as, and what the guard allows a fixed size to be.
+const GIVEN: i128 = 1 << 26;
 const MOST_DEPTH: u32 = 12;
 
 /// Bounds sizes, given that existing blocks and the sizes that are fixed at the entry are modest.
 pub(super) struct Sizes<'a> {
     analyses: &'a Analyses,
     of: Loop,
-    /// What a block that exists counts as, and what the guard allows a fixed size to be.
-    given: i128,
-    /// Some machine has a block of this size to spare.
-    possible: i128,
     /// The fixed sizes that the current answer rests on.
     assumed: Vec<Value>,
 }
 
 impl<'a> Sizes<'a> {
     pub fn new(analyses: &'a Analyses, of: Loop) -> Self {
-        let module = of.header().function().module();
-        let (given, possible) = if module.size_of(module.word()) < 8 { (22, 30) } else { (32, 46) };
-        Self { analyses, of, given: 1 << given, possible: 1 << possible, assumed: Vec::new() }
+        Self { analyses, of, assumed: Vec::new() }
     }
 
     /// If so, the guard has been told what that takes.
@@ -33,7 +31,7 @@ impl<'a> Sizes<'a> {
         let factors = libc::lookup(allocation).and_then(|call| call.size_factors());
         let times = |bytes: Interval, it| Some(bytes.times(self.range(allocation.operand(it), 0)?));
         let bytes = factors.and_then(|mut it| it.try_fold(Interval::point(1), times));
-        self.settle(bytes.is_some_and(|bytes| bytes.high <= self.possible))
+        self.settle(bytes.is_some_and(|bytes| bytes.high <= MODEST))
     }
 
     /// Whether `test` never comes out as `outcome` while sizes are modest. The guard is told as above.
@@ -46,27 +44,23 @@ impl<'a> Sizes<'a> {
         let front = flow::entering(self.of).expect("a block in front of the loop");
         let builder = Builder::before(front.terminator());
         for size in std::mem::take(&mut self.assumed).into_iter().filter(|_| is_needed) {
-            let most = size.ty().constant(self.allowed(size).high as i64);
+            let most = size.ty().constant(allowed(size).high as i64);
             let is_modest = builder.compare(Predicate::LLVMIntULE, builder.freeze(size), most);
             marker::call(&builder, marker::REQUIRE, &[is_modest]);
         }
         is_needed
     }
 
-    fn allowed(&self, size: Value) -> Interval {
-        Interval::new(0, self.given).meet(positive(size))
-    }
-
     /// `None` unless it is never negative.
     fn range(&mut self, size: Value, depth: u32) -> Option<Interval> {
         size.ty().int_bits().filter(|&bits| (2..=64).contains(&bits) && depth < MOST_DEPTH)?;
         let known = Some(self.analyses.value_range(size)).filter(|known| known.low >= 0);
-        if size.is_constant() || known.is_some_and(|known| known.high <= self.given) {
+        if size.is_constant() || known.is_some_and(|known| known.high <= GIVEN) {
             return known;
         }
         if !self.of.defines(size) {
             self.assumed.push(size);
-            return Some(self.allowed(size));
+            return Some(allowed(size));
         }
         self.computed(size, depth + 1).filter(|&range| positive(size).contains(range)).or(known)
     }
@@ -85,7 +79,7 @@ impl<'a> Sizes<'a> {
             LLVMShl => Some(operand(0)?.times(Interval::point(power()?))),
             LLVMLShr | LLVMAShr => Some(divided(operand(0)?, power()?)),
             LLVMUDiv | LLVMSDiv => Some(divided(operand(0)?, constant()?)),
-            LLVMSub => is_within_a_block(size).then(|| Interval::new(0, self.given)),
+            LLVMSub => is_within_a_block(size).then(|| Interval::new(0, GIVEN)),
             LLVMSelect => match self.decide(size.operand(0), depth) {
                 Some(holds) => self.range(size.operand(if holds { 1 } else { 2 }), depth),
                 None => self.hull(&size.operands()[1..], depth),
@@ -116,7 +110,7 @@ impl<'a> Sizes<'a> {
         // A test for overflow.
         let is_part_of_sum = a.is(Opcode::LLVMAdd) && a.operands().contains(&b);
         match predicate {
-            LLVMIntULT if is_part_of_sum && left.high <= self.possible => {
+            LLVMIntULT if is_part_of_sum && left.high <= MODEST => {
                 self.hull(&a.operands(), depth).map(|_| false)
             }
             _ if left.overlaps(right) => None,
@@ -125,6 +119,10 @@ impl<'a> Sizes<'a> {
             LLVMIntUGT | LLVMIntUGE | LLVMIntSGT | LLVMIntSGE => Some(left.low > right.high),
         }
     }
+}
+
+fn allowed(size: Value) -> Interval {
+    Interval::new(0, GIVEN).meet(positive(size))
 }
 
 fn positive(value: Value) -> Interval {

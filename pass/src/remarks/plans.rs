@@ -5,7 +5,7 @@ use crate::lift::Lifted;
 use crate::llvm::Location;
 use crate::options::Options;
 use crate::program::libc::{self, Bytes};
-use kpn_network::{Cell, Effect, ExitMode, Form, Home, Network, Storage, TaskId};
+use kpn_network::{Cell, Effect, ExitMode, Form, Home, Network, Spacing, Storage, TaskId};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) fn describe(
@@ -116,6 +116,9 @@ fn windows(lifted: &Lifted, network: &Network) -> Vec<String> {
         notes.push(
             "each batch of iterations has partial results, which are combined in order".into(),
         );
+    }
+    if let Some(Spacing { distance, .. }) = &memory.spacing {
+        notes.push(format!("iterations depend only on those {distance} or more before them, so that many run at once"));
     }
     if memory.split.is_some() {
         notes.push("the one iteration that the others depend on runs alone".into());

@@ -62,6 +62,12 @@ static NOINLINE double largest_from_nan(double most, double scale) {
   return most;
 }
 
+static NOINLINE long double largest_of_wide(int count, long double most) {
+  for (int i = 0; i < count; i++) // RUNS
+    most = fmaxl(most, fabsl((int)slow(grid[i])));
+  return most;
+}
+
 int main(int argc, char **argv) {
   by_two_sizes(unknown(900), unknown(30), unknown(33));
   by_a_larger_quotient(unknown(900), unknown(30), unknown(7));
@@ -70,5 +76,6 @@ int main(int argc, char **argv) {
   strcpy(prefix, argc > 5 ? "one-" : "two-");
   printf("%d\n", nonce_for(prefix));
   printf("%a %a\n", largest(unknown(N), unknown(0), unknown(3)), largest_from_nan(unknown(1) * NAN, unknown(3)));
+  printf("%La\n", largest_of_wide(unknown(N * N), 0));
   show(grid, sizeof grid);
 }

@@ -33,6 +33,23 @@ static NOINLINE void tally(struct record **records, int count) {
   printf("%u\n", sum);
 }
 
+// A count of 32 bits is as absurd, once it is multiplied.
+static NOINLINE void in_pages(struct record **records, int count) {
+  unsigned sum = 0;
+  for (int i = 0; i < count; i++) { // RUNS
+    unsigned x = records[i]->seed;
+    for (int k = 0; k < 20; k++)
+      x = churn(x);
+    unsigned pages = records[i]->length | (x & 3), *bins = calloc(pages, 1 << 13);
+    if (!bins)
+      break;
+    bins[x % 7] = x;
+    sum = sum * 3 + bins[x % 5];
+    free(bins);
+  }
+  printf("%u\n", sum);
+}
+
 int main(int argc, char **argv) {
   static struct record all[COUNT], *records[COUNT];
   for (int i = 0, last = atoi(argv[1]); i <= last && i < COUNT; i++) {
@@ -40,4 +57,5 @@ int main(int argc, char **argv) {
     records[i] = &all[i];
   }
   tally(records, unknown(COUNT));
+  in_pages(records, unknown(COUNT));
 }

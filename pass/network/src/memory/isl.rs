@@ -11,6 +11,7 @@ use std::collections::{BTreeSet, HashMap};
 const STEPS_PER_QUESTION: u64 = 60_000;
 /// For each of a region's analyses: its cells, its tiles and its claims.
 const STEPS_PER_ANALYSIS: u64 = 2_000_000;
+const WIDEST_EXACT_REMAINDER: u32 = 12;
 const MOST_QUANTIFIED: usize = 10;
 /// With this many variables an operation takes twice as long, and the rest goes with their square.
 const WIDE: usize = 10;
@@ -66,6 +67,17 @@ pub(crate) enum Executions {
     ThisEntry,
 }
 
+/// Where a second access lies from a first, in one trip of all the loops further out.
+#[derive(Clone, Copy)]
+pub(crate) enum Meeting {
+    /// Of the innermost loop.
+    InLaterTrip,
+    /// The same, and fewer than so many trips later.
+    Within(i128),
+    /// In a later trip of the loop around the innermost, and an earlier one of the innermost.
+    Crosswise,
+}
+
 impl Solver {
     fn within(steps: u64) -> Self {
         let (sets, maps, parameters) = Default::default();
@@ -114,7 +126,14 @@ impl Solver {
         self.touched_at(region, footprint, &[region.loops[OUTER].counter.into()])
     }
 
-    /// The same, for units that are known by other `coordinates` than their number.
+    /// The same, but a subscript such as `i & 7` is not taken to be anywhere once it has wrapped round.
+    pub fn touched_exactly(&self, region: &Region, footprint: &Footprint) -> Option<Map> {
+        let mut text = Text::new(region, |symbol| region.symbols[symbol].scope.is_none());
+        text.exact_bits = WIDEST_EXACT_REMAINDER;
+        self.read_map(text.relation(footprint, &[region.loops[OUTER].counter.into()], false)?)
+    }
+
+    /// As [`Self::touched`], for units that are known by other `coordinates` than their number.
     pub fn touched_at(
         &self,
         region: &Region,
@@ -153,13 +172,33 @@ impl Solver {
 
     /// Whether a later unit touches, through `second`, a byte that one touched through `first`.
     pub fn meets_later(&self, first: &Map, second: &Map) -> Option<bool> {
-        let later =
-            self.read_map(Written { text: "{ [i] -> [j] : i < j }".into(), ..Default::default() })?;
+        self.meet_so(first, second, 1, Meeting::InLaterTrip)
+    }
+
+    /// Whether it is proved that no two of `relations`, each with whether it writes, conflict so.
+    pub fn never_meet(&self, relations: &[(bool, Map)], depth: usize, meeting: Meeting) -> bool {
+        relations.iter().all(|(writes, first)| {
+            let mut conflicting = relations.iter().filter(|(other, _)| *writes || *other);
+            conflicting
+                .all(|(_, second)| self.meet_so(first, second, depth, meeting) == Some(false))
+        })
+    }
+
+    /// For relations from the counters of `depth` nested loops.
+    fn meet_so(&self, first: &Map, second: &Map, depth: usize, meeting: Meeting) -> Option<bool> {
+        let (own, pairs) = match meeting {
+            Meeting::InLaterTrip => (1, "[@a] -> [@b] : a < b".into()),
+            Meeting::Within(trips) => (1, format!("[@a] -> [@b] : a < b < a + {trips}")),
+            Meeting::Crosswise => (2, "[@a, x] -> [@b, y] : a < b and x > y".into()),
+        };
+        let around: String = (own..depth).map(|level| format!("i{level}, ")).collect();
+        let text = format!("{{ {} }}", pairs.replace('@', &around));
+        let pairs = self.read_map(Written { text, ..Default::default() })?;
         self.ask(|| {
             Ok(!first
                 .copy()?
                 .apply_range(second.copy()?.reverse()?)?
-                .intersect(later)?
+                .intersect(pairs)?
                 .is_empty()?)
         })
     }
@@ -223,6 +262,8 @@ struct Text<'a, Shared> {
     region: &'a Region,
     shared: Shared,
     defines_fixed: bool,
+    /// isl is slow with wide remainders. One bit tells red from black.
+    exact_bits: u32,
     used: BTreeSet<SymbolId>,
     parameters: BTreeSet<String>,
     quantified: BTreeSet<String>,
@@ -232,7 +273,16 @@ struct Text<'a, Shared> {
 impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
     fn new(region: &'a Region, shared: Shared) -> Self {
         let (used, parameters, quantified, constraints) = Default::default();
-        Self { region, shared, defines_fixed: true, used, parameters, quantified, constraints }
+        Self {
+            region,
+            shared,
+            defines_fixed: true,
+            exact_bits: 1,
+            used,
+            parameters,
+            quantified,
+            constraints,
+        }
     }
 
     fn relation(
@@ -362,9 +412,8 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
             (SymbolKind::Quotient(_, by), [value]) => {
                 (format!("0 <= {value} - {by}*{name} < {by}"), true)
             }
-            // A parity tells red from black. isl is slow with wider remainders.
-            (SymbolKind::Wrapped { bits: 1, .. }, [value]) => {
-                (format!("({value} - {name}) mod 2 = 0"), true)
+            (&SymbolKind::Wrapped { bits, .. }, [value]) if bits <= self.exact_bits => {
+                (format!("({value} - {name}) mod {} = 0", 1 << bits), true)
             }
             (SymbolKind::Wrapped { .. }, [value]) => {
                 let reach = kind.operands().map(|poly| symbols.range(poly)).next();

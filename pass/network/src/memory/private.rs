@@ -29,10 +29,15 @@ pub(super) fn refilled(
     let fill = footprints.first().filter(|it| it.writes && it.exact)?;
     let can_move = cell.uses.iter().all(|used| used.access(region).operand.is_some());
     (!follows_data(fill) && footprints.iter().any(follows_data) && can_move).then_some(())?;
-    let (start, end) = match (cell.range.len(), region.bases[cell.base].allocated) {
-        (_, Some(allocated)) => (Poly::default(), allocated.into()),
-        (bytes, None) => (cell.range.low.into(), Poly::from(cell.range.low + bytes?)),
-    };
+    let base = &region.bases[cell.base];
+    let is_at_start = base.identified || base.allocated.is_some();
+    let start = if is_at_start { cell.range.low.max(0) } else { cell.range.end(Side::Lower)? };
+    let end = cell
+        .range
+        .end(Side::Upper)
+        .map(|high| Poly::from(high + 1))
+        .or(base.allocated.map(Poly::from))?;
+    let start = Poly::from(start);
     let anywhere = |it: &Footprint| {
         let (column, size) = (start.clone(), end.clone() - &start);
         Footprint { column, size, exact: false, filled_by: None, ..it.clone() }

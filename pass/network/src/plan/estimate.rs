@@ -122,6 +122,9 @@ impl Estimate {
         let in_turn = |(id, task): (TaskId, &Task)| match task {
             Task { serial: true, .. } => costs[id],
             Task { follows_claims: true, .. } => costs[id] / overlap,
+            Task { is_spaced: true, .. } => {
+                costs[id] / memory.spacing.as_ref().map_or(1.0, |it| it.at_once() as f64)
+            }
             _ => 0.0,
         };
         let bottleneck = tasks.iter().map(in_turn).fold(on_caller, f64::max);

@@ -90,6 +90,11 @@ impl Mapping {
                 (BATCH_NS * assume(rows, &network.region.symbols) / iteration_ns) as u64
             }
         };
+        let units = network
+            .memory
+            .spacing
+            .iter()
+            .fold(units, |units, it| units.min(it.most_units() as u64));
         let limit = options.memory.unwrap_or(room.most).min(room.most);
         let fitting = limit.saturating_sub(needs.fixed.assumed) / needs.slot(1).assumed;
         let least = needs.all(1 + spare, 1).least;
@@ -193,6 +198,12 @@ fn tasks(network: &Network, chain: &Chain, request: &Request) -> Vec<ChainTask> 
             serial: task.serial,
             on_caller: task.on_caller || (allocates && request.is_bare_metal),
             wavefront: is_wavefront && index > 0,
+            at_once: network
+                .memory
+                .spacing
+                .as_ref()
+                .filter(|_| task.is_spaced)
+                .map(|it| it.at_once() as u64),
             bytes_out: passed_on.map(|buffer| buffer.bytes.assumed).sum(),
         }
     };

@@ -57,6 +57,9 @@ pub fn stages(network: &Network) -> Vec<Stage> {
         at_once: match task {
             // At worst, every batch claims what the one before it did.
             _ if index == 0 || task.serial || task.on_caller || task.follows_claims => 1,
+            _ if let Some(spacing) = network.memory.spacing.as_ref().filter(|_| task.is_spaced) => {
+                spacing.at_once() as u64
+            }
             _ if is_wavefront => (plan.estimate.speed_up(u32::MAX) as u64).clamp(1, MOST_WORKERS),
             _ => MOST_WORKERS,
         },

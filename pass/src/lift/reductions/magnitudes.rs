@@ -8,7 +8,9 @@ use crate::program::flow;
 pub(super) fn compare_instead(function: Function) -> Result<(), Obstacle> {
     let (_analyses, of) = region_loop(function)?;
     let front = flow::entering(of).ok_or(Obstacle::NotALoop)?;
-    for total in of.header().phis().into_iter().filter(|it| it.ty().is_floating()) {
+    for total in
+        of.header().phis().into_iter().filter(|it| matches!(it.ty().float_bytes(), Some(4 | 8)))
+    {
         let is_step =
             |it: &Value| of.defines(*it) && (it.is(Opcode::LLVMPHI) || fold(*it).is_some());
         let steps = flow::reachable([total], |it| it.users().into_iter().filter(is_step));

@@ -1,0 +1,101 @@
+//! Unroll-and-jam, on the loops of a task whose iterations the plan allows to be [`Lanes`].
+//!
+//! ```text
+//! for (j = 0; j < n; j++)              for (j = 0; j + 4 <= n; j += 4)
+//!   for (k = 0; k < m; k++)      =>      for (k = 0; k < m; k++)
+//!     c[j] += a[k] * b[k][j];              c[j..j+3] += a[k] * b[k][j..j+3];
+//! ```
+//!
+//! Lanes share each cache line and each load that they have in common. Their sums do not wait for
+//! each other, and LLVM packs them into vectors. The loop itself remains for what is left over.
+
+mod copy;
+mod nest;
+mod strides;
+mod tile;
+mod width;
+
+use crate::llvm::{Analyses, Block, Function, Loop};
+use kpn_network::Lanes;
+use nest::Nest;
+
+/// None of these moves an access to another iteration.
+const PREPARE: &str = "simplifycfg,adce,loop-simplify,lcssa";
+const PROPERTIES: [(Lanes, &str); 2] =
+    [(Lanes::Independent, "kpn.lanes.independent"), (Lanes::InOrder, "kpn.lanes.in_order")];
+const UNITS: &str = "kpn.lanes.units";
+const TILED: &str = "kpn.lanes.tiled";
+/// On a loop that has been looked at, and on its copies.
+const DONE: &str = "kpn.lanes.done";
+/// On a loop that only finishes what a jammed one has left.
+const REST: &str = "kpn.lanes.rest";
+
+/// `headers` are those of loops in `body`, and `units` those whose iterations a batch divides. Returns the units
+/// that go together.
+pub(super) fn apply(body: Function, headers: &[(Block, Lanes)], units: &[Block]) -> u64 {
+    if headers.is_empty() {
+        return 1;
+    }
+    let analyses = Analyses::of(body);
+    for &(header, lanes) in headers {
+        let Some(of) = analyses.loop_at(header) else { continue };
+        PROPERTIES.iter().filter(|it| it.0 == lanes).for_each(|it| of.add_property(it.1));
+        if units.contains(&header) {
+            of.add_property(UNITS);
+        }
+    }
+    drop(analyses);
+    body.optimise(&format!("sroa,{PREPARE}"));
+    let mut together = tile(body);
+    loop {
+        let analyses = Analyses::of(body);
+        let Some((of, lanes)) = innermost_open(body, &analyses) else { return together };
+        let nest = Nest::of(&analyses, of, lanes);
+        let is_rest = has(of, REST);
+        let width = nest.as_ref().map_or(1, |nest| width::choose(nest, is_rest));
+        // What a wide copy leaves over is worth a narrow one.
+        of.add_property(if width::is_wide(width) { REST } else { DONE });
+        let is_of_units = has(of, UNITS);
+        if nest.filter(|_| width > 1).and_then(|nest| copy::add(&nest, width)).is_some() {
+            together = together.max(if is_of_units { width } else { 1 });
+            drop(analyses);
+            body.optimise("adce,loop-simplify,lcssa");
+        }
+    }
+}
+
+/// Tiles the outermost nest that gains by it, in each place. Returns the units that share a tile.
+fn tile(body: Function) -> u64 {
+    let mut together = 1;
+    loop {
+        let analyses = Analyses::of(body);
+        let loops = body.blocks().into_iter().filter_map(|block| analyses.loop_at(block));
+        let is_open = |of: Loop| !around(of).any(|it| has(it, TILED));
+        let mut open: Vec<Loop> =
+            loops.filter(|&of| has(of, PROPERTIES[0].1) && is_open(of)).collect();
+        open.sort_by_key(|&of| around(of).count());
+        let Some(of) = open.into_iter().find(|&of| tile::add(&analyses, of)) else {
+            return together;
+        };
+        of.add_property(TILED);
+        together = together.max(if has(of, UNITS) { tile::SHARERS } else { 1 });
+        drop(analyses);
+        body.optimise("sroa,adce,loop-simplify,lcssa");
+    }
+}
+
+/// The loop itself first.
+fn around(of: Loop) -> impl Iterator<Item = Loop> {
+    std::iter::successors(Some(of), |it| it.parent())
+}
+
+fn has(of: Loop, property: &str) -> bool {
+    of.properties().iter().any(|it| it == property)
+}
+
+fn innermost_open(body: Function, analyses: &Analyses) -> Option<(Loop, Lanes)> {
+    let loops = body.blocks().into_iter().filter_map(|block| analyses.loop_at(block));
+    let open = loops.filter(|&of| !has(of, DONE));
+    let allowed = open.filter_map(|of| Some((of, PROPERTIES.iter().find(|it| has(of, it.1))?.0)));
+    allowed.max_by_key(|&(of, _)| around(of).count())
+}
