@@ -55,7 +55,7 @@ static void plan_batches(struct run *run, kpn_word limit) {
   atomic_init(&run->wavefront.span, site->span);
   atomic_init(&run->wavefront.width, site->width);
   batching->in_steps = run->in_steps;
-  batching->least_units = run->network->least_units;
+  batching->least_units = batching->in_tiles ? 0 : run->network->least_units;
   batching->chunking = run->may_fail ? (struct chunking){0} : site->chunking;
 }
 

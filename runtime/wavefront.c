@@ -58,11 +58,12 @@ void kpn1_wavefront_fire(struct run *run, struct slot *slot, const struct kpn_ta
   uint64_t span = atomic_load_explicit(&front->span, memory_order_relaxed);
   uint64_t widest = span ? max(span / (SHARES_PER_WORKER * run->workers), 1) : 1 << 16;
   uint64_t width = clamp(atomic_load_explicit(&front->width, memory_order_relaxed), 1, widest);
+  uint64_t least = clamp(run->network->least_units, 1, widest);
   if (run->batching.varied)
-    width = 1 + slot->batch % 3;
+    width = 1 + slot->batch % 3, least = 1 + slot->batch % 2 * (least - 1);
   while (firing->pending != KPN_LAST_POSITION) {
     firing->from = firing->pending;
-    firing->to = firing->from + width;
+    firing->to = firing->from + max(width / least, 1) * least;
     if (!follow(run, slot, firing->to))
       return;
     uint64_t start = kpn1_port_now();

@@ -55,7 +55,9 @@ pub fn network(
         () => Streams::Known,
     };
     let comparison = options.compare.then(|| Comparison::new(lifted, network, line));
-    for function in entry::complete(lifted, network, site, streams, comparison.as_ref()) {
+    for function in
+        entry::complete(lifted, network, site, streams, comparison.as_ref(), options.profit())
+    {
         function.adopt_locations(lifted.boundary.host, line);
         function.optimise(TIDY);
         function.verify();

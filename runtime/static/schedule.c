@@ -96,7 +96,8 @@ static bool fire_tiles(struct worker *worker, struct slot *slot, const struct kp
   task->fire(run->network->frame, firing);
   for (kpn_word tiles = 0;; tiles++) {
     firing->from = firing->pending;
-    firing->to = firing->from + worker->tile_width;
+    kpn_word least = run->network->least_units;
+    firing->to = firing->from + (worker->tile_width > least ? worker->tile_width : least);
     uint32_t mark = tile_mark(firing->to);
     if (firing->first && !await(&before->reached, mark, &run->over, worker->core))
       return false;

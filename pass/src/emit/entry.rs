@@ -15,7 +15,9 @@ use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
 use crate::llvm::{Block, Builder, Function, Opcode, Value};
 use crate::program::libc::Stream;
 use cranelift_entity::EntityRef;
-use kpn_network::{Claim, Claimed, Effect, ExitMode, Form, Network, Poly, StmtId, TaskId, Tiling};
+use kpn_network::{
+    Claim, Claimed, Effect, ExitMode, Form, Network, Poly, Profit, StmtId, TaskId, Tiling,
+};
 use std::collections::HashMap;
 
 /// What the runtime can do with the loop's streams.
@@ -35,6 +37,7 @@ pub fn complete(
     site: Value,
     streams: Streams,
     comparison: Option<&Comparison>,
+    profit: Profit,
 ) -> Vec<Function> {
     let (function, header, plan) = (lifted.function, lifted.header(), &network.plan);
     let module = function.module();
@@ -109,6 +112,7 @@ pub fn complete(
         rows,
         comparison,
         hot_copies: HotCopies::new(lifted),
+        profit,
     };
     let (mut functions, mut tasks) = (vec![function], Vec::new());
     let mut least_units = network.memory.least_batch(&network.region).max(1) as u64;

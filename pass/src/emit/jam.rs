@@ -16,7 +16,7 @@ mod tile;
 mod width;
 
 use crate::llvm::{Analyses, Block, Function, Loop};
-use kpn_network::Lanes;
+use kpn_network::{Lanes, Profit};
 use nest::Nest;
 
 /// None of these moves an access to another iteration.
@@ -30,9 +30,14 @@ const DONE: &str = "kpn.lanes.done";
 /// On a loop that only finishes what a jammed one has left.
 const REST: &str = "kpn.lanes.rest";
 
-/// `headers` are those of loops in `body`, and `units` those whose iterations a batch divides. Returns the units
+/// `headers` are those of loops in `body`, and `units` those whose iterations a batch or a tile divides. Returns the units
 /// that go together.
-pub(super) fn apply(body: Function, headers: &[(Block, Lanes)], units: &[Block]) -> u64 {
+pub(super) fn apply(
+    body: Function,
+    headers: &[(Block, Lanes)],
+    units: &[Block],
+    profit: Profit,
+) -> u64 {
     if headers.is_empty() {
         return 1;
     }
@@ -46,13 +51,13 @@ pub(super) fn apply(body: Function, headers: &[(Block, Lanes)], units: &[Block])
     }
     drop(analyses);
     body.optimise(&format!("sroa,{PREPARE}"));
-    let mut together = tile(body);
+    let mut together = tile(body, profit);
     loop {
         let analyses = Analyses::of(body);
         let Some((of, lanes)) = innermost_open(body, &analyses) else { return together };
         let nest = Nest::of(&analyses, of, lanes);
         let is_rest = has(of, REST);
-        let width = nest.as_ref().map_or(1, |nest| width::choose(nest, is_rest));
+        let width = nest.as_ref().map_or(1, |nest| width::choose(nest, is_rest, profit));
         // What a wide copy leaves over is worth a narrow one.
         of.add_property(if width::is_wide(width) { REST } else { DONE });
         let is_of_units = has(of, UNITS);
@@ -65,7 +70,7 @@ pub(super) fn apply(body: Function, headers: &[(Block, Lanes)], units: &[Block])
 }
 
 /// Tiles the outermost nest that gains by it, in each place. Returns the units that share a tile.
-fn tile(body: Function) -> u64 {
+fn tile(body: Function, profit: Profit) -> u64 {
     let mut together = 1;
     loop {
         let analyses = Analyses::of(body);
@@ -74,7 +79,7 @@ fn tile(body: Function) -> u64 {
         let mut open: Vec<Loop> =
             loops.filter(|&of| has(of, PROPERTIES[0].1) && is_open(of)).collect();
         open.sort_by_key(|&of| around(of).count());
-        let Some(of) = open.into_iter().find(|&of| tile::add(&analyses, of)) else {
+        let Some(of) = open.into_iter().find(|&of| tile::add(&analyses, of, profit)) else {
             return together;
         };
         of.add_property(TILED);

@@ -24,7 +24,7 @@ use crate::lift::Lifted;
 use crate::llvm::{Block, Builder, Function, Opcode, Place, Predicate, Value};
 use cranelift_entity::EntityRef;
 use kpn_network::{
-    CellId, ExitId, ExitMode, LoopId, Network, OUTER, StmtId, SymbolId, Task, TaskId,
+    CellId, ExitId, ExitMode, LoopId, Network, OUTER, Profit, StmtId, SymbolId, Task, TaskId,
 };
 use partials::Batch;
 use std::collections::hash_map::{Entry, HashMap};
@@ -53,6 +53,7 @@ pub struct Shared<'a> {
     pub rows: HashMap<StmtId, [Value; 2]>,
     pub comparison: Option<&'a Comparison<'a>>,
     pub hot_copies: HotCopies,
+    pub profit: Profit,
 }
 
 struct Emitter<'a> {
@@ -172,11 +173,16 @@ pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> ([Function; 2], u
     };
     let headers = emitter.run();
     let allowed: Vec<_> = task.lanes.iter().map(|(of, &lanes)| (headers[of], lanes)).collect();
-    let strips = shared.network.plan.tiling.iter().filter(|it| !it.is_wavefront());
-    let nests = strips.flat_map(|it| it.parts.values()).filter_map(|part| part.of);
+    let nests = shared
+        .network
+        .plan
+        .tiling
+        .iter()
+        .flat_map(|it| it.parts.values())
+        .filter_map(|part| part.of);
     let divided: Vec<Block> = nests.chain([OUTER]).map(|of| headers[&of]).collect();
     ranges::lower(body);
-    ([fire, body], jam::apply(body, &allowed, &divided))
+    ([fire, body], jam::apply(body, &allowed, &divided, shared.profit))
 }
 
 impl Emitter<'_> {

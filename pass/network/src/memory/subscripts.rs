@@ -305,7 +305,10 @@ fn rows_are_separate(
             let hopeless = room
                 .leading()
                 .is_some_and(|(lead, factor)| factor < 0 && lead.len() > stride.degree().max(1));
-            if hopeless || region.symbols.range(&room).high < 0 {
+            // Such as one that only a run over the loop's last few units could meet.
+            let range = region.symbols.range(&room);
+            let is_remote = range.end(Side::Lower).is_some_and(|low| 16 * range.high < -low);
+            if hopeless || is_remote || range.high < 0 {
                 return None;
             }
             assumed.push(room);

@@ -11,18 +11,20 @@ use super::strides::{Stride, Strides, step};
 use crate::llvm::{Analyses, Block, Builder, Loop, Opcode, Place, Predicate::*, Value};
 use crate::program::pointers::trace;
 use crate::program::{cost, flow};
-use kpn_network::Interval;
+use kpn_network::{Interval, Profit};
 use std::collections::HashSet;
 
 /// A multiple of every number of lanes.
 const TRIPS: i64 = 32;
+/// Small and odd, to exercise the boundaries.
+const FORCED_TRIPS: i64 = 7;
 /// The iterations that make a tile worth loading.
 pub(super) const SHARERS: u64 = 32;
 /// A smaller array stays in the second level of cache anyway.
 const LEAST_SHARED_BYTES: f64 = (256 << 10) as f64;
 
 /// False if it would not gain, or has another form.
-pub(super) fn add(analyses: &Analyses, of: Loop) -> bool {
+pub(super) fn add(analyses: &Analyses, of: Loop, profit: Profit) -> bool {
     let blocks = flow::ordered(analyses, Some(of), of.header());
     let children =
         blocks.iter().filter_map(|&it| analyses.loop_at(it)).filter(|it| it.parent() == Some(of));
@@ -31,10 +33,13 @@ pub(super) fn add(analyses: &Analyses, of: Loop) -> bool {
     let is_possible = can_be_repeated(analyses, of)
         && children.iter().all(|&it| way_through(it).is_some())
         && tiled.header().phis().into_iter().all(|it| step(analyses, tiled, it).is_some());
-    (is_possible && shares_an_array(analyses, of, tiled))
-        .then(|| rewrite(analyses, of, tiled, earlier))
-        .flatten()
-        .is_some()
+    let trips = match profit {
+        _ if !is_possible => return false,
+        _ if shares_an_array(analyses, of, tiled) => TRIPS,
+        Profit::Ignored => FORCED_TRIPS,
+        Profit::Required => return false,
+    };
+    rewrite(analyses, of, tiled, earlier, trips).is_some()
 }
 
 /// Whether what it does outside its inner loops is the same each time, and has no effect.
@@ -90,7 +95,7 @@ fn shares_an_array(analyses: &Analyses, of: Loop, tiled: Loop) -> bool {
         && tiled.instructions().filter(|it| it.is(Opcode::LLVMLoad)).any(is_shared)
 }
 
-fn rewrite(analyses: &Analyses, of: Loop, tiled: Loop, earlier: &[Loop]) -> Option<()> {
+fn rewrite(analyses: &Analyses, of: Loop, tiled: Loop, earlier: &[Loop], trips: i64) -> Option<()> {
     let ([front, latch, after], header) = (way_through(tiled)?, tiled.header());
     let (inductions, way_in) = (header.phis(), front.terminator());
     let steps = inductions.iter().map(|&phi| analyses.expand(step(analyses, tiled, phi)?, way_in));
@@ -108,7 +113,7 @@ fn rewrite(analyses: &Analyses, of: Loop, tiled: Loop, earlier: &[Loop]) -> Opti
     let next_tile = entering.split_edge(of.header());
     let has_more = Builder::before(next_tile.terminator()).variable_holding(no);
     let advancing = Builder::at_end(builder.add_block());
-    advancing.store(advancing.add(advancing.read(first), advancing.word(TRIPS)), first);
+    advancing.store(advancing.add(advancing.read(first), advancing.word(trips)), first);
     advancing.jump(next_tile);
     for (from, to) in exits {
         let way_out = from.split_edge(to);
@@ -124,7 +129,7 @@ fn rewrite(analyses: &Analyses, of: Loop, tiled: Loop, earlier: &[Loop]) -> Opti
     let front =
         bypass(front, after, |builder| builder.compare(LLVMIntUGT, builder.read(first), backedges));
     let builder = Builder::before(front.terminator());
-    let (first, most) = (builder.read(first), builder.word(TRIPS - 1));
+    let (first, most) = (builder.read(first), builder.word(trips - 1));
     let left = builder.subtract(backedges, first);
     let goes_on = builder.compare(LLVMIntUGT, left, most);
     builder.store(builder.binary(Opcode::LLVMOr, builder.read(has_more), goes_on), has_more);

@@ -4,13 +4,15 @@ use super::nest::Nest;
 use super::strides::{Stride, step};
 use crate::llvm::{Loop, Opcode, Value};
 use crate::program::cost;
-use kpn_network::Lanes;
+use kpn_network::{Lanes, Profit};
 
 /// The lanes' sums fill eight 128-bit registers, and their loads two cache lines.
 const WIDE_BYTES: u64 = 128;
 const MOST_LANES: u64 = 16;
 /// Enough to hide the latency of a sum, or to share a load, without running out of registers.
 const NARROW: u64 = 4;
+/// Small and odd, to exercise the boundaries.
+const FORCED: u64 = 3;
 const MOST_INSTRUCTIONS: u64 = 1600;
 /// A shorter inner loop overlaps with the next one by itself.
 const LEAST_TRIPS: f64 = 16.0;
@@ -20,7 +22,7 @@ pub(super) fn is_wide(width: u64) -> bool {
 }
 
 /// 1 if there is nothing to gain. `is_rest` if a wide copy has done most of the iterations.
-pub(super) fn choose(nest: &Nest, is_rest: bool) -> u64 {
+pub(super) fn choose(nest: &Nest, is_rest: bool, profit: Profit) -> u64 {
     let analyses = nest.analyses;
     let loops = nest.blocks.iter().skip(1).filter_map(|&block| analyses.loop_at(block));
     let is_innermost =
@@ -31,6 +33,9 @@ pub(super) fn choose(nest: &Nest, is_rest: bool) -> u64 {
     let mut width = widths.iter().copied().max().unwrap_or(1);
     if is_rest || widths.contains(&1) {
         width = width.min(NARROW);
+    }
+    if profit == Profit::Ignored && width == 1 {
+        width = FORCED;
     }
     let trips = cost::constant_trips(analyses, nest.of).map_or(u64::MAX, |it| it as u64);
     while width > 1 && (width * nest.varying.len() as u64 > MOST_INSTRUCTIONS || width > trips) {
@@ -55,10 +60,13 @@ fn for_inner_loop(nest: &Nest, inner: Loop) -> u64 {
     let is_total =
         |it: &&Value| it.is(Opcode::LLVMStore) && nest.stride(**it, inner) == Stride::Bytes(0);
     let in_memory = accesses.iter().filter(is_total).map(|it| it.operand(0));
-    let carried = in_registers
-        .chain(in_memory)
-        .filter(|it| it.ty().is_floating() && nest.varying.contains(it));
-    let sum_bytes: u64 = carried.map(|it| module.size_of(it.ty())).sum();
+    let is_own_real = |it: &Value| it.ty().is_floating() && nest.varying.contains(it);
+    let size = |it: Value| module.size_of(it.ty());
+    // A sum may be in both.
+    let sum_bytes: u64 = u64::max(
+        in_registers.filter(is_own_real).map(size).sum(),
+        in_memory.filter(is_own_real).map(size).sum(),
+    );
 
     let crosses_lines = own.iter().any(|&it| !is_dense(it, inner));
     let is_side_by_side = own.iter().all(|&it| is_dense(it, nest.of));
