@@ -33,8 +33,8 @@ pub enum Heat {
 struct Account {
     common: usize,
     reserves: [usize; 3],
-    /// Estimates may be wrong about which loops are cold, and a small file can afford to look.
-    spares_common: bool,
+    /// The common steps that a region takes only once its reserve is empty.
+    spared: usize,
 }
 
 impl Account {
@@ -44,12 +44,10 @@ impl Account {
 
     fn take(&mut self, steps: usize, heat: Heat) {
         let reserve = &mut self.reserves[heat as usize];
-        let (first, second) = match self.spares_common {
-            true => (reserve, &mut self.common),
-            false => (&mut self.common, reserve),
-        };
-        *second = second.saturating_sub(steps.saturating_sub(*first));
-        *first = first.saturating_sub(steps);
+        let unspared = steps.min(self.common.saturating_sub(self.spared));
+        let reserved = (steps - unspared).min(*reserve);
+        *reserve -= reserved;
+        self.common = self.common.saturating_sub(steps - reserved);
     }
 }
 
@@ -67,7 +65,7 @@ impl Budget {
         let account = |steps: usize, reserve| Account {
             common: steps.saturating_mul(effort),
             reserves: [0, reserve, reserve],
-            spares_common: instructions <= SMALL_FILE,
+            spared: if instructions <= SMALL_FILE { usize::MAX } else { steps / 3 },
         };
         Self {
             to_analyse: account(TO_ANALYSE + instructions / 2, RESERVE_TO_ANALYSE),

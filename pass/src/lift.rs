@@ -89,6 +89,8 @@ pub struct Allowance {
     pub variant: Variant,
     /// The others that would describe the loop differently.
     pub alternatives: Vec<Variant>,
+    /// Those that would only take exits away.
+    pub with_fewer_exits: Vec<Variant>,
 }
 
 /// Which paths are taken to be cold.
@@ -234,8 +236,11 @@ pub fn lift(
     region_loop(function).map(|(_analyses, of)| rounding_mode::ask_in_front(of))?;
     hoist::invariants(program, function, &boundary)?;
     let fixed_exits = expectations::fixed_exits(function);
-    let has_modes = !modes.is_empty() || !fixed_exits.is_empty();
-    allowance.alternatives.extend(has_modes.then_some(Variant::FixedModes));
+    if !modes.is_empty() {
+        allowance.alternatives.push(Variant::FixedModes);
+    } else if !fixed_exits.is_empty() {
+        allowance.with_fewer_exits.push(Variant::FixedModes);
+    }
     if boundary.has_fixed_modes {
         fixed_exits.into_iter().for_each(|(from, to)| expectations::expect_to_stay(from, to));
     }

@@ -72,7 +72,7 @@ pub(super) fn add(
     if allowance.variant == Variant::GrowingLists {
         cold.retain(|arm| !grows(arm));
     } else if cold.iter().any(grows) {
-        allowance.alternatives.push(Variant::GrowingLists);
+        allowance.with_fewer_exits.push(Variant::GrowingLists);
     }
     cold.extend(modes::changes(of).filter(|change| !cold.contains(change)).collect::<Vec<_>>());
     if opaque.is_empty() && cold.is_empty() && inputs.is_empty() {

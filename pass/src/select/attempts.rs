@@ -9,7 +9,7 @@ use crate::llvm::{Loop, Value};
 use crate::program::effects::Opaque;
 use crate::sequences::Sequence;
 use kpn_hints::Kind;
-use kpn_network::{Effect, Profit, Region};
+use kpn_network::{Cause, Dependence, Effect, Profit, Refusal, Region};
 
 /// Of the program's time, for a loop with very short iterations.
 const SHARE_OF_SHORT_LOOP: f64 = 0.1;
@@ -114,6 +114,19 @@ impl Selector<'_> {
         self.budget.lifted(allowance.used);
         let outcome =
             lifted.map_or_else(Outcome::Unliftable, |(lifted, region)| self.plan(lifted, region));
+        let may_be_held_by_exit = match &outcome {
+            Outcome::Refused(_, refused) => matches!(
+                refused.refusal,
+                Refusal::Serial {
+                    blocker: Dependence { cause: Cause::Exit(_) | Cause::Commit(_), .. },
+                    ..
+                }
+            ),
+            other => matches!(other, Outcome::Planned(..)),
+        };
+        if may_be_held_by_exit {
+            allowance.alternatives.append(&mut allowance.with_fewer_exits);
+        }
         match outcome {
             Outcome::Planned(..) => (outcome, allowance.alternatives),
             _ if allowance.fell_short => (Outcome::Unliftable(Obstacle::OverBudget), Vec::new()),

@@ -10,7 +10,8 @@ const FARTHEST: i128 = 1 << 12;
 const ENOUGH_AT_ONCE: i128 = 8;
 /// Nanoseconds. Batches this short wait for each other more than they work.
 const LEAST_BATCH: f64 = 1000.0;
-const MOST_SHAPES: usize = 8;
+/// isl is asked about each pair, some dozen times.
+const MOST_USES: usize = 8;
 
 /// The cells of one task, each of whose batches waits for all but the last few before it.
 #[derive(Clone)]
@@ -48,6 +49,7 @@ fn is_candidate(region: &Region, memory: &Memory, id: CellId) -> bool {
     cell.storage.ties_units()
         && region.bases[cell.base].is_fixed()
         && !memory.is_entangled(id)
+        && cell.uses.len() <= MOST_USES
         && cell.uses.iter().all(moves_with_unit)
 }
 
@@ -74,7 +76,6 @@ fn least(region: &mut Region, solver: &Solver, cell: &Cell) -> Option<(i128, Vec
     let readings = subscripts::readings(region, &cell.uses);
     readings.into_iter().find_map(|(footprints, assumed)| {
         let shapes = subscripts::merge_neighbours(region, &footprints);
-        (shapes.len() <= MOST_SHAPES).then_some(())?;
         let relations =
             shapes.iter().map(|(it, _)| Some((it.writes, solver.touched_exactly(region, it)?)));
         let relations: Vec<_> = relations.collect::<Option<_>>()?;
