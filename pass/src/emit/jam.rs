@@ -19,10 +19,10 @@ use crate::llvm::{Analyses, Block, Function, Loop};
 use kpn_network::{Lanes, Profit};
 use nest::Nest;
 
-/// None of these moves an access to another iteration.
-const PREPARE: &str = "simplifycfg,adce,loop-simplify,lcssa";
 const PROPERTIES: [(Lanes, &str); 2] =
     [(Lanes::Independent, "kpn.lanes.independent"), (Lanes::InOrder, "kpn.lanes.in_order")];
+/// On every loop from the start.
+const ORIGINAL: &str = "kpn.lanes.original";
 const UNITS: &str = "kpn.lanes.units";
 const TILED: &str = "kpn.lanes.tiled";
 /// On a loop that has been looked at, and on its copies.
@@ -41,8 +41,9 @@ pub(super) fn apply(
     if headers.is_empty() {
         return 1;
     }
+    let headers = simplify(body, headers);
     let analyses = Analyses::of(body);
-    for &(header, lanes) in headers {
+    for (header, lanes) in headers {
         let Some(of) = analyses.loop_at(header) else { continue };
         PROPERTIES.iter().filter(|it| it.0 == lanes).for_each(|it| of.add_property(it.1));
         if units.contains(&header) {
@@ -50,7 +51,6 @@ pub(super) fn apply(
         }
     }
     drop(analyses);
-    body.optimise(&format!("sroa,{PREPARE}"));
     let mut together = tile(body, profit);
     loop {
         let analyses = Analyses::of(body);
@@ -69,15 +69,33 @@ pub(super) fn apply(
     }
 }
 
+/// Returns those of `headers` that still head the same loop. No pass here moves an access to another iteration.
+///
+/// SimplifyCFG can hand one loop's properties to another, so what the plan allows is attached only afterwards. A loop
+/// that it merges with another has latches that disagree, and so no properties.
+fn simplify(body: Function, headers: &[(Block, Lanes)]) -> Vec<(Block, Lanes)> {
+    loops(body, &Analyses::of(body)).for_each(|of| of.add_property(ORIGINAL));
+    body.optimise("sroa,simplifycfg,adce");
+    let kept: Vec<Block> = loops(body, &Analyses::of(body))
+        .filter(|&of| has(of, ORIGINAL))
+        .map(Loop::header)
+        .collect();
+    body.optimise("loop-simplify,lcssa");
+    headers.iter().copied().filter(|it| kept.contains(&it.0)).collect()
+}
+
+fn loops(body: Function, analyses: &Analyses) -> impl Iterator<Item = Loop> {
+    body.blocks().into_iter().filter_map(|block| analyses.loop_at(block))
+}
+
 /// Tiles the outermost nest that gains by it, in each place. Returns the units that share a tile.
 fn tile(body: Function, profit: Profit) -> u64 {
     let mut together = 1;
     loop {
         let analyses = Analyses::of(body);
-        let loops = body.blocks().into_iter().filter_map(|block| analyses.loop_at(block));
         let is_open = |of: Loop| !around(of).any(|it| has(it, TILED));
         let mut open: Vec<Loop> =
-            loops.filter(|&of| has(of, PROPERTIES[0].1) && is_open(of)).collect();
+            loops(body, &analyses).filter(|&of| has(of, PROPERTIES[0].1) && is_open(of)).collect();
         open.sort_by_key(|&of| around(of).count());
         let Some(of) = open.into_iter().find(|&of| tile::add(&analyses, of, profit)) else {
             return together;
@@ -99,8 +117,7 @@ fn has(of: Loop, property: &str) -> bool {
 }
 
 fn innermost_open(body: Function, analyses: &Analyses) -> Option<(Loop, Lanes)> {
-    let loops = body.blocks().into_iter().filter_map(|block| analyses.loop_at(block));
-    let open = loops.filter(|&of| !has(of, DONE));
+    let open = loops(body, analyses).filter(|&of| !has(of, DONE));
     let allowed = open.filter_map(|of| Some((of, PROPERTIES.iter().find(|it| has(of, it.1))?.0)));
     allowed.max_by_key(|&(of, _)| around(of).count())
 }

@@ -10,7 +10,7 @@
 
 enum { N = 300 };
 
-static double a[N][N], b[N][N], c[N][N], sums[N];
+static double a[N][N], b[N][N], c[N][N], sums[N], cube[70][70][70];
 
 // CHECK-LABEL: define {{.*}} @product.kpn{{.*}}.body
 // CHECK:       phi <2 x double>
@@ -57,6 +57,29 @@ NOINLINE void in_a_wavefront(int n) {
         b[i][j] += a[k][i] * b[k][j];
 }
 
+// Once the empty latch of `j` is folded, the recurrence in `k` ends with a branch that is the latch of both.
+NOINLINE void shared_latch(int n) {
+  for (int i = 0; i < n; i++) // GAINS
+    for (long j = -1;;) {
+      j++;
+      unsigned v = i + j;
+#pragma clang loop unroll(full)
+      for (int round = 0; round < 7; round++)
+        v = (v ^ v >> 13) * 2654435761u;
+      b[i][j] = v;
+      if (j >= n)
+        break;
+      int k = 1;
+    again:;
+      double sum = cube[i][j][k / 2] + v;
+      for (int l = 0; l < 100; l++)
+        sum += a[l][k];
+      cube[i][j][k] = sum;
+      if (++k < n)
+        goto again;
+    }
+}
+
 static UNTOUCHED void set_up(void) {
   puts("set up");
   for (int k = 0; k < N * N; k++) {
@@ -73,5 +96,6 @@ int main(int argc, char **argv) {
   crosswise(n), show(c, sizeof c);
   rows(n), show(sums, sizeof sums);
   in_a_wavefront(n), show(b, sizeof b);
+  shared_latch(n), show(cube, sizeof cube);
   printf("%d\n", errno);
 }
