@@ -74,8 +74,8 @@ POINTERS = (
         ignored_stores("value.ty().is_floating()"),
         Patch(
             SOLVE,
-            "!instruction.ty().is_pointer() && self.read_data(&bytes, tag)",
-            "!instruction.ty().is_pointer() && !instruction.ty().is_floating()"
+            "!is_pointer(instruction) && self.read_data(&bytes, tag)",
+            "!is_pointer(instruction) && !instruction.ty().is_floating()"
             " && self.read_data(&bytes, tag)",
         ),
         *EMPTY_TARGETS_ALIAS_NOTHING,

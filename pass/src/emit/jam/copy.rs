@@ -34,7 +34,7 @@ pub(super) fn add(nest: &Nest, width: u64) -> Option<()> {
         analyses.expand(nest.backedges, way_in).filter(|it| it.ty().int_bits() >= Some(8))?;
     let accesses = of.instructions().filter(|it| it.is_access());
     let strides: HashMap<Value, Stride> = accesses.map(|it| (it, nest.stride(it, of))).collect();
-    let (exits, function) = (of.exits(), header.function());
+    let (exits, function, rounding) = (of.exits(), header.function(), rounds_alike(nest));
 
     let mut copies = Copies { nest, of: HashMap::new() };
     copies.of.extend(nest.blocks.iter().map(|it| ((it.value(), 0), function.add_block().value())));
@@ -100,7 +100,9 @@ pub(super) fn add(nest: &Nest, width: u64) -> Option<()> {
     copies.block(latch).terminator().set_tag("llvm.loop", None);
     way_in.erase();
     builder.go_to(front);
-    builder.branch(has_enough(&builder, backedges), first, header);
+    let conditions = std::iter::once(has_enough(&builder, backedges)).chain(rounding);
+    let may_start = conditions.reduce(|a, b| builder.binary(Opcode::LLVMAnd, a, b));
+    builder.branch(may_start.expect("a condition"), first, header);
     left.add_incoming(backedges, front);
     left.add_incoming(fewer, again);
     for (&phi, &start) in inductions.iter().zip(&starts) {
@@ -110,6 +112,21 @@ pub(super) fn add(nest: &Nest, width: u64) -> Option<()> {
         phi.add_incoming(next, again);
     }
     Some(())
+}
+
+/// What has to hold for packed lanes to give the same bits, if anything. x86 converts a vector of unsigned integers
+/// by a subtraction, which makes -0 of 0 when it rounds down. LLVM may turn a signed conversion into such a one.
+fn rounds_alike(nest: &Nest) -> Option<Value> {
+    const TO_NEAREST: i64 = 1;
+    let function = nest.of.header().function();
+    let converts = |it: &Value| it.is(Opcode::LLVMUIToFP) || it.is(Opcode::LLVMSIToFP);
+    (function.module().triple().starts_with("x86") && nest.varying.iter().any(converts)).then(
+        || {
+            let builder = Builder::before(function.entry().terminator());
+            let mode = builder.call(builder.module.intrinsic("llvm.get.rounding", &[]), &[]);
+            builder.compare(Predicate::LLVMIntEQ, mode, mode.ty().constant(TO_NEAREST))
+        },
+    )
 }
 
 /// A counter or a pointer, that much further on.

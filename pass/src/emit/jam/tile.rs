@@ -33,11 +33,13 @@ pub(super) fn add(analyses: &Analyses, of: Loop, profit: Profit) -> bool {
     let is_possible = can_be_repeated(analyses, of)
         && children.iter().all(|&it| way_through(it).is_some())
         && tiled.header().phis().into_iter().all(|it| step(analyses, tiled, it).is_some());
+    let is_nest = tiled.blocks().into_iter().any(|it| analyses.loop_for(it) != Some(tiled));
     let trips = match profit {
         _ if !is_possible => return false,
         _ if shares_an_array(analyses, of, tiled) => TRIPS,
-        Profit::Ignored => FORCED_TRIPS,
-        Profit::Required => return false,
+        // So few trips of an innermost loop would not be vectorised.
+        Profit::Ignored if is_nest => FORCED_TRIPS,
+        _ => return false,
     };
     rewrite(analyses, of, tiled, earlier, trips).is_some()
 }
