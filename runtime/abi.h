@@ -1,9 +1,9 @@
 /* The contract between the code that the pass emits and the runtime.
  *
  * A *unit* is one iteration of the transformed loop. A *batch* is a run of consecutive units, and a
- * *firing* is one task's share of one batch. Tasks form a chain: task t may fire batch b once task
- * t-1 has finished every batch up to and including b. A batch owns a *slot* of the circular buffer
- * from its first firing until its last.
+ * *firing* is one task's share of one batch. A task may fire batch b once each earlier task,
+ * but for those that it *passes*, has finished every batch up to and including b. A batch owns a
+ * *slot* of the circular buffer from its first firing until its last.
  *
  * Every field is one pointer-sized word, so the pass lays these structures out as word arrays.
  * pass/src/emit/abi.rs mirrors this file. The pass ends each symbol in a digest of the runtime, so
@@ -90,13 +90,23 @@ enum {
   KPN_BUFFER_WRITTEN_BACK = KPN_BUFFER_RELOCATED | KPN_BUFFER_COPY_OUT,
 };
 
-/* A frame that is dead after the run. Position p touches bytes start..end past p * pitch. */
+/* Position p, which in a chain is unit p of the run, touches bytes start..end past p * pitch. */
+struct kpn_window {
+  intptr_t start, end;
+};
+
+/* What the bytes that are read but not written start out as. With zeros, `origin` is only a number.
+ */
+enum { KPN_LINES_BLANK, KPN_LINES_COPIED, KPN_LINES_ZEROS };
+
+/* A frame that is dead after the run, but for the window of a chain's last unit. */
 struct kpn_lines {
   char *origin;
   kpn_word bytes, pitch;
-  intptr_t start, end;
-  kpn_word copies_in; /* some bytes are read but never written */
-  char *ring;         /* these two are the runtime's */
+  struct kpn_window window;
+  kpn_word filling;
+  const struct kpn_window *written; /* by each task; null if windows do not overlap */
+  char *ring;                       /* these two are the runtime's */
   kpn_word ring_bytes;
 };
 
@@ -167,12 +177,16 @@ struct kpn_task {
    * batches before commit, and this one and those after it are undone. */
   kpn_word (*fire)(void *frame, struct kpn_firing *firing);
   kpn_word flags;
+  /* Bit k stands for the task k + 1 before this one. A task that is passed does not fail, has no
+   * streams, and shares nothing in the slot with one that passes it. */
+  kpn_word passes;
 };
 
 enum {
   KPN_STREAM_INPUT = 1,      /* otherwise output */
   KPN_STREAM_DESCRIPTOR = 2, /* `handle` is a file descriptor; otherwise a FILE *, maybe null */
-  KPN_STREAM_AHEAD = 4,      /* task 0 reads it ahead of later tasks, after kpn1_may_read */
+  KPN_STREAM_AHEAD = 4,      /* task 0 reads it ahead of later tasks, after kpn1_may_read;
+                              * strips, which cannot ask, are declined unless it is free to read */
   /* --read-ahead: task 0 reports what it takes from this AHEAD FILE with kpn1_log and its kin, so
    * that a rollback can put it back. Entries for the same FILE agree on this flag. */
   KPN_STREAM_LOGGED = 8,
@@ -226,6 +240,8 @@ struct kpn_network {
   kpn_word exposure_count;
   const struct kpn_exposure *exposures;
   struct kpn_heap heap; /* as far as the sizes are known at the entry */
+  char *own_arena;      /* of a standalone network; see static/mapping.h */
+  const void *code;     /* what the static runtime needs only for this form of network, or null */
   kpn_word state[5];    /* the runtime's; uninitialised */
 };
 

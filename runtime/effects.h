@@ -31,4 +31,17 @@ static inline void stamp_set(struct stamp *stamp, const kpn_word *words, kpn_wor
     stamp->words[length] = words[length];
 }
 
+/* Batches commit in order, but a later strip of an earlier nest comes first in the program. `nest`
+ * is the place of the latest one that has set errno. */
+static inline void commit_errno(int *error, kpn_word *nest, int of_batch, const struct stamp *at,
+                                bool in_strips) {
+  if (of_batch == KPN_ERRNO_UNSET)
+    return;
+  kpn_word own = in_strips && at->length ? at->words[1] : 0;
+  if (own >= *nest) {
+    *error = of_batch;
+    *nest = own;
+  }
+}
+
 #endif

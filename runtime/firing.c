@@ -1,17 +1,17 @@
-/* One firing, and what it leaves in its slot besides data: errno, flags, heap and the journal. */
-#include "fpenv.h"
+/* One firing, and what it leaves in its slot besides data: errno, heap and the journal. */
 #include "run.h"
 #include "sync.h"
 #include <errno.h>
 
-static bool begin_batch(const struct run *run, struct slot *slot) {
+static bool begin_batch(struct run *run, struct slot *slot) {
+  slot->run = run;
   kpn1_buffers_begin_batch(run, slot);
   kpn1_claims_begin_batch(run, slot);
   if (run->in_strips) {
     slot->firing.from = slot->firing.first;
     slot->firing.to = slot->firing.first + slot->firing.units;
-    kpn1_lines_begin_batch(run, slot);
   }
+  kpn1_lines_begin_batch(run, slot);
   slot->firing.rounds = slot->firing.units_begun = 0;
   slot->tasks_fired = slot->busy_ns = slot->fp_flags = 0;
   slot->error = KPN_ERRNO_UNSET;
@@ -32,8 +32,8 @@ static kpn_word fire_task(struct run *run, struct slot *slot, kpn_word task) {
     kpn1_row_claims_begin_batch(run->claims, slot->batch);
     slot->lists_rows = run->in_steps || run->claims->have_hulls_met;
   }
-  slot->step = 0;
-  slot->run = run;
+  if (run->has_claims)
+    slot->step = 0;
   kpn_word result = network->tasks[task].fire(network->frame, firing);
   if (has_flag(run, task, KPN_TASK_FOLLOWS_STEPS))
     kpn1_wavefront_end(run, slot);
@@ -47,13 +47,13 @@ static kpn_word fire_task(struct run *run, struct slot *slot, kpn_word task) {
   return firing->rounds ? result : KPN_PAUSED;
 }
 
-/* Every thread's floating-point flags are clear between firings. */
 kpn_word kpn1_fire(struct run *run, struct slot *slot, kpn_word task) {
   struct kpn_network *network = run->network;
   /* A batch that could not be undone fails before it has done anything. */
   if (task == 0 && !begin_batch(run, slot))
     return KPN_FAILED;
-  slot->tasks_fired = task + 1;
+  if (!network->tasks[task].passes)
+    slot->tasks_fired = task + 1;
   kpn1_buffers_save(run, slot, task);
   if (task == run->drawing_task)
     kpn1_port_mark_generators(generators_of(run, slot), network->tasks[task].flags);
@@ -63,7 +63,6 @@ kpn_word kpn1_fire(struct run *run, struct slot *slot, kpn_word task) {
   if (network->tasks[task].flags & KPN_TASK_SETS_ERRNO)
     errno = KPN_ERRNO_UNSET;
   kpn_word result = fire_task(run, slot, task);
-  slot->fp_flags |= fp_take_flags();
   if (serial)
     kpn1_streams_unlock(network, task);
   kpn1_buffers_share(run, slot, task);

@@ -186,6 +186,7 @@ static void place(struct run *run, struct shape shape) {
   *ring = (struct ring){
       .end = UINT64_MAX,
       .window = min(windows_of(run).first, widest),
+      .tasks = network->tasks,
       .task_count = network->task_count,
       .widest_window = widest,
       .order_mask = power_of_two_from(widest) - 1,

@@ -1,5 +1,6 @@
 /* Circular line buffers. A ring is mapped twice in a row, so any window of it is contiguous and a
  * task needs only another base pointer for each batch. Without a ring, the frame itself serves. */
+#include "lines.h"
 #include "run.h"
 #include <string.h>
 
@@ -9,20 +10,16 @@ enum {
   RING_GRANULE = 64 << 10, /* a multiple of any page size */
 };
 
-static struct kpn_lines *lines_of(const struct kpn_network *network, kpn_word index) {
-  const struct kpn_buffer *buffer = &network->buffers[index];
-  return buffer->flags & KPN_BUFFER_LINES ? buffer->origin : NULL;
-}
-
 void kpn1_lines_open(struct run *run) {
   const struct kpn_network *network = run->network;
   for (kpn_word i = 0; i < network->buffer_count; i++) {
-    struct kpn_lines *lines = lines_of(network, i);
+    struct kpn_lines *lines = lines_of(&network->buffers[i]);
     if (!lines)
       continue;
     uint64_t rows = max(BATCH_CACHE_BYTES / max(lines->pitch, 1), LEAST_ROWS);
     rows = min(run->batching.varied ? LEAST_ROWS : rows, run->batching.capacity);
-    uint64_t bytes = plus(times(lines->pitch, rows * run->ring.window), lines->end - lines->start);
+    uint64_t bytes =
+        plus(times(lines->pitch, rows * run->ring.window), lines->window.end - lines->window.start);
     bytes = plus(bytes, RING_GRANULE - 1) / RING_GRANULE * RING_GRANULE;
     lines->ring_bytes = bytes <= SIZE_MAX / 2 ? bytes : 0; /* it is mapped twice */
     lines->ring = NULL;
@@ -43,33 +40,30 @@ static char *in_ring(const struct kpn_lines *lines, intptr_t offset) {
   return lines->ring + ((uintptr_t)lines->origin + offset) % lines->ring_bytes;
 }
 
-static intptr_t within_frame(const struct kpn_lines *lines, intptr_t offset) {
-  return offset < 0 ? 0 : min(offset, lines->bytes);
-}
-
 void kpn1_lines_begin_batch(const struct run *run, struct slot *slot) {
   const struct kpn_firing *firing = &slot->firing;
   for (kpn_word i = 0; i < run->network->buffer_count; i++) {
-    const struct kpn_lines *lines = lines_of(run->network, i);
+    const struct kpn_lines *lines = lines_of(&run->network->buffers[i]);
     if (!lines)
       continue;
-    intptr_t pitch = lines->pitch, start = pitch * firing->from + lines->start;
+    intptr_t start = window_of(lines, lines->window, firing->first, 1).start;
     firing->views[i].base = lines->ring ? in_ring(lines, start) - start : lines->origin;
-    if (!lines->ring || !lines->copies_in)
-      continue;
-    /* The bytes that come into the window with this batch. */
-    intptr_t seen = pitch * (firing->from - 1) + lines->end;
-    intptr_t from = within_frame(lines, firing->from && seen > start ? seen : start);
-    intptr_t to = within_frame(lines, pitch * (firing->to - 1) + lines->end);
-    if (from < to)
-      memcpy(in_ring(lines, from), lines->origin + from, to - from);
+    struct kpn_window new = entering(lines, firing);
+    if (lines->ring && lines->filling && new.start < new.end)
+      memcpy(in_ring(lines, new.start), lines->origin + new.start, new.end - new.start);
   }
 }
 
 void kpn1_lines_close(struct run *run) {
   for (kpn_word i = 0; i < run->network->buffer_count; i++) {
-    const struct kpn_lines *lines = lines_of(run->network, i);
-    if (lines && lines->ring)
-      kpn1_port_unmap(lines->ring, 2 * lines->ring_bytes);
+    const struct kpn_lines *lines = lines_of(&run->network->buffers[i]);
+    if (!lines || !lines->ring)
+      continue;
+    /* The sequential loop may finish the last unit, and go on to the next. */
+    struct kpn_window last =
+        within_frame(lines, window_of(lines, lines->window, run->units - 1, 1));
+    if (!run->in_strips && run->units && last.start < last.end)
+      memcpy(lines->origin + last.start, in_ring(lines, last.start), last.end - last.start);
+    kpn1_port_unmap(lines->ring, 2 * lines->ring_bytes);
   }
 }

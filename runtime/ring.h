@@ -1,8 +1,8 @@
-/* The circular buffer that carries batches along the chain of tasks.
+/* The circular buffer that carries batches through the tasks.
  *
  *     acquire_space -> task 0 -> release_data
  *     acquire_data  -> task t -> release_data      for each later task
- *     release_space                                once the last task has released the batch
+ *     release_space                                once every task has released the batch
  *
  * Batches go round in order, but the slots that hold them are reused last in, first out, so a
  * deep ring touches only the memory that it needs. A slot whose contents outlive its batch is
@@ -14,13 +14,16 @@
 #include "port.h"
 #include "sync.h"
 
-/* Between an acquire and its release, a slot belongs to the thread that fires it. */
+/* Between an acquire and its release, a slot belongs to the thread that fires it. A task that
+ * passes another writes only its own buffers. */
 struct slot {
   struct kpn_firing firing; /* first, so that a firing leads to its slot */
   uint64_t batch;
   const struct slot *oldest; /* in flight when this batch began; for task 0, which reuses slots */
-  kpn_word tasks_fired, tasks_done;
-  kpn_word pins; /* its batch holds one */
+  kpn_word tasks_fired;      /* of those that pass none */
+  uint32_t tasks_done;       /* all before this one are done, and of it and those after: */
+  uint32_t later_done;       /* a bit for each */
+  kpn_word pins;             /* its batch holds one */
   uint64_t busy_ns;
   kpn_word fp_flags;
   int error; /* the errno that the batch leaves, or KPN_ERRNO_UNSET */
@@ -63,6 +66,7 @@ struct ring {
   struct slot *free;
   kpn_word slots_used;
 
+  const struct kpn_task *tasks;
   kpn_word task_count;
   kpn_word widest_window; /* the slots, less the spares */
   struct cursor *cursors;
@@ -80,9 +84,22 @@ static inline bool ring_has_space(const struct ring *ring) {
   return ring->cursors[0].next - ring->tail < ring->window;
 }
 
+/* The batches that all tasks before `end` have finished, apart from those that `passes` names. */
+static inline uint64_t ring_done_before(const struct ring *ring, kpn_word end, kpn_word passes) {
+  uint64_t done = UINT64_MAX;
+  for (kpn_word task = end; task-- > 0; passes >>= 1) {
+    if (passes & 1)
+      continue;
+    done = ring->cursors[task].done < done ? ring->cursors[task].done : done;
+    if (!ring->tasks[task].passes)
+      break;
+  }
+  return done;
+}
+
 /* Batches that `task`, which is not the first, could acquire now. */
 static inline uint64_t ring_backlog(const struct ring *ring, kpn_word task) {
-  return ring->cursors[task - 1].done - ring->cursors[task].next;
+  return ring_done_before(ring, task, ring->tasks[task].passes) - ring->cursors[task].next;
 }
 
 static inline bool ring_can_acquire(const struct ring *ring, kpn_word task) {
@@ -92,7 +109,7 @@ static inline bool ring_can_acquire(const struct ring *ring, kpn_word task) {
 
 /* Pairs with the kpn1_ring_unpin that freed the slot. */
 struct slot *kpn1_ring_acquire_space(struct ring *);
-/* Pairs with the kpn1_ring_release_data of the task before. */
+/* Pairs with the kpn1_ring_release_data of the tasks that it follows. */
 struct slot *kpn1_ring_acquire_data(struct ring *, kpn_word task);
 void kpn1_ring_release_data(struct ring *, kpn_word task, struct slot *);
 /* Retires the oldest batch if every task is done with it, and returns its slot for unpinning. */

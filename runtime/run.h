@@ -106,6 +106,7 @@ struct run {
   uint64_t units, rounds, busy_ns;
   kpn_word fp_flags;
   int error;
+  kpn_word error_nest;
 
   struct wavefront wavefront;
 };

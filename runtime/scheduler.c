@@ -174,8 +174,7 @@ static void commit(struct run *run, struct slot *slot, uint64_t now) {
   if (run->may_fail)
     run->unreported.busy_ns += slot->busy_ns;
   run->fp_flags |= slot->fp_flags;
-  if (slot->error != KPN_ERRNO_UNSET)
-    run->error = slot->error;
+  commit_errno(&run->error, &run->error_nest, slot->error, &slot->stamp, run->in_strips);
   kpn1_buffers_commit(run, slot);
   kpn1_batching_observe(&run->batching, units, slot->busy_ns);
   kpn1_batching_observe_chunk(&run->batching, slot->busy_ns, now - run->started_at);
@@ -201,6 +200,7 @@ static void report(struct run *run, uint64_t now) {
 
 struct fired {
   kpn_word result;
+  kpn_word fp_flags; /* every thread's are clear between firings */
   uint64_t ns, ended_at;
   uint64_t touched_bytes; /* 0 if not measured */
 };
@@ -212,6 +212,7 @@ static void finish(struct run *run, struct slot *slot, kpn_word task, struct fir
   load->busy_ns += fired.ns;
   load->recent_ns += fired.ns - load->recent_ns / 16;
   slot->busy_ns += fired.ns;
+  slot->fp_flags |= fired.fp_flags;
   if (!run->may_fail) /* work that could be undone is credited when it commits */
     run->unreported.busy_ns += fired.ns;
   if (fired.touched_bytes)
@@ -316,6 +317,7 @@ static void fire_unlocked(struct scheduler *scheduler, struct worker *worker, st
   }
   uint64_t thread_time = watched ? kpn1_port_thread_time() : 0, start = kpn1_port_now();
   struct fired fired = {.result = kpn1_fire(run, slot, worker->task)};
+  fired.fp_flags = fp_take_flags();
   fired.ended_at = kpn1_port_now();
   fired.ns = fired.ended_at - start - slot->waited_ns;
   bool is_long = fired.ns >= TIME_SLICE_NS;

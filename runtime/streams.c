@@ -140,6 +140,9 @@ bool kpn1_streams_open(struct kpn_network *network, bool may_fail) {
     struct kpn_stream *stream = &network->streams[i];
     if (exists(stream) && stream->flags & KPN_STREAM_AHEAD)
       stream->state[TRAITS] = reading_traits(network, stream, may_fail);
+    if (stream->flags & KPN_STREAM_AHEAD && !(stream->state[TRAITS] & READS_FREELY) &&
+        network->tasks[0].flags & KPN_TASK_STRIPS)
+      return false;
     if (stream->state[TRAITS] & LOGGED)
       stream->state[KEEPER] = (kpn_word)find_keeper(network, stream);
     if (is_file(stream) && is_lockable(network, stream))

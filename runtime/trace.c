@@ -79,15 +79,28 @@ static void add_span(const char *category, kpn_word thread, uint64_t from, uint6
       category, kpn1_trace.process, thread, TIME_PARTS(from), TIME_PARTS(to - from));
 }
 
+/* The batches that all tasks before `end` have fired, apart from those that `passes` names. */
+static uint64_t fired_before(const struct trace *trace, kpn_word end, kpn_word passes) {
+  uint64_t fired = UINT64_MAX;
+  for (kpn_word task = end; task-- > 0; passes >>= 1)
+    fired = passes & 1 ? fired : min(fired, trace->tasks[task].fired);
+  return fired;
+}
+
 /* Names count the tasks from 1, as the remarks and the sidecar do. */
 static void add_levels(const struct trace *trace, kpn_word task, uint64_t now) {
+  const struct kpn_task *tasks = trace->network->tasks;
   kpn_word count = trace->network->task_count;
   add(",{\"cat\":\"buffer\",\"ph\":\"C\",\"pid\":%" PRIuPTR ",\"ts\":" TIME
       ",\"name\":\"batches\",\"args\":{\"in flight\":%" PRIu64,
-      trace->process, TIME_PARTS(now), trace->tasks[0].fired - trace->tasks[count - 1].fired);
-  for (kpn_word reader = max(task, 1); reader <= task + 1 && reader < count; reader++)
+      trace->process, TIME_PARTS(now), trace->tasks[0].fired - fired_before(trace, count, 0));
+  for (kpn_word reader = max(task, 1); reader < count; reader++) {
     add(",\"for task%" PRIuPTR "\":%" PRIu64, reader + 1,
-        trace->tasks[reader - 1].fired - trace->tasks[reader].fired);
+        fired_before(trace, reader, tasks[reader].passes) - trace->tasks[reader].fired);
+    if (reader > task && !tasks[reader].passes &&
+        (reader + 1 == count || !tasks[reader + 1].passes))
+      break;
+  }
   add("}}\n");
 }
 

@@ -149,7 +149,8 @@ const RUNTIMES: &[Runtime] = &[
         // All but the entry points can be merged into their callers, which saves space.
         optimise: &[
             "-passes=internalize,default<Oz>",
-            "-internalize-public-api-list=kpn1_static_ask,kpn1_static_run,kpn1_static_note_errno,kpn1_static_journal,\
+            "-internalize-public-api-list=kpn1_static_ask,kpn1_static_run,kpn1_static_run_alone,\
+             kpn1_static_lines,kpn1_static_wavefront,kpn1_static_note_errno,kpn1_static_journal,\
              kpn1_static_replay,kpn1_may_read,kpn1_rows_apart,kpn1_inspect,kpn1_visit,kpn1_footprint_at,\
              kpn1_readable_part,kpn1_undo",
         ],

@@ -1,4 +1,4 @@
-//! From a checked plan to IR. Nothing is decided here, but for the capacities that [`model`] finds.
+//! From a checked plan to IR. Nothing is decided here: the sizes come from [`crate::model`].
 //!
 //! [`network`] fills in a region function and adds its tasks; the program does not call them yet.
 //! [`Runtime::link`] and then [`add_gates`] make it do so.
@@ -18,10 +18,10 @@ mod heap;
 mod inspection;
 mod jam;
 mod limits;
-mod model;
 mod positions;
 mod runtime;
 mod site;
+mod standalone;
 mod task;
 
 pub use entry::{limit, test_requirements};
@@ -29,26 +29,38 @@ pub use errno::can_be_ordered as errno_can_be_ordered;
 pub use gate::{add_gates, withdraw_promises};
 pub use guard::Guard;
 pub use runtime::Runtime;
-pub use site::is_site;
+pub use site::{count as networks_in, is_site};
 
 use crate::lift::Lifted;
 use crate::llvm::Value;
+use crate::model::Sizes;
 use crate::options::Options;
 use comparison::Comparison;
-use entry::Streams;
+use entry::{Streams, Tables};
 use kpn_network::{ExitMode, Network};
 
 /// Returns the loop's `kpn_site`.
 pub fn network(
     lifted: &Lifted,
     network: &Network,
+    sizes: &Sizes,
     options: &Options,
     runtime: &mut Runtime,
     line: u32,
 ) -> Value {
-    let sizes = model::size(model::Source { lifted, network, line }, options, runtime);
-    let site = site::add(lifted, network, options, line, &sizes);
-    sizes.mapping.inspect(|mapping| runtime.reserve(mapping.arena_bytes));
+    let site = site::add(lifted, network, options, line, sizes);
+    let (module, mut tables) =
+        (lifted.function.module(), Tables { site, own_arena: None, code: None });
+    if let Some(mapping) = &sizes.mapping {
+        let code = match &network.plan.tiling {
+            Some(tiling) if tiling.is_wavefront() => Some("kpn1_static_wavefront"),
+            _ => network.plan.lines().next().map(|_| "kpn1_static_lines"),
+        };
+        tables.code = code.map(|name| module.declare_variable(name, module.pointer()));
+        tables.own_arena =
+            lifted.stands_alone().then(|| standalone::arena(lifted, mapping.arena_bytes));
+        runtime.reserve(if lifted.stands_alone() { 0 } else { mapping.arena_bytes });
+    }
     let streams = match () {
         () if runtime.is_bare_metal() => Streams::Unknown,
         () if may_consume_input(lifted, network, options) => Streams::MayBeConsumed,
@@ -56,8 +68,9 @@ pub fn network(
     };
     let comparison = options.compare.then(|| Comparison::new(lifted, network, line));
     for function in
-        entry::complete(lifted, network, site, streams, comparison.as_ref(), options.profit())
+        entry::complete(lifted, network, tables, streams, comparison.as_ref(), options.profit())
     {
+        standalone::forget_arrays(lifted, function);
         function.adopt_locations(lifted.boundary.host, line);
         function.optimise(TIDY);
         function.verify();

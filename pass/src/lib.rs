@@ -13,6 +13,7 @@ mod fusion;
 mod hints;
 mod lift;
 mod llvm;
+mod model;
 mod options;
 mod profile;
 mod program;
@@ -150,11 +151,14 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     let budget = budget::Budget::new(program.instructions(), options);
     let contexts = Contexts::separate(&program);
     let program = if contexts.is_empty() { program } else { Program::new(module) };
-    let wants_all = options.dumps_sequences() || options.profit() == Profit::Ignored;
+    let wants_all = options.dumps_sequences()
+        || options.profit() == Profit::Ignored
+        // An array leaves the program only if even the lightest nest that uses it is a task.
+        || options.cores.is_some();
     let sequences =
         Sequences::set_off(&program, if wants_all { Nests::Any } else { Nests::Promising });
     let Selection { verdicts, covered_share } =
-        select::verdicts(&program, &sequences, options, budget);
+        select::verdicts(&program, &sequences, options, budget, runtime.is_bare_metal());
     assert!(!options.inject_panic, "--inject-panic was given");
     let mut remarks: Vec<_> =
         verdicts.iter().map(|verdict| remarks::compose(verdict, options)).collect();
@@ -178,7 +182,16 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
             let line = verdict.at.map_or(0, |at| at.line());
             let site = match options.audit {
                 true => audit::complete(lifted, network, options, verdict.at),
-                false => emit::network(lifted, network, options, runtime, line),
+                false => {
+                    let source = model::Source {
+                        lifted,
+                        network,
+                        line,
+                        ordinal: emit::networks_in(module) + 1,
+                    };
+                    let sizes = model::size(source, options, runtime.is_bare_metal());
+                    emit::network(lifted, network, &sizes, options, runtime, line)
+                }
             };
             gates.push((&**lifted, site));
         }

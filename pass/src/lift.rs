@@ -93,7 +93,7 @@ pub struct Allowance {
     pub with_fewer_exits: Vec<Variant>,
 }
 
-/// Which paths are taken to be cold.
+/// Which paths are taken to be cold, and where the region may be entered.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Variant {
     #[default]
@@ -102,6 +102,8 @@ pub enum Variant {
     FixedModes,
     /// Not the growth of a list, which is then no exit for other work to run ahead of.
     GrowingLists,
+    /// As usual, but the region is entered only at the loop's start.
+    Whole,
 }
 
 impl Allowance {
@@ -187,9 +189,20 @@ pub struct Lifted {
     pub steadiness: steady::Steadiness,
     /// Those of [`Region::reductions`].
     pub reductions: Vec<reductions::Reduction>,
+    /// The arrays that leave the program, if a *standalone* network takes the place of the loop.
+    pub removed: Vec<Value>,
 }
 
 impl Lifted {
+    pub fn stands_alone(&self) -> bool {
+        !self.removed.is_empty()
+    }
+
+    pub fn removed_bytes(&self) -> u64 {
+        let types = self.removed.iter().filter_map(|array| array.held_type());
+        types.map(|ty| self.function.module().size_of(ty)).sum()
+    }
+
     pub fn header(&self) -> Block {
         *self.blocks.values().next().expect("a loop has a header")
     }
@@ -210,7 +223,7 @@ pub fn lift(
     }
     rounding::check(program, analyses, of)?;
     let limit = inline::limit(of.instructions().count(), outlook.instructions, allowance)?;
-    let (function, mut boundary) = outline::outline(program, analyses, of)?;
+    let (function, mut boundary) = outline::outline(program, analyses, of, allowance.variant)?;
     latches::merge(function)?;
     inline::flatten(program, function, &boundary, limit)?;
     allowance.used += function.instructions().count();

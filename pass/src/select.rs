@@ -3,6 +3,7 @@
 mod attempts;
 mod parts;
 mod ranks;
+mod standalone;
 
 use crate::budget::{Budget, Heat};
 use crate::lift::{Lifted, Obstacle};
@@ -12,7 +13,7 @@ use crate::program::cost::{self, Profile};
 use crate::program::effects::Opaque;
 use crate::program::{Program, libc};
 use crate::sequences::Sequences;
-use kpn_network::{Effect, ExitKind, Network, Profit, Refused, StmtId, TYPICAL_SIZE};
+use kpn_network::{Effect, ExitKind, Home, Network, Profit, Refused, StmtId, TYPICAL_SIZE};
 use parts::Part;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, HashSet};
@@ -35,6 +36,10 @@ const COVERING_SPEED_UP: f64 = 1.6;
 const SEQUENCE_SHARE_TO_WIN: f64 = 0.75;
 /// The estimates leave out that buffers for all of a long inner loop do not fit a cache.
 const INNER_SHARE_TO_WIN: f64 = 0.8;
+/// Of the gain of other networks. A standalone one saves memory too.
+const STANDALONE_SHARE_TO_WIN: f64 = 0.6;
+/// Bytes of private arrays in a slot, which strips might do without.
+const LARGE_SLOT: f64 = 16_000.0;
 const MOST_CALL_DEPTH: usize = 64;
 
 pub enum Outcome {
@@ -53,6 +58,12 @@ pub enum Outcome {
     LeftAlone,
     /// Its batches wait for each other as the data say, which no static schedule can foresee.
     NeedsScheduler,
+}
+
+impl Outcome {
+    fn stands_alone(&self) -> bool {
+        matches!(self, Self::Planned(lifted, _) if lifted.stands_alone())
+    }
 }
 
 pub struct Verdict {
@@ -78,10 +89,14 @@ pub fn verdicts(
     sequences: &Sequences,
     options: &Options,
     budget: Budget,
+    is_bare_metal: bool,
 ) -> Selection {
     let mut selector = Selector {
         program,
         sequences,
+        options,
+        is_bare_metal,
+        standalone: HashSet::new(),
         profit: options.profit(),
         is_static: options.cores.is_some(),
         explains_sequences: options.dumps_sequences(),
@@ -142,11 +157,17 @@ struct Prospects {
     wants_fallback: bool,
     /// Its iterations are long, and its buffers grow with an inner loop.
     has_large_units: bool,
+    /// Each slot of its static mapping holds whole frames.
+    passes_frames: bool,
 }
 
 struct Selector<'a> {
     program: &'a Program,
     sequences: &'a Sequences,
+    options: &'a Options,
+    is_bare_metal: bool,
+    /// The parts whose best choices include a standalone network.
+    standalone: HashSet<Part>,
     profit: Profit,
     is_static: bool,
     explains_sequences: bool,
@@ -249,7 +270,8 @@ impl Selector<'_> {
                 (_, Some(Outcome::LeftAlone | Outcome::RunsOnce)) => false,
                 (Part::Loop(of), Some(Outcome::Planned(lifted, network))) => {
                     let prospects = self.prospects(of, lifted, network);
-                    let is_settled = prospects.is_good && !prospects.is_too_weak;
+                    let is_settled =
+                        prospects.is_good && !prospects.is_too_weak && !prospects.passes_frames;
                     is_needed &= !is_settled;
                     !is_settled || prospects.wants_fallback
                 }
@@ -282,7 +304,12 @@ impl Selector<'_> {
     }
 
     fn gain_inside(&mut self, part: Part) -> f64 {
-        self.inside(part).into_iter().map(|(inner, entries)| entries * self.gain(inner)).sum()
+        let inside = self.inside(part);
+        let gain = inside.iter().map(|&(inner, entries)| entries * self.gain(inner)).sum();
+        if inside.iter().any(|(inner, _)| self.standalone.contains(inner)) {
+            self.standalone.insert(part);
+        }
+        gain
     }
 
     fn prospects(&mut self, of: Loop, lifted: &Lifted, network: &Network) -> Prospects {
@@ -313,7 +340,14 @@ impl Selector<'_> {
         let is_bound_by_heap = lifted.instructions.iter().filter_map(allocator).sum::<f64>()
             > plan.estimate.sequential / 2.0;
         let may_not_run = cost::constant_trips(analyses, of).is_none() || !plan.guard.is_empty();
+        let copied = plan.homes.iter().map(|home| match home {
+            Home::Slot { span, .. } => span.estimated_bytes(region),
+            _ => 0.0,
+        });
         Prospects {
+            passes_frames: self.may_stand_alone()
+                && !lifted.stands_alone()
+                && copied.sum::<f64>() >= LARGE_SLOT,
             // The first unit and the last overlap with nothing.
             gain: (iteration * (trips - 1.0) * (1.0 - 1.0 / plan.estimate.score()) - ENTRY_COST)
                 .max(0.0),
@@ -340,6 +374,16 @@ impl Selector<'_> {
                 let own = self.prospects(of, lifted, network);
                 if own.is_too_weak {
                     outcome = Some(Outcome::LittleToGain);
+                } else if own.passes_frames
+                    && self.gain_inside(Part::Loop(of)) >= STANDALONE_SHARE_TO_WIN * own.gain
+                    && self.standalone.contains(&Part::Loop(of))
+                {
+                    outcome = Some(Outcome::InnerLoopsWin);
+                } else if lifted.stands_alone()
+                    && (own.is_good
+                        || own.gain >= STANDALONE_SHARE_TO_WIN * self.gain_inside(Part::Loop(of)))
+                {
+                    (gain, looks_inside) = (Some(own.gain), false);
                 } else if self.profit == Profit::Required
                     && own.has_large_units
                     && self.gain_inside(Part::Loop(of)) >= INNER_SHARE_TO_WIN * own.gain
@@ -354,7 +398,7 @@ impl Selector<'_> {
             }
             _ => {}
         }
-        self.choices.insert(Part::Loop(of), Choice { outcome, looks_inside });
+        self.decide(Part::Loop(of), Choice { outcome, looks_inside });
         gain.unwrap_or_else(|| self.gain_inside(Part::Loop(of)))
     }
 
@@ -364,13 +408,18 @@ impl Selector<'_> {
 
         // The nests keep their own networks, for when the guard fails.
         let mut gain = self.gain_inside(part);
-        if let Some(Outcome::Planned(_, network)) = &outcome {
+        if let Some(Outcome::Planned(lifted, network)) = &outcome {
             let estimate = &network.plan.estimate;
             // The nests' gains are in terms of this cost, which may not be the region's.
             let own = cost * (1.0 - 1.0 / estimate.score()) - ENTRY_COST;
             // Serial nests limit it on more cores, so such a sequence gets no benefit of the doubt.
             let is_pipeline = estimate.serial_share() > 0.5;
-            if is_heavy && own > if is_pipeline { gain } else { SEQUENCE_SHARE_TO_WIN * gain } {
+            let share = match () {
+                () if lifted.stands_alone() => STANDALONE_SHARE_TO_WIN,
+                () if is_pipeline => 1.0,
+                () => SEQUENCE_SHARE_TO_WIN,
+            };
+            if is_heavy && own > share * gain {
                 gain = gain.max(own);
             } else if self.profit == Profit::Required
                 // Under --force too, a weak sequence must not hide its nests' networks.
@@ -382,7 +431,17 @@ impl Selector<'_> {
         }
         let outcome = outcome
             .filter(|outcome| self.explains_sequences || matches!(outcome, Outcome::Planned(..)));
-        self.choices.insert(part, Choice { outcome, looks_inside: true });
+        self.decide(part, Choice { outcome, looks_inside: true });
         gain
+    }
+
+    fn decide(&mut self, part: Part, mut choice: Choice) {
+        if choice.outcome.as_ref().is_some_and(Outcome::stands_alone) {
+            self.standalone.insert(part);
+            choice.looks_inside = false;
+        } else if !choice.looks_inside {
+            self.standalone.remove(&part);
+        }
+        self.choices.insert(part, choice);
     }
 }

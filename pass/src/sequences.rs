@@ -8,8 +8,9 @@ use crate::edit::GENERATED;
 use crate::llvm::{Analyses, Block, Function, Location, Place, Value};
 use crate::program::effects::Whereabouts;
 use crate::program::points_to::Targets;
-use crate::program::{Program, flow};
+use crate::program::{Program, flow, libc};
 use cuts::Cuts;
+use kpn_network::Effect;
 use search::{Callees, Nest, Stretch};
 use std::collections::{HashMap, HashSet};
 
@@ -54,15 +55,21 @@ impl Sequences {
             {
                 continue;
             }
-            // Asking for any sequence must not hide the promising part of one.
-            for rule in
-                [Nests::Any, Nests::Promising].into_iter().skip_while(|&rule| rule != wanted)
-            {
+            // A sequence with streams must not hide the part between them, nor any the promising part.
+            let rules =
+                [Nests::Any, Nests::Promising].into_iter().skip_while(|&rule| rule != wanted);
+            let has_streams = || {
+                let mut effects =
+                    function.instructions().filter_map(libc::lookup).map(|it| it.effect);
+                effects.any(|it| matches!(it, Effect::Input | Effect::Output))
+            };
+            let widest = (analyses.is_some() && has_streams()).then_some((wanted, true));
+            for rule in widest.into_iter().chain(rules.map(|rule| (rule, false))) {
                 let Some(current) = &analyses else { break };
                 let stretches = search::stretches(program, &callees, function, current, rule);
                 if !stretches.is_empty() {
                     stretches.into_iter().for_each(|stretch| sequences.add(function, stretch));
-                    analyses = (rule == Nests::Any).then(|| Analyses::of(function));
+                    analyses = (rule != (Nests::Promising, false)).then(|| Analyses::of(function));
                 }
             }
         }

@@ -124,6 +124,13 @@ struct run {
 
 extern struct run kpn1_audit_run;
 
+/* Whether the bytes at `offset` from the base are in a line buffer's current window. */
+static inline bool is_in_window(const struct copy *copy, intptr_t offset, kpn_word bytes) {
+  const struct run *run = &kpn1_audit_run;
+  offset -= (run->plan.form == FORM_CHAIN ? (intptr_t)run->unit - 1 : run->position) * copy->pitch;
+  return copy->from <= offset && offset + (intptr_t)bytes <= copy->to;
+}
+
 static inline bool is_running(void) {
   void *owner = atomic_load_explicit(&kpn1_audit_run.owner, memory_order_relaxed);
   return owner == __builtin_thread_pointer();

@@ -68,7 +68,10 @@ void kpn1_audit_bury(kpn_word how) {
     for (int i = 0; i < LINE_BYTES >> line->shift; i++) {
       const struct claim *claim = &run->plan.claims[line->records[i].writer];
       kpn_word address = entry->address + (i << line->shift);
-      if (claim->flags & CLAIM_DISCARDED &&
+      bool goes_back = claim->flags & CLAIM_WINDOW && run->plan.form == FORM_CHAIN &&
+                       is_in_window(&run->plan.copies[claim->copy - 1],
+                                    address - run->plan.roots[claim->base], 1);
+      if (claim->flags & CLAIM_DISCARDED && !goes_back &&
           is_lost(claim, line->records[i].unit, units[claim->cell], how)) {
         kill_bytes(line, address, claim);
         dead |= mask_of(address, (kpn_word)1 << line->shift);

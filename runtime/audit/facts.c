@@ -65,8 +65,7 @@ broken_bound(kpn_word number, kpn_word address, kpn_word bytes) {
   const struct copy *copy = &run->plan.copies[claim->copy - 1];
   if (!is_within(offset, bytes, copy->start, copy->end))
     return "an access leaves the span that is copied";
-  if (claim->flags & CLAIM_WINDOW &&
-      !is_within(offset - run->position * copy->pitch, bytes, copy->from, copy->to))
+  if (claim->flags & CLAIM_WINDOW && !is_in_window(copy, offset, bytes))
     return "a line buffer overflows";
   return NULL;
 }
@@ -152,6 +151,9 @@ static bool are_entangled(kpn_word a, kpn_word b) {
 /* `step` is the earlier access's unit in a chain, and else its position. */
 static inline bool is_ordered(const struct claim *earlier, int32_t step, const struct claim *now) {
   const struct run *run = &kpn1_audit_run;
+  kpn_word back = now->task - earlier->task - 1;
+  if (back < 32 && run->plan.passes[now->task] >> back & 1)
+    return false;
   bool is_in_order = earlier->task < now->task || now->flags & CLAIM_IN_ORDER;
   is_in_order |= now->flags & CLAIM_SPACED && run->unit - (uint32_t)step >= run->plan.distance;
   if (run->plan.form == FORM_CHAIN)
@@ -173,6 +175,7 @@ __attribute__((noinline)) static void judge_pair(const struct touch *touch, uint
   const struct claim *other = &kpn1_audit_run.plan.claims[earlier];
   check_apart(touch, earlier, earlier_writes);
   bool is_other_copy = (touch->claim->flags | other->flags) & CLAIM_PER_UNIT && !follows_own_write;
+  is_other_copy |= touch->claim->flags & CLAIM_PER_TRIP && other->task == touch->claim->task;
   if (!is_other_copy && !touch->is_unordered && !is_ordered(other, step, touch->claim))
     fail("two accesses conflict that the plan leaves unordered", touch, earlier, earlier_writes);
 }

@@ -21,10 +21,11 @@ enum {
   CLAIM_DISCARDED = 1 << 9, /* writes go to a copy */
   CLAIM_COPY_OUT = 1 << 10, /* of which the last one goes back */
   CLAIM_COMPLETE = 1 << 11, /* and has all that any unit wrote */
-  CLAIM_WINDOW = 1 << 12,   /* the copy is a line buffer */
+  CLAIM_WINDOW = 1 << 12,   /* the copy is a line buffer; a chain writes its last window back */
   CLAIM_DIRECT = 1 << 13,   /* on a head: a load or store through one base */
   CLAIM_TESTED = 1 << 14,   /* the task gives up its batch if the access leaves the range */
   CLAIM_SPACED = 1 << 15,   /* units that are the plan's distance apart keep their order */
+  CLAIM_PER_TRIP = 1 << 16, /* the positions of a nest each have their own */
 };
 
 /* Each statement has a *head*, followed by a claim for each access that it declares. The head
@@ -63,6 +64,7 @@ struct plan {
   const kpn_word *entangled; /* the pairs of cells, in ascending order */
   kpn_word entangled_count;
   kpn_word distance;
+  const kpn_word *passes; /* of each task, as in kpn_task */
   /* The rest is worked out at the entry. */
   const kpn_word *roots;
   const struct copy *copies;

@@ -25,7 +25,7 @@ struct crew {
   void (*job)(void *, unsigned);
   void *argument, *locale;
   kpn_word fp_control;
-  struct member members[MAX_WORKERS];
+  struct member *members; /* on the caller's stack */
 } kpn1_crew;
 
 bool kpn_port_enter(unsigned cores) {
@@ -113,6 +113,10 @@ static void on_unwind(void *crew) {
 
 bool kpn_port_run(unsigned cores, void (*job)(void *, unsigned), void *argument) {
   struct crew *crew = &kpn1_crew;
+  struct member members[cores];
+  for (unsigned core = 0; core < cores; core++)
+    members[core] = (struct member){0};
+  crew->members = members;
   crew->cores = cores;
   crew->spin_ns = cores > kpn1_settings()->cores ? CROWDED_SPIN_NS : SPIN_NS;
   crew->job = job;

@@ -18,13 +18,15 @@ struct records {
   uint64_t started_at, batch_units;
   _Alignas(CACHE_LINE) struct lock lock; /* for the trace and what follows */
   uint64_t units_not_run;                /* of the batch that took an exit */
-  struct core_record cores[MAX_WORKERS];
+  struct core_record *cores;             /* mapped for the first trace */
 } kpn1_records;
 
 void kpn1_static_note_run(const struct run *run) {
   struct records *records = &kpn1_records;
   records->started_at = kpn1_port_now();
-  records->traced = kpn1_settings()->trace;
+  if (kpn1_settings()->trace && !records->cores)
+    records->cores = kpn1_port_map(MAX_WORKERS * sizeof *records->cores);
+  records->traced = kpn1_settings()->trace && records->cores;
   if (!records->traced)
     return;
   records->batch_units = run->batch_units;
@@ -36,18 +38,18 @@ void kpn1_static_note_run(const struct run *run) {
 }
 
 void kpn1_static_note_firing(unsigned core) {
-  struct core_record *own = &kpn1_records.cores[core];
   if (!kpn1_records.traced)
     return;
+  struct core_record *own = &kpn1_records.cores[core];
   own->is_firing = true;
   own->waited_ns = 0;
   own->started_at = kpn1_port_now();
 }
 
 void kpn1_static_note_wait(unsigned core, bool is_over) {
-  struct core_record *own = &kpn1_records.cores[core];
   if (!kpn1_records.traced)
     return;
+  struct core_record *own = &kpn1_records.cores[core];
   if (!own->is_firing)
     own->lane.stalled = true;
   else if (is_over)
@@ -59,9 +61,9 @@ void kpn1_static_note_wait(unsigned core, bool is_over) {
 void kpn1_static_record_firing(unsigned core, kpn_word task, const struct kpn_firing *firing,
                                kpn_word result) {
   struct records *records = &kpn1_records;
-  struct core_record *own = &records->cores[core];
   if (!records->traced)
     return;
+  struct core_record *own = &records->cores[core];
   uint64_t now = kpn1_port_now();
   own->is_firing = false;
   kpn1_lock(&records->lock, core ? ROLE_HELPER : ROLE_CALLER);
@@ -86,8 +88,9 @@ static void write_stats(const struct run *run) {
   int length = snprintf(line, sizeof line,
                         "run tasks=%" PRIuPTR " workers=%" PRIuPTR " batches=%" PRIuPTR
                         " units=%" PRIuPTR " end=%s line=%" PRIuPTR " ns=%" PRIu64 "\n",
-                        run->network->task_count, run->mapping->cores, run->committed, run->issued,
-                        end, run->network->site->line, kpn1_port_now() - kpn1_records.started_at);
+                        run->network->task_count, run->in_turn ? 1 : run->mapping->cores,
+                        run->committed, run->issued, end, run->network->site->line,
+                        run->in_turn ? 0 : kpn1_port_now() - kpn1_records.started_at);
   if (path)
     kpn1_port_append(path, line, length);
 }
@@ -95,7 +98,7 @@ static void write_stats(const struct run *run) {
 void kpn1_static_record_run(const struct run *run) {
   if (kpn1_settings()->stats && run->committed)
     write_stats(run);
-  if (!kpn1_records.traced)
+  if (run->in_turn || !kpn1_records.traced)
     return;
   bool in_strips = run->flags & KPN_TASK_STRIPS;
   uint64_t units = run->issued - (in_strips ? 0 : kpn1_records.units_not_run);

@@ -33,19 +33,21 @@ static bool prepare(struct run *run, struct kpn_network *network) {
   kpn_word units = network->limit / (LEAST_BATCHES * mapping->cores) + 1;
   run->network = network;
   run->batch_units = units < mapping->batch_units ? units : mapping->batch_units;
-  run->flags = run->issued = run->in_flight = run->committed = run->outcome = 0;
+  run->flags = run->issued = run->in_flight = run->committed = run->outcome = run->error_nest = 0;
   run->is_exhausted = false;
   run->failed = 0;
   atomic_init(&run->over.value, 0);
   for (kpn_word task = 0; task < network->task_count; task++)
     run->flags |= network->tasks[task].flags;
-  if (!network->limit || !IF_HOSTED(kpn1_static_admit(run), true) || !kpn1_static_lay_out(run))
+  if (!network->limit || !(run->in_turn || IF_HOSTED(kpn1_static_admit(run), true)) ||
+      !kpn1_static_lay_out(run))
     return false;
   for (kpn_word core = 0; core < mapping->cores; core++) {
     atomic_init(&run->cores[core].next.value, FIRST_POSITION);
     atomic_init(&run->cores[core].failed, 0);
+    run->cores[core].fp_flags = 0;
   }
-  IF_HOSTED(kpn1_static_note_run(run), (void)0);
+  IF_SHARED(run, kpn1_static_note_run(run));
   return true;
 }
 
@@ -62,15 +64,20 @@ static void roll_back(const struct run *run, struct slot *slot) {
   network->state[0] = (kpn_word)slot->journal;
 }
 
-kpn_word kpn1_static_run(struct kpn_network *network) {
-  kpn_word cores = mapping_of(network->site)->cores;
-  network->pending = 0;
-  if (!kpn_port_enter(cores))
-    return KPN_PAUSED;
+static bool work(struct run *run) {
+  if (!run->in_turn)
+    return kpn_port_run(run->mapping->cores, kpn1_static_work, run);
+  kpn1_static_work(run, 0);
+  return true;
+}
+
+/* Unless it goes `in_turn`, the run has reserved its cores. */
+static kpn_word try_run(struct kpn_network *network, bool in_turn) {
   struct run run;
+  run.in_turn = in_turn;
   run.error = *kpn_port_errno();
   run.fp_flags = kpn_port_swap_fp_flags(0);
-  if (prepare(&run, network) && kpn_port_run(cores, kpn1_static_work, &run)) {
+  if (prepare(&run, network) && work(&run)) {
     if (run.committed > 1) {
       network->gate->state[OWED] = 0;
       network->gate->state[BACK_OFF] = 1;
@@ -78,13 +85,35 @@ kpn_word kpn1_static_run(struct kpn_network *network) {
     if (run.failed)
       roll_back(&run, run.failed);
     kpn1_static_close_buffers(&run);
+    for (kpn_word core = 0; core < run.mapping->cores; core++)
+      run.fp_flags |= run.cores[core].fp_flags;
     IF_HOSTED(kpn1_static_record_run(&run), (void)0);
   }
   kpn_port_swap_fp_flags(run.fp_flags);
   *kpn_port_errno() = run.error;
-  if (!network->pending)
+  if (!in_turn && !network->pending)
     kpn_port_leave();
   return run.outcome;
+}
+
+kpn_word kpn1_static_run(struct kpn_network *network) {
+  network->pending = 0;
+  return kpn_port_enter(mapping_of(network->site)->cores) ? try_run(network, false) : KPN_PAUSED;
+}
+
+/* A run that has begun ends at an exit, so one that pauses was declined. */
+kpn_word kpn1_static_run_alone(struct kpn_network *network) {
+  const struct kpn_mapping *mapping = mapping_of(network->site);
+  kpn_word limit = network->limit, outcome;
+  network->pending = 0;
+  if (kpn_port_enter(mapping->cores)) {
+    if (limit <= mapping->least_units)
+      kpn_port_leave();
+    else if ((outcome = try_run(network, false)) != KPN_PAUSED)
+      return outcome;
+  }
+  network->limit = limit;
+  return try_run(network, true);
 }
 
 void kpn1_static_note_errno(struct kpn_firing *firing, const kpn_word *stamp, kpn_word length) {

@@ -1,12 +1,13 @@
 /* One run of a statically mapped network. The record is on the caller's stack, and all else is in
  * the arena:
  *
- *     arena   cores, placements, relocated state, slots
- *     slot    struct slot, views, marks, each buffer's data */
+ *     arena   cores, placements, slots, each buffer's relocated state and its batches
+ *     slot    struct slot, views, marks */
 #ifndef KPN_STATIC_RUN_H
 #define KPN_STATIC_RUN_H
 
 #include "../effects.h"
+#include "../lines.h"
 #include "mapping.h"
 #include "progress.h"
 #include "system.h"
@@ -21,13 +22,15 @@ struct core {
   /* Twice the position at which task 0 began the earliest batch that it failed, plus 1; or 0.
    * `next` orders it. */
   _Atomic uint32_t failed;
+  kpn_word fp_flags; /* of tasks that pass others, whose batches are never undone */
 };
 
 struct slot {
   struct kpn_firing firing; /* first, so that a firing leads to its slot; no units: no batch */
   uint32_t begun_at;        /* task 0's position */
-  kpn_word tasks_fired;
-  kpn_word outcome; /* an exit, or KPN_PAUSED */
+  kpn_word number;          /* of the slot */
+  kpn_word tasks_fired;     /* of those that pass none */
+  kpn_word outcome;         /* an exit, or KPN_PAUSED */
   kpn_word units_prepared;
   kpn_word fp_flags;
   struct journal_entry *journal;
@@ -38,10 +41,12 @@ struct slot {
 };
 
 struct placement {
-  kpn_word offset, stride; /* in a slot */
-  char *state;             /* the origin, or where it has moved to */
-  char *pristine;          /* WRITTEN_BACK: the bytes as the run found it */
-  char *last;              /* COPY_OUT: the latest committed copy that has not gone back yet */
+  char *start;        /* of the room for its batches, or else its state */
+  kpn_word bytes;     /* of one batch's room; 0 for lines, which move on by themselves */
+  kpn_word next, end; /* the next batch's room, and where they wrap round, from `start` */
+  char *state;        /* the origin, or where it has moved to */
+  char *pristine;     /* WRITTEN_BACK: the bytes as the run found it */
+  char *last;         /* COPY_OUT: the latest committed copy that has not gone back yet */
 };
 
 struct run {
@@ -51,7 +56,10 @@ struct run {
   struct placement *placements;
   char *slots;
   kpn_word slot_bytes, batch_units;
+  kpn_word used;  /* bytes of the arena */
   kpn_word flags; /* of all tasks together */
+  bool has_lines;
+  bool in_turn; /* the caller is every core */
 
   _Alignas(LINE) struct counter over; /* passes 0 when all is committed that will be */
 
@@ -63,7 +71,12 @@ struct run {
   struct slot *failed;
   kpn_word fp_flags;
   int error;
+  kpn_word error_nest;
 };
+
+static inline kpn_word whole_lines_of(kpn_word bytes) {
+  return (bytes + LINE - 1) & -(kpn_word)LINE;
+}
 
 static inline struct slot *slot_at(const struct run *run, kpn_word batch) {
   return (struct slot *)(run->slots + batch % run->mapping->slots * run->slot_bytes);
@@ -75,6 +88,8 @@ static inline stream_mark *marks_of(const struct run *run, struct slot *slot) {
 
 /* ---- slots.c ---- */
 
+/* Room in the arena for `count` times `bytes`, which are whole lines. */
+char *kpn1_static_take(struct run *, kpn_word bytes, kpn_word count);
 /* False if the arena cannot hold one unit in each slot. */
 bool kpn1_static_lay_out(struct run *);
 void kpn1_static_begin_batch(const struct run *, struct slot *);
@@ -83,6 +98,35 @@ enum moment { BEFORE_FIRING, AFTER_FIRING, UNDOING };
 void kpn1_static_keep_state(const struct run *, struct slot *, kpn_word task, enum moment);
 void kpn1_static_commit_buffers(const struct run *, struct slot *);
 void kpn1_static_close_buffers(const struct run *);
+
+struct worker {
+  struct run *run;
+  unsigned core;
+  kpn_word step, task;
+  uint32_t position;
+  kpn_word tile_width;
+};
+
+/* Modulo the period, and at least half of it. */
+static inline kpn_word batch_of(const struct worker *worker) {
+  const struct kpn_mapping *mapping = worker->run->mapping;
+  return mapping->period + worker->step - mapping->tasks[worker->task].lag;
+}
+
+/* ---- lines.c, wavefront.c ---- */
+
+/* Only a network that needs it leads to this code, so other programs do without. */
+extern const struct form_code {
+  void (*place_lines)(struct run *, kpn_word buffer);
+  /* At the start of each batch. */
+  void (*slide_lines)(const struct run *, const struct kpn_firing *);
+  /* After each firing. */
+  void (*share_lines)(const struct run *, const struct kpn_firing *, kpn_word task);
+  /* False if the run is over. */
+  bool (*fire_tiles)(struct worker *, struct slot *, const struct kpn_task *);
+} kpn1_static_lines, kpn1_static_wavefront;
+
+static inline const struct form_code *code_of(const struct run *run) { return run->network->code; }
 
 /* ---- schedule.c ---- */
 

@@ -1,64 +1,66 @@
 /* Fits a run into the arena, and makes the copies that the KPN_BUFFER flags ask for. */
 #include "run.h"
 
-static kpn_word whole_lines(kpn_word bytes) { return (bytes + LINE - 1) & -(kpn_word)LINE; }
+_Static_assert(sizeof(struct core) <= 64 && sizeof(struct placement) <= 56, "too large");
+_Static_assert(sizeof(struct slot) <= 224 && sizeof(stream_mark) <= 16, "too large");
 
-/* Places `bytes` at `*end`, at the same address modulo a line as the buffer's origin. */
-static kpn_word carve(kpn_word *end, const struct kpn_buffer *buffer, kpn_word bytes) {
-  kpn_word start = *end + (kpn_word)buffer->origin % LINE;
-  *end = whole_lines(start + bytes);
-  return start;
+/* Once the arena is short, it stays so. No sum overflows, as it is at most an eighth of the address
+ * space. */
+char *kpn1_static_take(struct run *run, kpn_word bytes, kpn_word count) {
+  kpn_word start = run->used, room = run->mapping->arena_bytes;
+  run->used = start > room || bytes > room / count ? room + 1 : start + bytes * count;
+  return (char *)run->cores + start;
 }
 
-static kpn_word stride_of(const struct kpn_buffer *buffer) {
-  if (!(buffer->flags & KPN_BUFFER_PER_UNIT))
-    return 0;
-  bool copied = buffer->flags & (KPN_BUFFER_COPY_IN | KPN_BUFFER_COPY_OUT);
-  return copied ? whole_lines(buffer->bytes) : buffer->bytes;
+/* Each copy is at the same address modulo a line as what it stands for. */
+static void place(struct run *run, const struct kpn_buffer *buffer, struct placement *placement,
+                  kpn_word capacity) {
+  kpn_word room = run->mapping->arena_bytes, offset = (kpn_word)buffer->origin % LINE;
+  kpn_word bytes = buffer->bytes > room ? room + 1 : buffer->bytes;
+  if (buffer->flags & KPN_BUFFER_WRITTEN_BACK) {
+    kpn_word each = whole_lines_of(offset + bytes);
+    placement->state = kpn1_static_take(run, each, 2) + offset;
+    placement->pristine = placement->state + each;
+  }
+  if (buffer->flags & KPN_BUFFER_PER_UNIT) {
+    if (buffer->flags & (KPN_BUFFER_COPY_IN | KPN_BUFFER_COPY_OUT))
+      bytes = whole_lines_of(bytes);
+    bytes = bytes > room / run->batch_units ? room + 1 : bytes * run->batch_units;
+  }
+  placement->bytes = whole_lines_of(offset + bytes);
+  placement->end = placement->bytes * capacity;
+  placement->start =
+      capacity ? kpn1_static_take(run, placement->bytes, capacity) + offset : placement->state;
 }
 
-static bool is_in_slot(const struct kpn_buffer *buffer) {
-  return buffer->flags & KPN_BUFFER_SAVED ||
-         !(buffer->flags & (KPN_BUFFER_STATE | KPN_BUFFER_COMMON | KPN_BUFFER_LINES));
-}
-
-/* pass/src/emit/model/mapping.rs allows for these sizes. No sum overflows, as the arena is at most
- * an eighth of the address space. */
-static bool fit(struct run *run, kpn_word units) {
+/* pass/src/model/arena.rs allows for these sizes. The arena always has room for the placements. */
+static bool fit(struct run *run) {
   const struct kpn_network *network = run->network;
-  kpn_word room = run->mapping->arena_bytes, count = network->buffer_count;
-  kpn_word fixed = whole_lines((char *)(run->placements + count) - kpn1_static_arena);
-  kpn_word slot = whole_lines(sizeof(struct slot) + count * sizeof(struct kpn_view) +
-                              network->stream_count * sizeof(stream_mark));
+  kpn_word count = network->buffer_count;
+  run->used = whole_lines_of((char *)(run->placements + count) - (char *)run->cores);
+  run->slot_bytes = whole_lines_of(sizeof(struct slot) + count * sizeof(struct kpn_view) +
+                                   IF_HOSTED(network->stream_count * sizeof(stream_mark), 0));
+  run->slots = kpn1_static_take(run, run->slot_bytes, run->mapping->slots);
+  run->has_lines = false;
   for (kpn_word i = 0; i < count; i++) {
     const struct kpn_buffer *buffer = &network->buffers[i];
     struct placement *placement = &run->placements[i];
-    kpn_word stride = stride_of(buffer);
-    bool takes_room = is_in_slot(buffer) || buffer->flags & KPN_BUFFER_WRITTEN_BACK;
-    if (fixed + slot > room || (takes_room && (buffer->bytes > room || stride > room / units)))
-      return false;
-    placement->stride = stride;
-    placement->last = 0;
     placement->state = buffer->origin;
-    if (buffer->flags & KPN_BUFFER_LINES) /* the frame itself serves */
-      placement->state = ((struct kpn_lines *)buffer->origin)->origin;
-    if (buffer->flags & KPN_BUFFER_WRITTEN_BACK) {
-      placement->state = kpn1_static_arena + carve(&fixed, buffer, buffer->bytes);
-      placement->pristine = kpn1_static_arena + carve(&fixed, buffer, buffer->bytes);
-    }
-    placement->offset =
-        is_in_slot(buffer) ? carve(&slot, buffer, stride ? stride * units : buffer->bytes) : 0;
+    placement->last = 0;
+    placement->next = 0;
+    if (buffer->flags & KPN_BUFFER_LINES)
+      code_of(run)->place_lines(run, i);
+    else
+      place(run, buffer, placement, table_at(run->mapping, run->mapping->capacities)[i]);
   }
-  run->slots = kpn1_static_arena + fixed;
-  run->slot_bytes = slot;
-  return fixed <= room && slot <= (room - fixed) / run->mapping->slots;
+  return run->used <= run->mapping->arena_bytes;
 }
 
 bool kpn1_static_lay_out(struct run *run) {
   const struct kpn_network *network = run->network;
-  run->cores = (struct core *)kpn1_static_arena;
+  run->cores = (struct core *)(network->own_arena ? network->own_arena : kpn1_static_arena);
   run->placements = (struct placement *)(run->cores + run->mapping->cores);
-  while (!fit(run, run->batch_units))
+  while (!fit(run))
     if (!(run->batch_units /= 2))
       return false;
   const struct kpn_buffer *buffer = network->buffers;
@@ -72,26 +74,30 @@ bool kpn1_static_lay_out(struct run *run) {
   for (kpn_word i = 0; i < run->mapping->slots; i++) {
     struct slot *slot = slot_at(run, i);
     slot->firing.units = slot->units_prepared = 0;
+    slot->number = i;
   }
   return true;
 }
 
 void kpn1_static_begin_batch(const struct run *run, struct slot *slot) {
   const struct kpn_buffer *buffer = run->network->buffers;
-  const struct placement *placement = run->placements;
+  struct placement *placement = run->placements;
   struct kpn_view *view = slot->firing.views = (struct kpn_view *)(slot + 1);
   for (kpn_word left = run->network->buffer_count; left--; buffer++, placement++, view++) {
-    char *base = view->base =
-        placement->offset ? (char *)slot + placement->offset : placement->state;
+    char *base = view->base = placement->start + placement->next;
+    kpn_word next = placement->next + placement->bytes;
+    placement->next = next < placement->end ? next : 0;
     view->last = 0;
     if (buffer->flags & KPN_BUFFER_JOURNAL)
       slot->journal = (struct journal_entry *)base;
     /* Tasks never write the bytes that they rely on, so each copy is filled once. */
-    kpn_word copies = placement->stride ? slot->firing.units : 1;
+    kpn_word copies = buffer->flags & KPN_BUFFER_PER_UNIT ? slot->firing.units : 1;
     const void *from = buffer->flags & KPN_BUFFER_COPY_OUT ? placement->pristine : buffer->origin;
     for (kpn_word unit = slot->units_prepared; buffer->flags & KPN_BUFFER_COPY_IN && unit < copies;)
-      copy(base + unit++ * placement->stride, from, buffer->bytes);
+      copy(base + unit++ * whole_lines_of(buffer->bytes), from, buffer->bytes);
   }
+  if (run->has_lines)
+    code_of(run)->slide_lines(run, &slot->firing);
   if (slot->units_prepared < slot->firing.units)
     slot->units_prepared = slot->firing.units;
 }
@@ -109,7 +115,7 @@ void kpn1_static_keep_state(const struct run *run, struct slot *slot, kpn_word t
     view->base = to;
     if (moment != UNDOING) {
       from = to;
-      to = (char *)slot + placement->offset;
+      to = placement->start + slot->number * placement->bytes;
     }
     if (moment == AFTER_FIRING)
       view->base = to;

@@ -19,6 +19,8 @@ static inline void copy(char *to, const char *from, kpn_word bytes) {
     __builtin_memcpy(to, from, bytes);
 }
 
+static inline void clear(char *start, kpn_word bytes) { __builtin_memset(start, 0, bytes); }
+
 struct run;
 
 /* ---- admission.c ---- */
@@ -51,5 +53,14 @@ static inline void copy(char *to, const char *from, kpn_word bytes) {
     *to++ = *from++;
 }
 
+static inline void clear(char *start, kpn_word bytes) {
+  while (bytes--)
+    *start++ = 0;
+}
+
 #endif
+
+/* For what only a run that holds the cores may do. */
+#define IF_SHARED(run, call) IF_HOSTED((run)->in_turn ? (void)0 : (call), (void)0)
+
 #endif

@@ -87,7 +87,7 @@ static inline kpn_word digest_fold(void *frame, struct kpn_firing *firing) {
 /* Checks the result, and returns how many iterations ran in the network. */
 static inline uint64_t run_digest(struct kpn_site *site, uint64_t n, void (*each_firing)(void)) {
   static const struct kpn_task tasks[] = {
-      {digest_count, KPN_TASK_SERIAL}, {digest_mix, 0}, {digest_fold, KPN_TASK_SERIAL}};
+      {digest_count, KPN_TASK_SERIAL, 0}, {digest_mix, 0, 0}, {digest_fold, KPN_TASK_SERIAL, 0}};
   static const struct kpn_buffer buffers[] = {{KPN_BUFFER_PER_UNIT, 0, sizeof(uint64_t), NULL}};
   struct digest digest = {.each_firing = each_firing};
   struct kpn_gate gate;

@@ -76,10 +76,10 @@ static kpn_word see_in_order(void *frame, struct kpn_firing *firing) {
 }
 
 static void an_exit_ends_every_task_at_the_same_unit(void) {
-  const struct kpn_task tasks[] = {{number, KPN_TASK_SERIAL},
-                                   {write_in_place, 0},
-                                   {read_earlier_batches, 0},
-                                   {see_in_order, KPN_TASK_CALLER}};
+  const struct kpn_task tasks[] = {{number, KPN_TASK_SERIAL, 0},
+                                   {write_in_place, 0, 0},
+                                   {read_earlier_batches, 0, 0},
+                                   {see_in_order, KPN_TASK_CALLER, 0}};
   const struct kpn_buffer buffers[] = {NUMBERS};
   for (kpn_word exit_at = 1; exit_at < UNITS; exit_at += 1 + exit_at / 4) {
     struct chain chain = {.source.exit_at = exit_at, .caller = pthread_self()};
@@ -91,7 +91,7 @@ static void an_exit_ends_every_task_at_the_same_unit(void) {
 }
 
 static void impossible_runs_are_declined(void) {
-  const struct kpn_task tasks[] = {{number, KPN_TASK_SERIAL}};
+  const struct kpn_task tasks[] = {{number, KPN_TASK_SERIAL, 0}};
   const kpn_word flags[] = {0, KPN_BUFFER_PER_UNIT, KPN_BUFFER_PER_UNIT | KPN_BUFFER_COPY_IN,
                             KPN_BUFFER_STATE | KPN_BUFFER_SAVED,
                             KPN_BUFFER_STATE | KPN_BUFFER_RELOCATED};
@@ -142,9 +142,9 @@ enum { LONG_CHAIN = 40, UNIT_BYTES = 1 << 20 };
 /* Returns the most batches in flight, or 0 if the run was declined. The caller fires the first task
  * whenever there is space, so it fills the window if it is alone. */
 static kpn_word fly(kpn_word least_slots, kpn_word most_bytes) {
-  struct kpn_task tasks[LONG_CHAIN] = {{take_off, KPN_TASK_CALLER}};
+  struct kpn_task tasks[LONG_CHAIN] = {{take_off, KPN_TASK_CALLER, 0}};
   for (size_t i = 1; i < LONG_CHAIN; i++)
-    tasks[i] = (struct kpn_task){i + 1 < LONG_CHAIN ? cruise : land, KPN_TASK_SERIAL};
+    tasks[i] = (struct kpn_task){i + 1 < LONG_CHAIN ? cruise : land, KPN_TASK_SERIAL, 0};
   const struct kpn_buffer buffers[] = {NUMBERS, {KPN_BUFFER_PER_UNIT, 0, UNIT_BYTES, NULL}};
   struct kpn_site site = {
       .flags = KPN_SITE_FORCED, .least_slots = least_slots, .most_bytes = most_bytes};
@@ -197,7 +197,7 @@ static kpn_word use_scratch(void *frame, struct kpn_firing *firing) {
 }
 
 static void copies_come_from_the_origin_and_the_last_goes_back(void) {
-  const struct kpn_task tasks[] = {{number, KPN_TASK_SERIAL}, {use_scratch, 0}};
+  const struct kpn_task tasks[] = {{number, KPN_TASK_SERIAL, 0}, {use_scratch, 0, 0}};
   for (char border = 1; border < 4; border++) {
     struct copies copies = {.before = {border}};
     memset(copies.scratch, border, SCRATCH);
@@ -248,7 +248,7 @@ static kpn_word fail_now_and_then(void *frame, struct kpn_firing *firing) {
 /* The loop goes on after each failure, and must not enter the network again before it. */
 static void run_search(struct kpn_site *site, struct search search, kpn_word units) {
   const struct kpn_task tasks[] = {
-      {number, KPN_TASK_SERIAL}, {note_latest, 0}, {fail_now_and_then, KPN_TASK_MAY_FAIL}};
+      {number, KPN_TASK_SERIAL, 0}, {note_latest, 0, 0}, {fail_now_and_then, KPN_TASK_MAY_FAIL, 0}};
   const struct kpn_buffer buffers[] = {
       NUMBERS,
       {KPN_BUFFER_STATE | KPN_BUFFER_SAVED, 0, sizeof search.source, &search.source},
@@ -320,9 +320,9 @@ static kpn_word update_neighbours(void *frame, struct kpn_firing *firing) {
 }
 
 static void only_changed_state_is_written_back(void) {
-  const struct kpn_task tasks[] = {{number, KPN_TASK_SERIAL},
-                                   {update_moved_state, KPN_TASK_SERIAL},
-                                   {update_neighbours, KPN_TASK_SERIAL}};
+  const struct kpn_task tasks[] = {{number, KPN_TASK_SERIAL, 0},
+                                   {update_moved_state, KPN_TASK_SERIAL, 0},
+                                   {update_neighbours, KPN_TASK_SERIAL, 0}};
   struct shared_bytes shared = {0};
   memset(shared.bytes, 5, sizeof shared.bytes);
   const struct kpn_buffer buffers[] = {
@@ -374,9 +374,9 @@ static kpn_word second_effects(void *frame, struct kpn_firing *firing) {
 }
 
 static int errno_after(struct effects effects) {
-  const struct kpn_task tasks[] = {{number, KPN_TASK_SERIAL},
-                                   {first_effects, KPN_TASK_SETS_ERRNO},
-                                   {second_effects, KPN_TASK_SETS_ERRNO | KPN_TASK_MAY_FAIL}};
+  const struct kpn_task tasks[] = {{number, KPN_TASK_SERIAL, 0},
+                                   {first_effects, KPN_TASK_SETS_ERRNO, 0},
+                                   {second_effects, KPN_TASK_SETS_ERRNO | KPN_TASK_MAY_FAIL, 0}};
   const struct kpn_buffer buffers[] = {NUMBERS};
   struct kpn_network network = {.frame = &effects, .limit = UNITS, TASKS(tasks), BUFFERS(buffers)};
   feclearexcept(FE_ALL_EXCEPT);

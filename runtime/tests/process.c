@@ -132,8 +132,9 @@ static kpn_word block_eventually(void *frame, struct kpn_firing *firing) {
 }
 
 static void *run_until_cancelled(void *unused) {
-  const struct kpn_task tasks[] = {
-      {digest_count, KPN_TASK_SERIAL}, {digest_mix, 0}, {block_eventually, KPN_TASK_CALLER}};
+  const struct kpn_task tasks[] = {{digest_count, KPN_TASK_SERIAL, 0},
+                                   {digest_mix, 0, 0},
+                                   {block_eventually, KPN_TASK_CALLER, 0}};
   const struct kpn_buffer buffers[] = {{KPN_BUFFER_PER_UNIT, 0, sizeof(uint64_t), NULL}};
   struct kpn_stream streams[] = {{.handle = (kpn_word)stdout, .task = 2}};
   struct digest digest = {0};

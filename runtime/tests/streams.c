@@ -93,10 +93,11 @@ static void *enter_another_region(void *unused) {
 
 static int run_filter(struct filter *filter) {
   static struct kpn_site site = {.flags = KPN_SITE_FORCED};
-  const struct kpn_task tasks[] = {{read_task, KPN_TASK_CALLER},
-                                   {scramble_task, 0},
-                                   {write_task, KPN_TASK_CALLER | KPN_TASK_SETS_ERRNO |
-                                                    (filter->may_fail ? KPN_TASK_MAY_FAIL : 0)}};
+  const struct kpn_task tasks[] = {
+      {read_task, KPN_TASK_CALLER, 0},
+      {scramble_task, 0, 0},
+      {write_task,
+       KPN_TASK_CALLER | KPN_TASK_SETS_ERRNO | (filter->may_fail ? KPN_TASK_MAY_FAIL : 0), 0}};
   const struct kpn_buffer buffers[] = {
       {KPN_BUFFER_PER_UNIT, 0, sizeof(int), NULL},
       {KPN_BUFFER_STATE | KPN_BUFFER_RELOCATED | KPN_BUFFER_SAVED, 0, 8, &filter->sum},
@@ -319,7 +320,8 @@ static kpn_word count2(void *race, struct kpn_firing *f) { return count_until(ra
 
 static void the_earliest_failure_wins(void) {
   const kpn_word failing = KPN_TASK_SERIAL | KPN_TASK_MAY_FAIL;
-  const struct kpn_task tasks[] = {{count0, KPN_TASK_SERIAL}, {count1, failing}, {count2, failing}};
+  const struct kpn_task tasks[] = {
+      {count0, KPN_TASK_SERIAL, 0}, {count1, failing, 0}, {count2, failing, 0}};
   for (kpn_word i = 0; i < 200; i++) {
     struct race race = {.fails_at = {KPN_UNKNOWN, i % 40, i % 37}};
     struct kpn_buffer buffers[4] = {[3] = {.bytes = 8}};

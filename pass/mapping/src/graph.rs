@@ -157,6 +157,6 @@ impl Graph {
     }
 }
 
-pub(crate) fn links(tasks: &[Task]) -> Vec<Edge> {
+fn links(tasks: &[Task]) -> Vec<Edge> {
     (1..tasks.len()).map(|to| Edge::new(to - 1, to, tasks[to - 1].bytes_out)).collect()
 }

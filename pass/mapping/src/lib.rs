@@ -38,12 +38,13 @@ mod simulator;
 mod timeline;
 mod times;
 
-pub use chain::{ChainTask, fewest_cores, map_chain, size_chain};
+pub use chain::{ChainTask, chain_waits, fewest_cores, map_chain, size_chain, tighten};
 pub use error::Error;
 pub use graph::{Edge, Graph, Kind, Task};
 pub use limit::{Limit, limit};
 pub use mapper::{Options, Transform, map, map_for_period};
 pub use platform::{Mesh, Platform};
+pub use ring::{Space, Wait};
 pub use schedule::{Mapping, Schedule};
 pub use sidecar::Sidecar;
 pub use simulator::{Firing, Run, simulate};

@@ -6,7 +6,7 @@
 pub struct Schedule {
     pub cores: usize,
     pub patterns: Vec<Vec<usize>>,
-    /// Starts at 0 and never decreases along a chain.
+    /// Starts at 0 and never decreases along an edge.
     pub lags: Vec<usize>,
     /// Batches in flight; more than any lag.
     pub slots: usize,

@@ -93,6 +93,8 @@ struct Actor {
     #[serde(default)]
     wavefront: bool,
     usual_time: Option<f64>,
+    /// Without it, a task follows the one before.
+    follows: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -101,6 +103,8 @@ struct Buffer {
     writers: Vec<String>,
     readers: Vec<String>,
     bytes: u64,
+    /// In an iteration; 1 if it is not given.
+    tokens: Option<u64>,
 }
 
 impl File {
@@ -119,22 +123,28 @@ impl File {
                 .collect()
         };
 
-        let mut traffic: BTreeMap<_, u64> = (1..tasks.len()).map(|to| ((to - 1, to), 0)).collect();
+        let mut traffic: BTreeMap<_, u64> = BTreeMap::new();
+        for (to, actor) in self.actors.iter().filter(is_task).enumerate().skip(1) {
+            let follows = actor.follows.as_deref().filter(|names| !names.is_empty());
+            let sources = follows.map_or(Ok([to - 1].into()), find)?;
+            traffic.extend(sources.into_iter().map(|from| ((from, to), 0)));
+        }
         let channels = self.channels.iter().map(|buffer| (buffer, true));
         for (buffer, is_channel) in channels.chain(self.storage.iter().map(|b| (b, false))) {
             let (writers, readers) = (find(&buffer.writers)?, find(&buffer.readers)?);
             let Some(&first) = writers.union(&readers).next() else { continue };
-            let owner = &mut tasks[first];
+            let (owner, sent) =
+                (&mut tasks[first], buffer.bytes.saturating_mul(buffer.tokens.unwrap_or(1)));
             let held = match &*buffer.kind {
                 "state" => &mut owner.state_bytes,
                 "private" if !is_channel => &mut owner.scratch_bytes,
                 _ => &mut owner.bytes_out,
             };
-            *held = held.saturating_add(buffer.bytes);
+            *held = held.saturating_add(sent);
             for &reader in &readers {
                 if let Some(&writer) = writers.range(..reader).next_back() {
                     let bytes = traffic.entry((writer, reader)).or_default();
-                    *bytes = bytes.saturating_add(buffer.bytes);
+                    *bytes = bytes.saturating_add(sent);
                 }
             }
         }

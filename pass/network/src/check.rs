@@ -1,13 +1,13 @@
 //! Accepts a plan only if it is deterministic and free of deadlock. Shares no logic with the
 //! planner.
 //!
-//! The runtime makes task `t` of batch `b` wait for task `t-1` of every batch up to `b`, a serial
-//! task also for its own batch `b-1`, one that follows claims for its own earlier batches that
+//! The runtime makes a task's batch `b` wait for every batch up to `b` of the tasks that it follows,
+//! a serial task also for its own batch `b-1`, one that follows claims for its own earlier batches that
 //! claimed the same locations, and task 0 for the slot of an earlier batch. All of those point
 //! backwards in the order (batch, task), so no wait is part of a cycle. What remains to show is
 //! that the tasks need no other waits:
 //!
-//! 1. Every dependence leads to the same or a later task; a carried one within a task makes it serial.
+//! 1. Every dependence leads to the same task or one that follows it; a carried one within a task makes it serial.
 //! 2. A task has every operand and branch that its statements need, from earlier tasks only.
 //! 3. A statement with effects runs exactly once, and external effects run on the calling thread.
 //! 4. Memory that units share has one serial owner, a copy for each unit that is in flight, or a
@@ -24,6 +24,7 @@ macro_rules! require {
 }
 
 mod tiles;
+mod waits;
 
 use crate::{
     Cause, CellId, Claimed, Dependences, Effect, ExitKind, ExitMode, Hazard, Home, Kind, Memory,
@@ -48,6 +49,7 @@ pub fn check(
         checker.storage();
         checker.partials();
     }
+    checker.waits(dependences);
     checker.exits();
     checker.failures();
     if checker.faults.is_empty() { Ok(()) } else { Err(checker.faults) }
@@ -231,7 +233,7 @@ impl Checker<'_> {
             let home = plan.homes.iter().find(|home| match home {
                 Home::Slot { cell, .. } => *cell == id,
                 Home::Task { cells, .. } => cells.contains(&id),
-                Home::Lines { .. } => true,
+                Home::Lines(lines) => lines.cell == id,
             });
             let sound = match (&cell.storage, home) {
                 (Storage::ReadOnly, None) => !cell.is_written(region),
@@ -240,6 +242,15 @@ impl Checker<'_> {
                     let is_interwoven = self.memory.interwoven.contains(&(id, id));
                     (alone || !(is_spaced || is_interwoven) || !cell.is_written(region))
                         && (!is_spaced || users.iter().all(|&task| plan.tasks[task].is_spaced))
+                }
+                (Storage::InPlace { .. }, Some(Home::Lines(lines))) => {
+                    let base = &region.bases[cell.base];
+                    (cell.movable
+                        && !base.read_elsewhere
+                        && (base.used_once || region.is_whole || !lines.copy_in))
+                        && users.iter().eq(lines.touched.keys())
+                        && self.memory.overlapping_pairs().all(|&(a, b)| a != id && b != id)
+                        && plan.tasks.values().all(|task| !task.may_fail && !task.is_spaced)
                 }
                 (Storage::Overlapping, None) => {
                     let is_claimed =

@@ -209,6 +209,11 @@ impl Display for Plan {
                 list(&task.runs)
             )?;
         }
+        for (id, task) in self.tasks.iter().skip(1) {
+            if task.follows.iter().map(|it| it.as_u32() + 1).ne([id.as_u32()]) {
+                writeln!(out, "{id} follows {}", list(&task.follows))?;
+            }
+        }
         for channel in &self.channels {
             let payload = match &channel.payload {
                 Payload::Values(values) => list(values),
@@ -234,7 +239,13 @@ impl Display for Plan {
                 Home::Task { owner, span, relocated, saved, .. } => {
                     writeln!(out, "{span}: with {owner} (relocated: {relocated}, saved: {saved})")?
                 }
-                Home::Lines { span, pitch, start, end, copy_in, .. } => writeln!(
+                Home::Lines(crate::Lines {
+                    span,
+                    pitch,
+                    window: crate::Window { start, end },
+                    copy_in,
+                    ..
+                }) => writeln!(
                     out,
                     "{span}: lines of {pitch}, from {start} to {end} (copy in: {copy_in})"
                 )?,

@@ -28,7 +28,8 @@ pub use memory::{
     Snapshot, Spacing, Span, Storage, Use,
 };
 pub use plan::{
-    Bound, Channel, Counting, Estimate, ExitMode, Home, Payload, Plan, Task, TaskId, UndoLog,
+    Bound, Channel, Counting, Estimate, ExitMode, Home, Lines, Payload, Plan, Task, TaskId,
+    UndoLog, Window,
 };
 pub use poly::Poly;
 pub use refusal::Refusal;
@@ -52,6 +53,17 @@ impl Network {
             || region.trip_limit.is_some()
             || !region.learned_ends.is_empty()
             || region.may_bail_out()
+    }
+
+    /// Leaves the arrays of the other circular buffers where they are.
+    pub fn retain_lines(&mut self, mut keeps: impl FnMut(&Self, &Lines) -> bool) {
+        let dropped = self.plan.lines().filter(|lines| !keeps(self, lines));
+        for cell in dropped.map(|lines| lines.cell).collect::<Vec<_>>() {
+            self.plan.homes.retain(|home| !matches!(home, Home::Lines(it) if it.cell == cell));
+            if self.plan.tiling.is_some() {
+                self.memory.cells[cell].storage = Storage::Windowed;
+            }
+        }
     }
 }
 
@@ -166,9 +178,15 @@ fn derive_checking(
             best = steps.solve(derive).filter(wins).or(best);
         }
     }
-    let Some(Network { region, memory, dependences, plan }) = best else {
+    let Some(Network { mut region, memory, dependences, mut plan }) = best else {
         return Err(refused(region, memory));
     };
+    for cell in plan::windows::candidates(&region, &memory, &plan, profit) {
+        steps.solve(|it| {
+            plan::windows::contract(&mut region, &memory, &mut plan, (cell, profit), it)
+        });
+        plan::waits::find(&region, &memory, &dependences, &mut plan);
+    }
     match check(&region, &memory, &dependences, &plan) {
         Ok(()) => Ok(Network { region, memory, dependences, plan }),
         Err(faults) => {

@@ -12,7 +12,7 @@ pub(crate) mod isl;
 pub(crate) mod lanes;
 pub(crate) mod partials;
 mod pointees;
-mod private;
+pub(crate) mod private;
 mod promised;
 mod rows;
 mod snapshot;

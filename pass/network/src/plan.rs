@@ -1,6 +1,7 @@
 //! Chooses the tasks of a region and what passes between them.
 
 pub(crate) mod ahead;
+mod branches;
 mod cuts;
 mod estimate;
 mod explain;
@@ -9,6 +10,8 @@ mod homes;
 mod slices;
 pub(crate) mod tiles;
 pub(crate) mod trips;
+pub(crate) mod waits;
+pub(crate) mod windows;
 
 use crate::memory::{checks, joined_probes};
 use crate::{
@@ -16,13 +19,14 @@ use crate::{
     Profit, Refusal, Region, Span, StmtId, Tiling, Use,
 };
 use ahead::Hazards;
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use groups::Groups;
 use slices::Slicer;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use ahead::{Bound, Counting};
 pub use estimate::Estimate;
+pub use windows::{Lines, Window};
 
 /// A smaller estimated gain on two cores is not worth the code.
 const LEAST_SPEED_UP: f64 = 1.12;
@@ -32,6 +36,8 @@ const LONG_UNIT: f64 = 4_000.0;
 const LEAST_SPEED_UP_OF_LONG_UNITS: f64 = 1.05;
 /// Below this many nanoseconds a unit is not worth a test for the end of the loop.
 pub(crate) const SHORT_UNIT: f64 = 2_000.0;
+/// Of the best score. Branches that run side by side need shorter buffers, and delay the output less.
+const SCORE_OF_FREE_BRANCHES: f64 = 0.98;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TaskId(u32);
@@ -54,6 +60,9 @@ pub enum ExitMode {
 
 #[derive(Clone, Default)]
 pub struct Task {
+    /// It fires a batch once these earlier tasks have finished that one and all before it. None of
+    /// them follows another.
+    pub follows: Vec<TaskId>,
     pub serial: bool,
     pub on_caller: bool,
     /// It decides a late exit, or may give up a batch.
@@ -98,8 +107,8 @@ pub enum Home {
     Slot { cell: CellId, span: Span, per_unit: Option<Poly>, copy_in: bool, copy_out: bool },
     /// With a serial task: `relocated` to cache lines of its own, `saved` before each firing.
     Task { owner: TaskId, cells: Vec<CellId>, span: Span, relocated: bool, saved: bool },
-    /// In a circular line buffer. Position `p` touches the bytes `start..end` past `p * pitch`.
-    Lines { cell: CellId, span: Span, pitch: Poly, start: Poly, end: Poly, copy_in: bool },
+    /// In a circular buffer.
+    Lines(Lines),
 }
 
 /// Before each of `writes`, the last task that may fail notes the bytes that are there.
@@ -144,6 +153,24 @@ impl Plan {
         profit == Profit::Ignored || self.estimate.speed_up(2) >= least
     }
 
+    /// The tasks that `task` waits for, directly or not.
+    pub fn ancestors(&self, task: TaskId) -> BTreeSet<TaskId> {
+        let mut found = BTreeSet::from_iter(self.tasks[task].follows.iter().copied());
+        for earlier in (0..task.index()).rev().map(TaskId::new) {
+            if found.contains(&earlier) {
+                found.extend(&self.tasks[earlier].follows);
+            }
+        }
+        found
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = &Lines> {
+        self.homes.iter().filter_map(|home| match home {
+            Home::Lines(lines) => Some(lines),
+            _ => None,
+        })
+    }
+
     /// Whether the real work from `position` on is in later tasks than that before it.
     pub fn is_cut_at(&self, region: &Region, position: u32) -> bool {
         let owners = |is_before: bool| {
@@ -167,6 +194,18 @@ impl Plan {
         let later_output = |(id, statement): (StmtId, &crate::Statement)| {
             statement.effect == Effect::Output && self.owner[id] != TaskId::FIRST
         };
+        let reads = |(id, it): (StmtId, &crate::Statement)| {
+            (it.effect == Effect::Input).then(|| self.owner[id])
+        };
+        if let Some(reader) =
+            region.statements.iter().find_map(reads).filter(|_| self.tiling.is_some())
+        {
+            // Here it is the output that goes ahead, of the later strips' input.
+            return region
+                .statements
+                .iter()
+                .any(|it| later_output(it) && self.owner[it.0] != reader);
+        }
         region.statements.values().any(|statement| statement.effect == Effect::InputCheck)
             && (region.statements.iter().any(later_output)
                 || self.tasks.values().any(|task| task.may_fail))
@@ -221,7 +260,7 @@ pub(crate) fn obstacles(mut region: Region, memory: &Memory) -> Vec<Refusal> {
 fn plain_exits(region: &Region) -> SecondaryMap<ExitId, ExitMode> {
     let (mut exits, is_short) = (SecondaryMap::new(), region.weight_of(OUTER) < SHORT_UNIT);
     for (id, exit) in region.exits.iter() {
-        if exit.kind == ExitKind::Counted && is_short {
+        if exit.kind == ExitKind::Counted && is_short && !region.is_whole {
             exits[id] = ExitMode::Limit;
         }
     }
@@ -271,8 +310,9 @@ fn search(
     exits: &SecondaryMap<ExitId, ExitMode>,
 ) -> Option<Plan> {
     let groups = Groups::new(region, &dependences.list);
+    let candidates = cuts::candidates(region, memory, slicer, dependences, &groups, exits);
     let mut best: Option<Plan> = None;
-    for owner in cuts::candidates(region, memory, slicer, dependences, &groups, exits) {
+    for owner in candidates {
         let plan = build(region, memory, slicer, hazards, dependences, exits, owner);
         if let Some(plan) = plan
             && best.as_ref().is_none_or(|best| plan.estimate.score() > best.estimate.score())
@@ -280,7 +320,34 @@ fn search(
             best = Some(plan);
         }
     }
-    best
+    let best = best?;
+    let freed = branches::free(region, &groups, &best.owner).filter(|_| region.cuts.is_empty());
+    let freed = freed.and_then(|it| build(region, memory, slicer, hazards, dependences, exits, it));
+    let is_as_good = |plan: &Plan| {
+        plan.estimate.score() >= SCORE_OF_FREE_BRANCHES * best.estimate.score()
+            && plan.tasks.values().any(|task| task.follows.len() > 1)
+    };
+    Some(freed.filter(is_as_good).unwrap_or(best))
+}
+
+/// Merges each later task that would only count into the one before it.
+fn without_idle_tasks(
+    region: &Region,
+    slicer: &Slicer,
+    exits: &SecondaryMap<ExitId, ExitMode>,
+    mut owner: SecondaryMap<StmtId, TaskId>,
+) -> SecondaryMap<StmtId, TaskId> {
+    let work = region.statements.keys().filter(|&id| {
+        let statement = &region.statements[id];
+        !slicer.is_recomputed(id) && (statement.result_bytes > 0 || !statement.accesses.is_empty())
+    });
+    let busy: BTreeSet<TaskId> =
+        work.chain(slicer.roots(region, exits)).map(|id| owner[id]).collect();
+    for id in region.statements.keys().filter(|_| busy.last() > Some(&TaskId::FIRST)) {
+        owner[id] =
+            TaskId::new(busy.range(..=owner[id]).filter(|&&it| it != TaskId::FIRST).count());
+    }
+    owner
 }
 
 fn build(
@@ -292,6 +359,7 @@ fn build(
     exits: &SecondaryMap<ExitId, ExitMode>,
     owner: SecondaryMap<StmtId, TaskId>,
 ) -> Option<Plan> {
+    let owner = without_idle_tasks(region, slicer, exits, owner);
     let mut tasks = slicer.slice(region, &owner, exits);
     for dependence in dependences.list.iter().filter(|d| d.carried && owner[d.from] == owner[d.to])
     {
@@ -369,7 +437,7 @@ fn build(
     guard.extend(checks(region, assumed));
     let guard = &joined_probes(guard) | &memory.guard;
     let estimate = Estimate::new(region, memory, &tasks, &channels, &homes);
-    Some(Plan {
+    let mut plan = Plan {
         tasks,
         owner,
         exits: exits.clone(),
@@ -381,7 +449,9 @@ fn build(
         bounds,
         estimate,
         tiling: None,
-    })
+    };
+    waits::find(region, memory, dependences, &mut plan);
+    Some(plan)
 }
 
 /// The outer `None` if no slot could hold it.

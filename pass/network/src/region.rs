@@ -54,6 +54,8 @@ pub struct Region {
     pub divisions: Vec<Division>,
     /// The bounds of its loops hold if these are at least 0 at the entry.
     pub assumed: Vec<Poly>,
+    /// It is entered only at the loop's start, and is to leave no unit to the sequential loop.
+    pub is_whole: bool,
 }
 
 /// Of a number that differs from unit to unit, by a size that is fixed. No two units have both the
@@ -432,6 +434,8 @@ pub enum Lifetime {
 pub struct Base {
     pub name: String,
     pub lifetime: Lifetime,
+    /// An inner loop in each iteration of which a scoped variable is new.
+    pub declared_in: Option<LoopId>,
     /// What computes the pointer, if it changes.
     pub pointer: Option<StmtId>,
     /// How far it is from the start of its object, whichever that is.

@@ -6,7 +6,7 @@ use crate::lift::Lifted;
 use crate::remarks::source;
 use cranelift_entity::EntityRef;
 use kpn_network::{
-    CellId, Home, Lifetime, Network, Payload, Poly, Span, StmtId, Storage, TaskId, Use,
+    CellId, Home, Lifetime, Lines, Network, Payload, Poly, Span, StmtId, Storage, TaskId, Use,
 };
 use std::collections::{BTreeMap, HashMap};
 
@@ -26,6 +26,7 @@ const WINDOW: i64 = 1 << 12;
 const DIRECT: i64 = 1 << 13;
 const TESTED: i64 = 1 << 14;
 const SPACED: i64 = 1 << 15;
+const PER_TRIP: i64 = 1 << 16;
 
 /// Further than any address, with room to add a size.
 const FAR: i128 = 1 << 61;
@@ -76,8 +77,8 @@ impl<'a> Claims<'a> {
         let sent: Vec<_> = plan.channels.iter().filter_map(of_channel).collect();
         let of_home = |home: &'a Home| match home {
             Home::Slot { span, .. } | Home::Task { span, .. } => Copied { span, window: None },
-            Home::Lines { span, pitch, start, end, .. } => {
-                Copied { span, window: Some([pitch, start, end]) }
+            Home::Lines(Lines { span, pitch, window, .. }) => {
+                Copied { span, window: Some([pitch, &window.start, &window.end]) }
             }
         };
         let of_snapshot =
@@ -148,7 +149,7 @@ impl<'a> Claims<'a> {
         let (access, cell) = (used.access(region), self.cells[&used]);
         let (base, owner) = (&region.bases[access.base], plan.owner[used.statement]);
         let home = plan.homes.iter().position(|home| match home {
-            Home::Slot { cell: own, .. } | Home::Lines { cell: own, .. } => *own == cell,
+            Home::Slot { cell: own, .. } | Home::Lines(Lines { cell: own, .. }) => *own == cell,
             Home::Task { cells, .. } => cells.contains(&cell),
         });
         // To the cell, the reader of a snapshot is the task that makes the copy.
@@ -191,13 +192,15 @@ impl<'a> Claims<'a> {
         let storage = &memory.cells[cell].storage;
         match (home, storage) {
             (_, Storage::Partial) => 0,
+            // Each iteration of a nest declares it anew.
+            (Some(Home::Slot { .. }), _) if self.network.region.is_sequence() => PER_TRIP | SCOPED,
             (Some(&Home::Slot { copy_in, copy_out, .. }), _) => {
                 let is_live = matches!(storage, Storage::Private { live: true, .. });
                 let ends =
                     [(!copy_in, BLANK), (copy_out, COPY_OUT), (copy_out && is_live, COMPLETE)];
                 PER_UNIT | DISCARDED | flags(ends)
             }
-            (Some(&Home::Lines { copy_in, .. }), _) => {
+            (Some(&Home::Lines(Lines { copy_in, .. })), _) => {
                 WINDOW | DISCARDED | flags([(!copy_in, BLANK)])
             }
             // One serial task uses the original, and may overwrite it past a late exit.

@@ -29,6 +29,7 @@ pub fn spoil(network: &Network, fact: Fact) -> Network {
         Fact::Order => {
             plan.tasks.values_mut().for_each(|task| task.serial = false);
             plan.tasks.values_mut().for_each(|task| task.follows_claims = false);
+            plan.tasks.values_mut().for_each(|task| task.follows.clear());
             let parts = plan.tiling.iter_mut().flat_map(|tiling| tiling.parts.values_mut());
             parts.for_each(|part| part.start = Poly::default());
         }
@@ -55,7 +56,9 @@ pub fn spoil(network: &Network, fact: Fact) -> Network {
                         memory.cells[*cell].storage =
                             Storage::Private { copy_in: true, live: true };
                     }
-                    (Fact::Window, Home::Lines { end, pitch, .. }) => *end = end.clone() - &*pitch,
+                    (Fact::Window, Home::Lines(it)) => {
+                        it.window.end = it.window.end.clone() - &it.pitch
+                    }
                     _ => {}
                 }
             }

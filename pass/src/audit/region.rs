@@ -136,6 +136,7 @@ fn describe(
         constant_table(module, &claims.entangled()),
         number(memory.overlapping_pairs().count()),
         number(memory.spacing.as_ref().map_or(0, |it| it.distance as usize)),
+        constant_table(module, &Vec::from_iter(plan.tasks.keys().map(|id| abi::passes(plan, id)))),
         abi::table(builder, &roots),
         abi::table(builder, &copies),
         abi::table(builder, &room_words),

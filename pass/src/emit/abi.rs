@@ -1,6 +1,7 @@
 //! Mirrors `runtime/abi.h`. Structures are arrays of words, and fields are indices into them.
 
 use crate::llvm::{Builder, Module, Value};
+use kpn_network::{Plan, TaskId};
 
 pub const UNKNOWN: i64 = -1;
 pub const PAUSED: i64 = 0;
@@ -27,7 +28,6 @@ pub mod buffer {
     pub const JOURNAL: i64 = 64;
     pub const LINES: i64 = 128;
     pub const COMMON: i64 = 256;
-    pub const JOURNAL_ENTRY_BYTES: i128 = 16;
 }
 
 pub mod view {
@@ -81,12 +81,15 @@ pub mod stream {
 }
 
 pub mod network {
-    pub const WORDS: usize = 24;
+    pub const WORDS: usize = 26;
     pub const PENDING: usize = 10;
 }
 
 pub mod lines {
-    pub const WORDS: usize = 8;
+    pub const WORDS: usize = 9;
+    pub const BLANK: i64 = 0;
+    pub const COPIED: i64 = 1;
+    pub const ZEROS: i64 = 2;
 }
 
 pub mod footprint {
@@ -157,6 +160,13 @@ pub fn table(builder: &Builder, values: &[Value]) -> Value {
     let table = structure(builder, values.len());
     fill(builder, table, values);
     table
+}
+
+/// `kpn_task.passes`.
+pub fn passes(plan: &Plan, task: TaskId) -> i64 {
+    let ancestors = plan.ancestors(task);
+    let passed = plan.tasks.keys().filter(|it| *it < task && !ancestors.contains(it));
+    passed.map(|it| 1 << (task.as_u32() - it.as_u32() - 1)).sum()
 }
 
 /// The sum of the flags that are set.

@@ -5,7 +5,10 @@ use super::guard::Guard;
 use crate::edit::Layout;
 use crate::lift::Lifted;
 use crate::llvm::{Builder, Value};
-use kpn_network::{BaseId, CellId, Home, Network, Partial, Payload, Reduced, Span, StmtId, TaskId};
+use crate::model::JOURNAL_ENTRY_BYTES;
+use kpn_network::{
+    BaseId, CellId, Home, Lines, Network, Partial, Payload, Reduced, Span, StmtId, TaskId, Window,
+};
 
 pub enum Contents {
     /// Results, one after the other.
@@ -124,15 +127,9 @@ pub fn describe(
                     origin: guard.start(span),
                 }
             }
-            Home::Lines { cell, ref span, ref pitch, ref start, ref end, copy_in } => {
-                let [start, end] =
-                    [start, end].map(|edge| guard.word(&(edge.clone() - &span.start)));
-                let (origin, copy) =
-                    (abi::structure(builder, abi::lines::WORDS), copy(guard, span, None));
-                let copies_in = builder.word(copy_in.into());
-                let words =
-                    [guard.start(span), copy.length, guard.word(pitch), start, end, copies_in];
-                abi::fill(builder, origin, &words);
+            Home::Lines(ref lines) => {
+                let (cell, copy) = (lines.cell, copy(guard, &lines.span, None));
+                let origin = describe_lines(builder, guard, lifted, network, lines);
                 Buffer {
                     contents: Contents::Cells { cells: vec![cell], copy },
                     flags: LINES,
@@ -208,4 +205,38 @@ pub fn describe(
         });
     }
     buffers
+}
+
+/// A `kpn_lines`.
+fn describe_lines(
+    builder: &Builder,
+    guard: &mut Guard,
+    lifted: &Lifted,
+    network: &Network,
+    lines: &Lines,
+) -> Value {
+    let Lines { span, pitch, window, written, copy_in, .. } = lines;
+    let (origin, bytes, pitch) = (guard.start(span), guard.length(span), guard.word(pitch));
+    let mut edges =
+        |it: &Window| [&it.start, &it.end].map(|edge| guard.word(&(edge.clone() - &span.start)));
+    let [start, end] = edges(window);
+    let mut by_task = builder.module.pointer().zero();
+    if lines.has_halo(&network.region.symbols) {
+        let tasks = network.plan.tasks.keys();
+        let words =
+            tasks.flat_map(|task| written.get(&task).map_or([builder.word(0); 2], &mut edges));
+        by_task = abi::table(builder, &words.collect::<Vec<_>>());
+    }
+    let filling = match lifted.roots[span.base] {
+        _ if !copy_in => abi::lines::BLANK,
+        Some(array) if lifted.removed.contains(&array) => abi::lines::ZEROS,
+        _ => abi::lines::COPIED,
+    };
+    let description = abi::structure(builder, abi::lines::WORDS);
+    abi::fill(
+        builder,
+        description,
+        &[origin, bytes, pitch, start, end, builder.word(filling), by_task],
+    );
+    description
 }

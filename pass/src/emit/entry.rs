@@ -30,11 +30,21 @@ pub enum Streams {
     MayBeConsumed,
 }
 
+/// The constants that a network is described by.
+#[derive(Clone, Copy)]
+pub struct Tables {
+    pub site: Value,
+    /// Of a standalone network.
+    pub own_arena: Option<Value>,
+    /// What the static runtime needs only for this form of network.
+    pub code: Option<Value>,
+}
+
 /// Returns the region function and the functions of its tasks.
 pub fn complete(
     lifted: &Lifted,
     network: &Network,
-    site: Value,
+    Tables { site, own_arena, code }: Tables,
     streams: Streams,
     comparison: Option<&Comparison>,
     profit: Profit,
@@ -89,7 +99,10 @@ pub fn complete(
         _ => exposure::describe(&builder, &mut guard, lifted, network),
     };
     let running = builder.add_block();
-    builder.branch(guard.failed, declined.block(), running);
+    match own_arena {
+        Some(_) => builder.jump(running),
+        None => builder.branch(guard.failed, declined.block(), running),
+    };
     builder.go_to(running);
 
     let description = abi::structure(&builder, abi::network::WORDS);
@@ -139,7 +152,7 @@ pub fn complete(
         ]) | heap::task_flags(lifted, network, id)
             | generators.task_flags(id);
         functions.extend([fire, body]);
-        tasks.extend([fire.value(), builder.word(flags)]);
+        tasks.extend([fire.value(), builder.word(flags), builder.word(abi::passes(plan, id))]);
     }
     let (values, count) = (frame.fill(&builder), |count: usize| builder.word(count as i64));
     let buffer_words: Vec<Value> =
@@ -166,10 +179,15 @@ pub fn complete(
         abi::table(&builder, &exposures.concat()),
         passed_bytes,
         scratch_bytes,
+        own_arena.unwrap_or(module.pointer().zero()),
+        code.unwrap_or(module.pointer().zero()),
     ];
     abi::fill(&builder, description, &fields);
     let outcome = match comparison {
         Some(comparison) => comparison.run(&builder, description),
+        None if own_arena.is_some() => {
+            builder.call_named("kpn1_static_run_alone", module.word(), &[description])
+        }
         None => builder.call_named("kpn1_run", module.word(), &[description]),
     };
 
@@ -191,11 +209,19 @@ pub fn complete(
         leaving.jump(exit.block);
         cases.push((id.index() as i64 + 1, leaving.block()));
     }
-    builder.switch(outcome, resuming, &cases);
+    let paused = own_arena.map_or(resuming, |_| {
+        let never = Builder::at_end(function.add_block());
+        never.call(module.intrinsic("llvm.trap", &[]), &[]);
+        never.unreachable();
+        never.block()
+    });
+    builder.switch(outcome, paused, &cases);
     reload_carried(lifted, &buffers, resuming);
     comparison.inspect(|comparison| comparison.follow_loop(function, description));
     go_on_sequentially(lifted, network, description, comparison.is_some());
-    ask(lifted, network, site, declined.block());
+    if own_arena.is_none() {
+        ask(lifted, network, site, declined.block());
+    }
     functions
 }
 

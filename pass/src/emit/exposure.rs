@@ -6,7 +6,9 @@ use super::guard::Guard;
 use crate::lift::Lifted;
 use crate::llvm::{Builder, Value};
 use crate::program::libc;
-use kpn_network::{BaseId, CellId, Home, Interval, Lifetime, Network, Span, Storage, TaskId};
+use kpn_network::{
+    BaseId, CellId, Home, Interval, Lifetime, Lines, Network, Span, Storage, TaskId,
+};
 
 /// With these a file can put a mapping where one of its variables is.
 const MAPPING_FUNCTIONS: [&str; 4] = ["mmap", "mmap64", "mremap", "shmat"];
@@ -45,7 +47,8 @@ pub fn describe(
         let flags = abi::flags([
             (cell.is_written(region), WRITTEN),
             (reads && !is_scratch, READ_ALONE),
-            (copied.is_some(), COPIED),
+            // Strips keep no order between one nest's accesses and another's calls.
+            (copied.is_some() || plan.tiling.is_some(), COPIED),
         ]);
         add(cell.base, place, flags, [first, last]);
     }
@@ -77,7 +80,7 @@ fn may_be_mapped(lifted: &Lifted, network: &Network, base: BaseId) -> bool {
 /// The bytes of a cell that the runtime copies, saves or restores.
 fn copied_span(network: &Network, id: CellId) -> Option<&Span> {
     network.plan.homes.iter().find_map(|home| match home {
-        Home::Slot { cell, span, .. } | Home::Lines { cell, span, .. } => {
+        Home::Slot { cell, span, .. } | Home::Lines(Lines { cell, span, .. }) => {
             (*cell == id).then_some(span)
         }
         Home::Task { cells, span, .. } => cells.contains(&id).then_some(span),

@@ -182,7 +182,14 @@ impl<'a> Gate<'a> {
         let builder = Builder::at_end(before);
         builder.locate(boundary.start.location().or(boundary.host.first_location()));
         let entering = builder.add_block();
-        builder.branch(builder.is_zero(builder.read(self.fuel)), entering, body).mark_unlikely();
+        let stands_alone = self.lifted.stands_alone();
+        if stands_alone {
+            builder.jump(entering);
+        } else {
+            builder
+                .branch(builder.is_zero(builder.read(self.fuel)), entering, body)
+                .mark_unlikely();
+        }
         builder.go_to(entering);
         if self.front.is_none() {
             let spending = Builder::before(first);
@@ -226,7 +233,12 @@ impl<'a> Gate<'a> {
             cases.push((code, block));
             arrivals.push(Arrival { gate: self, block, results });
         }
-        builder.switch(outcome, way_to(body, None), &cases);
+        // Nothing leads to a standalone network's loop any more, and LLVM deletes it.
+        let otherwise = match cases.first().filter(|_| stands_alone) {
+            Some(&(_, exit)) => exit,
+            None => way_to(body, None),
+        };
+        builder.switch(outcome, otherwise, &cases);
         arrivals
     }
 }

@@ -1,11 +1,10 @@
 //! The `kpn_site` of a loop: what the runtime knows of it before its first entry.
 
 use super::abi::{flags, most_signed, site};
-use super::model::Sizes;
 use crate::lift::Lifted;
 use crate::llvm::{Module, Value};
+use crate::model::Sizes;
 use crate::options::Options;
-use kpn_mapping::NetworkId;
 use kpn_network::{Network, Profit};
 
 const SUFFIX: &str = ".site";
@@ -25,7 +24,7 @@ pub fn add(
     let iteration_ns = network.plan.estimate.sequential.clamp(1.0, 1e9) as i64;
     let most_bytes = options.memory.unwrap_or(0).min(most_signed(module) as u64) as i64;
     let mut words = vec![0, iteration_ns, flags, line.into(), sizes.slots as i64, most_bytes];
-    words.push(identity(lifted, network).word().into());
+    words.push(sizes.identity.word().into());
     words.resize(site::WORDS, 0);
     words.extend(sizes.mapping.iter().flat_map(|mapping| mapping.words()));
     let words: Vec<Value> = words.into_iter().map(|word| module.word().constant(word)).collect();
@@ -36,12 +35,6 @@ pub fn add(
         )
         .aligned(64)
         .read_only_if(sizes.mapping.is_some())
-}
-
-/// What a trace calls the network. Ask before its site is added.
-pub fn identity(lifted: &Lifted, network: &Network) -> NetworkId {
-    let ordinal = count(lifted.function.module()) + 1;
-    NetworkId::new(&lifted.boundary.host.name(), ordinal, network.plan.tasks.len())
 }
 
 /// How many networks `module` has so far.

@@ -1,7 +1,7 @@
 //! Describes a region's base pointers: how long each lives, what it may alias, who reads it later.
 
 use super::origins::{Origins, Reach};
-use super::{Boundary, declared};
+use super::{Boundary, declared, lifetimes};
 use crate::llvm::{
     Analyses, Block, Builder, Function, Loop, Module, Opcode, Place, Predicate, Value,
 };
@@ -257,7 +257,12 @@ impl<'a> Bases<'a> {
                 .filter(|_| indexed.contains(&id))
                 .and_then(|it| self.allocated(it))
                 .map(symbol);
+            let scoped = self.boundary.scoped.iter().find(|it| Some(it.variable) == in_host);
+            let latch = root.and_then(|root| {
+                lifetimes::latch_of(self.analyses, self.of, root, scoped.and_then(|it| it.nest))
+            });
             region.bases.push(Base {
+                declared_in: latch.and_then(|it| Some(region.loop_of(*statements.get(&it)?))),
                 strides: in_host
                     .map_or(Vec::new(), |it| declared::strides(self.program.module, it)),
                 pointer: root.and_then(|root| statements.get(&root).copied()),

@@ -45,6 +45,8 @@ pub struct Boundary {
     pub asks_once: bool,
     /// The host has no loop here, but a sequence of nests. It asks once, at every entry.
     pub is_sequence: bool,
+    /// The region relies on the values that the loop starts with. It asks once.
+    pub is_whole: bool,
     /// The loop has paths that the region leaves to other code, and that may change its parameters.
     pub has_cold_paths: bool,
     /// One of those is any change to a size or a pointer that comes from the data.
@@ -58,6 +60,14 @@ impl Boundary {
 
     pub fn may_read_ahead(&self) -> bool {
         self.promises.iter().any(|promise| promise.kind == kpn_hints::Kind::ReadAhead)
+    }
+
+    /// Whether a gate in front of the loop could hand all of it over.
+    pub fn can_be_whole(&self) -> bool {
+        let is_merged = |it: &Value| it.is(Opcode::LLVMPHI) && it.block() == Some(self.header);
+        self.entries.len() == 1
+            && self.carried.iter().all(is_merged)
+            && self.start == first_statement_of(self.header)
     }
 
     pub fn offset_of(&self, result: Value) -> u64 {
@@ -150,7 +160,7 @@ pub(super) fn find(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
     for &input in inputs.iter().filter(|input| {
         input.users().into_iter().any(|user| user.is_lifetime_marker() && of.defines(user))
     }) {
-        match Scoped::find(of, (start != first_statement(of)).then_some(start), input) {
+        match Scoped::find(of, (start != first_statement_of(of.header())).then_some(start), input) {
             Some(variable) => scoped.push(variable),
             None => straddling.push(input),
         }
@@ -185,6 +195,7 @@ pub(super) fn find(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
         entries,
         asks_once,
         is_sequence: once::is_sequence(of),
+        is_whole: false,
         has_cold_paths: false,
         has_fixed_modes: false,
         promises: marks::of_loop(of),
@@ -274,11 +285,11 @@ pub fn unit_start(analyses: &Analyses, of: Loop) -> Value {
             && !is_output)
             .then_some(tested)
     };
-    rotated_call().unwrap_or_else(|| first_statement(of))
+    rotated_call().unwrap_or_else(|| first_statement_of(of.header()))
 }
 
-fn first_statement(of: Loop) -> Value {
+fn first_statement_of(header: Block) -> Value {
     let is_statement =
         |&instruction: &Value| !instruction.is(Opcode::LLVMPHI) && !is_dropped(instruction);
-    of.header().instructions().into_iter().find(is_statement).expect("a block has a terminator")
+    header.instructions().into_iter().find(is_statement).expect("a block has a terminator")
 }

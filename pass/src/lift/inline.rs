@@ -1,7 +1,7 @@
 //! Inlines callees into a region function, so that cuts can fall inside them and their accesses
 //! can be told apart and moved. In a large loop only those are opened that a cut has to cross.
 
-use super::lifetimes::shares_little_stack;
+use super::lifetimes::{shares_little_stack, tag_variables};
 use super::origins::Origins;
 use super::{Allowance, Boundary, Obstacle, arrays, exits, marker, region_loop, rounding};
 use crate::edit::alternative;
@@ -84,6 +84,10 @@ pub(super) fn flatten(
             break;
         }
         function.optimise(&format!("{TIDY},{THREAD}"));
+    }
+    if boundary.is_sequence {
+        let (analyses, of) = region_loop(function)?;
+        tag_variables(function, &analyses, of, boundary.scoped.len());
     }
     // Tasks keep these variables elsewhere.
     function.instructions().filter(|call| call.is_lifetime_marker()).for_each(Value::erase);

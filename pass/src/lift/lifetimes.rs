@@ -1,6 +1,6 @@
 //! Where the host's values and variables are alive, around a loop.
 
-use crate::llvm::{Block, Loop, Opcode, Value};
+use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Value};
 use crate::program::flow;
 use crate::program::pointers::object_size;
 use std::collections::HashSet;
@@ -50,6 +50,8 @@ pub struct Scoped {
     pub variable: Value,
     /// The blocks of the loop at whose end it is alive.
     pub alive_after: HashSet<Block>,
+    /// In a sequence, the [`number`] of a nest in each iteration of which it is new.
+    pub nest: Option<i64>,
 }
 
 impl Scoped {
@@ -82,8 +84,51 @@ impl Scoped {
             && starts.iter().all(|&block| of.contains(block))
             && late_start.is_none_or(ends_before)
             && !flow::latches(of).iter().any(|latch| alive_after.contains(latch));
-        is_scoped.then_some(Self { variable, alive_after })
+        is_scoped.then_some(Self { variable, alive_after, nest: None })
     }
+}
+
+/// On the branch that repeats a nest, and on the variables that the nest's iterations declare.
+/// A pass that removes the loop loses the tag with it.
+const NEST: &str = "kpn.nest";
+
+/// The branch that repeats a loop directly inside `of`, if `variable` is new in each of its iterations.
+pub(super) fn latch_around(analyses: &Analyses, of: Loop, variable: Value) -> Option<Value> {
+    let start = variable.users().into_iter().find(|user| user.is_lifetime_start())?;
+    let mut around = std::iter::successors(analyses.loop_for(start.block()?), |it| it.parent());
+    let nest = around.find(|it| it.parent() == Some(of))?;
+    let [latch] = flow::latches(nest)[..] else { return None };
+    Scoped::find(nest, None, variable).map(|_| latch.terminator())
+}
+
+/// What `latch` is known by, which is `unused` unless it has a number already.
+pub(super) fn number(latch: Value, unused: i64) -> i64 {
+    let number = latch.tag(NEST).unwrap_or(unused);
+    latch.set_tag(NEST, Some(number));
+    number
+}
+
+/// Ties the variables of inlined callees to their nests, while they still have their markers.
+pub(super) fn tag_variables(function: Function, analyses: &Analyses, of: Loop, first: usize) {
+    let variables = function.instructions().filter(|it| it.is(Opcode::LLVMAlloca));
+    for (variable, unused) in variables.zip(first as i64..) {
+        variable.set_tag(NEST, latch_around(analyses, of, variable).map(|it| number(it, unused)));
+    }
+}
+
+/// The branch that repeats the nest with this `number`, or else with that of `variable`.
+pub(super) fn latch_of(
+    analyses: &Analyses,
+    of: Loop,
+    variable: Value,
+    number: Option<i64>,
+) -> Option<Value> {
+    let number =
+        number.or_else(|| variable.is(Opcode::LLVMAlloca).then(|| variable.tag(NEST))?)?;
+    let mut tagged = of.blocks().into_iter().filter(|it| it.terminator().tag(NEST) == Some(number));
+    let latch = tagged.next().filter(|_| tagged.next().is_none())?;
+    let nest = analyses.loop_for(latch).filter(|it| it.parent() == Some(of))?;
+    (flow::latches(nest) == [latch]).then(|| latch.terminator())
 }
 
 /// Variables of different scopes share stack space, but all are alive while a region runs.

@@ -2,8 +2,8 @@
 
 mod related;
 
-use super::lifetimes::shares_little_stack;
-use super::{Boundary, Obstacle, arrays, boundary, exceptions, exits, marker};
+use super::lifetimes::{self, shares_little_stack};
+use super::{Boundary, Obstacle, Variant, arrays, boundary, exceptions, exits, marker};
 use crate::edit::{copy_blocks, demote, function_like};
 use crate::fusion::{self, Forecast, Unsettled};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Place, Value};
@@ -15,8 +15,11 @@ pub(super) fn outline(
     program: &Program,
     analyses: &Analyses,
     of: Loop,
+    variant: Variant,
 ) -> Result<(Function, Boundary), Obstacle> {
     let (mut boundary, sunk) = boundary::find(analyses, of);
+    boundary.is_whole = variant == Variant::Whole && boundary.can_be_whole();
+    boundary.asks_once |= boundary.is_whole;
     let module = boundary.host.module();
     if !shares_little_stack(boundary.scoped.iter().map(|scoped| scoped.variable)) {
         return Err(Obstacle::LargeVariables);
@@ -78,6 +81,19 @@ pub(super) fn outline(
     for walk in related::walks(analyses, of, &passed) {
         let array = initial.get(&walk.array).copied().unwrap_or(walk.array);
         initial.insert(walk.value, walk.compute(&entry, initial[&walk.value], array));
+    }
+    for &phi in boundary.carried.iter().filter(|_| boundary.is_whole) {
+        initial.extend(
+            phi.incoming_from(boundary.entries[0])
+                .filter(|it| it.is_constant())
+                .map(|it| (phi, it)),
+        );
+    }
+    if boundary.is_sequence {
+        for (index, scoped) in boundary.scoped.iter_mut().enumerate() {
+            let latch = lifetimes::latch_around(analyses, of, scoped.variable);
+            scoped.nest = latch.map(|latch| lifetimes::number(copies[&latch], index as i64));
+        }
     }
     copies.extend(boundary.inputs.iter().map(|input| (*input, initial[input])));
     copies.extend(sunk.iter().map(|&instruction| (instruction, entry.copy(instruction))));

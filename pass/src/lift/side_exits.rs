@@ -61,7 +61,8 @@ pub(super) fn add(
     if let Some((_, why)) = likeliest.filter(|(instruction, _)| chance(*instruction) >= USUAL) {
         return Err(Obstacle::Opaque(why.clone()));
     }
-    let inputs = reads_to_check(of);
+    // Strips cannot stop for input, so the runtime checks their streams before they start.
+    let inputs = if boundary.is_sequence { Vec::new() } else { reads_to_check(of) };
     let is_rare = |&arm: &Block| profile.chance(arm, of) < USUAL;
     let mut cold = cold::arms(&analyses, &of.blocks());
     cold.retain(|arm| is_rare(arm) && arm.landing_pad().is_none() && !boundary.is_sequence);
@@ -80,6 +81,9 @@ pub(super) fn add(
     }
 
     // The host has to be able to go on from any iteration now.
+    if boundary.is_whole {
+        return Err(Obstacle::Unstructured);
+    }
     boundary.asks_once = false;
     boundary.has_cold_paths = !opaque.is_empty() || !cold.is_empty();
 

@@ -73,6 +73,7 @@ pub(super) fn describe(
         ..
     } = memory;
     (region.symbols, region.divisions, region.assumed) = (symbols, divisions, required);
+    region.is_whole = boundary.is_whole;
     let reductions = describer.add_reductions(&mut region);
     let (targets, cuts) = (bases.targets(), describer.add_cuts(&mut region));
     let roots = bases.finish(host_loop, finishing, &describer.statements, &mut fixed, &mut region);
@@ -114,6 +115,7 @@ pub(super) fn describe(
         choices,
         steadiness,
         reductions,
+        removed: Vec::new(),
     };
     marker::find(function, marker::PATH).into_iter().for_each(Value::erase);
     errno::keep_apart(&lifted, &region, front)?;

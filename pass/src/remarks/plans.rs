@@ -5,7 +5,7 @@ use crate::lift::Lifted;
 use crate::llvm::Location;
 use crate::options::Options;
 use crate::program::libc::{self, Bytes};
-use kpn_network::{Cell, Effect, ExitMode, Form, Home, Network, Spacing, Storage, TaskId};
+use kpn_network::{Cell, Effect, ExitMode, Form, Network, Spacing, Storage, TaskId};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) fn describe(
@@ -28,10 +28,17 @@ pub(super) fn describe(
     let mut message = Message { title, ..Message::default() };
     let (mut chain, depth) = (Vec::new(), naming_depth(lifted, network, at));
     for (number, (id, task)) in (1..).zip(plan.tasks.iter()) {
+        let follows: Vec<String> =
+            task.follows.iter().map(|it| (it.as_u32() + 1).to_string()).collect();
+        let waits = match follows == [(number - 1).to_string()] || follows.is_empty() {
+            true => String::new(),
+            false if follows.len() == 1 => format!(", after task {}", follows[0]),
+            false => format!(", after tasks {}", follows.join(" + ")),
+        };
         let traits = format!(
-            "{}, {:.0}%",
+            "{}, {:.0}%{waits}",
             if task.serial { "serial" } else { "replicable" },
-            100.0 * estimate.share(id)
+            100.0 * estimate.share(id).abs()
         );
         chain.push(format!("{} ({traits})", work(lifted, network, id, depth)));
         let own = lifted.instructions.iter().filter(|&(statement, instruction)| {
@@ -61,6 +68,9 @@ pub(super) fn describe(
             .then(|| "work past an exit is undone".into()),
     );
     message.notes.extend(assumptions(lifted, network).map(String::from));
+    if plan.tiling.is_some() && plan.reads_ahead(&network.region) {
+        message.notes.push("it needs its input to be a regular file".into());
+    }
     if plan.reads_ahead(&network.region) && plan.tasks.values().any(|task| task.may_fail) {
         let mut inputs = lifted
             .instructions
@@ -137,18 +147,19 @@ fn windows(lifted: &Lifted, network: &Network) -> Vec<String> {
     if memory.steps.is_some() {
         notes.push("each iteration follows the one before from object to object".into());
     }
-    let frames: Vec<String> = (plan.homes.iter())
-        .filter_map(|home| match *home {
-            Home::Lines { cell, .. } => Some(name(&memory.cells[cell])),
-            _ => None,
-        })
-        .collect();
+    let frames: Vec<String> = plan.lines().map(|lines| name(&memory.cells[lines.cell])).collect();
     // One function may write several frames, under the same name.
     let are_distinct = frames.iter().collect::<BTreeSet<_>>().len() == frames.len();
     match are_distinct {
         true => notes
             .extend(frames.iter().map(|name| format!("{name} shrinks to a circular line buffer"))),
         false => notes.push(format!("{} frames shrink to circular line buffers", frames.len())),
+    }
+    if lifted.stands_alone() {
+        notes.push(format!(
+            "the sequential code and {} bytes of arrays leave the program",
+            lifted.removed_bytes()
+        ));
     }
     notes
 }

@@ -1,15 +1,17 @@
 //! Lifts and plans one part by itself, within the budget.
 
 use super::parts::Part;
-use super::{LEAST_ITERATION, LEAST_LOOP, LONG_SHOT_SPEED_UP, Outcome, Selector};
+use super::{LEAST_ITERATION, LEAST_LOOP, LONG_SHOT_SPEED_UP, Outcome, Selector, standalone};
 use crate::edit::GENERATED;
 use crate::hints::marks;
 use crate::lift::{self, Allowance, Lifted, Obstacle, Variant};
-use crate::llvm::{Loop, Value};
+use crate::llvm::{Block, Loop, Value};
+use crate::model;
 use crate::program::effects::Opaque;
 use crate::sequences::Sequence;
 use kpn_hints::Kind;
 use kpn_network::{Cause, Dependence, Effect, Profit, Refusal, Region};
+use std::collections::HashSet;
 
 /// Of the program's time, for a loop with very short iterations.
 const SHARE_OF_SHORT_LOOP: f64 = 0.1;
@@ -46,8 +48,20 @@ impl Selector<'_> {
             return Some(Outcome::RunsOnce);
         }
         let program = self.program;
-        (is_worth_a_look && !has_gate)
-            .then(|| self.attempt(|allowance| lift::lift(program, analyses, of, allowance)))
+        (is_worth_a_look && !has_gate).then_some(())?;
+        let lift = |allowance: &mut Allowance| lift::lift(program, analyses, of, allowance);
+        let (outcome, blocks) = (self.attempt(lift), of.blocks().into_iter().collect());
+        if let Outcome::Planned(lifted, network) = &outcome
+            && self.may_stand_alone()
+            && standalone::is_in_sight(lifted, network, self.profit == Profit::Ignored)
+        {
+            let (whole, _) = self.attempt_with(lift, Variant::Whole);
+            let whole = self.settle_lines(whole, &blocks);
+            if whole.stands_alone() {
+                return Some(whole);
+            }
+        }
+        Some(self.settle_lines(outcome, &blocks))
     }
 
     fn try_sequence(&mut self, part: Part, sequence: &Sequence) -> Option<Outcome> {
@@ -56,7 +70,34 @@ impl Selector<'_> {
         ((self.is_heavy(part) || self.explains_sequences)
             && !nests.any(|of| marks::promises(of, Kind::LeaveAlone))
             && sequence.is_connected(program, analyses))
-        .then(|| self.attempt(|allowance| lift::lift_sequence(program, sequence, allowance)))
+        .then_some(())?;
+        let outcome = self.attempt(|allowance| lift::lift_sequence(program, sequence, allowance));
+        Some(self.settle_lines(outcome, &sequence.blocks()))
+    }
+
+    /// The tools that check a network need its loop beside it.
+    pub(super) fn may_stand_alone(&self) -> bool {
+        self.is_static && !(self.is_audited || self.options.compare || self.options.instruments())
+    }
+
+    /// Keeps the circular buffers that a static mapping can have, and that save memory there.
+    fn settle_lines(&self, outcome: Outcome, blocks: &HashSet<Block>) -> Outcome {
+        let Outcome::Planned(mut lifted, mut network) = outcome else { return outcome };
+        if self.is_static {
+            network.retain_lines(|it, lines| lines.can_be_mirrored(&it.region.symbols, &it.plan));
+            if self.may_stand_alone() && model::always_fits(&lifted, &network, self.options) {
+                lifted.removed = standalone::removable(self.program, &lifted, &network, blocks);
+            }
+            // A chain that pauses would have to write back, and only Linux leaves unused frames unmapped.
+            let is_worth_it = network.region.is_sequence()
+                && !self.is_bare_metal
+                && self.options.memory.is_none();
+            network.retain_lines(|_, lines| {
+                is_worth_it
+                    || lifted.roots[lines.span.base].is_some_and(|it| lifted.removed.contains(&it))
+            });
+        }
+        Outcome::Planned(lifted, network)
     }
 
     /// Plans a loop as if its opaque calls were not there. The budget is not charged, as asking for
@@ -146,14 +187,22 @@ impl Selector<'_> {
         let is_sequence = lifted.boundary.is_sequence;
         match self.budget.solving(|steps| kpn_network::derive_within(region, self.profit, steps)) {
             Ok(network) if !crate::emit::errno_can_be_ordered(&network) => Outcome::ErrnoOrder,
+            Ok(network)
+                if self.is_bare_metal
+                    && is_sequence
+                    && network.plan.reads_ahead(&network.region) =>
+            {
+                Outcome::InnerLoopsWin
+            }
             Ok(network) if self.is_static && !network.memory.claims.is_empty() => {
                 Outcome::NeedsScheduler
             }
             Ok(network) => {
                 // A loop that asks once cannot be timed against its network. One with a heavy
                 // recurrence needs that test, and has no vectorisation to lose by it.
-                lifted.boundary.asks_once &=
-                    is_sequence || network.plan.estimate.serial_share() <= 0.25;
+                lifted.boundary.asks_once &= is_sequence
+                    || lifted.boundary.is_whole
+                    || network.plan.estimate.serial_share() <= 0.25;
                 Outcome::Planned(Box::new(lifted), Box::new(network))
             }
             Err(refused) => Outcome::Refused(Box::new(lifted), refused),

@@ -71,6 +71,16 @@ impl Callees {
         })
     }
 
+    /// Input or output, if calls of that kind are all that tasks could not run of a loop.
+    fn stream_of(&self, of: Loop) -> Option<Effect> {
+        let calls = of.instructions().filter(|&it| self.depth_within(it).is_none());
+        let mut effects = calls.map(|call| {
+            libc::lookup(call).filter(|_| call.is(Opcode::LLVMCall)).map(|it| it.effect)
+        });
+        let first = effects.next()?.filter(|it| matches!(it, Effect::Input | Effect::Output))?;
+        effects.all(|other| other == Some(first)).then_some(first)
+    }
+
     fn depth_within(&self, instruction: Value) -> Option<u32> {
         use Opcode::*;
         let is_plain = match instruction.opcode()? {
@@ -99,6 +109,8 @@ enum Role {
     Branch,
     /// A nest that counts for nothing, such as one along a border or LLVM's copy for narrow frames.
     Light,
+    /// A nest with input, which may come first, or with output, which may come last.
+    End(Nest, Option<Location>, Effect),
     /// No sequence may hold it.
     Barrier,
 }
@@ -117,7 +129,7 @@ pub(super) fn stretches(
     callees: &Callees,
     function: Function,
     analyses: &Analyses,
-    rule: Nests,
+    (rule, with_streams): (Nests, bool),
 ) -> Vec<Stretch> {
     let profile = std::cell::LazyCell::new(|| Profile::of(program, function, analyses));
     let role = |nest: Nest, at, depth: Option<u32>, cost: &dyn Fn() -> f64| match depth {
@@ -148,6 +160,9 @@ pub(super) fn stretches(
                 depth.map(|depth| depth - levels(of.parent())),
                 &|| profile.iteration_cost(of) * cost::trips(analyses, of),
             );
+            let stream = (with_streams && depth.is_none()).then(|| callees.stream_of(of)).flatten();
+            let role =
+                stream.map_or(role, |effect| Role::End(Nest::Loop(block), of.location(), effect));
             let edges = of.exits().into_iter().map(edge).collect();
             add(of.parent(), block, Step { role, instruction: block.terminator(), edges });
         }
@@ -193,7 +208,7 @@ impl Level {
 
     fn nests(&self, members: &[usize]) -> Vec<(Nest, Option<Location>)> {
         let nest = |&index: &usize| match self.steps[index].role {
-            Role::Nest(nest, at) => Some((nest, at)),
+            Role::Nest(nest, at) | Role::End(nest, at, _) => Some((nest, at)),
             _ => None,
         };
         members.iter().filter_map(nest).collect()
@@ -212,7 +227,10 @@ impl Level {
         candidates.sort_by_cached_key(|members| {
             (std::cmp::Reverse(self.nests(members).len()), members.len())
         });
-        for members in candidates {
+        let has_work = |members: &Vec<usize>| {
+            members.iter().any(|&it| matches!(self.steps[it].role, Role::Nest(..)))
+        };
+        for members in candidates.into_iter().filter(has_work) {
             if !members.iter().any(|member| taken.contains(member)) {
                 taken.extend(members.iter().copied());
                 found.push(members);
@@ -241,7 +259,7 @@ impl Level {
             |index: usize| self.steps[index].instruction.block().expect("an instruction");
         self.start(start, analyses)?;
         let (mut ahead, mut members) = (BTreeSet::from([start]), Vec::new());
-        let (mut nests, mut best) = (0, None);
+        let (mut nests, mut has_output, mut best) = (0, false, None);
         while let Some(index) = ahead.pop_first().filter(|_| members.len() < MOST_STEPS) {
             let is_entered_from_inside = |from: Block| {
                 analyses.dominates(block_of(index), from)
@@ -254,14 +272,22 @@ impl Level {
                 && self.first_of[&block_of(index)] == index
                 && (block_of(index).address_is_taken()
                     || !block_of(index).predecessors().into_iter().all(is_entered_from_inside));
-            if self.steps[index].role == Role::Barrier
+            let role = self.steps[index].role;
+            let is_out_of_place = match role {
+                Role::End(.., Effect::Input) => nests > 0,
+                Role::Nest(..) | Role::End(..) => has_output,
+                _ => false,
+            };
+            has_output |= matches!(role, Role::End(.., Effect::Output));
+            if role == Role::Barrier
+                || is_out_of_place
                 || next[index].contains(&None)
                 || has_side_entry
             {
                 break;
             }
             members.push(index);
-            nests += usize::from(matches!(self.steps[index].role, Role::Nest(..)));
+            nests += usize::from(matches!(role, Role::Nest(..) | Role::End(..)));
             ahead.extend(next[index].iter().flatten());
             if ahead.len() == 1 && nests > best.map_or(1, |(most, _)| most) {
                 best = Some((nests, members.len()));
@@ -273,7 +299,9 @@ impl Level {
 
     fn start(&self, index: usize, analyses: &Analyses) -> Option<Point> {
         (self.steps[index].role != Role::Light).then_some(())?;
-        let Role::Nest(Nest::Loop(header), _) = self.steps[index].role else {
+        let (Role::Nest(Nest::Loop(header), _) | Role::End(Nest::Loop(header), ..)) =
+            self.steps[index].role
+        else {
             return Some(Point::Before(self.steps[index].instruction));
         };
         let of = analyses.loop_at(header)?;

@@ -69,6 +69,8 @@ static void set_up_ring(kpn_word task_count, kpn_word window) {
   static struct cursor cursors[2];
   ring->end = UINT64_MAX;
   ring->window = window;
+  static const struct kpn_task tasks[2];
+  ring->tasks = tasks;
   ring->task_count = task_count;
   ring->cursors = cursors;
   ring->order = order;
@@ -125,7 +127,7 @@ static kpn_word add_one(void *cell, struct kpn_firing *firing) {
 }
 
 static void *fire_wavefront(void *slot) {
-  static const struct kpn_task task = {add_one, KPN_TASK_WAVEFRONT};
+  static const struct kpn_task task = {add_one, KPN_TASK_WAVEFRONT, 0};
   kpn1_wavefront_fire(&run, slot, &task);
   return NULL;
 }

@@ -9,6 +9,7 @@
 #include "../../static/run.c"
 #include "../../static/schedule.c"
 #include "../../static/slots.c"
+#include "../../static/wavefront.c"
 
 /* ---- A port whose cores spin, so that no wake-up orders anything ---- */
 
@@ -41,7 +42,7 @@ uintptr_t kpn_port_swap_fp_flags(uintptr_t flags) { return flags & 0; }
 
 _Alignas(64) char kpn1_static_arena[4096];
 
-enum { WINDOW = 2, MOST_TASKS = 3, MOST_BATCHES = 4, WIDTH = 2 };
+enum { WINDOW = 2, MOST_TASKS = 4, MOST_BATCHES = 4, WIDTH = 2 };
 enum { DATA, COUNT, BUFFERS };
 
 struct stage {
@@ -52,10 +53,12 @@ struct stage {
 
 static kpn_word produced, consumed, first_to_fail, in_place[MOST_BATCHES], row[WIDTH];
 
-static void run_network(const struct stage *stages, kpn_word task_count, kpn_word batches) {
+/* DATA holds `data_batches`, and the last task releases them. */
+static void run_sized(const struct stage *stages, kpn_word task_count, kpn_word batches,
+                      kpn_word data_batches) {
   static union {
     struct kpn_site site;
-    kpn_word words[128];
+    kpn_word words[192];
   } tables;
   static struct kpn_task tasks[MOST_TASKS];
   static struct kpn_gate gate;
@@ -68,14 +71,29 @@ static void run_network(const struct stage *stages, kpn_word task_count, kpn_wor
   mapping->window = mapping->slots = WINDOW;
   mapping->batch_units = 1;
   mapping->arena_bytes = sizeof kpn1_static_arena;
+  kpn_word *words = (kpn_word *)mapping->tasks, next = mapping->capacities = 5 * task_count;
+  next += BUFFERS;
   for (kpn_word i = 0; i < task_count; i++) {
-    kpn_word start = 3 * task_count + 2 * i, *pattern = (kpn_word *)mapping->tasks + start;
-    mapping->tasks[i] = (struct kpn_placing){stages[i].lag, 2, start};
-    pattern[0] = stages[i].cores[0];
-    pattern[1] = stages[i].cores[1];
     tasks[i] = stages[i].task;
     mapping->slots += !!(tasks[i].flags & KPN_TASK_WAVEFRONT);
+    mapping->tasks[i] = (struct kpn_placing){stages[i].lag, 2, next, 0, next + 2};
+    words[next++] = stages[i].cores[0];
+    words[next++] = stages[i].cores[1];
+    for (kpn_word other = 0; other < task_count; other++) {
+      bool is_last = other + 1 == task_count;
+      bool is_followed = other < i && !(tasks[i].passes >> (i - other - 1) & 1) &&
+                         (other + 1 == i || stages[other + 1].task.passes || tasks[i].passes);
+      bool moves = other == i && tasks[i].flags & KPN_TASK_SERIAL &&
+                   stages[i].cores[0] != stages[i].cores[1];
+      if (is_followed || moves || (i == 0 && is_last)) {
+        words[next++] = other;
+        words[next++] = is_followed ? 0 : moves ? 1 : data_batches;
+        mapping->tasks[i].wait_count++;
+      }
+    }
   }
+  words[mapping->capacities + DATA] = data_batches;
+  words[mapping->capacities + COUNT] = mapping->slots;
   mapping->period = 2 * mapping->slots;
   struct kpn_network network = {.site = &tables.site,
                                 .gate = &gate,
@@ -83,8 +101,13 @@ static void run_network(const struct stage *stages, kpn_word task_count, kpn_wor
                                 .task_count = task_count,
                                 .tasks = tasks,
                                 .buffer_count = BUFFERS,
-                                .buffers = buffers};
+                                .buffers = buffers,
+                                .code = &kpn1_static_wavefront};
   EXPECT(kpn1_static_run(&network) == KPN_PAUSED);
+}
+
+static void run_network(const struct stage *stages, kpn_word task_count, kpn_word batches) {
+  run_sized(stages, task_count, batches, WINDOW);
 }
 
 #define TASK(name)                                                                                 \
@@ -121,6 +144,18 @@ TASK(look_back) {
   return KPN_PAUSED;
 }
 
+TASK(branch) {
+  row[firing->first] = *buffer(firing, DATA);
+  return KPN_PAUSED;
+}
+
+TASK(join) {
+  EXPECT(in_place[firing->first] == 101 + firing->first &&
+         row[firing->first] == 100 + firing->first);
+  consumed++;
+  return KPN_PAUSED;
+}
+
 TASK(decide) { return *buffer(firing, DATA) >= 100 + first_to_fail ? KPN_FAILED : KPN_PAUSED; }
 
 TASK(sweep) {
@@ -132,49 +167,67 @@ TASK(sweep) {
 }
 
 void static_pipeline(void) {
-  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL}, 0, {0, 0}},
-                                        {{consume, KPN_TASK_SERIAL}, 1, {1, 1}}};
+  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL, 0}, 0, {0, 0}},
+                                        {{consume, KPN_TASK_SERIAL, 0}, 1, {1, 1}}};
   run_network(stages, 2, 3);
   EXPECT(produced == 3 && consumed == 3);
 }
 
 void static_moving_state(void) {
-  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL}, 0, {1, 1}},
-                                        {{consume, KPN_TASK_SERIAL}, 0, {0, 1}}};
+  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL, 0}, 0, {1, 1}},
+                                        {{consume, KPN_TASK_SERIAL, 0}, 0, {0, 1}}};
   run_network(stages, 2, 4);
   EXPECT(produced == 4 && consumed == 4);
 }
 
 void static_replicas(void) {
-  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL}, 0, {0, 0}},
-                                        {{transform, 0}, 0, {1, 0}},
-                                        {{consume, KPN_TASK_SERIAL}, 1, {1, 1}}};
+  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL, 0}, 0, {0, 0}},
+                                        {{transform, 0, 0}, 0, {1, 0}},
+                                        {{consume, KPN_TASK_SERIAL, 0}, 1, {1, 1}}};
   run_network(stages, 3, 3);
   EXPECT(consumed == 3 && in_place[0] == 101 && in_place[1] == 102 && in_place[2] == 103);
 }
 
 /* Nothing but the rule for earlier batches makes one replica wait for the other core. */
 void static_two_replicated_tasks(void) {
-  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL}, 0, {0, 0}},
-                                        {{transform, 0}, 0, {1, 0}},
-                                        {{look_back, 0}, 0, {1, 0}}};
+  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL, 0}, 0, {0, 0}},
+                                        {{transform, 0, 0}, 0, {1, 0}},
+                                        {{look_back, 0, 0}, 0, {1, 0}}};
   run_network(stages, 3, 3);
   EXPECT(produced == 3);
 }
 
 /* The second batch fails on core 1, and the third may fail on core 0 before or after it. */
 void static_failure(void) {
-  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL}, 0, {0, 0}},
-                                        {{decide, KPN_TASK_MAY_FAIL}, 0, {0, 1}},
-                                        {{consume, KPN_TASK_SERIAL}, 1, {0, 0}}};
+  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL, 0}, 0, {0, 0}},
+                                        {{decide, KPN_TASK_MAY_FAIL, 0}, 0, {0, 1}},
+                                        {{consume, KPN_TASK_SERIAL, 0}, 1, {0, 0}}};
   first_to_fail = 1;
   run_network(stages, 3, 4);
   EXPECT(produced == 1 && consumed == 1);
 }
 
 void static_wavefront(void) {
-  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL}, 0, {0, 0}},
-                                        {{sweep, KPN_TASK_WAVEFRONT}, 0, {0, 1}}};
+  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL, 0}, 0, {0, 0}},
+                                        {{sweep, KPN_TASK_WAVEFRONT, 0}, 0, {0, 1}}};
   run_network(stages, 2, 4);
   EXPECT(row[0] == 4 && row[1] == 4);
+}
+
+/* The branches fire one batch at the same time, on different cores. */
+void static_fork_and_join(void) {
+  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL, 0}, 0, {0, 0}},
+                                        {{transform, KPN_TASK_SERIAL, 0}, 0, {1, 1}},
+                                        {{branch, KPN_TASK_SERIAL, 1}, 0, {0, 0}},
+                                        {{join, KPN_TASK_SERIAL, 0}, 1, {0, 0}}};
+  run_network(stages, 4, WIDTH);
+  EXPECT(consumed == WIDTH);
+}
+
+/* The channel has less room than the ring. */
+void static_short_channel(void) {
+  static const struct stage stages[] = {{{produce, KPN_TASK_SERIAL, 0}, 0, {0, 0}},
+                                        {{consume, KPN_TASK_SERIAL, 0}, 0, {1, 1}}};
+  run_sized(stages, 2, 3, 1);
+  EXPECT(consumed == 3);
 }

@@ -26,6 +26,8 @@ scenarios![
     static_two_replicated_tasks,
     static_failure,
     static_wavefront,
+    static_fork_and_join,
+    static_short_channel,
     board_two_posts,
     board_handshake,
     hosted_token,

@@ -8,7 +8,7 @@
 use super::Checker;
 use crate::memory::isl::Solver;
 use crate::plan::tiles::traffic::{conflicts, media, touched};
-use crate::{Effect, Home, Kind, OUTER, Storage, Tiling};
+use crate::{Effect, Home, Kind, Lines, OUTER, Statement, StmtId, Storage, Tiling};
 use isl_rs::Map;
 
 impl Checker<'_> {
@@ -37,11 +37,12 @@ impl Checker<'_> {
                     .any(|home| matches!(home, Home::Slot { cell: own, .. } if *own == cell))
             });
             for (from, task, first) in &parts {
-                for (to, _, second) in &parts {
+                for (to, other, second) in &parts {
                     let side_by_side = !tiling.is_wavefront() && !self.plan.tasks[*task].serial;
                     let is_ordered = from < to || (from == to && side_by_side);
+                    let passes = from < to && !self.follows(*other, *task);
                     let wrong = format!(
-                        "{{ [u, p] -> [v, q] : q < p and (({is_shared} and v > u) or ({is_ordered} and v = u)) }}"
+                        "{{ [u, p] -> [v, q] : {passes} or (q < p and (({is_shared} and v > u) or ({is_ordered} and v = u))) }}"
                     );
                     for conflict in conflicts(&solver, &first[index], &second[index])? {
                         let is_right = solver.ask(|| {
@@ -57,10 +58,26 @@ impl Checker<'_> {
         Some(())
     }
 
+    /// Whether it is input or output of strips, in the one task that has any of its kind.
+    fn is_at_an_end(&self, id: StmtId, tiling: &Tiling) -> bool {
+        let (statements, plan) = (&self.region.statements, self.plan);
+        let (effect, task) = (statements[id].effect, plan.owner[id]);
+        let is_in_order =
+            |(other, statement): (StmtId, &Statement)| match (effect, statement.effect) {
+                (Effect::Input, Effect::Output) => task <= plan.owner[other],
+                (own, others) => own != others || task == plan.owner[other],
+            };
+        matches!(effect, Effect::Input | Effect::Output)
+            && (!tiling.is_wavefront() && tiling.part_of[id].is_some())
+            && (plan.tasks[task].serial && plan.tasks[task].on_caller)
+            && statements.iter().all(is_in_order)
+    }
+
     fn tile_statements(&mut self, tiling: &Tiling) {
         let (region, plan) = (self.region, self.plan);
         for (id, statement) in region.statements.iter() {
-            require!(self, statement.effect == Effect::None, "{id} has an effect to keep in order");
+            let keeps_order = statement.effect == Effect::None || self.is_at_an_end(id, tiling);
+            require!(self, keeps_order, "{id} has an effect to keep in order");
             let Some(part) = tiling.part_of[id] else {
                 let is_pure = !statement.sets_errno
                     && statement.accesses.iter().all(|access| !access.writes)
@@ -98,13 +115,19 @@ impl Checker<'_> {
         require!(self, memory.entangled.is_empty(), "two cells may overlap");
         for home in &plan.homes {
             let is_sound = match *home {
+                Home::Slot { cell, .. } if !tiling.is_wavefront() => {
+                    let (region, cell) = (self.region, &memory.cells[cell]);
+                    let is_inside = |of| {
+                        cell.uses.iter().all(|it| region.encloses(of, region.loop_of(it.statement)))
+                    };
+                    cell.movable && region.bases[cell.base].declared_in.is_some_and(is_inside)
+                }
                 Home::Slot { cell, ref per_unit, copy_in, copy_out, .. } => {
-                    tiling.is_wavefront()
-                        && per_unit.is_some()
+                    per_unit.is_some()
                         && matches!(memory.cells[cell].storage,
                             Storage::Private { copy_in: needs_in, live } if copy_in >= needs_in && copy_out >= live)
                 }
-                Home::Lines { cell, copy_in, .. } => {
+                Home::Lines(Lines { cell, copy_in, .. }) => {
                     !tiling.is_wavefront()
                         && matches!(memory.cells[cell].storage,
                             Storage::Private { copy_in: needs_in, live: false } if copy_in >= needs_in)

@@ -61,6 +61,8 @@ pub(crate) enum Executions {
     SureWithin(LoopId),
     /// The same, and only in earlier iterations of this loop's child, given second.
     SureBefore(LoopId, LoopId),
+    /// Those that are sure to have happened in earlier units of this entry.
+    SureEarlier,
     /// All that any entry to the region could make, whatever its parameters.
     Ever,
     /// All that this entry to the region could make.
@@ -222,15 +224,22 @@ impl Solver {
         let shared = |symbol: SymbolId| match (executions, region.symbols[symbol].scope) {
             (Executions::One, _) => true,
             (Executions::Ever, _) => false,
-            (Executions::ThisEntry, scope) => scope.is_none(),
+            (Executions::ThisEntry | Executions::SureEarlier, scope) => scope.is_none(),
             (Executions::SureWithin(level) | Executions::SureBefore(level, _), scope) => {
                 scope.is_none_or(|scope| region.encloses(scope, level))
             }
         };
         let mut text = Text::new(region, shared);
-        let sure = matches!(executions, Executions::SureWithin(_) | Executions::SureBefore(..));
+        let (sure, before) = match executions {
+            Executions::SureWithin(_) => (true, None),
+            Executions::SureBefore(_, child) => (true, Some(child)),
+            Executions::SureEarlier => (true, Some(OUTER)),
+            _ => (false, None),
+        };
         text.describe(footprint, sure)?;
-        if let Executions::SureBefore(_, child) = executions {
+        if let Some(child) = before {
+            text.affine(&region.loops[child].counter.into());
+            text.has_run = (child == OUTER).then_some(region.loops[OUTER].counter);
             let counter = region.loops[child].counter;
             text.parameters.insert(counter.to_string());
             text.constraints.push(format!("own_{counter} < {counter}"));
@@ -264,6 +273,8 @@ struct Text<'a, Shared> {
     defines_fixed: bool,
     /// isl is slow with wide remainders. One bit tells red from black.
     exact_bits: u32,
+    /// A counter that is known to have taken every value below its current one.
+    has_run: Option<SymbolId>,
     used: BTreeSet<SymbolId>,
     parameters: BTreeSet<String>,
     quantified: BTreeSet<String>,
@@ -278,6 +289,7 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
             shared,
             defines_fixed: true,
             exact_bits: 1,
+            has_run: None,
             used,
             parameters,
             quantified,
@@ -366,7 +378,7 @@ impl<'a, Shared: Fn(SymbolId) -> bool> Text<'a, Shared> {
             {
                 continue;
             }
-            let pinned = self.define(symbol);
+            let pinned = self.define(symbol) || self.has_run == Some(symbol);
             if sure && own && !pinned {
                 return None;
             }

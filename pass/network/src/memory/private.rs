@@ -8,13 +8,29 @@ use crate::{Condition, LoopId, OUTER, Poly, Region, StmtId, SymbolKind, TICK};
 use isl_rs::Set;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub(super) fn prove(
+pub(crate) fn prove(
     region: &Region,
     solver: &Solver,
     cell: &Cell,
     footprints: &[Footprint],
 ) -> Option<Storage> {
     classify(region, solver, cell, footprints, region.bases[cell.base].read_elsewhere)
+}
+
+/// Whether no read can find what an earlier entry to a whole region wrote.
+pub(crate) fn stays_in_entry(region: &Region, solver: &Solver, footprints: &[Footprint]) -> bool {
+    let writes: Vec<Footprint> = footprints.iter().filter(|it| it.writes).cloned().collect();
+    let mut cover =
+        Cover { region, solver, sure: sure_writes(region, &writes), sets: BTreeMap::new() };
+    let earlier = cover.sure.iter().filter(|it| it.filled_by.is_none());
+    let earlier: Vec<Set> =
+        earlier.filter_map(|it| solver.bytes(region, it, Executions::SureEarlier)).collect();
+    footprints.iter().filter(|it| !it.writes).all(|read| {
+        let bytes = solver.bytes(region, read, Executions::One);
+        let bytes = bytes.and_then(|bytes| cover.exposed(bytes, Some(read.statement)));
+        let bytes = earlier.iter().fold(bytes, |bytes, known| solver.subtract(bytes?, known));
+        bytes.is_some_and(|bytes| is_never_written(&cover, &bytes, &writes, Executions::Ever))
+    })
 }
 
 /// For a buffer that each unit fills, and then uses with subscripts that follow the data. All that is

@@ -19,7 +19,7 @@ pub struct Snapshot {
 }
 
 impl Span {
-    pub(crate) fn estimated_bytes(&self, region: &Region) -> f64 {
+    pub fn estimated_bytes(&self, region: &Region) -> f64 {
         region.symbols.typical(&(self.end.clone() - &self.start)).abs()
     }
 }

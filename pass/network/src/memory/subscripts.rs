@@ -98,7 +98,7 @@ pub(crate) fn finest_reading(region: &mut Region, uses: &[Use]) -> Reading {
     as_rows(region, uses).unwrap_or_else(|| as_bytes(region, uses))
 }
 
-pub(super) fn as_bytes(region: &mut Region, uses: &[Use]) -> Reading {
+pub(crate) fn as_bytes(region: &mut Region, uses: &[Use]) -> Reading {
     with_strides(region, uses, Vec::new(), RowStart::Exact)
 }
 

@@ -11,8 +11,8 @@ use super::{Estimate, Home, Plan, Task, TaskId, homes};
 use crate::memory::checks;
 use crate::memory::isl::Solver;
 use crate::{
-    Check, Condition, Dependences, Form, Memory, Network, OUTER, PartId, Poly, Region, StmtId,
-    Storage, TICK, Tiling,
+    Condition, Dependences, Form, Memory, Network, OUTER, PartId, Poly, Region, StmtId, Storage,
+    TICK, Tiling,
 };
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use positions::Placing;
@@ -51,30 +51,37 @@ pub(crate) fn network(mut region: Region, mut memory: Memory, solver: &Solver) -
     if region.is_sequence() {
         tiling.form = Form::Strips { rows: rows(&mut region, &tiling, &mut assumed)? };
         serial = serial_parts(&mut region, solver, &media, &tiling)?;
-        homes.extend(media.iter().filter_map(|medium| {
-            strips::line_buffer(&mut region, &memory, solver, &tiling, medium, &mut assumed)
-        }));
     } else {
         tiling.form = Form::Wavefront { skew: placing.skew };
     }
-    for medium in media.iter().filter(|medium| medium.shared) {
-        let cell = &mut memory.cells[medium.cell?];
-        let copies_in = homes.iter().find_map(|home| match *home {
-            Home::Lines { cell, copy_in, .. } if Some(cell) == medium.cell => Some(copy_in),
-            _ => None,
+    let (tasks, owner) = tasks(&region, &tiling, &serial);
+    for (medium, id) in media.iter().filter_map(|medium| Some((medium, medium.cell?))) {
+        let placed = (&tiling, &owner);
+        let lines = (region.is_sequence()).then(|| {
+            strips::line_buffer(&mut region, &memory, solver, placed, medium, &mut assumed)
         });
-        match copies_in {
-            Some(copies_in) => guard.extend(
-                (cell.copy_checks.iter())
-                    .filter(|check| copies_in || !matches!(check, Check::Readable(_)))
-                    .cloned(),
-            ),
-            None => cell.storage = Storage::Windowed,
+        match lines.flatten() {
+            Some(lines) => {
+                guard.extend(lines.checks(&memory, lines.copy_in));
+                homes.push(Home::Lines(lines));
+            }
+            None if medium.shared => memory.cells[id].storage = Storage::Windowed,
+            None if region.is_sequence() => {
+                let span = memory.cells[id].span.clone()?;
+                guard.extend(memory.cells[id].copy_checks.iter().cloned());
+                homes.push(Home::Slot {
+                    cell: id,
+                    span,
+                    per_unit: None,
+                    copy_in: false,
+                    copy_out: false,
+                });
+            }
+            None => {}
         }
     }
     guard.extend(checks(&region, assumed));
 
-    let (tasks, owner) = tasks(&region, &tiling, &serial);
     let exits = SecondaryMap::new();
     if tiling.is_wavefront() {
         homes = homes::choose(&mut region, &memory, &tasks, &owner, &exits, &mut guard);
@@ -87,7 +94,7 @@ pub(crate) fn network(mut region: Region, mut memory: Memory, solver: &Solver) -
     }
     let estimate = estimate(&region, &memory, &tiling, &tasks, &homes, &placing);
     let (channels, tiling) = (Vec::new(), Some(tiling));
-    let plan = Plan {
+    let mut plan = Plan {
         tasks,
         owner,
         exits,
@@ -100,7 +107,9 @@ pub(crate) fn network(mut region: Region, mut memory: Memory, solver: &Solver) -
         estimate,
         tiling,
     };
-    Some(Network { dependences: Dependences::of_values(&region), region, memory, plan })
+    let dependences = Dependences::of_values(&region);
+    super::waits::find(&region, &memory, &dependences, &mut plan);
+    Some(Network { dependences, region, memory, plan })
 }
 
 /// Gives each unit its own copy of whatever it can have one of. False if there is no such cell.
@@ -143,18 +152,16 @@ fn rows(region: &mut Region, tiling: &Tiling, assumed: &mut Vec<Poly>) -> Option
     Some(rows)
 }
 
-/// The nests whose rows depend on each other. `None` if `errno` could end up out of order.
+/// The nests whose rows depend on each other, and those with input or output.
 fn serial_parts(
     region: &mut Region,
     solver: &Solver,
     media: &[Medium],
     tiling: &Tiling,
 ) -> Option<BTreeSet<PartId>> {
-    let setters = region.statements.iter().filter(|(_, statement)| statement.sets_errno);
-    if setters.map(|(id, _)| tiling.part_of[id]).collect::<BTreeSet<_>>().len() > 1 {
-        return None;
-    }
-    let mut serial = BTreeSet::new();
+    let with_effects = region.statements.iter().filter(|(_, it)| it.effect.is_external());
+    let mut serial: BTreeSet<PartId> =
+        with_effects.filter_map(|(id, _)| tiling.part_of[id]).collect();
     for (id, part) in tiling.parts.iter().filter(|(_, part)| part.spread.is_some()) {
         let own = touched(region, solver, media, id, part)?;
         let distances = Distances::between(solver, media, (&own, &own), true)?;
@@ -184,6 +191,7 @@ fn tasks(
     for (id, part) in region.statements.keys().filter_map(|id| Some((id, tiling.part_of[id]?))) {
         owner[id] = task_of(part);
         tasks[owner[id]].runs.insert(id);
+        tasks[owner[id]].on_caller |= region.statements[id].effect.is_external();
     }
     for (value, user) in parts::crossings(region, tiling) {
         if owner[value] != owner[user] {

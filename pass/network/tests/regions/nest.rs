@@ -63,6 +63,7 @@ impl Nest {
     pub fn pointer(&mut self, name: &str) -> BaseId {
         self.region.bases.push(Base {
             strides: Vec::new(),
+            declared_in: None,
             pointer: None,
             offset_in_object: None,
             name: name.into(),

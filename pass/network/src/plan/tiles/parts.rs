@@ -17,8 +17,12 @@ const LEAST_SPREAD_SHARE: f64 = 0.1;
 /// All parts start at position 0, and the form is yet to be settled.
 pub(super) fn divide(region: &Region, memory: &Memory) -> Option<Tiling> {
     let has_fixed_place = |base| region.bases[base].lifetime != Lifetime::Varying;
+    let may_be_tiled = |effect| {
+        effect == Effect::None
+            || (region.is_sequence() && matches!(effect, Effect::Input | Effect::Output))
+    };
     let is_static = region.exits.values().all(|exit| exit.kind == ExitKind::Counted)
-        && region.statements.values().all(|statement| statement.effect == Effect::None)
+        && region.statements.values().all(|statement| may_be_tiled(statement.effect))
         && memory.entangled.is_empty()
         && memory.inspection.is_none()
         && region.tests().next().is_none()
@@ -52,7 +56,18 @@ pub(super) fn divide(region: &Region, memory: &Memory) -> Option<Tiling> {
         });
     }
     let has_one_way_out = |part: &Part| part.of.is_none_or(|of| region.ends_at_latch(of));
+    let with = |effect: Effect| -> BTreeSet<Option<PartId>> {
+        region
+            .statements
+            .iter()
+            .filter(|(_, it)| it.effect == effect)
+            .map(|it| part_of[it.0])
+            .collect()
+    };
+    let (sources, sinks) = (with(Effect::Input), with(Effect::Output));
+    let keeps_order = sources.len().max(sinks.len()) <= 1 && (sinks.is_empty() || sources <= sinks);
     (parts.len() <= MOST_PARTS
+        && keeps_order
         && parts.values().all(has_one_way_out)
         && parts.values().any(|part| part.spread.is_some()))
     .then(|| Tiling { form: Form::Wavefront { skew: 0 }, parts, part_of, kept: BTreeSet::new() })
@@ -80,7 +95,7 @@ fn replayed(region: &Region, memory: &Memory) -> Option<SecondaryMap<StmtId, boo
         } else {
             id == TICK
                 || (statement.cost <= MOST_REPLAYED
-                    && !statement.sets_errno
+                    && (!statement.sets_errno && statement.effect == Effect::None)
                     && (0..statement.accesses.len()).all(is_constant)
                     && region.inputs(id).all(|input| replayed[input]))
         };

@@ -41,7 +41,10 @@ pub(super) fn place(
         distances.extend(found);
         end_to_end |= choice > 0 && part.spread.is_some();
         is_fused |= choice == 0 && starts.len() > 1 && part.spread.is_some();
-        starts.drain(..choice);
+        // Code that hands on what a nest has left holds back only the nests that need it.
+        if part.spread.is_some() || !region.is_sequence() {
+            starts.drain(..choice);
+        }
         if let Some(spread) = &part.spread {
             // A start has to be computed even if the loop is skipped, when its count may wrap.
             let count = region.symbols.unwrapped(&spread.last) + 1;

@@ -1,33 +1,12 @@
 //! What only a sequence of nests needs: the pace of each nest, and line buffers between them.
 
 use super::parts::is_innermost;
-use super::traffic::{Greatest, Medium, greatest};
+use super::traffic::Medium;
 use crate::memory::isl::Solver;
-use crate::{
-    Home, Lifetime, Memory, PartId, Poly, Region, Storage, SymbolId, SymbolKind, Symbols, Tiling,
-};
+use crate::plan::windows::{Placed, row_of, slide, slope};
+use crate::{Lifetime, Lines, Memory, PartId, Poly, Region, StmtId, Storage, TaskId, Tiling};
+use cranelift_entity::SecondaryMap;
 use num_integer::gcd;
-
-/// A window of more rows than this is no line buffer.
-const MOST_ROWS: i128 = 256;
-
-/// How much `poly` grows in one iteration, as a fraction, away from clamped borders.
-fn slope(symbols: &Symbols, poly: &Poly, counter: SymbolId) -> Option<(Poly, i128)> {
-    poly.symbols().filter(|&symbol| symbols[symbol].scope.is_some()).find_map(|symbol| {
-        let (inner, divisor) = match &symbols[symbol].kind {
-            _ if symbol == counter => (1.into(), 1),
-            SymbolKind::Min(a, b) | SymbolKind::Max(a, b) => {
-                slope(symbols, a, counter).or_else(|| slope(symbols, b, counter))?
-            }
-            SymbolKind::Quotient(value, by) => {
-                slope(symbols, value, counter).map(|(slope, divisor)| (slope, divisor * by))?
-            }
-            SymbolKind::Wrapped { value, .. } => slope(symbols, value, counter)?,
-            _ => return None,
-        };
-        Some((poly.divide(&symbol.into()).0 * inner, divisor))
-    })
-}
 
 /// Makes nests that go through the same array do so at the same speed, as when one halves an image
 /// or runs over its pixels with one index. The heaviest nest keeps one iteration a position.
@@ -79,54 +58,30 @@ pub(super) fn line_buffer(
     region: &mut Region,
     memory: &Memory,
     solver: &Solver,
-    tiling: &Tiling,
+    (tiling, owner): (&Tiling, &SecondaryMap<StmtId, TaskId>),
     medium: &Medium,
     assumed: &mut Vec<Poly>,
-) -> Option<Home> {
-    let cell = &memory.cells[medium.cell?];
+) -> Option<Lines> {
+    let cell = &memory.cells[medium.cell.filter(|_| medium.shared)?];
     let Storage::Private { copy_in, live: false } = cell.storage else { return None };
     let copy_in = copy_in || region.bases[cell.base].lifetime == Lifetime::Scoped;
-    let stride = medium.strides.first()?;
 
-    let (writer, write) = medium.shapes.iter().find(|(_, shape)| shape.writes)?;
-    let (of, spread) = (tiling.parts[*writer].of?, tiling.parts[*writer].spread.as_ref()?);
-    let (slope, divisor) =
-        slope(&region.symbols, write.rows.as_ref()?.first()?, region.loops[of].counter)?;
-    let (rows, positions) = (slope.as_constant()? * spread.per, divisor * spread.step);
-    let advance = (rows > 0 && rows % positions == 0).then_some(rows / positions)?;
-
-    let (mut needed, mut window) = (Vec::new(), None::<(Poly, Poly)>);
-    for (part, shape) in &medium.shapes {
-        let rows = shape.rows.as_ref()?;
-        let ahead =
-            rows[0].clone() - tiling.parts[*part].position(region, shape.statement) * advance;
-        let relation = solver.relation(region, shape, &[ahead], false)?;
-        let ahead = solver.ask(|| relation.domain()?.project_out_all_params())?;
-        let [back, on] =
-            ["{ [r] -> [(-r)] }", "{ [r] -> [(r)] }"].map(|objective| {
-                match greatest(solver, &ahead, objective) {
-                    Greatest::Is(rows) if rows.abs() <= MOST_ROWS * advance => Some(rows),
-                    _ => None,
-                }
-            });
-        let inside = shape.offset_in_row(&medium.strides, 0)?;
-        let inside = region.symbols.confine(&inside, &shape.conditions);
-        let start = region.symbols.bounds(&inside, &mut needed)?.0 - stride.clone() * back?;
-        let end =
-            region.symbols.bounds(&(inside + &shape.size), &mut needed)?.1 + stride.clone() * on?;
-        window = Some(match window {
-            Some((low, high)) => (region.symbols.min(low, start), region.symbols.max(high, end)),
-            None => (start, end),
-        });
-    }
-    let (span, (start, end)) = (cell.span.clone()?, window?);
-    assumed.append(&mut needed);
-    Some(Home::Lines {
-        cell: medium.cell?,
-        span,
-        pitch: stride.clone() * advance,
-        start,
-        end,
-        copy_in,
-    })
+    let advance = |(writer, write): &(PartId, _)| {
+        let (of, spread) = (tiling.parts[*writer].of?, tiling.parts[*writer].spread.as_ref()?);
+        let (slope, divisor) =
+            slope(&region.symbols, row_of(write, &medium.strides)?, region.loops[of].counter)?;
+        let (rows, positions) = (slope.as_constant()? * spread.per, divisor * spread.step);
+        (rows > 0 && rows % positions == 0).then_some(rows / positions)
+    };
+    let advance = medium.shapes.iter().filter(|(_, shape)| shape.writes).find_map(advance)?;
+    let accesses: Vec<Placed> = (medium.shapes.iter())
+        .map(|(part, shape)| Placed {
+            task: owner[shape.statement],
+            shape,
+            position: tiling.parts[*part].position(region, shape.statement),
+        })
+        .collect();
+    let array = (medium.cell?, cell.span.clone()?);
+    let lines = slide(region, solver, array, (&accesses, &medium.strides), advance, assumed)?;
+    Some(Lines { copy_in, ..lines })
 }

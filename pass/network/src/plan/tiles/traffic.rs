@@ -3,7 +3,9 @@
 use super::parts::crossings;
 use crate::memory::isl::Solver;
 use crate::memory::subscripts::{Footprint, finest_reading, merge_neighbours};
-use crate::{CellId, Condition, Memory, OUTER, Part, PartId, Poly, Region, SymbolKind, Tiling};
+use crate::{
+    Cell, CellId, Condition, Memory, OUTER, Part, PartId, Poly, Region, Storage, SymbolKind, Tiling,
+};
 use isl_rs::{Aff, Map, Set};
 use std::collections::BTreeMap;
 
@@ -12,7 +14,7 @@ const MOST_SHAPES: usize = 192;
 /// A written cell, or a result that passes between parts.
 pub(crate) struct Medium {
     pub cell: Option<CellId>,
-    /// Units share it, and do not each have their own.
+    /// Otherwise each unit has its own, or in a sequence each iteration of the one nest that uses it.
     pub shared: bool,
     pub shapes: Vec<(PartId, Footprint)>,
     /// The bytes between rows, for each dimension of the shapes.
@@ -28,6 +30,14 @@ impl Medium {
     }
 }
 
+/// Whether it is a variable that each iteration of an inner loop declares anew.
+fn is_scratch_of_a_nest(region: &Region, cell: &Cell) -> bool {
+    let is_inside =
+        |of| cell.uses.iter().all(|it| region.encloses(of, region.loop_of(it.statement)));
+    matches!(cell.storage, Storage::Private { .. })
+        && region.bases[cell.base].declared_in.is_some_and(is_inside)
+}
+
 /// Also returns what the descriptions assume to be at least 0.
 pub(crate) fn media(
     region: &mut Region,
@@ -37,6 +47,11 @@ pub(crate) fn media(
     let (mut media, mut assumed) = (Vec::new(), Vec::new());
     for (id, cell) in memory.cells.iter() {
         if !cell.is_written(region) {
+            continue;
+        }
+        if region.is_sequence() && is_scratch_of_a_nest(region, cell) {
+            let (shapes, strides) = Default::default();
+            media.push(Medium { cell: Some(id), shared: false, shapes, strides, by_rows: false });
             continue;
         }
         let reading = finest_reading(region, &cell.uses);
@@ -160,7 +175,7 @@ pub(super) struct Distances(Vec<Set>);
 
 /// The greatest value of something over a set.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Greatest {
+pub(crate) enum Greatest {
     Empty,
     Is(i128),
     Unbounded,
@@ -199,7 +214,7 @@ impl Distances {
     }
 }
 
-pub(super) fn greatest(solver: &Solver, set: &Set, objective: &str) -> Greatest {
+pub(crate) fn greatest(solver: &Solver, set: &Set, objective: &str) -> Greatest {
     let answer = solver.ask(|| {
         let value = set.max_val(&Aff::read_from_str(solver.context(), objective)?)?;
         Ok(if value.is_nan()? || value.is_neginfty()? {

@@ -1,7 +1,7 @@
 //! The memory that the runtime charges a network for. Mirrors `needs_of` in `runtime/layout.c`.
 
+use super::buffers::{Buffer, Kind};
 use super::bytes::Bytes;
-use super::chain::{Buffer, Kind};
 use kpn_network::{Home, Network};
 
 const PADDING: u64 = 192;

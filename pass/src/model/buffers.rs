@@ -1,39 +1,24 @@
-//! What the model needs to know of a network: its tasks' times, and who holds which bytes.
+//! Who holds which bytes of a network.
 
 use super::bytes::{Bytes, assume};
-use super::footprint::Footprint;
-use super::strips::Strips;
-use super::times::{self, Control};
 use crate::edit::Layout;
-use crate::emit::abi::buffer::JOURNAL_ENTRY_BYTES;
 use crate::lift::Lifted;
 use cranelift_entity::EntityRef;
-use kpn_network::{CellId, Home, Network, Payload, Poly, Reduced, Span, StmtId, Storage, TaskId};
+use kpn_network::{
+    CellId, Home, Lines, Network, Payload, Poly, Reduced, Span, StmtId, Storage, TaskId,
+};
 use std::collections::BTreeSet;
 
-pub struct Chain {
-    pub stages: Vec<Stage>,
-    pub buffers: Vec<Buffer>,
-    /// For a sequence of nests, how the model cuts its one iteration.
-    pub strips: Option<Strips>,
-    pub streams: usize,
-    pub footprint: Footprint,
-}
-
-/// A task. The model fires it on one unit at a time; larger batches only scale everything.
-pub struct Stage {
-    /// How many of its firings can run at one time.
-    pub at_once: u64,
-    /// Nanoseconds, with every data-dependent branch taken, and with any wait for the caller.
-    pub time: u64,
-    pub control: Control,
-}
+/// `struct journal_entry` in `runtime/effects.h`.
+pub const JOURNAL_ENTRY_BYTES: i128 = 16;
 
 pub struct Buffer {
     pub holds: Holds,
     pub kind: Kind,
     /// Otherwise a batch has one copy.
     pub per_unit: bool,
+    /// The runtime fills it when a batch begins, or needs it until the batch is committed.
+    pub is_prepared: bool,
     pub size: Poly,
     pub bytes: Bytes,
     pub writers: BTreeSet<usize>,
@@ -47,6 +32,8 @@ pub struct Window {
     pub row_bytes: u64,
     /// The positions that it spans besides the current one: its lead-in and its lead-out.
     pub halo: u64,
+    /// Whether `row_bytes` is no guess.
+    pub is_constant: bool,
 }
 
 pub enum Holds {
@@ -101,28 +88,14 @@ impl Buffer {
     }
 }
 
-impl Chain {
-    pub fn of(lifted: &Lifted, network: &Network) -> Self {
-        let Network { region, plan, .. } = network;
-        let mut streams = Vec::new();
-        for &(call, stream) in &lifted.streams {
-            let key = (stream, region.statements[call].effect.is_input(), plan.owner[call]);
-            streams.extend((!streams.contains(&key)).then_some(key));
-        }
-        let (stages, buffers) = (times::stages(network), buffers(lifted, network));
-        let footprint = Footprint::of(network, &buffers, stages.len(), streams.len());
-        let strips = Strips::of(network);
-        Self { stages, buffers, strips, streams: streams.len(), footprint }
-    }
-}
-
-/// Those that [`crate::emit::buffers`] describes to the runtime, and the arrays used in place.
-fn buffers(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
+/// Those that the emitter describes to the runtime, in its order, and then the arrays used in place.
+pub fn of(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
     let Network { region, memory, plan, .. } = network;
     let buffer = |holds, kind, size: Poly, writers: &[TaskId], readers: &[TaskId]| Buffer {
         holds,
         kind,
         per_unit: !matches!(kind, Kind::State { .. }),
+        is_prepared: matches!(kind, Kind::State { .. } | Kind::Journal | Kind::Kept { .. }),
         bytes: Bytes::of(&size, &region.symbols),
         size,
         window: None,
@@ -152,21 +125,22 @@ fn buffers(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
     }
     for home in &plan.homes {
         buffers.push(match *home {
-            Home::Slot { cell, ref span, ref per_unit, copy_out, .. } => {
+            Home::Slot { cell, ref span, ref per_unit, copy_in, copy_out } => {
                 let size = per_unit.clone().unwrap_or_else(|| length(span));
                 let mut slot = of_cell(cell, Kind::Private { copied_out: copy_out }, size);
                 slot.readers.extend(memory.combine_of(cell).map(|id| plan.owner[id].index()));
-                Buffer { per_unit: per_unit.is_some(), ..slot }
+                Buffer { per_unit: per_unit.is_some(), is_prepared: copy_in || copy_out, ..slot }
             }
             Home::Task { owner, ref cells, ref span, relocated, saved } => {
                 let kind = Kind::State { relocated, saved };
                 buffer(Holds::Cells(cells.clone()), kind, length(span), &[owner], &[owner])
             }
-            Home::Lines { cell, ref pitch, ref start, ref end, .. } => {
-                let lines = of_cell(cell, Kind::Lines, end.clone() - start);
+            Home::Lines(Lines { cell, ref pitch, ref window, copy_in, .. }) => {
+                let lines = of_cell(cell, Kind::Lines, window.end.clone() - &window.start);
                 let row_bytes = (assume(pitch, &region.symbols) as u64).max(1);
                 let halo = lines.bytes.assumed.div_ceil(row_bytes).saturating_sub(1);
-                Buffer { window: Some(Window { row_bytes, halo }), ..lines }
+                let window = Window { row_bytes, halo, is_constant: pitch.degree() == 0 };
+                Buffer { window: Some(window), is_prepared: copy_in, ..lines }
             }
         });
     }

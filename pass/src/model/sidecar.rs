@@ -3,12 +3,13 @@
 use super::chain::Chain;
 use super::goal::{Ring, STEPS};
 use super::graph::Model;
-use super::json::Report;
+use super::json::{Report, Sized};
 use super::mapping::Mapping;
 use super::naming::Source;
-use crate::emit::site;
+use super::rates::Rates;
+use super::strips::Strips;
 use crate::options::Options;
-use kpn_csdf::{Budget, Error, Goal, Unit, sdf3, size};
+use kpn_csdf::{Budget, Capacities, Error, Goal, Unit, Verdict, analyze, sdf3, size};
 use std::collections::BTreeSet;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -19,15 +20,14 @@ const LONGEST_PART: usize = 80;
 /// Does nothing without `--model-dir`. An error is fit to show to the user.
 pub fn write(
     source: &Source,
-    chain: &Chain,
+    chain: Chain,
     ring: &Ring,
     mapping: Option<&Mapping>,
     options: &Options,
 ) -> Result<(), String> {
     let Some(folder) = &options.model_dir else { return Ok(()) };
-    let prefix = options.model_name.clone().unwrap_or_else(|| prefix(source, chain));
-    let number = site::count(source.lifted.function.module()) + 1;
-    let name = format!("{prefix}.{}.{number}", plain(&source.function()));
+    let prefix = options.model_name.clone().unwrap_or_else(|| prefix(source, &chain));
+    let name = format!("{prefix}.{}.{}", plain(&source.function()), source.ordinal);
     let files = compose(source, chain, ring, mapping, options, &name).map_err(|cause| {
         format!("kpn cannot model the loop in '{}': {cause}", source.function())
     })?;
@@ -43,23 +43,61 @@ pub fn write(
 
 fn compose(
     source: &Source,
-    chain: &Chain,
+    mut chain: Chain,
     ring: &Ring,
     mapping: Option<&Mapping>,
     options: &Options,
     name: &str,
 ) -> Result<Vec<(&'static str, String)>, Error> {
-    let model = Model::of_ring(chain, &plain(name))?.with_channels(chain, ring.slots)?;
-    let mut budget = Budget::new(STEPS);
+    let strips = mapping.and_then(|it| Strips::of(source.network, Some(it.batch_units)));
+    let fixed = mapping.filter(|_| strips.is_some() || chain.strips.is_none());
+    chain.strips = strips.or(chain.strips);
+    let (chain, rates, budget) = (&chain, Rates::of(source.network), &mut Budget::new(STEPS));
+    // A strip is a whole batch.
+    let units = |mapping: &Mapping| if chain.strips.is_some() { 1 } else { mapping.batch_units };
+    let slots = fixed.map_or(ring.slots, |mapping| mapping.slots * units(mapping));
+    let model = Model::of_ring(chain, Some(&rates), &plain(name))?.with_channels(slots)?;
     // The ring comes in whole slots, so it may be faster than the channels have to be.
     let period = ring.period.max(options.period.unwrap_or(ring.period));
-    let sizing = size(&model.graph, Goal::Period(period), Unit::Bytes, &mut budget)?;
-    let xml = sdf3::write(&model.graph.with_capacities(&sizing.capacities)?);
+    let sized = match fixed {
+        Some(mapping) => {
+            let capacities = capacities(chain, &model, mapping);
+            let period = match analyze(&model.graph.with_capacities(&capacities)?, budget)?.verdict
+            {
+                Verdict::Live(timing) => timing.throughput.ok().map(|it| it.period),
+                _ => None,
+            };
+            Sized { capacities, period, is_minimal: false }
+        }
+        None => {
+            let sizing = size(&model.graph, Goal::Period(period), Unit::Bytes, budget)?;
+            Sized {
+                capacities: sizing.capacities,
+                period: sizing.period,
+                is_minimal: sizing.optimal,
+            }
+        }
+    };
+    let xml = sdf3::write(&model.graph.with_capacities(&sized.capacities)?);
     let json =
-        Report { source, chain, ring, mapping, model: &model, sizing: &sizing }.json(name, options);
+        Report { source, chain, ring, mapping, model: &model, sized: &sized }.json(name, options);
     let mapped = mapping.and_then(|mapping| mapping.graph.as_ref()).map(sdf3::write);
     let files = [("xml", xml), ("json", format!("{json:#}\n"))].into_iter();
     Ok(files.chain(mapped.map(|xml| ("mapped.xml", xml))).collect())
+}
+
+/// The tokens that each channel has room for in the arena.
+fn capacities(chain: &Chain, model: &Model, mapping: &Mapping) -> Capacities {
+    let of_channel = |(&index, &channel): (&usize, _)| {
+        let (buffer, batches) = (&chain.buffers[index], *mapping.capacities.get(index)?);
+        let halo =
+            buffer.window.as_ref().filter(|_| chain.strips.is_some()).map_or(0, |it| it.halo);
+        let units =
+            if buffer.window.is_none() && chain.strips.is_some() { 1 } else { mapping.batch_units };
+        let batches = if batches == 0 { mapping.slots } else { batches };
+        Some((channel, batches * units * model.tokens(buffer) + halo))
+    };
+    model.channels.iter().filter_map(of_channel).collect()
 }
 
 /// The source file's name, and a digest that tells it from other files of that name.

@@ -1,13 +1,14 @@
 //! The JSON half of a sidecar, which ties the graph to the source. `docs/model.md` lists its fields.
 
-use super::chain::{Buffer, Chain, Kind};
+use super::buffers::{Buffer, Kind};
+use super::chain::Chain;
 use super::goal::Ring;
 use super::graph::{Junction, Model};
 use super::mapping::Mapping;
 use super::naming::{Lines, Source};
 use super::times::Control;
 use crate::options::Options;
-use kpn_csdf::{Period, Sizing};
+use kpn_csdf::{Capacities, Period};
 use kpn_network::Network;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -20,9 +21,15 @@ pub struct Report<'a> {
     pub chain: &'a Chain,
     pub ring: &'a Ring,
     pub mapping: Option<&'a Mapping>,
-    pub model: &'a Model,
-    /// Of the model's channels.
-    pub sizing: &'a Sizing,
+    pub model: &'a Model<'a>,
+    pub sized: &'a Sized,
+}
+
+/// The model's channels.
+pub struct Sized {
+    pub capacities: Capacities,
+    pub period: Option<Period>,
+    pub is_minimal: bool,
 }
 
 impl Report<'_> {
@@ -30,7 +37,7 @@ impl Report<'_> {
         let Self { source, chain, ring, model, .. } = *self;
         let Network { region, memory, .. } = source.network;
         let work: u64 = chain.stages.iter().map(|stage| stage.time).sum();
-        let period = self.sizing.period.unwrap_or(ring.period);
+        let period = self.sized.period.unwrap_or(ring.period);
         let buffers = || chain.buffers.iter().enumerate();
         let storage = buffers().filter(|(index, _)| !model.channels.contains_key(index));
         json!({
@@ -70,16 +77,27 @@ impl Report<'_> {
                 "slots": mapping.slots,
                 "batch_iterations": mapping.batch_units,
                 "bytes": mapping.arena_bytes,
+                "record_bytes": mapping.record_bytes,
+                "removed_bytes": source.lifted.removed_bytes(),
+                "waits": mapping.waits.iter().map(|wait| json!({
+                    "task": self.name_of(wait.task),
+                    "after": self.name_of(wait.after),
+                    "distance": wait.distance,
+                })).collect::<Value>(),
                 "rate": mapping.rate(),
                 "measured": mapping.is_measured,
                 "graph": mapping.graph.as_ref().map(|_| format!("{name}.mapped.xml")),
             })),
             "actors": self.tasks().chain(self.junctions()).collect::<Value>(),
-            "channels": buffers().filter_map(|(index, buffer)| self.channel(index, buffer)).collect::<Value>(),
-            "capacities_minimal": self.sizing.optimal,
-            "storage": storage.map(|(_, buffer)| self.buffer(json!({}), buffer)).collect::<Value>(),
+            "channels": buffers().filter_map(|(index, _)| self.channel(index)).collect::<Value>(),
+            "capacities_minimal": self.sized.is_minimal,
+            "storage": storage.map(|(index, _)| self.buffer(json!({}), index)).collect::<Value>(),
             "dataflow": crate::dataflow::of(source.lifted, region.clone(), memory, source.loop_location()),
         })
+    }
+
+    fn name_of(&self, task: usize) -> &str {
+        &self.model.graph[self.model.tasks[task]].name
     }
 
     fn tasks(&self) -> impl Iterator<Item = Value> {
@@ -90,6 +108,7 @@ impl Report<'_> {
             json!({
                 "name": self.model.graph[actor].name,
                 "kind": if task.serial { "serial" } else { "replicable" },
+                "follows": stage.follows.iter().map(|&task| self.name_of(task)).collect::<Value>(),
                 "on_caller": task.on_caller,
                 "wavefront": !task.serial && plan.tiling.as_ref().is_some_and(|t| t.is_wavefront()),
                 "control": control(stage.control),
@@ -102,8 +121,8 @@ impl Report<'_> {
     }
 
     fn junctions(&self) -> impl Iterator<Item = Value> {
-        let Model { graph, junctions, channels, .. } = self.model;
-        junctions.iter().map(|&(actor, junction, buffer)| {
+        let Model { graph, junctions, .. } = self.model;
+        junctions.iter().map(|&(actor, junction, ref channel)| {
             json!({
                 "name": graph[actor].name,
                 "kind": match junction {
@@ -111,26 +130,27 @@ impl Report<'_> {
                     Junction::Distributing => "distributing",
                 },
                 "times": graph[actor].durations,
-                "channel": graph[channels[&buffer]].name,
+                "channel": channel,
             })
         })
     }
 
-    fn channel(&self, index: usize, buffer: &Buffer) -> Option<Value> {
+    fn channel(&self, index: usize) -> Option<Value> {
         let (graph, id) = (&self.model.graph, *self.model.channels.get(&index)?);
         let start = json!({
             "name": graph[id].name,
             "from": graph[graph[id].source].name,
             "to": graph[graph[id].target].name,
-            "capacity": self.sizing.capacities.get(&id),
+            "capacity": self.sized.capacities.get(&id),
         });
-        Some(self.buffer(start, buffer))
+        Some(self.buffer(start, index))
     }
 
     /// Adds to `fields` what channels and storage have in common.
-    fn buffer(&self, mut fields: Value, buffer: &Buffer) -> Value {
+    fn buffer(&self, mut fields: Value, index: usize) -> Value {
+        let buffer: &Buffer = &self.chain.buffers[index];
         let names = |tasks: &BTreeSet<usize>| -> Value {
-            tasks.iter().map(|&task| &*self.model.graph[self.model.tasks[task]].name).collect()
+            tasks.iter().map(|&task| self.name_of(task)).collect()
         };
         let (lines, variables) = self.source.contents_of(buffer);
         fields["kind"] = json!(match buffer.kind {
@@ -145,7 +165,13 @@ impl Report<'_> {
         });
         fields["writers"] = names(&buffer.writers);
         fields["readers"] = names(&buffer.readers);
-        fields["bytes"] = json!(buffer.bytes.assumed);
+        let tokens = self.model.tokens(buffer);
+        fields["bytes"] = json!(buffer.bytes.assumed / tokens);
+        fields["tokens"] = json!(tokens);
+        if let Some(mapping) = self.mapping {
+            fields["batches"] = json!(mapping.capacities.get(index).unwrap_or(&0));
+            fields["arena_bytes"] = json!(mapping.buffer_bytes.get(index).unwrap_or(&0));
+        }
         if buffer.size.degree() > 0 {
             fields["bytes_formula"] = json!(self.source.formula(&buffer.size));
         }

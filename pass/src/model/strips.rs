@@ -5,7 +5,9 @@ use super::bytes::assume;
 use kpn_network::{Form, Network, Poly};
 use std::ops::Range;
 
-const MOST_STRIPS: u64 = 32;
+/// Where the runtime sizes the strips.
+const USUAL_STRIPS: u64 = 32;
+const MOST_STRIPS: u64 = 2048;
 
 pub struct Strips {
     /// The positions in each strip.
@@ -15,7 +17,8 @@ pub struct Strips {
 }
 
 impl Strips {
-    pub fn of(network: &Network) -> Option<Self> {
+    /// With a fixed `batch`, `None` if that makes too many.
+    pub fn of(network: &Network, batch: Option<u64>) -> Option<Self> {
         let tiling = network.plan.tiling.as_ref()?;
         let Form::Strips { rows } = &tiling.form else { return None };
         let value = |poly: &Poly| assume(poly, &network.region.symbols) as u64;
@@ -27,9 +30,10 @@ impl Strips {
             });
             start..start.saturating_add(length).min(all - 1) + 1
         });
-        let count = all.min(MOST_STRIPS);
-        Some(Self {
-            rows: (0..count).map(|strip| all * (strip + 1) / count - all * strip / count).collect(),
+        let count = batch.map_or(all.min(USUAL_STRIPS), |batch| all.div_ceil(batch));
+        let start = |strip| batch.map_or(all * strip / count, |batch| all.min(strip * batch));
+        (count <= MOST_STRIPS).then(|| Self {
+            rows: (0..count).map(|strip| start(strip + 1) - start(strip)).collect(),
             working: std::iter::once(0..all).chain(parts).collect(),
         })
     }

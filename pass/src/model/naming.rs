@@ -1,6 +1,6 @@
 //! Finds the parts of a network in the source.
 
-use super::chain::{Buffer, Holds};
+use super::buffers::{Buffer, Holds};
 use crate::lift::Lifted;
 use crate::llvm::{Location, Opcode, Value};
 use crate::remarks::source;
@@ -13,6 +13,8 @@ pub struct Source<'a> {
     pub network: &'a Network,
     /// The loop's, or 0.
     pub line: u32,
+    /// Among the file's networks, from 1.
+    pub ordinal: usize,
 }
 
 /// For each file, its lines.

@@ -4,10 +4,11 @@
 //! for any data, so here a statement that the data control runs as often as its loops allow.
 
 use super::bytes::assume;
-use super::chain::Stage;
-use super::graph::MOST_WORKERS;
-use cranelift_entity::SecondaryMap;
-use kpn_network::{Kind, LoopId, Network, Region, StmtId, SymbolKind};
+use cranelift_entity::{EntityRef, SecondaryMap};
+use kpn_network::{Kind, LoopId, Network, Region, StmtId, SymbolKind, TaskId};
+
+/// `MAX_WORKERS` in `runtime/settings.h`: the most firings of a replicable task at one time.
+const MOST_WORKERS: u64 = 128;
 
 /// Nanoseconds; about three hours. It keeps the sums of a graph within the analysis's limits.
 const LONGEST: f64 = 1e13;
@@ -25,6 +26,18 @@ pub enum Control {
     Conservative,
     /// Data, in a loop with no known bound. The model has only a guess at its count.
     Unbounded,
+}
+
+/// A task. The model takes one unit at a time; larger batches only scale everything.
+pub struct Stage {
+    /// How many units it can work on at one time.
+    pub at_once: u64,
+    /// Nanoseconds, with every data-dependent branch taken, and with any wait for the caller.
+    pub time: u64,
+    pub control: Control,
+    /// The stages that it waits for directly, and all that it comes after.
+    pub follows: Vec<usize>,
+    pub ancestors: Vec<usize>,
 }
 
 pub fn stages(network: &Network) -> Vec<Stage> {
@@ -65,6 +78,8 @@ pub fn stages(network: &Network) -> Vec<Stage> {
         },
         time: (if task.on_caller { on_caller } else { time }).min(LONGEST).ceil().max(1.0) as u64,
         control,
+        follows: task.follows.iter().map(|it| it.index()).collect(),
+        ancestors: plan.ancestors(TaskId::new(index)).iter().map(|it| it.index()).collect(),
     };
     own.into_iter().enumerate().map(stage).collect()
 }

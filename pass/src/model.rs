@@ -1,11 +1,13 @@
-//! The cyclo-static dataflow model of the code that is emitted, and the capacities that it gives.
-//! `docs/model.md` describes it.
+//! The cyclo-static dataflow model of a network, and the capacities that it gives. The emitter takes
+//! its sizes from here. `docs/model.md` describes it.
 //!
 //! ```text
-//! Network --> Chain --> graph --size--> Ring --> kpn_site
-//!               '------map----> Mapping   '-----> sidecar
+//! Network --> Chain --> graph --size--> Ring ----> Sizes
+//!               '------map----> Mapping --'---'--> sidecar
 //! ```
 
+mod arena;
+mod buffers;
 mod bytes;
 mod chain;
 mod footprint;
@@ -14,19 +16,26 @@ mod graph;
 mod json;
 mod mapping;
 mod naming;
+mod rates;
 mod sidecar;
 mod strips;
 mod times;
 
+pub use buffers::JOURNAL_ENTRY_BYTES;
+pub use mapping::Mapping;
 pub use naming::Source;
 
-use super::{Runtime, site};
+use crate::lift::Lifted;
 use crate::llvm::{Diagnostic, Severity};
 use crate::options::Options;
 use chain::Chain;
-use mapping::{Mapping, Request};
+use kpn_mapping::NetworkId;
+use kpn_network::Network;
+use mapping::Request;
 
 pub struct Sizes {
+    /// What a trace calls the network.
+    pub identity: NetworkId,
     /// What the ring needs for its goal.
     pub slots: u64,
     /// Under `--cores`.
@@ -34,8 +43,10 @@ pub struct Sizes {
 }
 
 /// Reports a goal that the network cannot meet, and writes the sidecar if there is to be one.
-pub fn size(source: Source, options: &Options, runtime: &Runtime) -> Sizes {
+pub fn size(source: Source, options: &Options, is_bare_metal: bool) -> Sizes {
     let Source { lifted, network, .. } = source;
+    let identity =
+        NetworkId::new(&lifted.boundary.host.name(), source.ordinal, network.plan.tasks.len());
     let chain = Chain::of(lifted, network);
     let mut ring = goal::size_ring(&chain, options.period, options.memory)
         .unwrap_or_else(|cause| panic!("cannot size the network: {cause}"));
@@ -44,9 +55,13 @@ pub fn size(source: Source, options: &Options, runtime: &Runtime) -> Sizes {
         Diagnostic { at: source.loop_location(), ..about_the_host }.send();
     };
     let mapping = options.cores.map(|cores| {
-        let measured = options.times.as_ref().and_then(|t| t.of(site::identity(lifted, network)));
-        let request = Request { cores, measured, is_bare_metal: runtime.is_bare_metal(), options };
-        Mapping::new(network, &chain, request)
+        let measured = options.times.as_ref().and_then(|times| times.of(identity));
+        let saved_bytes = lifted.removed_bytes();
+        Mapping::new(
+            network,
+            &chain,
+            Request { cores, measured, is_bare_metal, saved_bytes, options },
+        )
     });
     if let Some(mapping) = &mapping {
         report(Severity::Passed, c"Mapped", mapping.summary());
@@ -58,8 +73,15 @@ pub fn size(source: Source, options: &Options, runtime: &Runtime) -> Sizes {
         let host = source.function();
         report(Severity::Warning, c"Limit", format!("the loop in '{host}' {shortfall}"));
     }
-    if let Err(message) = sidecar::write(&source, &chain, &ring, mapping.as_ref(), options) {
+    if let Err(message) = sidecar::write(&source, chain, &ring, mapping.as_ref(), options) {
         report(Severity::Error, c"Model", message);
     }
-    Sizes { slots: ring.slots, mapping }
+    Sizes { identity, slots: ring.slots, mapping }
+}
+
+/// Whether a static mapping of `network` is sure to have the memory to run at all.
+pub fn always_fits(lifted: &Lifted, network: &Network, options: &Options) -> bool {
+    let chain = Chain::of(lifted, network);
+    let arena = arena::Arena::new(&chain, options.cores.unwrap_or(1));
+    chain.has_constant_sizes() && arena.with_full_slots(1).assumed <= mapping::memory_limit(options)
 }

@@ -27,7 +27,7 @@ pub fn size_ring(
     wanted: Option<Period>,
     memory: Option<u64>,
 ) -> Result<Ring, Error> {
-    let model = Model::of_ring(chain, "ring")?;
+    let model = Model::of_ring(chain, None, "ring")?;
     let solve = |goal| {
         let sizing = size(&model.graph, goal, Unit::Tokens, &mut Budget::new(STEPS))?;
         Ok::<_, Error>((sizing.total, sizing.period.ok_or(Error::OutOfSteps(STEPS))?))
