@@ -2,7 +2,7 @@
 # make install          those, kpn.h, the CMake and pkg-config files and the manual, into PREFIX
 # make deb              the same as a Debian package, in target/debian
 # make demo             an audio filter with and without the plugin
-# make demo-baremetal   a WLAN receiver and a JPEG decoder on two four-core boards, under QEMU
+# make demo-baremetal   a WLAN receiver, a JPEG decoder and two filters on two four-core boards, under QEMU
 # make test             the checks; docs/testing.md lists the parts
 # make test-slow        the checks that take too long for that
 # make bench            speed-ups beside Polly, GCC and manual threads; ARGS go to scripts/bench.py
@@ -117,6 +117,8 @@ test-differential:
 test-fuzz:
 	$(PYTHON) scripts/fuzz.py --seeds 1..6
 	$(PYTHON) scripts/fuzz.py --seeds 1..4 --kind affine
+	$(PYTHON) scripts/fuzz.py --seeds 0..9 --kind windows --least-share 50
+	KPN_OPTIONS=--cores=3 $(PYTHON) scripts/fuzz.py --seeds 10..29 --kind windows --least-share 50
 	$(PYTHON) scripts/fuzz.py --seeds 60..99 --kind real --least-share 50
 	$(PYTHON) scripts/fuzz.py --seeds 60..79 --kind real --only scout
 	$(PYTHON) scripts/fuzz.py --seeds 183..188 --kind codec --least-share 50

@@ -16,7 +16,7 @@ BOARDS = {
 }
 MACHINE = ["-M", "virt", "-smp", "4", "-m", "256", "-display", "none", "-nic", "none"]
 CONSOLE = ["-serial", "none", "-monitor", "none", "-chardev", "stdio,id=console"]
-PROGRAMS = ("wlan_receiver", "jpeg_decoder")
+PROGRAMS = ("wlan_receiver", "jpeg_decoder", "line_filters", "packets")
 TURNS = "turns on each core:"
 LIMIT_S = 300
 

@@ -43,6 +43,8 @@ PLANS = {
     "as a wavefront": "as a wavefront",
     "in strips": "strip by strip",
     "with a line buffer": "line buffer",
+    "standalone": "leave the program",
+    "with branches": "after task",
     "inspected": "inspected on entry",
     "with counted trips": "buffers grow with the trips",
     "with bail-outs": "rare paths in its callees",

@@ -17,6 +17,7 @@ import fuzz_csmith
 import fuzz_everyday
 import fuzz_programs
 import fuzz_real
+import fuzz_windows
 from harness import Behaviour, Failure, Job
 
 LEVELS = ("-O1", "-O2", "-O2", "-O3", "-Os")
@@ -107,6 +108,7 @@ def everyday(language: fuzz_everyday.Language) -> Kind:
 KINDS = {
     "general": Kind(fuzz_programs.prelude, fuzz_programs.program, 25),
     "affine": Kind(fuzz_affine.prelude, fuzz_affine.program, 10),
+    "windows": Kind(fuzz_windows.prelude, fuzz_windows.program, 10, poisons_one_in=4),
     "real": Kind(
         fuzz_real.prelude,
         fuzz_real.program,

@@ -7,6 +7,7 @@ project(kpn_bare_metal C ASM)
 set(root ${CMAKE_CURRENT_LIST_DIR}/../..)
 set(KPN_PLUGIN ${root}/target/release/libkpn.so CACHE FILEPATH "The plugin")
 set(PROGRAMS ${root}/test-suite/programs/wlan_receiver.c ${root}/test-suite/programs/jpeg_decoder.c
+             ${root}/test-suite/firmware/line_filters.c ${root}/test-suite/firmware/packets.c
     CACHE STRING "One source file for each program")
 set(KPN_OPTIONS --memory=16MiB CACHE STRING "Options besides --cores")
 

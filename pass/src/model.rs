@@ -16,6 +16,7 @@ mod graph;
 mod json;
 mod mapping;
 mod naming;
+mod phases;
 mod rates;
 mod sidecar;
 mod strips;

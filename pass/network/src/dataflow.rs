@@ -14,6 +14,7 @@ mod arrays;
 mod buffers;
 mod capacities;
 mod channels;
+mod constraints;
 mod counts;
 mod cycles;
 mod flow;
@@ -25,6 +26,7 @@ mod source;
 mod subscripts;
 mod summary;
 mod text;
+mod touches;
 mod windows;
 mod wording;
 

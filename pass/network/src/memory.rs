@@ -3,6 +3,7 @@
 mod alias;
 pub(crate) mod bounds;
 mod claims;
+pub(crate) mod conflicts;
 pub(crate) mod distances;
 pub(crate) mod extents;
 mod grids;

@@ -97,7 +97,10 @@ fn tile(body: Function, profit: Profit) -> u64 {
         let mut open: Vec<Loop> =
             loops(body, &analyses).filter(|&of| has(of, PROPERTIES[0].1) && is_open(of)).collect();
         open.sort_by_key(|&of| around(of).count());
-        let Some(of) = open.into_iter().find(|&of| tile::add(&analyses, of, profit)) else {
+        let Some(of) = open
+            .into_iter()
+            .find(|&of| tile::add(&analyses, of, |it| has(it, PROPERTIES[0].1), profit).is_some())
+        else {
             return together;
         };
         of.add_property(TILED);

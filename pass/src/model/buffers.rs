@@ -186,8 +186,9 @@ pub fn of(lifted: &Lifted, network: &Network) -> Vec<Buffer> {
         let holds = Holds::Cells(cells.into_iter().collect());
         buffers.push(buffer(holds, Kind::Journal, log.unit_bytes.clone(), &[log.task], &[]));
     }
-    let in_place = memory.cells.iter().filter(|(_, cell)| {
+    let in_place = memory.cells.iter().filter(|&(id, cell)| {
         matches!(cell.storage, Storage::InPlace { .. } | Storage::Overlapping | Storage::Windowed)
+            && plan.lines().all(|lines| lines.cell != id)
     });
     let in_place = in_place.map(|(id, _)| of_cell(id, Kind::InPlace, Poly::default()));
     buffers.extend(in_place.filter(|buffer| buffer.ends().is_some()));

@@ -1,4 +1,4 @@
-//! The CSDF graph of a network. An iteration is one unit, or one pass of a sequence.
+//! The CSDF graph of a network. An iteration is one unit, one cycle of them, or one pass of a sequence.
 
 use super::buffers::{self, Kind};
 use super::chain::Chain;
@@ -58,7 +58,7 @@ impl<'a> Model<'a> {
                     [_] => format!("task{}_turn", index + 1),
                     _ => format!("task{}_after_task{}", index + 1, before + 1),
                 };
-                model.add_wait(name, model.tasks[before], model.tasks[index])?;
+                model.graph.add_channel(model.turn(name, before, index))?;
             }
         }
         let (first, last) = (model.tasks[0], model.end_of("slots", 0..chain.stages.len())?);
@@ -92,7 +92,17 @@ impl<'a> Model<'a> {
         Ok(self)
     }
 
-    /// The tokens of `buffer` in a unit.
+    /// In an iteration.
+    pub fn units(&self) -> usize {
+        self.rates.map_or(1, Rates::units)
+    }
+
+    /// A task's, in a unit.
+    pub fn firings(&self, task: usize) -> usize {
+        self.rates.map_or(1, |rates| rates.firings(task))
+    }
+
+    /// The most tokens of `buffer` in a unit.
     pub fn tokens(&self, buffer: &buffers::Buffer) -> u64 {
         self.rates.map_or(1, |rates| rates.tokens(buffer))
     }
@@ -117,6 +127,10 @@ impl<'a> Model<'a> {
         let Some(rates) = self.rates.filter(|_| self.chain.strips.is_none()) else {
             return Ok(room);
         };
+        if rates.units() > 1 {
+            let produce = rates.port(first, buffer, true);
+            return Ok(Channel { consume: produce.clone(), produce, ..room });
+        }
         // Tokens come and go with the firings, and their room with the whole unit.
         let scaled = |rates: Vec<u64>| rates.into_iter().map(|rate| rate * tokens).collect();
         let (claim, release) = (scaled(self.starts(room.source)), scaled(self.ends(end)));
@@ -144,7 +158,7 @@ impl<'a> Model<'a> {
     }
 
     fn add_junction(&mut self, name: &str, verb: &str, kind: Junction) -> Result<ActorId, Error> {
-        let phases = self.chain.strips.as_ref().map_or(1, |strips| strips.rows.len());
+        let phases = self.chain.strips.as_ref().map_or(self.units(), |strips| strips.rows.len());
         let actor = self.graph.add_actor(&format!("{name}_{verb}"), vec![0; phases])?;
         self.junctions.push((actor, kind, name.into()));
         Ok(actor)
@@ -186,7 +200,9 @@ impl<'a> Model<'a> {
     /// One token in each phase that starts a unit, or a strip.
     fn starts(&self, actor: ActorId) -> Vec<u64> {
         let phases = 0..self.graph[actor].durations.len();
-        phases.map(|phase| u64::from(phase == 0 || self.chain.strips.is_some())).collect()
+        phases
+            .map(|phase| u64::from(phase == 0 || self.units() > 1 || self.chain.strips.is_some()))
+            .collect()
     }
 
     fn ends(&self, actor: ActorId) -> Vec<u64> {
@@ -197,6 +213,18 @@ impl<'a> Model<'a> {
     fn wait(&self, name: impl Into<String>, source: ActorId, target: ActorId) -> Channel {
         let channel = Channel::new(name, source, self.ends(source), target, self.starts(target));
         Channel { buffer: Buffer::Unsized, ..channel }
+    }
+
+    /// A token for each firing, where that keeps units whole: one of the tasks fires once in each.
+    fn turn(&self, name: String, before: usize, task: usize) -> Channel {
+        let wait = self.wait(name, self.tasks[before], self.tasks[task]);
+        let each = |firings: usize| (vec![1; firings], vec![firings as u64]);
+        let (produce, consume) = match (self.firings(before), self.firings(task)) {
+            (many @ 2.., 1) => each(many),
+            (1, many @ 2..) => (each(many).1, each(many).0),
+            _ => return wait,
+        };
+        Channel { produce, consume, ..wait }
     }
 
     fn add_wait(

@@ -36,8 +36,8 @@ impl Report<'_> {
     pub fn json(&self, name: &str, options: &Options) -> Value {
         let Self { source, chain, ring, model, .. } = *self;
         let Network { region, memory, .. } = source.network;
-        let work: u64 = chain.stages.iter().map(|stage| stage.time).sum();
-        let period = self.sized.period.unwrap_or(ring.period);
+        let work: u64 = model.tasks.iter().flat_map(|&task| &model.graph[task].durations).sum();
+        let period = self.sized.period.unwrap_or(ring.period * model.units() as u64);
         let buffers = || chain.buffers.iter().enumerate();
         let storage = buffers().filter(|(index, _)| !model.channels.contains_key(index));
         json!({
@@ -58,7 +58,8 @@ impl Report<'_> {
             "time_unit": "ns",
             "period": period.to_string(),
             "shortest_period": ring.shortest_period.to_string(),
-            "rate": rate(period),
+            "iterations": model.units(),
+            "rate": rate(period) * model.units() as f64,
             "workers": (work as f64 * rate(period) / 1e9 - 1e-9).ceil().max(1.0) as u64,
             "ring": {
                 "slots": ring.slots,
@@ -109,6 +110,7 @@ impl Report<'_> {
                 "name": self.model.graph[actor].name,
                 "kind": if task.serial { "serial" } else { "replicable" },
                 "follows": stage.follows.iter().map(|&task| self.name_of(task)).collect::<Value>(),
+                "firings": self.model.firings(id.as_u32() as usize),
                 "on_caller": task.on_caller,
                 "wavefront": !task.serial && plan.tiling.as_ref().is_some_and(|t| t.is_wavefront()),
                 "control": control(stage.control),

@@ -1,14 +1,17 @@
-//! The rates within one unit: how often a task fires, and the tokens that each firing passes on.
+//! A network's rates: how often a task fires, and the tokens that each firing passes on.
 //!
 //! A decimator's first task fires once for each sample that comes in, and an interpolator's last
-//! once for each that goes out. Such firings are the phases of one actor.
+//! once for each that goes out. Such firings are the phases of one actor. Where a counter takes the
+//! units through a cycle, every actor has a phase for each unit of that.
 
 use super::buffers::{Buffer, Holds, Kind};
+use super::phases;
+use crate::lift::Lifted;
 use cranelift_entity::EntityRef;
 use kpn_network::{
-    CellId, LoopId, Network, OUTER, Region, StmtId, Storage, SymbolKind, Task, TaskId, Use,
+    BlockId, CellId, LoopId, Network, OUTER, Region, StmtId, Storage, SymbolKind, Task, TaskId, Use,
 };
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_FIRINGS: u64 = 64;
 const MOST_TOKENS: u64 = 4096;
@@ -25,6 +28,8 @@ enum Repetition {
 pub struct Rates<'a> {
     network: &'a Network,
     repetitions: Vec<Option<Repetition>>,
+    /// The blocks that each unit of a cycle skips.
+    cycle: Option<Vec<BTreeSet<BlockId>>>,
 }
 
 /// The loop directly inside the unit that holds `statement`.
@@ -88,12 +93,16 @@ impl Repetition {
 }
 
 impl<'a> Rates<'a> {
-    pub fn of(network: &'a Network) -> Self {
-        let tasks = network.plan.tasks.iter();
-        Self {
-            network,
-            repetitions: tasks.map(|(id, it)| Repetition::of(network, id, it)).collect(),
-        }
+    pub fn of(lifted: &Lifted, network: &'a Network) -> Self {
+        let Network { region, plan, .. } = network;
+        let cycle = plan.tiling.is_none().then(|| phases::cycle(lifted, region)).flatten();
+        let repetition = |(id, task)| Repetition::of(network, id, task).filter(|_| cycle.is_none());
+        Self { network, repetitions: plan.tasks.iter().map(repetition).collect(), cycle }
+    }
+
+    /// In an iteration of the graph.
+    pub fn units(&self) -> usize {
+        self.cycle.as_ref().map_or(1, Vec::len)
     }
 
     /// In a unit.
@@ -103,6 +112,23 @@ impl<'a> Rates<'a> {
             Some(Repetition::Copies(ends)) => ends.len(),
             None => 1,
         }
+    }
+
+    /// What a task takes in each unit of a cycle, if `time` is for one that skips nothing.
+    fn times_in(&self, cycle: &[BTreeSet<BlockId>], task: usize, time: u64) -> Vec<u64> {
+        let Network { region, plan, .. } = self.network;
+        let once_reached = |id: StmtId| {
+            let start = nest_of(region, id).map_or(id, |of| region.loops[of].entry);
+            region.weight(id) / region.frequency(start).max(f64::MIN_POSITIVE)
+        };
+        let without = |skipped: &BTreeSet<BlockId>| -> f64 {
+            let runs = plan.tasks[TaskId::new(task)].runs.iter().copied();
+            runs.filter(|&it| !skipped.contains(&region.statements[it].block))
+                .map(once_reached)
+                .sum()
+        };
+        let scale = (time as f64 / without(&BTreeSet::new()).max(1.0)).max(1.0);
+        cycle.iter().map(|skipped| (without(skipped) * scale).ceil().max(1.0) as u64).collect()
     }
 
     /// The firing that comes to `statement`, or `None` if each does.
@@ -128,6 +154,9 @@ impl<'a> Rates<'a> {
     /// Divides a task's `time` among its firings.
     pub fn durations(&self, task: usize, time: u64) -> Vec<u64> {
         let Network { region, plan, .. } = self.network;
+        if let Some(cycle) = &self.cycle {
+            return self.times_in(cycle, task, time);
+        }
         let mut weights = vec![f64::MIN_POSITIVE; self.firings(task)];
         for &id in &plan.tasks[TaskId::new(task)].runs {
             let own = self.firing_of(task, id).map_or(0..weights.len(), |one| one..one + 1);
@@ -158,6 +187,15 @@ impl<'a> Rates<'a> {
     /// What each firing of `task` puts into `buffer`, or else takes from it.
     pub fn port(&self, task: usize, buffer: &Buffer, produces: bool) -> Vec<u64> {
         let (tokens, mut rates) = (self.tokens(buffer), vec![0; self.firings(task)]);
+        if let Some(cycle) = &self.cycle {
+            let sends = |skipped: &BTreeSet<BlockId>| match &buffer.holds {
+                Holds::Values(values) if buffer.kind == Kind::Fifo => values
+                    .iter()
+                    .any(|&it| !skipped.contains(&self.network.region.statements[it].block)),
+                _ => true,
+            };
+            return cycle.iter().map(|skipped| tokens * u64::from(sends(skipped))).collect();
+        }
         let edge = if produces { rates.len() - 1 } else { 0 };
         let firing = match &buffer.holds {
             Holds::Values(values) if buffer.kind == Kind::Fifo => {

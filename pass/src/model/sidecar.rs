@@ -9,7 +9,7 @@ use super::naming::Source;
 use super::rates::Rates;
 use super::strips::Strips;
 use crate::options::Options;
-use kpn_csdf::{Budget, Capacities, Error, Goal, Unit, Verdict, analyze, sdf3, size};
+use kpn_csdf::{Budget, Capacities, ChannelId, Error, Goal, Unit, Verdict, analyze, sdf3, size};
 use std::collections::BTreeSet;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -52,13 +52,17 @@ fn compose(
     let strips = mapping.and_then(|it| Strips::of(source.network, Some(it.batch_units)));
     let fixed = mapping.filter(|_| strips.is_some() || chain.strips.is_none());
     chain.strips = strips.or(chain.strips);
-    let (chain, rates, budget) = (&chain, Rates::of(source.network), &mut Budget::new(STEPS));
+    let (chain, rates, budget) =
+        (&chain, Rates::of(source.lifted, source.network), &mut Budget::new(STEPS));
     // A strip is a whole batch.
     let units = |mapping: &Mapping| if chain.strips.is_some() { 1 } else { mapping.batch_units };
     let slots = fixed.map_or(ring.slots, |mapping| mapping.slots * units(mapping));
     let model = Model::of_ring(chain, Some(&rates), &plain(name))?.with_channels(slots)?;
     // The ring comes in whole slots, so it may be faster than the channels have to be.
-    let period = ring.period.max(options.period.unwrap_or(ring.period));
+    let goal = match rates.units() {
+        1 => Goal::Period(ring.period.max(options.period.unwrap_or(ring.period))),
+        _ => Goal::MaxThroughput,
+    };
     let sized = match fixed {
         Some(mapping) => {
             let capacities = capacities(chain, &model, mapping);
@@ -70,7 +74,7 @@ fn compose(
             Sized { capacities, period, is_minimal: false }
         }
         None => {
-            let sizing = size(&model.graph, Goal::Period(period), Unit::Bytes, budget)?;
+            let sizing = size(&model.graph, goal, Unit::Bytes, budget)?;
             Sized {
                 capacities: sizing.capacities,
                 period: sizing.period,
@@ -88,14 +92,20 @@ fn compose(
 
 /// The tokens that each channel has room for in the arena.
 fn capacities(chain: &Chain, model: &Model, mapping: &Mapping) -> Capacities {
-    let of_channel = |(&index, &channel): (&usize, _)| {
+    let of_channel = |(&index, &channel): (&usize, &ChannelId)| {
         let (buffer, batches) = (&chain.buffers[index], *mapping.capacities.get(index)?);
         let halo =
             buffer.window.as_ref().filter(|_| chain.strips.is_some()).map_or(0, |it| it.halo);
         let units =
             if buffer.window.is_none() && chain.strips.is_some() { 1 } else { mapping.batch_units };
         let batches = if batches == 0 { mapping.slots } else { batches };
-        Some((channel, batches * units * model.tokens(buffer) + halo))
+        let tokens = match model.units() as u64 {
+            1 => batches * units * model.tokens(buffer),
+            cycle => {
+                (batches * units).div_ceil(cycle) * model.graph[channel].produce.iter().sum::<u64>()
+            }
+        };
+        Some((channel, tokens + halo))
     };
     model.channels.iter().filter_map(of_channel).collect()
 }

@@ -16,7 +16,7 @@
 // LEAST: 1 slots, batches of 1
 // RUN: %cc %s -o %t.plain && %t.plain > %t.expected
 // RUN: rm -f %t.stats && env KPN_WORKERS=2 KPN_STATS=%t.stats %t | cmp %t.expected
-// RUN: grep 'workers=2 batches=' %t.stats
+// RUN: grep 'workers=2 batches=[0-9]* units=19999' %t.stats
 //
 // RUN: %{cc} && env KPN_WORKERS=1 KPN_TRACE=%t.trace %t > /dev/null
 // RUN: rm -rf %t.models && %{cc} --cores=2 --times=%t.trace --model-dir=%t.models 2>&1 | FileCheck %s --check-prefix=TIMES

@@ -9,7 +9,6 @@ use super::Checker;
 use crate::memory::isl::Solver;
 use crate::plan::tiles::traffic::{conflicts, media, touched};
 use crate::{Effect, Home, Kind, Lines, OUTER, Statement, StmtId, Storage, Tiling};
-use isl_rs::Map;
 
 impl Checker<'_> {
     pub(super) fn tiles(&mut self, tiling: &Tiling) {
@@ -45,11 +44,7 @@ impl Checker<'_> {
                         "{{ [u, p] -> [v, q] : {passes} or (q < p and (({is_shared} and v > u) or ({is_ordered} and v = u))) }}"
                     );
                     for conflict in conflicts(&solver, &first[index], &second[index])? {
-                        let is_right = solver.ask(|| {
-                            conflict
-                                .intersect(Map::read_from_str(solver.context(), &wrong)?)?
-                                .is_empty()
-                        })?;
+                        let is_right = !conflict.has_any(&wrong)?;
                         require!(self, is_right, "a dependence leads back from {from} to {to}");
                     }
                 }

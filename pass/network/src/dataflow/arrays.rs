@@ -1,48 +1,14 @@
 //! Reads each cell as an array: finds its element and its rows, and each access's subscripts.
 
-use super::flow::Flow;
-use super::model::{Known, Model};
+use super::model::Model;
 use super::subscripts::{Flat, LEAST_GUESSED_ROW, Misfits, place_all};
+use super::touches::{Array, Touch};
 use super::{Case, overlaps};
-use crate::{BaseId, CellId, Kind, Memory, Poly, StmtId, Use};
-use isl_rs::Map;
+use crate::{BaseId, CellId, Kind, Memory, Poly, Use};
 use num_integer::gcd;
 use std::collections::BTreeSet;
 
 const MOST_GUESSES: usize = 4;
-
-pub(super) struct Array {
-    pub cell: CellId,
-    pub base: BaseId,
-    pub name: String,
-    pub element_bytes: i128,
-    /// Of each dimension but the outermost.
-    pub lengths: Vec<Poly>,
-    /// Each iteration of the outermost loop goes over the same elements.
-    pub is_reused: bool,
-    pub touches: Vec<Touch>,
-    /// The other arrays, by index, whose writes may land in this one.
-    pub rivals: Vec<usize>,
-}
-
-pub(super) struct Touch {
-    pub used: Use,
-    pub writes: bool,
-    /// `iteration -> subscripts`.
-    pub elements: Known<Map>,
-    /// For a read, unless isl ran out of steps.
-    pub flow: Option<Flow>,
-}
-
-impl Array {
-    pub fn is_written(&self) -> bool {
-        self.writers().next().is_some()
-    }
-
-    pub fn writers(&self) -> impl Iterator<Item = StmtId> {
-        self.touches.iter().filter(|touch| touch.writes).map(|touch| touch.used.statement)
-    }
-}
 
 /// `None` if isl cannot so much as read an access.
 pub(super) fn find(model: &mut Model, memory: &Memory) -> Option<Vec<Array>> {

@@ -1,9 +1,9 @@
 //! Describes each array as a circular buffer with a window for each writer and reader.
 
-use super::arrays::Array;
 use super::channels::union;
 use super::model::{Known, Model};
 use super::processes::Group;
+use super::touches::Array;
 use super::windows::Leads;
 use super::{Buffer, BufferKind, Isl, Port, counts, windows, wording};
 use crate::Poly;

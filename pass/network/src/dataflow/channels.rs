@@ -1,9 +1,9 @@
 //! Joins the flows of single accesses into channels between processes, and classifies them.
 
-use super::arrays::{Array, Touch};
 use super::model::{Known, Model};
 use super::processes::{Group, Origin};
 use super::text::coarse;
+use super::touches::{Array, Touch};
 use super::{Channel, Isl, Pattern, wording};
 use crate::StmtId;
 use isl_rs::{DimType, Map, Set};

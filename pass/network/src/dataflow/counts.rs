@@ -1,51 +1,16 @@
 //! Numbers and formulas out of isl's sets: their ends, and how many points they hold.
 
+use super::constraints::{Constraint, constraints, number};
 use super::model::Model;
-use super::text::{context_of, parameter, parameter_names, parameters_in};
+use super::text::{context_of, parameter, parameters_in};
 use super::{Isl, Quantity, wording};
 use crate::{Interval, LoopId, Poly, SymbolId};
-use isl_rs::{BasicSet, DimType, PwAff, Set, Val};
+use isl_rs::{DimType, PwAff, Set};
 
 /// Where small parameters make special cases, formulas are for those in this range.
 const LARGE: Interval = Interval { low: 64, high: 1 << 24 };
 /// isl counts points line by line, which takes steps.
 const MOST_COUNTED_LINES: i128 = 4096;
-
-/// `factors` times the dimensions, plus `rest`, is 0 or at least 0.
-pub(super) struct Constraint {
-    pub factors: Vec<i128>,
-    pub rest: Poly,
-    pub is_equality: bool,
-}
-
-fn number(value: Isl<Val>) -> Isl<i128> {
-    Ok(value?.get_d()? as i128)
-}
-
-/// `None` if the set has strides or remainders.
-pub(super) fn constraints(piece: BasicSet) -> Isl<Option<Vec<Constraint>>> {
-    if piece.dim(DimType::Div)? > 0 {
-        return Ok(None);
-    }
-    let (all, dimensions) = (piece.get_constraint_list()?, piece.dim(DimType::Out)?);
-    let names = parameter_names(&piece.to_set()?)?;
-    let read = |at| {
-        let constraint = all.get_at(at)?;
-        let mut rest = Poly::from(number(constraint.get_constant_val())?);
-        for (at, name) in (0..).zip(&names) {
-            rest = rest
-                + parameter(name) * number(constraint.get_coefficient_val(DimType::Param, at))?;
-        }
-        let factors =
-            (0..dimensions).map(|at| number(constraint.get_coefficient_val(DimType::Out, at)));
-        Ok(Constraint {
-            factors: factors.collect::<Isl<_>>()?,
-            rest,
-            is_equality: constraint.is_equality()?,
-        })
-    };
-    (0..all.size()?).map(read).collect::<Isl<_>>().map(Some)
-}
 
 /// The least and the greatest value of a dimension, if each is one affine formula.
 pub(super) fn ends(model: &Model, set: &Set, at: usize) -> Isl<Option<(Poly, Poly)>> {

@@ -5,10 +5,10 @@
 //! waits for itself.
 
 use super::Cycle;
-use super::arrays::Array;
 use super::buffers::Draft;
 use super::channels::Link;
 use super::model::Model;
+use super::touches::Array;
 use super::windows::Leads;
 use isl_rs::DimType;
 use petgraph::graphmap::DiGraphMap;

@@ -1,21 +1,11 @@
 //! For each element that an access reads, the last write before it.
 
 use super::Isl;
-use super::arrays::{Array, Touch};
 use super::model::Model;
 use super::text::{list, tuple};
+use super::touches::{Array, Flow, Touch};
 use crate::{Lifetime, LoopId};
 use isl_rs::{DimType, Map, UnionAccessInfo, UnionMap};
-
-pub(super) struct Flow {
-    /// The index of a write among the array's touches, with
-    /// `iteration of the read -> [iteration of the write, subscripts]`.
-    pub sources: Vec<(usize, Map)>,
-    /// `iteration of the read -> subscripts` that the region may not have written.
-    pub unwritten: Map,
-    /// Otherwise each source is only possible.
-    pub exact: bool,
-}
 
 pub(super) fn add(model: &Model, array: &mut Array) {
     for index in 0..array.touches.len() {

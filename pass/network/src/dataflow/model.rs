@@ -1,6 +1,5 @@
 //! A region as it runs from the start of its loop, and what is left for questions on it.
 
-use super::text::{Text, tuple};
 use super::{Alternatives, Case, Isl, Source, Variable};
 use crate::budget::Budget;
 
@@ -127,12 +126,6 @@ impl<'a> Model<'a> {
 
     pub fn block_of(&self, statement: StmtId) -> BlockId {
         self.region.statements[statement].block
-    }
-
-    /// The iterations in which `block` runs.
-    pub fn domain(&self, block: BlockId) -> Isl<Known<Set>> {
-        let text = Text::within(self, block);
-        text.set(&tuple(&self.counters(self.region.blocks[block].within)))
     }
 
     /// `iteration of from -> iteration of to`, the same in the loops around both.

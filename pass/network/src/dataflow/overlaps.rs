@@ -1,7 +1,7 @@
 //! Which arrays may share their memory. Pointers that are fixed while the region runs are taken not
 //! to, as a network's guard would check. Of the others nothing is assumed.
 
-use super::arrays::Array;
+use super::touches::Array;
 use crate::{Memory, Region};
 
 /// Each array's list of those, by index, whose writes may land in it.

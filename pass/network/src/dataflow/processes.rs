@@ -3,9 +3,9 @@
 //! A process has *roots*: stores, calls with effects, and updates of variables that a loop
 //! carries. All that a root is computed from belongs to it, back to loads and to other roots.
 
-use super::arrays::{Array, Touch};
 use super::model::{Known, Model};
 use super::text::{Text, tuple};
+use super::touches::{Array, Touch};
 use super::{Isl, Place, Process, counts, wording};
 use crate::{BlockId, Effect, Kind, LoopId, OUTER, Region, StmtId, TICK, Use};
 use isl_rs::{DimType, Map};

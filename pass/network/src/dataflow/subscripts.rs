@@ -1,8 +1,8 @@
 //! Divides offsets into subscripts, for rows of given lengths.
 
-use super::arrays::Touch;
 use super::model::{Known, Model};
 use super::text::{Text, context_of, list, parameter, parameter_names, parameters_in, tuple};
+use super::touches::Touch;
 use super::{Case, Isl};
 use crate::memory::subscripts::is_affine;
 use crate::{Interval, Poly, Use};

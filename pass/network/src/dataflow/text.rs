@@ -51,6 +51,14 @@ pub(super) fn context_of(model: &Model, set: &Set) -> Isl<Set> {
     text.set("[]")?.value.params()
 }
 
+impl Model<'_> {
+    /// The iterations in which `block` runs.
+    pub(super) fn domain(&self, block: BlockId) -> Isl<Known<Set>> {
+        let text = Text::within(self, block);
+        text.set(&tuple(&self.counters(self.region.blocks[block].within)))
+    }
+}
+
 pub(super) struct Text<'a> {
     model: &'a Model<'a>,
     /// The symbols that are dimensions, or are already defined.

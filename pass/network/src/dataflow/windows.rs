@@ -1,11 +1,11 @@
 //! The window that hides an access pattern, `firing -> subscripts`: in one dimension as Bijlsma
 //! defines it, and in all of them as Black-Schaffer does.
 
-use super::arrays::Array;
 use super::channels::union;
 use super::model::Model;
 use super::processes::Group;
 use super::text::{Text, list};
+use super::touches::Array;
 use super::{Isl, Kernel, Window, counts, wording};
 use crate::Poly;
 use isl_rs::{DimType, Map, Set};

@@ -1,6 +1,6 @@
 //! Puts sets, relations and formulas into the source's variables and names.
 
-use super::counts::{Constraint, constraints};
+use super::constraints::{Constraint, constraints};
 use super::model::Model;
 use super::text::{Text, context_of, is_static, list, parameter, parameter_names, tuple};
 use super::{Isl, Points, Quantity};

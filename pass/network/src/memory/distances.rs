@@ -1,6 +1,7 @@
 //! A recurrence whose units meet only `d` or more apart lets `d` of them run at once (Meijer, IV.A).
 
-use super::isl::{Meeting, Solver};
+use super::conflicts::{Conflict, Greatest, greatest};
+use super::isl::Solver;
 use super::{Cell, CellId, Memory, Storage, checks, subscripts};
 use crate::{OUTER, Poly, Region};
 
@@ -10,7 +11,7 @@ const FARTHEST: i128 = 1 << 12;
 const ENOUGH_AT_ONCE: i128 = 8;
 /// Nanoseconds. Batches this short wait for each other more than they work.
 const LEAST_BATCH: f64 = 1000.0;
-/// isl is asked about each pair, some dozen times.
+/// isl is asked about each pair.
 const MOST_USES: usize = 8;
 
 /// The cells of one task, each of whose batches waits for all but the last few before it.
@@ -79,13 +80,14 @@ fn least(region: &mut Region, solver: &Solver, cell: &Cell) -> Option<(i128, Vec
         let relations =
             shapes.iter().map(|(it, _)| Some((it.writes, solver.touched_exactly(region, it)?)));
         let relations: Vec<_> = relations.collect::<Option<_>>()?;
-        let keeps = |distance: i128| solver.never_meet(&relations, 1, Meeting::Within(distance));
-        keeps(2).then_some(())?;
-        let (mut kept, mut broken) = (2, FARTHEST + 1);
-        while kept + 1 < broken {
-            let tried = (kept * 2).min((kept + broken) / 2);
-            *(if keeps(tried) { &mut kept } else { &mut broken }) = tried;
+        let mut least = FARTHEST;
+        for conflict in Conflict::among(solver, &relations) {
+            match greatest(solver, &conflict?.distances("{ [d] : d > 0 }")?, "{ [d] -> [(-d)] }") {
+                Greatest::Empty => {}
+                Greatest::Is(nearest @ ..-1) => least = least.min(-nearest),
+                _ => return None,
+            }
         }
-        Some((kept, assumed))
+        Some((least, assumed))
     })
 }

@@ -1,5 +1,6 @@
 //! Which units touch the same bytes of a cell.
 
+use super::conflicts::{Conflict, Meeting};
 use super::isl::Solver;
 use super::subscripts::{self, Footprint};
 use crate::{Division, OUTER, Poly, Region, StmtId};
@@ -31,7 +32,9 @@ pub(super) fn carried(
     for ((early, sources), first) in shapes.iter().zip(&relations) {
         for ((late, sinks), second) in shapes.iter().zip(&relations) {
             let may_meet = (early.writes || late.writes) && !differ_in_a_row(region, early, late);
-            if may_meet && solver.meets_later(first, second)? {
+            if may_meet
+                && Conflict::between(solver, first, second)?.meets(1, Meeting::InLaterTrip)?
+            {
                 carried.extend(sources.iter().flat_map(|&a| sinks.iter().map(move |&b| (a, b))));
             }
         }
@@ -96,7 +99,9 @@ fn is_divided_up(
     let relations: Vec<_> = shapes.iter().map(relation).collect::<Option<_>>()?;
     for (_, written) in relations.iter().filter(|(writes, _)| *writes) {
         for (_, other) in &relations {
-            solver.meet_only_in_same_place(written, other)?.then_some(())?;
+            Conflict::between(solver, written, other)?
+                .has_only("{ [i, j] -> [i, j] }")?
+                .then_some(())?;
         }
     }
     Some(())

@@ -1,4 +1,4 @@
-//! The only place that talks to isl. Every question may go unanswered, and callers then assume
+//! Describes accesses to isl, within a budget. Every question may go unanswered, and callers then assume
 //! the worst, so running out of steps makes a network coarser and never wrong.
 
 use super::subscripts::{Footprint, is_affine};
@@ -67,17 +67,6 @@ pub(crate) enum Executions {
     Ever,
     /// All that this entry to the region could make.
     ThisEntry,
-}
-
-/// Where a second access lies from a first, in one trip of all the loops further out.
-#[derive(Clone, Copy)]
-pub(crate) enum Meeting {
-    /// Of the innermost loop.
-    InLaterTrip,
-    /// The same, and fewer than so many trips later.
-    Within(i128),
-    /// In a later trip of the loop around the innermost, and an earlier one of the innermost.
-    Crosswise,
 }
 
 impl Solver {
@@ -172,46 +161,9 @@ impl Solver {
         self.read_map(text.relation(footprint, coordinates, sure)?)
     }
 
-    /// Whether a later unit touches, through `second`, a byte that one touched through `first`.
-    pub fn meets_later(&self, first: &Map, second: &Map) -> Option<bool> {
-        self.meet_so(first, second, 1, Meeting::InLaterTrip)
-    }
-
-    /// Whether it is proved that no two of `relations`, each with whether it writes, conflict so.
-    pub fn never_meet(&self, relations: &[(bool, Map)], depth: usize, meeting: Meeting) -> bool {
-        relations.iter().all(|(writes, first)| {
-            let mut conflicting = relations.iter().filter(|(other, _)| *writes || *other);
-            conflicting
-                .all(|(_, second)| self.meet_so(first, second, depth, meeting) == Some(false))
-        })
-    }
-
-    /// For relations from the counters of `depth` nested loops.
-    fn meet_so(&self, first: &Map, second: &Map, depth: usize, meeting: Meeting) -> Option<bool> {
-        let (own, pairs) = match meeting {
-            Meeting::InLaterTrip => (1, "[@a] -> [@b] : a < b".into()),
-            Meeting::Within(trips) => (1, format!("[@a] -> [@b] : a < b < a + {trips}")),
-            Meeting::Crosswise => (2, "[@a, x] -> [@b, y] : a < b and x > y".into()),
-        };
-        let around: String = (own..depth).map(|level| format!("i{level}, ")).collect();
-        let text = format!("{{ {} }}", pairs.replace('@', &around));
-        let pairs = self.read_map(Written { text, ..Default::default() })?;
-        self.ask(|| {
-            Ok(!first
-                .copy()?
-                .apply_range(second.copy()?.reverse()?)?
-                .intersect(pairs)?
-                .is_empty()?)
-        })
-    }
-
-    /// Whether two relations from pairs of coordinates reach one byte only from the same pair.
-    pub fn meet_only_in_same_place(&self, first: &Map, second: &Map) -> Option<bool> {
-        let same =
-            self.read_map(Written { text: "{ [i, j] -> [i, j] }".into(), ..Default::default() })?;
-        self.ask(|| {
-            first.copy()?.apply_range(second.copy()?.reverse()?)?.subtract(same)?.is_empty()
-        })
+    /// One that has no parameters.
+    pub fn constant_map(&self, text: &str) -> Option<Map> {
+        self.read_map(Written { text: text.into(), ..Default::default() })
     }
 
     /// The bytes of `footprint`. The `Sure` sets are exact or `None`; the others may be too large.

@@ -1,7 +1,8 @@
 //! Which loops allow unroll-and-jam: several of their iterations, the *lanes*, go through the loops
 //! inside them together. Each lane keeps its own order, so no sum is reassociated.
 
-use super::isl::{Meeting, Solver};
+use super::conflicts::{Conflict, Meeting};
+use super::isl::Solver;
 use super::subscripts::{self, Footprint};
 use super::{CellId, Check, Memory, Storage, Use, checks};
 use crate::{Effect, LoopId, OUTER, Plan, Poly, Region, StmtId, TaskId};
@@ -130,7 +131,10 @@ fn classify(
             .iter()
             .map(|(it, _)| Some((it.writes, solver.touched_at(region, it, &counters)?)));
         let relations: Vec<_> = relations.collect::<Option<_>>()?;
-        solver.never_meet(&relations, counters.len(), meeting).then_some(())
+        let mut conflicts = Conflict::among(solver, &relations);
+        conflicts
+            .all(|it| it.and_then(|it| it.meets(counters.len(), meeting)) == Some(false))
+            .then_some(())
     };
     never(of, Meeting::InLaterTrip).map(|()| Lanes::Independent).or_else(|| {
         let block = |it: &Footprint| region.statements[it.statement].block;

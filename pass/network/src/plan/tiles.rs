@@ -9,6 +9,7 @@ pub(crate) mod traffic;
 use super::slices::LINE;
 use super::{Estimate, Home, Plan, Task, TaskId, homes};
 use crate::memory::checks;
+use crate::memory::conflicts::Greatest;
 use crate::memory::isl::Solver;
 use crate::{
     Condition, Dependences, Form, Memory, Network, OUTER, PartId, Poly, Region, StmtId, Storage,
@@ -17,7 +18,7 @@ use crate::{
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use positions::Placing;
 use std::collections::{BTreeMap, BTreeSet};
-use traffic::{Distances, Greatest, Medium, touched};
+use traffic::{Distances, Medium, touched};
 
 const WAITS_UNFUSED: f64 = 0.5;
 /// Positions are computed in machine words.

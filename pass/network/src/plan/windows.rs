@@ -1,8 +1,8 @@
 //! Turns an array that is dead afterwards into a circular buffer, where the tasks' windows slide
 //! over it together (Bijlsma, chapter 4).
 
-use super::tiles::traffic::{Greatest, greatest};
 use super::{Home, Plan, TaskId};
+use crate::memory::conflicts::{Greatest, greatest};
 use crate::memory::isl::Solver;
 use crate::memory::subscripts::{Footprint, as_bytes, merge_neighbours};
 use crate::memory::{checks, private};

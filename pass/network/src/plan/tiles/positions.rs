@@ -3,7 +3,8 @@
 //! A part goes beside the one before it, as when loops are fused, or else after it. What then leads
 //! backwards by a constant is mended by shifting parts and by skewing units.
 
-use super::traffic::{Distances, Greatest, Medium, Touched, touched};
+use super::traffic::{Distances, Medium, Touched, touched};
+use crate::memory::conflicts::Greatest;
 use crate::memory::isl::Solver;
 use crate::{OUTER, PartId, Poly, Region, Tiling};
 use cranelift_entity::{EntityRef, SecondaryMap};

@@ -1,12 +1,13 @@
 //! What the parts of a unit touch in common, as isl relations from `(unit, position)`.
 
 use super::parts::crossings;
+use crate::memory::conflicts::{Conflict, Greatest, greatest};
 use crate::memory::isl::Solver;
 use crate::memory::subscripts::{Footprint, finest_reading, merge_neighbours};
 use crate::{
     Cell, CellId, Condition, Memory, OUTER, Part, PartId, Poly, Region, Storage, SymbolKind, Tiling,
 };
-use isl_rs::{Aff, Map, Set};
+use isl_rs::{Map, Set};
 use std::collections::BTreeMap;
 
 const MOST_SHAPES: usize = 192;
@@ -163,23 +164,19 @@ pub(crate) fn touched(
 }
 
 /// The pairs of places, first in `from` and then in `to`, that touch a byte which one of them writes.
-pub(crate) fn conflicts(solver: &Solver, from: &Touched, to: &Touched) -> Option<Vec<Map>> {
+pub(crate) fn conflicts<'a>(
+    solver: &'a Solver,
+    from: &Touched,
+    to: &Touched,
+) -> Option<Vec<Conflict<'a>>> {
     let sides = [(&from.written, &to.all), (&from.all, &to.written)];
     (sides.into_iter().filter_map(|(first, second)| first.as_ref().zip(second.as_ref())))
-        .map(|(first, second)| solver.ask(|| first.copy()?.apply_range(second.copy()?.reverse()?)))
+        .map(|(first, second)| Conflict::between(solver, first, second))
         .collect()
 }
 
 /// The `[units, positions]` that the dependences from one part to another span.
 pub(super) struct Distances(Vec<Set>);
-
-/// The greatest value of something over a set.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Greatest {
-    Empty,
-    Is(i128),
-    Unbounded,
-}
 
 impl Distances {
     /// `in_order` if `from` may come before `to` within a unit.
@@ -198,10 +195,7 @@ impl Distances {
                 (false, false) => continue,
             };
             for conflict in conflicts(solver, from, to)? {
-                sets.push(solver.ask(|| {
-                    let wanted = Set::read_from_str(solver.context(), units)?;
-                    conflict.deltas()?.project_out_all_params()?.intersect(wanted)?.coalesce()
-                })?);
+                sets.push(conflict.distances(units)?);
             }
         }
         Some(Self(sets))
@@ -212,16 +206,4 @@ impl Distances {
         let objective = format!("{{ [u, p] -> [(-p - {skew}*u)] }}");
         self.0.iter().map(|set| greatest(solver, set, &objective)).max().unwrap_or(Greatest::Empty)
     }
-}
-
-pub(crate) fn greatest(solver: &Solver, set: &Set, objective: &str) -> Greatest {
-    let answer = solver.ask(|| {
-        let value = set.max_val(&Aff::read_from_str(solver.context(), objective)?)?;
-        Ok(if value.is_nan()? || value.is_neginfty()? {
-            Greatest::Empty
-        } else {
-            value.to_str()?.parse().map_or(Greatest::Unbounded, Greatest::Is)
-        })
-    });
-    answer.unwrap_or(Greatest::Unbounded)
 }
