@@ -13,7 +13,7 @@ struct {
   size_t bytes;
 } kpn1_arena;
 
-/* What is charged for the runtime's own records. pass/src/emit/model/footprint.rs mirrors these and
+/* What is charged for the runtime's own records. pass/src/model/footprint.rs mirrors these and
  * needs_of, so that the compiler can tell to the byte what fits. */
 enum {
   /* Room for any address modulo 64, and an empty line against false sharing by the prefetcher. */

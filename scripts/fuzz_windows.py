@@ -62,7 +62,9 @@ class Pipeline:
         shape = f"[{rows * columns}]" if array.is_flat else f"[{rows}][{columns}]"
         home = self.rng.choice(("static",) * 6 + ("stack", "heap"))
         if home == "heap" and array.is_flat:
-            self.before += [f"{element} *{array.name} = calloc({rows * columns}, sizeof({element}));"]
+            self.before += [
+                f"{element} *{array.name} = calloc({rows * columns}, sizeof({element}));"
+            ]
             self.after += [f"free({array.name});"]
         elif home == "stack":
             self.before += [f"{element} {array.name}{shape} = {{0}};"]
@@ -116,7 +118,10 @@ class Pipeline:
         last = self.arrays[-1]
         sources = [it for it in self.arrays if it.rows == last.rows]
         step = 2 if self.chance(0.12) and last.rows >= 16 else 1
-        reach = [self.rng.choice((0, 1, 1, 2, 5)), min(self.rng.choice((0, 1, 2)), last.columns // 3)]
+        reach = [
+            self.rng.choice((0, 1, 1, 2, 5)),
+            min(self.rng.choice((0, 1, 2)), last.columns // 3),
+        ]
         if step == 1 and self.chance(0.2):
             target, reach = last, reach if self.oddly() else [0, 0]
         else:
@@ -148,7 +153,9 @@ class Pipeline:
         return [line for nest in nests for line in nest]
 
     def sequence(self) -> list[str]:
-        first = self.array(self.rng.choice((13, 24, 41, 90)), self.rng.choice((1, 1, 3, 20, 37, 64)))
+        first = self.array(
+            self.rng.choice((13, 24, 41, 90)), self.rng.choice((1, 1, 3, 20, 37, 64))
+        )
         body = self.nest(first, [0, 0], [f"{first.at('i', 'j')} = {self.sample('(i * 99 + j)')};"])
         for _ in range(self.rng.randint(1, 4)):
             body += self.filter()

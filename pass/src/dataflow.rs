@@ -1,5 +1,5 @@
-//! Finds the exact dataflow of lifted regions, for `--dataflow` and for sidecars. It only reports:
-//! no plan depends on it. `docs/dataflow.md` describes what it says.
+//! Describes a lifted region in the terms of its source, for `--dataflow` and for sidecars: its
+//! variables, its arrays and their subscripts. `docs/dataflow.md` has the result.
 
 mod formulas;
 mod forwarding;

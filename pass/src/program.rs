@@ -10,6 +10,7 @@ pub mod flow;
 mod handlers;
 pub mod libc;
 pub mod liveness;
+pub mod moves;
 pub mod outlook;
 pub mod pointers;
 pub mod points_to;

@@ -5,8 +5,9 @@ import subprocess
 from collections import Counter
 from xml.etree import ElementTree
 
-from harness import ROOT, Job, run
 from test_model import ModelTest, analyze
+
+from harness import ROOT, Job, run
 
 FIRMWARE = ROOT / "test-suite/firmware"
 
@@ -58,6 +59,13 @@ def first_violation(graph, fields, firings):
     tasks = {actor["name"]: actor for actor in fields["actors"] if "firings" in actor}
     others = {it["dstActor"] for it in graph.channels.values()} - set(tasks)
     fired: Counter[str] = Counter()
+
+    def fire_others():
+        """The actors that stand for no task take no time."""
+        while actor := next((it for it in others if graph.move(it, "dst", [fired[it]])), None):
+            graph.move(actor, "src", [fired[actor]])
+            fired[actor] += 1
+
     starts = [(round(it["ts"] * 1000), "dst", it) for it in firings]
     ends = [(round((it["ts"] + it["dur"]) * 1000), "src", it) for it in firings]
     for _, side, firing in sorted(starts + ends, key=lambda it: (it[0], it[1] == "dst")):
@@ -65,12 +73,9 @@ def first_violation(graph, fields, firings):
         each = tasks[name]["firings"]
         first = batch * fields["mapping"]["batch_iterations"] * each
         phases = [batch] if fields["strips"] else range(first, first + units * each)
+        fire_others()
         if not graph.move(name, side, phases):
             return firing
-        # The actors that stand for no task take no time.
-        while actor := next((it for it in others if graph.move(it, "dst", [fired[it]])), None):
-            graph.move(actor, "src", [fired[actor]])
-            fired[actor] += 1
     return None
 
 
@@ -80,8 +85,8 @@ class GraphsInCode(ModelTest):
 
     def test_a_fork_and_join_has_its_branches(self):
         tasks = self.tasks(self.model(FIRMWARE / "bands.c"))
-        branches = ["task2", "task3", "task4"]
-        self.assertEqual([task["follows"] for task in tasks], [[], *[["task1"]] * 3, branches])
+        follows = {task["name"]: task["follows"] for task in tasks}
+        self.assertEqual([follows[branch] for branch in tasks[-1]["follows"]], [["task1"]] * 3)
 
     def test_a_decimator_and_an_interpolator_have_their_rates(self):
         model = self.model(FIRMWARE / "rate_change.c")
@@ -92,11 +97,13 @@ class GraphsInCode(ModelTest):
         self.assertEqual(graph.ends(f"{interpolator['name']}_turn"), [[5], [1] * 5])
 
     def test_a_phase_counter_gives_cyclo_static_rates(self):
-        _, (model,) = self.compile(FIRMWARE / "rate_change.c", "", "-DCOUNTER")
+        _, (model,) = self.compile(FIRMWARE / "phase_counter.c", "")
         self.assertEqual(model.fields["iterations"], 4)
         self.assertEqual(analyze(model.xml)["period"], model.fields["period"])
         graph = Graph(model.xml)
-        self.assertIn([[0, 0, 0, 1]] * 2, [graph.ends(it["name"]) for it in model.fields["channels"]])
+        self.assertIn(
+            [[0, 0, 0, 1]] * 2, [graph.ends(it["name"]) for it in model.fields["channels"]]
+        )
         times = self.tasks(model)[-1]["times"]
         self.assertGreater(times[3], 50 * times[0])
 
@@ -106,8 +113,15 @@ class GraphsInCode(ModelTest):
                 binary, (model,) = self.compile(FIRMWARE / f"{name}.c", "--cores=3")
                 symbols = subprocess.check_output(["nm", "-S", binary.executable], text=True)
                 arenas = [line.split() for line in symbols.splitlines() if "arena" in line]
-                reserved = sum(int(it[1], 16) for it in arenas if len(it) == 4 and "." in it[3] and it[2] in "bB")
-                buffers, mapping = model.fields["channels"] + model.fields["storage"], model.fields["mapping"]
+                reserved = sum(
+                    int(it[1], 16)
+                    for it in arenas
+                    if len(it) == 4 and "." in it[3] and it[2] in "bB"
+                )
+                buffers, mapping = (
+                    model.fields["channels"] + model.fields["storage"],
+                    model.fields["mapping"],
+                )
                 used = mapping["record_bytes"] + sum(it["arena_bytes"] for it in buffers)
                 self.assertEqual(used, mapping["bytes"])
                 # A standalone network leaves the shared arena empty.
@@ -128,7 +142,9 @@ class GraphsInCode(ModelTest):
                 first_run = next(it for it in events if it.get("cat") == "run")
                 end = first_run["ts"] + first_run["dur"]
                 firings = [it for it in events if it.get("cat") == "firing" and it["ts"] < end]
-                self.assertEqual({it["name"] for it in firings}, {it["name"] for it in self.tasks(model)})
+                self.assertEqual(
+                    {it["name"] for it in firings}, {it["name"] for it in self.tasks(model)}
+                )
                 self.assertIsNone(first_violation(Graph(model.xml), model.fields, firings))
 
                 smaller = Graph(model.xml)

@@ -141,9 +141,11 @@ class Contents(ModelTest):
         fields = self.model(GRAPHS / "shared_array.c").fields
         (array,) = (c for c in fields["channels"] if c["variables"] == ["block"])
         self.assertEqual((len(array["writers"]), len(array["readers"])), (2, 2))
+        # The first gives the space back once both readers are done.
         junctions = [a["kind"] for a in fields["actors"] if a.get("channel") == array["name"]]
-        self.assertEqual(junctions, ["merging", "distributing"])
-        self.assertEqual(array["capacity"], 4)
+        self.assertEqual(junctions, ["merging", "merging", "distributing"])
+        # The readers run at one time.
+        self.assertEqual(array["capacity"], 3)
 
 
 class Phases(ModelTest):

@@ -1,6 +1,5 @@
-//! Exact dataflow: for each read, the write that produced it, and the process network that follows.
-//!
-//! It explains a region and decides nothing about its plan. `docs/dataflow.md` defines the terms.
+//! A region's exact dataflow in the terms of its source: statements as processes, and the channels
+//! and windows between them. `docs/dataflow.md` defines the terms.
 //!
 //! ```text
 //! Region + Source -> Model -> arrays -> flows --+--> channels --> buffers and cycles
@@ -17,7 +16,6 @@ mod channels;
 mod constraints;
 mod counts;
 mod cycles;
-mod flow;
 mod model;
 mod overlaps;
 mod processes;
@@ -67,7 +65,7 @@ pub fn analyse(region: Region, memory: &Memory, source: &Source) -> Option<Dataf
     let assumption = model.ask(|| wording::assumption(&model)).flatten();
     let groups = processes::find(&model);
     let processes: Vec<_> = groups.iter().map(|group| group.describe(&model)).collect();
-    arrays.iter_mut().for_each(|array| flow::add(&model, array));
+    arrays.iter_mut().for_each(|array| array.find_flows(&model));
     let links = channels::find(&model, &arrays, &groups);
     let drafts: Vec<_> =
         (0..arrays.len()).map(|index| buffers::describe(&model, &arrays, index, &groups)).collect();

@@ -6,6 +6,7 @@ mod claims;
 pub(crate) mod conflicts;
 pub(crate) mod distances;
 pub(crate) mod extents;
+pub(crate) mod flow;
 mod grids;
 mod in_place;
 pub(crate) mod inspection;

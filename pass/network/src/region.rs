@@ -596,6 +596,18 @@ impl Region {
         std::iter::successors(Some(innermost), |&id| self.loops[id].parent)
     }
 
+    /// The same, outside in.
+    pub fn nest(&self, innermost: LoopId) -> Vec<LoopId> {
+        let mut nest: Vec<LoopId> = self.enclosing(innermost).collect();
+        nest.reverse();
+        nest
+    }
+
+    /// Of that nest.
+    pub fn counters(&self, innermost: LoopId) -> Vec<SymbolId> {
+        self.nest(innermost).into_iter().map(|id| self.loops[id].counter).collect()
+    }
+
     pub fn encloses(&self, outer: LoopId, inner: LoopId) -> bool {
         self.enclosing(inner).any(|id| id == outer)
     }

@@ -3,7 +3,6 @@
 
 mod builder;
 mod fills;
-mod moves;
 
 use super::cold::HotPart;
 use super::effects::{Effects, Opaque, Reached, Touch, Whereabouts};
@@ -81,7 +80,7 @@ impl Summary {
     }
 
     /// Whether it accesses memory through a parameter that may be pointed at a copy.
-    fn can_move(&self, parameter: Value) -> bool {
+    pub(super) fn can_move(&self, parameter: Value) -> bool {
         !self.pinned.contains(&parameter) && self.ranges.iter().any(|it| it.path.root == parameter)
     }
 

@@ -2,11 +2,11 @@
 //! circular buffers stand for. It is then *standalone*: nothing may make it decline a run.
 
 use crate::lift::{Lifted, marker};
-use crate::llvm::{Block, Function, Opcode, Value};
-use crate::program::Program;
-use crate::program::pointers::trace;
+use crate::llvm::{Block, Opcode, Value};
+use crate::program::{Program, moves};
 use kpn_network::{
-    Base, BaseId, Effect, ExitMode, Form, Home, Interval, Lines, Network, Poly, Storage, Symbols,
+    Base, BaseId, Cell, Effect, ExitMode, Form, Home, Interval, Lines, Network, Poly, Region,
+    StmtId, Storage, SymbolKind, Symbols,
 };
 use std::collections::HashSet;
 
@@ -35,7 +35,9 @@ pub(super) fn removable(
     blocks: &HashSet<Block>,
 ) -> Vec<Value> {
     let Network { region, memory, plan, .. } = network;
-    if plan.lines().next().is_none() || !always_runs(program, lifted, network) {
+    let has_one_entry =
+        plan.lines().any(|it| excludes_other_entries(region, &memory.cells[it.cell]));
+    if !has_one_entry || !always_runs(program, lifted, network) {
         return Vec::new();
     }
     let array = |base: BaseId| {
@@ -47,7 +49,7 @@ pub(super) fn removable(
         (is_small
             && cells.all(|(id, _)| is_ring(id))
             && region.early_reads.iter().all(|read| read.base != base)
-            && !shows_address(lifted.function, variable)
+            && moves::is_movable(program, lifted.function, variable)
             && is_used_only_in(program, blocks, variable, &mut HashSet::new()))
         .then_some(variable)
     };
@@ -58,6 +60,22 @@ pub(super) fn removable(
 fn own_variable(lifted: &Lifted, base: BaseId) -> Option<Value> {
     lifted.roots[base].filter(|it| {
         it.is_variable() && it.is_local() && !it.is_thread_local() && !it.has_section()
+    })
+}
+
+/// Whether every entry to the region writes one and the same byte of `cell`. Two at a time would
+/// then be a data race, so the network needs only one arena.
+fn excludes_other_entries(region: &Region, cell: &Cell) -> bool {
+    let position = |statement: StmtId| region.statements[statement].position;
+    let is_counter = |it| matches!(region.symbols[it].kind, SymbolKind::Counter { .. });
+    cell.uses.iter().any(|used| {
+        let (access, block) = (used.access(region), region.statements[used.statement].block);
+        (access.writes && region.blocks[block].conditions.is_empty())
+            && access
+                .extent
+                .as_ref()
+                .is_some_and(|it| it.exact && it.offset.symbols().all(is_counter))
+            && region.exits.values().all(|exit| position(exit.branch) > position(used.statement))
     })
 }
 
@@ -128,30 +146,6 @@ fn cannot_overflow(symbols: &Symbols, poly: &Poly) -> bool {
             .iter()
             .flat_map(|&it| symbols[it].kind.operands())
             .all(|it| is_within(it, 1 << 48))
-}
-
-/// Whether `function` may tell where `array` lies, and not just how far apart its elements are.
-fn shows_address(function: Function, array: Value) -> bool {
-    let roots = |pointer: Value| trace(function.module(), pointer, &|_| Interval::ALL, &|_| false);
-    function.instructions().any(|instruction| {
-        let is_comparison = instruction.is(Opcode::LLVMICmp);
-        let operands = instruction.operands();
-        let has_address =
-            |it: &Value| it.is_constant() && !it.ty().is_pointer() && names(*it, array);
-        if !is_comparison && !instruction.is(Opcode::LLVMPtrToInt) {
-            return operands.iter().any(has_address);
-        }
-        let pointers = operands.iter().filter(|it| it.ty().is_pointer());
-        let all: Vec<Value> = pointers.flat_map(|&it| roots(it)).map(|(root, _)| root).collect();
-        operands.iter().any(has_address)
-            || (all.contains(&array) && !(is_comparison && all.iter().all(|&it| it == array)))
-    })
-}
-
-fn names(constant: Value, array: Value) -> bool {
-    constant == array
-        || (constant.opcode().is_some()
-            && constant.operands().into_iter().any(|it| names(it, array)))
 }
 
 /// Whether `value` is dead once `blocks` are gone.

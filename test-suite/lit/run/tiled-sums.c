@@ -12,7 +12,7 @@ enum { N = 320, ROWS = 40 };
 static double a[N][N], b[N][N], c[N][N], d[N][N];
 
 // The count of the innermost loop is cut down to a tile's 16 trips.
-// CHECK-LABEL: define {{.*}} @in_a_variable.kpn{{.*}}.body
+// CHECK-LABEL: define {{.*}} @in_a_variable.kpn.task1.body
 // CHECK:       @llvm.umin.i64(i64 %{{.*}}, i64 15)
 // CHECK:       phi <2 x double>
 NOINLINE void in_a_variable(int depth) {
@@ -49,6 +49,20 @@ NOINLINE void nowhere_to_wait(int depth) {
     }
 }
 
+// LLVM drops the test in front of the innermost loop, since the one around it implies that.
+NOINLINE void may_be_empty(long size) {
+  for (int i = 0; i < ROWS; i++) { // RUNS
+    for (int j = 0; j < N; j++)
+      d[i][j] = d[i][j] / 3 + a[i][j];
+    for (long j = 0; j < size; j++) {
+      double sum = 0;
+      for (long k = 0; k < size; k++)
+        sum += a[i][k] * b[k][j];
+      c[i][j] = sum;
+    }
+  }
+}
+
 static UNTOUCHED void set_up(void) {
   for (int k = 0; k < N * N; k++) {
     a[k / N][k % N] = (int)mix(k) * 1e-10;
@@ -61,5 +75,6 @@ int main(int argc, char **argv) {
   set_up();
   in_a_variable(depth), show(c, sizeof c), show(d, sizeof d);
   in_place(depth), show(c, sizeof c), show(d, sizeof d);
+  may_be_empty(depth), show(c, sizeof c), show(d, sizeof d);
   nowhere_to_wait(depth), show(c, sizeof c), show(d, sizeof d);
 }

@@ -37,6 +37,21 @@ NOINLINE void linearised(unsigned *p, int n, int m, int stride) {
       p[i * stride + j] = slow(p[(i - 1) * stride + j] + p[i * stride + j - 1]);
 }
 
+NOINLINE static void angle(unsigned *corner, unsigned *result) { *corner = *result = slow(*corner); }
+
+// Givens rotations, as in Meijer's QR. Each row has a copy of the variable, so it needs no skew.
+// CHECK: [[@LINE+2]]:3: remark: {{.*}} as a wavefront{{.*}} a step behind
+NOINLINE void rotations(void) {
+  for (int k = 12; k < N; k++) // GAINS
+    for (int j = 0; j < 12; j++) {
+      unsigned by;
+      a[j][j] += a[k][j];
+      angle(&a[j][j], &by);
+      for (int i = j + 1; i < 12; i++)
+        a[k][i] = (a[j][i] = slow(a[j][i] + a[k][i] + by)) >> 3;
+    }
+}
+
 // Neither of these is a wavefront: a row starts from the end of the last, or stops where data says.
 NOINLINE void mirrored(int n, int m) {
   for (int i = 1; i < n; i++)
@@ -64,6 +79,7 @@ int main(void) {
       linearised(a[stride < 0 ? N - 1 : 0], n, m, stride);
       show(a, sizeof a);
     }
+    rotations();
     mirrored(n, m);
     show(a, sizeof a);
     stops_early(n, m);

@@ -145,7 +145,7 @@ impl Link {
         let exact = self.tokens.as_ref().is_some_and(|tokens| tokens.exact);
         let described = self.tokens.as_ref().and_then(|tokens| {
             model.ask(|| {
-                let depth = model.nest(from).len() as u32;
+                let depth = model.region.nest(from).len() as u32;
                 let subscripts = tokens.value.dim(DimType::Out)? as u32 - depth;
                 let firings_of =
                     |tokens: &Map| tokens.copy()?.project_out(DimType::Out, depth, subscripts);

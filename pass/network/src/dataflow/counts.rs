@@ -73,7 +73,7 @@ pub(super) fn firings(
     within: LoopId,
     domain: &Set,
 ) -> Isl<(Option<Quantity>, Option<Vec<Quantity>>)> {
-    let (mut domain, mut counters) = (domain.copy()?, model.counters(within));
+    let (mut domain, mut counters) = (domain.copy()?, model.region.counters(within));
     if model.is_endless() || model.is_sequence() {
         let each = domain.copy()?.project_out(DimType::Out, 0, 1)?;
         let all =

@@ -113,24 +113,13 @@ impl<'a> Model<'a> {
         self.lasts[OUTER].is_none() && !self.is_sequence()
     }
 
-    /// `innermost` and the loops around it, outside in.
-    pub fn nest(&self, innermost: LoopId) -> Vec<LoopId> {
-        let mut nest: Vec<LoopId> = self.region.enclosing(innermost).collect();
-        nest.reverse();
-        nest
-    }
-
-    pub fn counters(&self, innermost: LoopId) -> Vec<SymbolId> {
-        self.nest(innermost).into_iter().map(|id| self.region.loops[id].counter).collect()
-    }
-
     pub fn block_of(&self, statement: StmtId) -> BlockId {
         self.region.statements[statement].block
     }
 
     /// `iteration of from -> iteration of to`, the same in the loops around both.
     pub fn alongside(&self, from: LoopId, to: LoopId) -> Isl<Map> {
-        let (from, to) = (self.nest(from), self.nest(to));
+        let (from, to) = (self.region.nest(from), self.region.nest(to));
         let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
         (0..shared as i32).try_fold(self.universe(from.len(), to.len())?, |map, at| {
             map.equate(DimType::In, at, DimType::Out, at)

@@ -347,7 +347,7 @@ impl<'a> Slicer<'a> {
     /// The iterations of `from` in which `merge` takes `operand`, each leading to itself.
     fn choice(&self, from: LoopId, merge: StmtId, operand: StmtId) -> Option<Isl<Known<Map>>> {
         let (ways, counters) =
-            (self.model.choices.get(&(merge, operand))?, self.model.counters(from));
+            (self.model.choices.get(&(merge, operand))?, self.model.region.counters(from));
         let mut text = Text::new(self.model, &counters);
         let ways = ways.iter().map(|way| text.all_of(way)).collect();
         text.require_any(ways);
@@ -364,7 +364,7 @@ impl<'a> Slicer<'a> {
         inputs: &mut Inputs,
     ) -> Isl<()> {
         let within = self.region.loop_of(merge);
-        let (counters, next) = (self.model.counters(within), self.next_value(merge));
+        let (counters, next) = (self.model.region.counters(within), self.next_value(merge));
         let (own, outer) = (self.region.loops[within].counter, &counters[..counters.len() - 1]);
         let is_value = |&operand: &StmtId| self.region.statements[operand].kind != Kind::Branch;
         for operand in self.operands(merge).filter(is_value) {

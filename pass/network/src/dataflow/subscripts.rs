@@ -86,7 +86,7 @@ pub(super) fn place_all(
 }
 
 fn space(model: &Model, used: Use, lengths: &[Poly]) -> (String, String) {
-    let counters = model.counters(model.region.loop_of(used.statement));
+    let counters = model.region.counters(model.region.loop_of(used.statement));
     (tuple(&counters), format!("[{}]", list((0..=lengths.len()).map(|at| format!("e{at}")))))
 }
 
@@ -203,7 +203,7 @@ impl Column<'_> {
             let [column, width, length] = [column, self.width, self.length].map(|p| text.term(p));
             text.require(format!("({column} < 0 or {column} + {width} > {length})"));
         }
-        text.set(&tuple(&model.counters(model.region.loop_of(statement))))?.value.params()
+        text.set(&tuple(&model.region.counters(model.region.loop_of(statement))))?.value.params()
     }
 }
 

@@ -55,7 +55,7 @@ impl Model<'_> {
     /// The iterations in which `block` runs.
     pub(super) fn domain(&self, block: BlockId) -> Isl<Known<Set>> {
         let text = Text::within(self, block);
-        text.set(&tuple(&self.counters(self.region.blocks[block].within)))
+        text.set(&tuple(&self.region.counters(self.region.blocks[block].within)))
     }
 }
 
@@ -80,8 +80,8 @@ impl<'a> Text<'a> {
     /// Starts with the iterations in which `block` runs.
     pub fn within(model: &'a Model, block: BlockId) -> Self {
         let innermost = model.region.blocks[block].within;
-        let mut text = Self::new(model, &model.counters(innermost));
-        for id in model.nest(innermost) {
+        let mut text = Self::new(model, &model.region.counters(innermost));
+        for id in model.region.nest(innermost) {
             let data = &model.region.loops[id];
             let most = Poly::from(model.region.symbols[data.counter].range.high);
             let most = Some(most).filter(|most| most.constant_term() < MODEST);

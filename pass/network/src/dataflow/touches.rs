@@ -1,7 +1,8 @@
 //! An array, with the elements that each access touches and the writes that each read finds.
 
-use super::model::Known;
-use crate::{BaseId, CellId, Poly, StmtId, Use};
+use super::model::{Known, Model};
+use crate::memory::flow::{Accessed, Flow, last_writes};
+use crate::{BaseId, CellId, Lifetime, Poly, StmtId, Use};
 use isl_rs::Map;
 
 pub(super) struct Array {
@@ -23,11 +24,30 @@ pub(super) struct Touch {
     pub writes: bool,
     /// `iteration -> subscripts`.
     pub elements: Known<Map>,
-    /// For a read, unless isl ran out of steps.
+    /// For a read, unless isl ran out of steps. Its sources are indices among the array's touches.
     pub flow: Option<Flow>,
 }
 
+impl Touch {
+    fn accessed(&self) -> Accessed<'_> {
+        let Known { value: elements, exact } = &self.elements;
+        Accessed { statement: self.used.statement, elements, exact: *exact }
+    }
+}
+
 impl Array {
+    pub fn find_flows(&mut self, model: &Model) {
+        let is_renewed =
+            matches!(model.region.bases[self.base].lifetime, Lifetime::Scoped | Lifetime::Fresh);
+        let writes = self.touches.iter().enumerate().filter(|(_, touch)| touch.writes);
+        let writes: Vec<_> = writes.map(|(index, touch)| (index, touch.accessed())).collect();
+        let within = (&model.region, model.context());
+        let flow =
+            |read: &Touch| model.ask(|| last_writes(within, read.accessed(), &writes, is_renewed));
+        let flows: Vec<_> = self.touches.iter().map(|it| (!it.writes).then(|| flow(it))?).collect();
+        self.touches.iter_mut().zip(flows).for_each(|(touch, flow)| touch.flow = flow);
+    }
+
     pub fn is_written(&self) -> bool {
         self.writers().next().is_some()
     }
@@ -35,14 +55,4 @@ impl Array {
     pub fn writers(&self) -> impl Iterator<Item = StmtId> {
         self.touches.iter().filter(|touch| touch.writes).map(|touch| touch.used.statement)
     }
-}
-
-pub(super) struct Flow {
-    /// The index of a write among the array's touches, with
-    /// `iteration of the read -> [iteration of the write, subscripts]`.
-    pub sources: Vec<(usize, Map)>,
-    /// `iteration of the read -> subscripts` that the region may not have written.
-    pub unwritten: Map,
-    /// Otherwise each source is only possible.
-    pub exact: bool,
 }

@@ -42,7 +42,7 @@ pub(super) fn leads(
     patterns: Vec<Option<Map>>,
     exact: bool,
 ) -> Isl<Option<Leads>> {
-    let (counters, copies) = (model.counters(group.within), patterns.len() as i128);
+    let (counters, copies) = (model.region.counters(group.within), patterns.len() as i128);
     let numbered = (0..).zip(patterns).filter_map(|(copy, pattern)| {
         let pattern = pattern?.add_dims(DimType::In, 1);
         Some(pattern.and_then(|map| map.fix_si(DimType::In, counters.len() as u32, copy)))

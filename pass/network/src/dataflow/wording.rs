@@ -81,10 +81,10 @@ pub(super) fn quantity(model: &Model, count: &Poly, divisor: i128) -> Quantity {
 
 /// `counters -> variables` of a nest, and the variables' names.
 fn variables(model: &Model, innermost: LoopId) -> Isl<(Map, Vec<String>)> {
-    let counters = model.counters(innermost);
+    let counters = model.region.counters(innermost);
     let (mut text, mut names) = (Text::new(model, &counters), Vec::new());
     for (depth, id) in
-        model.nest(innermost).into_iter().skip(model.is_sequence().into()).enumerate()
+        model.region.nest(innermost).into_iter().skip(model.is_sequence().into()).enumerate()
     {
         let counter = Poly::from(model.region.loops[id].counter);
         let variable =

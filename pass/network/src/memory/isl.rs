@@ -61,8 +61,6 @@ pub(crate) enum Executions {
     SureWithin(LoopId),
     /// The same, and only in earlier iterations of this loop's child, given second.
     SureBefore(LoopId, LoopId),
-    /// Those that are sure to have happened in earlier units of this entry.
-    SureEarlier,
     /// All that any entry to the region could make, whatever its parameters.
     Ever,
     /// All that this entry to the region could make.
@@ -148,17 +146,24 @@ impl Solver {
         self.read_map(text.relation(&footprint, coordinates, false)?)
     }
 
-    /// `coordinates -> byte`, over the executions of the footprint's statement. If `sure`, it is
-    /// exact or `None`; otherwise it may be too large.
+    /// `coordinates -> byte`, over the executions of the footprint's statement. It may be too large.
     pub fn relation(
         &self,
         region: &Region,
         footprint: &Footprint,
         coordinates: &[Poly],
-        sure: bool,
     ) -> Option<Map> {
         let text = Text::new(region, |symbol| region.symbols[symbol].scope.is_none());
-        self.read_map(text.relation(footprint, coordinates, sure)?)
+        self.read_map(text.relation(footprint, coordinates, false)?)
+    }
+
+    /// `iteration -> byte`, for [`super::flow`]. If `sure`, it is exact up to any unit that runs.
+    pub fn by_iteration(&self, region: &Region, footprint: &Footprint, sure: bool) -> Option<Map> {
+        let mut text = Text::new(region, |symbol| region.symbols[symbol].scope.is_none());
+        text.has_run = Some(region.loops[OUTER].counter);
+        let counters = region.counters(region.loop_of(footprint.statement));
+        let counters: Vec<Poly> = counters.into_iter().map(Poly::from).collect();
+        self.read_map(text.relation(footprint, &counters, sure)?)
     }
 
     /// One that has no parameters.
@@ -176,7 +181,7 @@ impl Solver {
         let shared = |symbol: SymbolId| match (executions, region.symbols[symbol].scope) {
             (Executions::One, _) => true,
             (Executions::Ever, _) => false,
-            (Executions::ThisEntry | Executions::SureEarlier, scope) => scope.is_none(),
+            (Executions::ThisEntry, scope) => scope.is_none(),
             (Executions::SureWithin(level) | Executions::SureBefore(level, _), scope) => {
                 scope.is_none_or(|scope| region.encloses(scope, level))
             }
@@ -185,13 +190,11 @@ impl Solver {
         let (sure, before) = match executions {
             Executions::SureWithin(_) => (true, None),
             Executions::SureBefore(_, child) => (true, Some(child)),
-            Executions::SureEarlier => (true, Some(OUTER)),
             _ => (false, None),
         };
         text.describe(footprint, sure)?;
         if let Some(child) = before {
             text.affine(&region.loops[child].counter.into());
-            text.has_run = (child == OUTER).then_some(region.loops[OUTER].counter);
             let counter = region.loops[child].counter;
             text.parameters.insert(counter.to_string());
             text.constraints.push(format!("own_{counter} < {counter}"));

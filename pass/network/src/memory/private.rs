@@ -1,11 +1,12 @@
 //! Proves that a reused buffer carries nothing from one unit to the next.
 
+use super::flow::{Accessed, last_writes};
 use super::isl::{Executions, Solver};
 use super::subscripts::{Footprint, merge_neighbours};
 use super::{Cell, Check, Span, Storage};
 use crate::symbols::Side;
 use crate::{Condition, LoopId, OUTER, Poly, Region, StmtId, SymbolKind, TICK};
-use isl_rs::Set;
+use isl_rs::{Map, Set};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) fn prove(
@@ -22,14 +23,26 @@ pub(crate) fn stays_in_entry(region: &Region, solver: &Solver, footprints: &[Foo
     let writes: Vec<Footprint> = footprints.iter().filter(|it| it.writes).cloned().collect();
     let mut cover =
         Cover { region, solver, sure: sure_writes(region, &writes), sets: BTreeMap::new() };
-    let earlier = cover.sure.iter().filter(|it| it.filled_by.is_none());
-    let earlier: Vec<Set> =
-        earlier.filter_map(|it| solver.bytes(region, it, Executions::SureEarlier)).collect();
+    let plain = cover.sure.iter().filter(|it| it.filled_by.is_none());
+    let maps: Vec<(StmtId, Map)> = plain
+        .filter_map(|it| Some((it.statement, solver.by_iteration(region, it, true)?)))
+        .collect();
+    let sources =
+        maps.iter().map(|&(statement, ref elements)| Accessed { statement, elements, exact: true });
+    let sources: Vec<_> = sources.enumerate().collect();
+    let unwritten = |read: &Footprint| {
+        let elements = &solver.by_iteration(region, read, false)?;
+        let read = Accessed { statement: read.statement, elements, exact: false };
+        let within = (region, solver.context());
+        solver.ask(|| last_writes(within, read, &sources, false)?.unwritten.range())
+    };
     footprints.iter().filter(|it| !it.writes).all(|read| {
+        // Only the unit's own cover knows that a write and a read hang on the same data.
         let bytes = solver.bytes(region, read, Executions::One);
-        let bytes = bytes.and_then(|bytes| cover.exposed(bytes, Some(read.statement)));
-        let bytes = earlier.iter().fold(bytes, |bytes, known| solver.subtract(bytes?, known));
-        bytes.is_some_and(|bytes| is_never_written(&cover, &bytes, &writes, Executions::Ever))
+        let exposed = bytes.and_then(|bytes| cover.exposed(bytes, Some(read.statement)));
+        exposed.and_then(|bytes| solver.is_empty(&bytes)) == Some(true)
+            || unwritten(read)
+                .is_some_and(|it| is_never_written(&cover, &it, &writes, Executions::Ever))
     })
 }
 

@@ -12,8 +12,8 @@ use crate::memory::checks;
 use crate::memory::conflicts::Greatest;
 use crate::memory::isl::Solver;
 use crate::{
-    Condition, Dependences, Form, Memory, Network, OUTER, PartId, Poly, Region, StmtId, Storage,
-    TICK, Tiling,
+    Cell, Condition, Dependences, Form, Memory, Network, OUTER, PartId, Poly, Region, StmtId,
+    Storage, TICK, Tiling,
 };
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use positions::Placing;
@@ -35,8 +35,9 @@ pub(crate) fn network(mut region: Region, mut memory: Memory, solver: &Solver) -
         strips::set_paces(&region, &memory, &mut tiling);
     }
     let (mut media, mut assumed) = traffic::media(&mut region, &memory, &tiling)?;
+    copy_scratch(&region, &memory, &mut media, LINE as f64);
     let placing = positions::place(&mut region, solver, &media, &mut tiling).or_else(|| {
-        copy_scratch(&region, &memory, &mut media)
+        copy_scratch(&region, &memory, &mut media, f64::INFINITY)
             .then(|| positions::place(&mut region, solver, &media, &mut tiling))?
     })?;
     tiling.kept.extend(parts::crossings(&region, &tiling).into_iter().map(|(value, _)| value));
@@ -113,12 +114,17 @@ pub(crate) fn network(mut region: Region, mut memory: Memory, solver: &Solver) -
     Some(Network { dependences, region, memory, plan })
 }
 
-/// Gives each unit its own copy of whatever it can have one of. False if there is no such cell.
-fn copy_scratch(region: &Region, memory: &Memory, media: &mut [Medium]) -> bool {
+/// Gives each unit its own copy of whatever it can have one of, up to a size. False if there is no
+/// such cell. Sharing a variable would cost a skew as long as the unit.
+fn copy_scratch(region: &Region, memory: &Memory, media: &mut [Medium], most_bytes: f64) -> bool {
+    let can_copy = |cell: &Cell| {
+        matches!(cell.storage, Storage::Private { .. })
+            && cell.span.as_ref().map_or(f64::INFINITY, |it| it.estimated_bytes(region))
+                <= most_bytes
+    };
     let mut any = false;
-    for medium in media.iter_mut().filter(|_| !region.is_sequence()) {
-        if medium.cell.is_some_and(|id| matches!(memory.cells[id].storage, Storage::Private { .. }))
-        {
+    for medium in media.iter_mut().filter(|it| it.shared && !region.is_sequence()) {
+        if medium.cell.is_some_and(|id| can_copy(&memory.cells[id])) {
             (medium.shared, any) = (false, true);
         }
     }

@@ -129,7 +129,7 @@ pub(super) fn slide(
     let (mut touched, mut written) = (BTreeMap::new(), BTreeMap::new());
     for Placed { task, shape, position } in accesses {
         let ahead = row_of(shape, strides)?.clone() - &origin - position.clone() * advance;
-        let relation = solver.relation(region, shape, &[ahead], false)?;
+        let relation = solver.relation(region, shape, &[ahead])?;
         let ahead = solver.ask(|| relation.domain()?.project_out_all_params())?;
         let [back, on] =
             ["{ [r] -> [(-r)] }", "{ [r] -> [(r)] }"].map(|objective| {

@@ -1,14 +1,14 @@
 //! Makes the summary of one function from the effects of its instructions.
 
 use super::fills::Fills;
-use super::{Path, Range, Summary, moves};
+use super::{Path, Range, Summary};
 use crate::llvm::{Analyses, Block, Function, Opcode, Place, Value};
 use crate::program::cold::{self, HotPart};
 use crate::program::effects::{Effects, Opaque, OpaqueKind, Reached, Touch, Whereabouts};
 use crate::program::libc::{self, Returns};
 use crate::program::pointers::{constant_part, step, trace_by, widen};
 use crate::program::points_to::{Targets, extent};
-use crate::program::{Program, known_callee};
+use crate::program::{Program, known_callee, moves};
 use kpn_network::{Effect, Interval};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};

@@ -152,7 +152,7 @@ pub(crate) fn touched(
         for shape in shapes.values() {
             let place =
                 [region.loops[OUTER].counter.into(), part.position(region, shape.statement)];
-            let map = solver.relation(region, shape, &place, false)?;
+            let map = solver.relation(region, shape, &place)?;
             touched.all = Some(join(touched.all, &map)?);
             if shape.writes {
                 touched.written = Some(join(touched.written, &map)?);

@@ -3,31 +3,36 @@
 use crate::llvm::{Block, Builder, Loop, Opcode, Place, Value};
 use crate::program::pointers::trace;
 use kpn_network::Interval;
-use std::collections::HashSet;
 
 /// Some instructions of one block, which only one of the tiles is to run.
 pub(super) struct Slice(pub Vec<Value>);
 
-pub(super) fn roots(access: Value) -> impl Iterator<Item = Value> {
+fn roots(access: Value) -> impl Iterator<Item = Value> {
     let (address, block) = access.address().zip(access.block()).expect("an access");
     trace(block.function().module(), address, &|_| Interval::ALL, &|_| false)
         .into_iter()
         .map(|it| it.0)
 }
 
-pub(super) fn is_sole_way(root: Value) -> bool {
-    root.as_parameter().is_some_and(|(body, index)| body.has(Place::Parameter(index), "noalias"))
+/// Whether two accesses lead into different objects, whatever their subscripts.
+pub(super) fn are_apart(a: Value, b: Value) -> bool {
+    let is_sole_way = |root: Value| {
+        root.as_parameter().is_some_and(|(body, at)| body.has(Place::Parameter(at), "noalias"))
+    };
+    let differ = |a: Value, b: Value| {
+        (a != b && !a.is_instruction() && !b.is_instruction())
+            && (is_sole_way(a) || is_sole_way(b) || (a.is_variable() && b.is_variable()))
+    };
+    roots(a).all(|root| roots(b).all(|other| differ(root, other)))
 }
 
 /// Tells whether an instruction of the loop has no effect, and the same result if it runs again later.
 pub(super) fn repeatable_in(of: Loop) -> impl Fn(Value) -> bool {
-    let written: HashSet<Value> =
-        of.instructions().filter(|it| it.is(Opcode::LLVMStore)).flat_map(roots).collect();
-    let are_writes_known = written.iter().all(|it| !it.is_instruction())
-        && !of.instructions().any(|it| it.is_call() && it.has_side_effects());
+    let stores: Vec<Value> = of.instructions().filter(|it| it.is(Opcode::LLVMStore)).collect();
+    let has_other_writes = of.instructions().any(|it| it.is_call() && it.has_side_effects());
     move |it: Value| match it.opcode() {
         Some(Opcode::LLVMLoad) => {
-            are_writes_known && roots(it).all(|it| is_sole_way(it) && !written.contains(&it))
+            !has_other_writes && stores.iter().all(|&store| are_apart(it, store))
         }
         _ => it.is_terminator() || !it.has_side_effects(),
     }

@@ -10,7 +10,7 @@
 //! }                                        }
 //! ```
 
-use super::slices::{Slice, is_sole_way, roots};
+use super::slices::{Slice, are_apart};
 use super::{FORCED_TRIPS, Tiles, confine, counters, shares_an_array, way_through};
 use crate::emit::jam::strides::{Stride, Strides, step};
 use crate::llvm::{Analyses, Block, Builder, Loop, Opcode, Predicate::*, Value};
@@ -113,9 +113,11 @@ pub(super) fn add(
     let left = builder.subtract(backedges, first);
     let (is_first, goes_on) = (builder.is_zero(first), builder.compare(LLVMIntUGT, left, most));
     let (is_last, last) = (builder.is_zero(goes_on), builder.intrinsic("llvm.umin", &[left, most]));
-    builder.store(goes_on, has_more);
-
+    // Where no sum is reached, its count may be anything.
     let way_in = front.terminator();
+    builder.store(builder.module.int(1).zero(), has_more);
+    Builder::before(way_in).store(goes_on, has_more);
+
     prologue.run_only_if(is_first);
     let front = way_in.block().expect("an instruction");
     for (Sum { phi, home }, place) in sums.into_iter().zip(places) {
@@ -176,16 +178,15 @@ fn sums(
     epilogue: &[Value],
 ) -> Option<Vec<Sum>> {
     let is_store = |it: &Value| it.is(Opcode::LLVMStore);
-    let meets = |a: Value, b: Value| {
-        roots(a).any(|root| roots(b).any(|other| other == root || other.is_instruction()))
-    };
     let mut found: Vec<Sum> = Vec::new();
     for phi in inner.header().phis().into_iter().filter(|&it| step(analyses, inner, it).is_none()) {
         let is_own = |&store: &Value| {
             store.operand(0).ty() == phi.ty()
-                && roots(store).all(is_sole_way)
-                && found.iter().all(|sum| !meets(store, sum.home))
-                && inner.instructions().filter(is_store).all(|it| it == store || !meets(store, it))
+                && found.iter().all(|sum| are_apart(store, sum.home))
+                && inner
+                    .instructions()
+                    .filter(is_store)
+                    .all(|it| it == store || are_apart(store, it))
         };
         let is_mirror = |store: &Value| {
             Some(store.operand(0)) == phi.incoming_from(latch)
@@ -195,7 +196,7 @@ fn sums(
         let is_unread = |&store: &Value| {
             let reads =
                 |it: &Value| it.is(Opcode::LLVMLoad) || (it.is_call() && it.has_side_effects());
-            of.instructions().filter(reads).all(|it| !it.is_call() && !meets(store, it))
+            of.instructions().filter(reads).all(|it| !it.is_call() && are_apart(store, it))
         };
         let mirrors = inner.instructions().filter(is_store).filter(is_mirror);
         let results = epilogue.iter().copied().filter(is_store).filter(is_unread);

@@ -1,4 +1,5 @@
-//! Tells whether a function would do the same if a parameter pointed to a copy of its object.
+//! Tells whether a function would do the same if a parameter, or a variable's name, led to a copy
+//! of its object.
 
 use crate::llvm::{Function, Opcode, Place, Value};
 use crate::program::effects::Whereabouts;
@@ -7,19 +8,22 @@ use crate::program::{Program, flow, known_callee};
 use kpn_network::Interval;
 
 /// LLVM takes `p != end` for a capture, even where both come from the parameter.
-pub(super) fn is_movable(program: &Program, function: Function, parameter: Value) -> bool {
+pub fn is_movable(program: &Program, function: Function, root: Value) -> bool {
     use Opcode::*;
-    let (_, index) = parameter.as_parameter().expect("a parameter");
-    if function.has(Place::Parameter(index), "nocapture") {
+    if root.as_parameter().is_some_and(|(_, at)| function.has(Place::Parameter(at), "nocapture")) {
         return true;
     }
     let is_step = |it: &Value| {
         matches!(it.opcode(), Some(LLVMGetElementPtr | LLVMPHI | LLVMSelect | LLVMFreeze))
     };
-    let derived = flow::reachable([parameter], |it| it.users().into_iter().filter(is_step));
+    let users = |pointer: Value| {
+        let is_own = move |user: &Value| user.block().is_none_or(|it| it.function() == function);
+        pointer.users().into_iter().filter(is_own)
+    };
+    let derived = flow::reachable([root], |it| users(it).filter(is_step));
     let moves_along = |pointer: Value| {
         let roots = trace(program.module, pointer, &|_| Interval::ALL, &|_| false);
-        roots.iter().all(|&(root, _)| root == parameter)
+        roots.iter().all(|&(own, _)| own == root)
     };
     let is_distance = |it: Value| {
         it.is(LLVMSub)
@@ -31,7 +35,7 @@ pub(super) fn is_movable(program: &Program, function: Function, parameter: Value
     let is_buffer = |call: Value, index: usize| {
         match known_callee(call) {
         Some(callee) => callee.parameters().get(index).is_some_and(|&own| {
-            own == parameter
+            own == root
                 || callee.has(Place::Parameter(index as u32), "nocapture")
                 || (!program.is_recursive(function) || !program.is_recursive(callee))
                     && program.summary(callee).is_ok_and(|it| it.can_move(own))
@@ -57,7 +61,5 @@ pub(super) fn is_movable(program: &Program, function: Function, parameter: Value
         }
         _ => is_step(&user),
     };
-    derived
-        .iter()
-        .all(|&pointer| pointer.users().into_iter().all(|user| is_harmless(pointer, user)))
+    derived.iter().all(|&pointer| users(pointer).all(|user| is_harmless(pointer, user)))
 }
