@@ -93,9 +93,10 @@ fn always_runs(program: &Program, lifted: &Lifted, network: &Network) -> bool {
                     && (it.is_read_only() || crate::program::libc::is_standard_stream(it))
             })
         };
-        region.bases.keys().all(|base| {
-            is_constant(base) || !points_to.may_share_object(&lifted.targets[base], &open)
-        })
+        program.is_left_to_main(lifted.boundary.host)
+            && region.bases.keys().all(|base| {
+                is_constant(base) || !points_to.may_share_object(&lifted.targets[base], &open)
+            })
     };
     (region.is_whole || region.is_sequence())
         && plan.guard.is_empty()
