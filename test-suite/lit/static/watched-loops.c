@@ -28,15 +28,19 @@ NOINLINE static void report_to(FILE *to) {
 
 #ifdef COOKIE
 static jmp_buf full;
+static int has_jumped;
 
-static ssize_t jump_away(void *cookie, const char *bytes, size_t count) { longjmp(full, 1); }
+static ssize_t jump_away(void *cookie, const char *bytes, size_t count) {
+  if (!has_jumped)
+    longjmp(full, 1);
+  return count;
+}
 
 int main(void) {
   if (!setjmp(full))
     report_to(fopencookie(NULL, "w", (cookie_io_functions_t){.write = jump_away}));
+  has_jumped = 1;
   printf("%x\n", total);
-  fflush(stdout);
-  _Exit(0);
 }
 #else
 static void *produce(void *to) {

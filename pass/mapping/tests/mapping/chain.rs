@@ -38,6 +38,7 @@ fn every_chain_keeps_the_runtimes_contract() {
         let task = |index| {
             let kind = random.usize(..7);
             ChainTask {
+                follows: Vec::new(),
                 at_once: None,
                 time_ns: [0.0, 1.0, 1e3, 1e9][random.usize(..4)] * random.f64(),
                 serial: kind < 3,
