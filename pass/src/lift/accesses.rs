@@ -11,7 +11,7 @@ use super::pointees::Pointees;
 use crate::llvm::{Analyses, Loop, Module, Opcode, Value};
 use crate::program::effects::{Touch, Whereabouts};
 use crate::program::libc::{self, Bytes};
-use crate::program::pointers::{is_new_block, step, trace, trace_by};
+use crate::program::pointers::{is_new_block, step, terms, trace, trace_by};
 use crate::program::points_to;
 use cranelift_entity::PrimaryMap;
 use kpn_network::{Access, AddressId, Condition, Extent, Interval, Poly, SymbolKind};
@@ -216,7 +216,18 @@ impl<'a> Accesses<'a> {
         // An offset within an object is far from wrapping round in 64 bits.
         let offset = match self.analyses.bits(offset) {
             64 => affine.ring(offset, context),
-            _ => affine.exact(offset, true, context),
+            _ => {
+                let whole = affine.exact(offset, true, context);
+                let is_wrapped = |it| matches!(affine.symbols[it].kind, SymbolKind::Wrapped { .. });
+                let terms = (trust != Trust::Nothing && whole.symbols().any(is_wrapped))
+                    .then(|| terms(self.module, place.pointer, place.root));
+                let sum = terms.flatten().and_then(|(constant, terms)| {
+                    terms.into_iter().try_fold(Poly::from(constant), |sum, (index, bytes)| {
+                        Some(sum + affine.of(index, true, context)? * bytes)
+                    })
+                });
+                sum.filter(Poly::is_tame).unwrap_or(whole)
+            }
         };
         let conditions = if trust == Trust::Nothing { &[] } else { place.conditions };
         let offset = affine.symbols.unwrapped_where(&offset, conditions);

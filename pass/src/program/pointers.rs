@@ -145,6 +145,33 @@ fn points_into_first(call: Value) -> bool {
         .is_some_and(|it| it.returns == libc::Returns::IntoFirst && !it.buffers.is_empty())
 }
 
+/// The offset from `root` as a constant and multiples of signed indices, if every step is
+/// `inbounds`. Then no product or sum in it wraps round.
+pub fn terms(
+    module: Module,
+    mut pointer: Value,
+    root: Value,
+) -> Option<(i128, Vec<(Value, i128)>)> {
+    let (mut constant, mut terms) = (0, Vec::new());
+    while pointer != root {
+        (pointer.is(Opcode::LLVMGetElementPtr) && pointer.is_inbounds()).then_some(())?;
+        let with_one_at = |index: Option<Value>| {
+            let bytes = step(module, pointer, &|it| Interval::point((Some(it) == index).into()));
+            (bytes.low == bytes.high).then_some(bytes.low)
+        };
+        let (fixed, indices) = (with_one_at(None)?, &pointer.operands()[1..]);
+        for (place, &index) in indices.iter().enumerate() {
+            (index.ty().int_bits()? <= module.word_bits()).then_some(())?;
+            if index.as_int().is_none() && !indices[..place].contains(&index) {
+                terms.push((index, with_one_at(Some(index))? - fixed));
+            }
+        }
+        constant += fixed;
+        pointer = pointer.operand(0);
+    }
+    Some((constant, terms))
+}
+
 /// Takes constant steps off a pointer.
 pub fn constant_part(module: Module, mut pointer: Value) -> (Value, i128) {
     let mut offset = 0;

@@ -18,9 +18,9 @@ NOINLINE static void report_to(FILE *to) {
   unsigned a = 1, b = 0;
   for (int i = 0; i < N; i++) { // IDLE
     for (int k = 0; k < 16; k++)
-      blocks[i][k] = a = slow(a + k);
+      blocks[i][k] = a = mix(mix(a + k));
     for (int k = 0; k < 16; k++)
-      b = slow(b + blocks[i][k * 5 % 16]);
+      b = mix(mix(b + blocks[i][k * 5 % 16]));
     total += b;
     fprintf(to, "%x\n", b);
   }
@@ -41,6 +41,7 @@ int main(void) {
     report_to(fopencookie(NULL, "w", (cookie_io_functions_t){.write = jump_away}));
   has_jumped = 1;
   printf("%x\n", total);
+  report_to(fopencookie(NULL, "w", (cookie_io_functions_t){.write = jump_away}));
 }
 #else
 static void *produce(void *to) {
