@@ -23,7 +23,7 @@ BENCH_PACKAGES := $(DEMO_PACKAGES) fonts-dejavu-core libqoi-dev libstb-dev libxx
 BOARD_PACKAGES := $(DEMO_PACKAGES) cmake lld-19 ninja-build picolibc-aarch64-linux-gnu \
                   picolibc-riscv64-unknown-elf qemu-system-arm qemu-system-misc
 TEST_PACKAGES  := $(BENCH_PACKAGES) $(BOARD_PACKAGES) ccache chromium-headless-shell \
-                  clang-format-19 dpkg-dev gdb libclang-rt-19-dev libomp-19-dev meson pkgconf \
+                  clang-format-19 dpkg-dev gdb libclang-rt-19-dev libomp-19-dev meson musl-dev pkgconf \
                   python3-venv qemu-user $(RELEASES:%=lld-%) $(RELEASES:%=llvm-%-tools) \
                   $(CROSS_ARCHS:%=libgcc-12-dev-%-cross) $(CROSS_TARGETS:%=binutils-%)
 
@@ -40,7 +40,7 @@ C_WARNINGS := -std=c11 -O2 -Wall -Wextra -Werror -fsyntax-only
 
 LINTS := lint-rust lint-c lint-python
 TESTS := test-rust test-symbols test-runtime test-python test-fuzz test-lit test-differential \
-         test-tsan test-baremetal test-cross test-llvm-22
+         test-tsan test-musl test-baremetal test-cross test-llvm-22
 
 .PHONY: build install deb demo demo-baremetal bench test test-slow lint $(LINTS) $(TESTS)
 .PHONY: build-packages demo-packages board-packages bench-packages test-packages
@@ -86,8 +86,8 @@ lint-rust:
 
 lint-c:
 	clang-format-19 --dry-run --Werror $(FORMATTED_C)
-	clang-19 $(C_WARNINGS) $(wildcard runtime/*.c runtime/static/*.c runtime/profile/*.c \
-	    runtime/audit/*.c runtime/scout/*.c examples/*.c)
+	clang-19 $(C_WARNINGS) $(wildcard runtime/*.c runtime/core/*.c runtime/static/*.c \
+	    runtime/profile/*.c runtime/audit/*.c runtime/scout/*.c runtime/simulation/*.c examples/*.c)
 
 lint-python: $(VENV)/installed
 	$(VENV)/bin/ruff format --check
@@ -129,6 +129,10 @@ test-fuzz:
 test-tsan:
 	$(PYTHON) scripts/differential.py --tsan fm_radio wlan_receiver camera_pipeline qr_givens \
 		examples/ jacobi_plate exit_ scratch
+
+test-musl:
+	$(PYTHON) scripts/differential.py --musl=static programs/ traps/ examples/
+	$(PYTHON) scripts/differential.py --musl=dynamic programs/ traps/ examples/
 
 # docs/targets.md has the command for the whole suite.
 test-cross:

@@ -6,8 +6,8 @@
  * *slot* of the circular buffer from its first firing until its last.
  *
  * Every field is one pointer-sized word, so the pass lays these structures out as word arrays.
- * pass/src/emit/abi.rs mirrors this file. The pass ends each symbol in a digest of the runtime, so
- * objects built by different versions of kpn each bring their own. */
+ * pass/abi generates its side from this file. The pass ends each symbol in a digest of the runtime,
+ * so objects built by different versions of kpn each bring their own. */
 #ifndef KPN_ABI_H
 #define KPN_ABI_H
 
@@ -44,7 +44,10 @@ struct kpn_site {
   kpn_word least_slots; /* from the model: what the ring needs for its full rate; or 0 */
   kpn_word most_bytes;  /* --memory; or 0 */
   kpn_word identity;    /* names the network in KPN_TRACE, the same in every build */
-  kpn_word history[57]; /* the runtime's; starts as zeros */
+  /* What libc's locks would cost the rest of the program, if that may outweigh the gain: with the
+   * stand-ins below, and where the runtime has none. */
+  kpn_word least_tax_ns, most_tax_ns;
+  kpn_word history[71]; /* the runtime's; starts as zeros */
 };
 
 /* One per entry to the loop, on its stack. */
@@ -59,14 +62,33 @@ struct kpn_gate {
  * function here does unless it says otherwise. */
 kpn_word kpn1_ask(struct kpn_site *site, struct kpn_gate *gate, kpn_word remaining);
 
+/* ---- The program's own code, once there are helpers ----
+ *
+ * From its first thread on, glibc locks each FILE and counts references atomically. So the program
+ * calls these functions through pointers, which lead to libc's until the runtime has stand-ins. */
+
+#define KPN_EACH_CALL(X)                                                                           \
+  X(getc) X(fgetc) X(getchar) X(putc) X(fputc) X(putchar) X(feof) X(fread) X(fwrite)
+#define KPN_CALL_NUMBER(name) KPN_CALL_##name,
+enum { KPN_EACH_CALL(KPN_CALL_NUMBER) KPN_CALLS };
+extern void *_Atomic kpn1_calls[KPN_CALLS];
+
+/* `*threads_between_runs == own`, read in that order, is as good as `__libc_single_threaded`. */
+extern struct kpn_company {
+  _Atomic unsigned *_Atomic threads; /* all of the process; leads to -1 if that is unknown */
+  _Atomic unsigned *_Atomic threads_between_runs;
+  _Atomic unsigned own; /* one, and the helpers */
+} kpn1_company;
+
 /* ---- The network ---- */
 
 enum {
   /* A slot has room for `bytes` per unit; without this flag, `bytes` per batch. The buffer starts
    * on a cache line of its own, at the same address modulo 64 as `origin`. */
   KPN_BUFFER_PER_UNIT = 1,
-  /* Each copy starts out as the `bytes` at `origin`. Once per run is enough: tasks never write the
-   * bytes that they rely on. With PER_UNIT, `bytes` is rounded up to 64 to give the stride. */
+  /* `task` finds each copy holding the `bytes` at `origin`. Once per run is enough: tasks never
+   * write the bytes that they rely on. With PER_UNIT, `bytes` is rounded up to 64 to give the
+   * stride. */
   KPN_BUFFER_COPY_IN = 2,
   /* After the run, `origin` receives the copy at `last` of the latest committed batch that set
    * it. Only the bytes that changed go back, since `bytes` is a bound and may reach into other
@@ -97,7 +119,12 @@ struct kpn_window {
 
 /* What the bytes that are read but not written start out as. With zeros, `origin` is only a number.
  */
-enum { KPN_LINES_BLANK, KPN_LINES_COPIED, KPN_LINES_ZEROS };
+enum {
+  KPN_LINES_BLANK,
+  KPN_LINES_COPIED,
+  KPN_LINES_ZEROS,
+  KPN_LINES_NO_RING /* the frame has to serve */
+};
 
 /* A frame that is dead after the run, but for the window of a chain's last unit. */
 struct kpn_lines {
@@ -106,8 +133,6 @@ struct kpn_lines {
   struct kpn_window window;
   kpn_word filling;
   const struct kpn_window *written; /* by each task; null if windows do not overlap */
-  char *ring;                       /* these two are the runtime's */
-  kpn_word ring_bytes;
 };
 
 struct kpn_buffer {
@@ -168,7 +193,7 @@ enum {
 #define KPN_LAST_POSITION (INTPTR_MAX / 2)
 
 /* What a firing or a run returns. Exit numbers start at 1. */
-#define KPN_PAUSED ((kpn_word)0)
+#define KPN_PAUSED 0u
 #define KPN_FAILED UINTPTR_MAX
 
 struct kpn_task {
@@ -271,7 +296,8 @@ void kpn1_log_byte(struct kpn_stream *stream, kpn_word result);
 void kpn1_log_line(struct kpn_stream *stream, const char *result, kpn_word size);
 
 /* A task calls this when it finds errno set after a call. Unsets errno. Of the stamps in one
- * batch, the lexicographically greatest is the latest in program order; `length` is at most 8. */
+ * batch, the lexicographically greatest is the latest in program order. */
+enum { KPN_MOST_STAMP_WORDS = 8 };
 void kpn1_note_errno(struct kpn_firing *firing, const kpn_word *stamp, kpn_word length);
 
 /* A task calls this before each allocation that kpn_network.heap leaves out. */

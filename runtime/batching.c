@@ -2,6 +2,8 @@
 
 enum {
   IDEAL_NS = MICROSECONDS(150),       /* a firing costs about half a microsecond to schedule */
+  BLOCKING_NS = MILLISECONDS(2),      /* and tens of them if its worker has to be woken */
+  LOCK_TURN_NS = MICROSECONDS(4),     /* between firings, so that the lock is mostly free */
   CACHE_BOUND_NS = MICROSECONDS(40),  /* below this, scheduling costs more than cache misses */
   SHORTEST_NS = MICROSECONDS(12),     /* at either end of a run, where workers would stand idle */
   NS_PER_SAVED_BYTE = 4,              /* 3% at a copying speed of 8 GB/s */
@@ -18,17 +20,22 @@ static uint64_t units_in(const struct batching *batching, uint64_t ns) {
   return max(count_in(ns, batching->unit_ps), 1);
 }
 
+/* With shorter batches, many workers would queue for the scheduler's lock. */
+static uint64_t uncontended_ns(const struct batching *batching) {
+  return (uint64_t)(max(batching->workers, 2) - 2) * batching->tasks * LOCK_TURN_NS;
+}
+
 uint64_t kpn1_batching_ideal(const struct batching *batching) {
   if (!batching->unit_ps)
     return UNMEASURED_UNITS;
   if (batching->in_tiles)
     return clamp(units_in(batching, TILED_NS), TILED_UNITS, MAX_BATCH_UNITS);
-  uint64_t units = units_in(batching, IDEAL_NS);
+  uint64_t units = units_in(batching, batching->blocks ? BLOCKING_NS : IDEAL_NS);
   if (batching->touched_bytes)
     units = clamp(BATCH_CACHE_BYTES / batching->touched_bytes, units_in(batching, CACHE_BOUND_NS),
                   units);
   units = max(units, units_in(batching, times(batching->saved_bytes, NS_PER_SAVED_BYTE)));
-  return min(units, MAX_BATCH_UNITS);
+  return min(max(units, units_in(batching, uncontended_ns(batching))), MAX_BATCH_UNITS);
 }
 
 /* One large batch for each worker gives it the same part of an array in every run, and keeps
@@ -49,15 +56,32 @@ static bool has_chunks(const struct batching *batching, uint64_t end) {
          times(share, batching->sent_bytes) <= BATCH_CACHE_BYTES;
 }
 
+/* UINT64_MAX if it is neither known nor expected. */
+static uint64_t end_of(const struct batching *batching) {
+  bool is_expected = batching->limit == UINT64_MAX &&
+                     batching->issued < plus(batching->expected, batching->expected / 8);
+  return is_expected ? max(batching->expected, batching->issued) : batching->limit;
+}
+
+uint64_t kpn1_batching_largest(const struct batching *batching) {
+  uint64_t end = end_of(batching), ideal = kpn1_batching_ideal(batching);
+  return end != UINT64_MAX && has_chunks(batching, end) ? max(ideal, chunk_size(batching, end))
+                                                        : ideal;
+}
+
+uint64_t kpn1_batching_least(const struct batching *batching, uint64_t round_ps) {
+  uint64_t ns = max(max(IDEAL_NS, uncontended_ns(batching)) / 2,
+                    times(batching->saved_bytes, NS_PER_SAVED_BYTE));
+  return clamp(count_in(ns, batching->unit_ps ? batching->unit_ps : round_ps), 1, MAX_BATCH_UNITS);
+}
+
 /* Batches grow from the start of a run and shrink towards its end, so that the pipeline fills and
  * empties quickly. */
 static uint64_t adaptive_size(struct batching *batching) {
   if (!batching->unit_ps || batching->in_steps)
     return 1;
   uint64_t shortest = units_in(batching, plus(SHORTEST_NS, batching->saved_bytes / 2));
-  uint64_t end = batching->limit;
-  if (end == UINT64_MAX && batching->issued < plus(batching->expected, batching->expected / 8))
-    end = max(batching->expected, batching->issued);
+  uint64_t end = end_of(batching);
   if (end != UINT64_MAX && has_chunks(batching, end)) {
     if (batching->batches < batching->workers) {
       batching->chunks++;

@@ -19,7 +19,7 @@ struct chunking {
 
 struct batching {
   /* Set before the run. */
-  unsigned workers;
+  unsigned workers, tasks;
   uint64_t capacity;    /* of a slot, in units */
   uint64_t limit;       /* UINT64_MAX if there is none */
   uint64_t expected;    /* a guess at the units in the run, or 0 */
@@ -28,6 +28,7 @@ struct batching {
   uint64_t least_units; /* batches are multiples of this where they can be; or 0 */
   bool in_tiles;        /* of a wavefront, which reuses a tile's data for each unit in the batch */
   bool in_steps;        /* a batch's second unit would hold the next batch back for a whole one */
+  bool blocks;          /* the workers sleep between batches */
   bool varied;          /* start with small odd sizes, to exercise the boundaries */
   uint64_t variation;   /* which ones */
   uint64_t seed;        /* if not 0, they go on for longer and follow this */
@@ -47,6 +48,11 @@ struct batching {
 
 /* The size that batches settle at in a long run, whatever the capacity. */
 uint64_t kpn1_batching_ideal(const struct batching *);
+/* The same, or a chunk. */
+uint64_t kpn1_batching_largest(const struct batching *);
+/* With fewer, scheduling would show, whatever memory they take. `round_ps` serves until a unit has
+ * been measured. */
+uint64_t kpn1_batching_least(const struct batching *, uint64_t round_ps);
 /* At least 1. The limit must not have been reached. */
 kpn_word kpn1_batching_next(struct batching *);
 void kpn1_batching_observe(struct batching *, uint64_t units, uint64_t ns);

@@ -1,28 +1,23 @@
-/* One firing, and what it leaves in its slot besides data: errno, heap and the journal. */
+/* One firing under the hosted scheduler. */
+#include "core/lines.h"
 #include "run.h"
-#include "sync.h"
-#include <errno.h>
 
 static bool begin_batch(struct run *run, struct slot *slot) {
   slot->run = run;
   kpn1_buffers_begin_batch(run, slot);
   kpn1_claims_begin_batch(run, slot);
   if (run->in_strips) {
-    slot->firing.from = slot->firing.first;
-    slot->firing.to = slot->firing.first + slot->firing.units;
+    slot->payload.firing.from = slot->payload.firing.first;
+    slot->payload.firing.to = slot->payload.firing.first + slot->payload.firing.units;
   }
-  kpn1_lines_begin_batch(run, slot);
-  slot->firing.rounds = slot->firing.units_begun = 0;
-  slot->tasks_fired = slot->busy_ns = slot->fp_flags = 0;
-  slot->error = KPN_ERRNO_UNSET;
+  slot->payload.firing.rounds = slot->payload.firing.units_begun = slot->busy_ns = 0;
   slot->heap = (struct kpn_heap){0};
-  slot->journal_next = slot->journal;
   return !run->may_fail || kpn1_streams_mark(run->network, slot->marks, slot->oldest->marks);
 }
 
 static kpn_word fire_task(struct run *run, struct slot *slot, kpn_word task) {
   const struct kpn_network *network = run->network;
-  struct kpn_firing *firing = &slot->firing;
+  struct kpn_firing *firing = &slot->payload.firing;
   if (network->tasks[task].flags & KPN_TASK_WAVEFRONT) {
     kpn1_wavefront_fire(run, slot, &network->tasks[task]);
     return KPN_PAUSED;
@@ -52,31 +47,19 @@ kpn_word kpn1_fire(struct run *run, struct slot *slot, kpn_word task) {
   /* A batch that could not be undone fails before it has done anything. */
   if (task == 0 && !begin_batch(run, slot))
     return KPN_FAILED;
-  if (!network->tasks[task].passes)
-    slot->tasks_fired = task + 1;
-  kpn1_buffers_save(run, slot, task);
   if (task == run->drawing_task)
     kpn1_port_mark_generators(generators_of(run, slot), network->tasks[task].flags);
   bool serial = is_serial(run, task);
   if (serial)
     kpn1_streams_lock(network, task);
-  if (network->tasks[task].flags & KPN_TASK_SETS_ERRNO)
-    errno = KPN_ERRNO_UNSET;
+  kpn1_begin_firing(network, run->placements, &slot->payload, task);
   kpn_word result = fire_task(run, slot, task);
   if (serial)
     kpn1_streams_unlock(network, task);
-  kpn1_buffers_share(run, slot, task);
+  kpn1_end_firing(network, &slot->payload, task);
+  if (run->has_rings)
+    kpn1_share_lines(network, run->placements, &slot->payload.firing, task);
   return result;
-}
-
-void kpn1_note_errno(struct kpn_firing *firing, const kpn_word *stamp, kpn_word length) {
-  struct slot *slot = (struct slot *)firing;
-  if (errno != KPN_ERRNO_UNSET &&
-      !(slot->error != KPN_ERRNO_UNSET && stamp_precedes(stamp, length, &slot->stamp))) {
-    slot->error = errno;
-    stamp_set(&slot->stamp, stamp, length);
-  }
-  errno = KPN_ERRNO_UNSET;
 }
 
 void kpn1_note_allocation(struct kpn_firing *firing, kpn_word bytes, kpn_word is_passed) {
@@ -85,30 +68,4 @@ void kpn1_note_allocation(struct kpn_firing *firing, kpn_word bytes, kpn_word is
     heap->passed_bytes = min(plus(heap->passed_bytes, bytes), SIZE_MAX);
   else
     heap->scratch_bytes = max(heap->scratch_bytes, bytes);
-}
-
-void kpn1_journal(struct kpn_firing *firing, uint64_t result) {
-  struct slot *slot = (struct slot *)firing;
-  if (slot->journal_next == slot->journal_end)
-    __builtin_trap(); /* the compiler's bound on the calls was wrong */
-  *slot->journal_next++ = (struct journal_entry){result, errno};
-}
-
-/* The journal stays where it is. Keeping the token stops any other run from reusing the arena. */
-bool kpn1_offer_journal(struct kpn_network *network, const struct slot *slot) {
-  if (slot->journal_next == slot->journal)
-    return false;
-  network->pending = slot->journal_next - slot->journal;
-  network->state[NETWORK_JOURNAL_END] = (kpn_word)slot->journal_next;
-  return true;
-}
-
-uint64_t kpn1_replay(struct kpn_network *network) {
-  struct journal_entry entry =
-      *((struct journal_entry *)network->state[NETWORK_JOURNAL_END] - network->pending);
-  if (--network->pending == 0)
-    kpn1_token_return();
-  if (entry.error != KPN_ERRNO_UNSET)
-    errno = entry.error;
-  return entry.result;
 }

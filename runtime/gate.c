@@ -5,7 +5,7 @@
 #include "sync.h"
 #include <errno.h>
 
-/* A nested or concurrent entry tries again after a millisecond or so. */
+/* An entry for which no worker is free tries again after a millisecond or so. */
 static kpn_word stay_out(const struct kpn_site *site, struct kpn_gate *gate) {
   if (gate->state[0] == ENTRY_TIMED)
     gate->state[0] = ENTRY_UNTIMED;
@@ -21,12 +21,13 @@ static kpn_word consult_policy(struct kpn_site *site, struct kpn_gate *gate, kpn
   if (fuel == 0 && !kpn1_settings()->workers_requested && kpn1_policy_needs_idle_core(&record) &&
       !entry.refusals && kpn1_port_is_saturated())
     fuel = kpn1_policy_defer(&record, &entry, now);
-  store_records(&record, &entry, site, gate);
+  store_site(&record, site);
+  store_entry(&entry, gate);
   return fuel;
 }
 
 kpn_word kpn1_ask(struct kpn_site *site, struct kpn_gate *gate, kpn_word remaining) {
-  if (!kpn1_token_take())
+  if (kpn1_is_crowded() || !kpn1_token_take(ROLE_ANY))
     return stay_out(site, gate);
   int saved_errno = errno;
   const struct settings *settings = kpn1_settings();

@@ -1,57 +1,36 @@
-/* Fits a run into the arena, one mapping that is kept from run to run:
+/* Fits a run into the arena of its seat, one mapping that is kept from run to run:
  *
- *     arena   placements, cursors, loads, order, claims, relocated state, slots
+ *     arena   placements, cursors, loads, order, claims, relocated state, line buffers, slots
  *     slot    struct slot, views, marks, generators, each buffer's data
  *
  * Nothing in a slot is touched until a batch needs it. */
+#include "core/lines.h"
 #include "run.h"
 #include "settings.h"
 #include <string.h>
 
-struct {
+struct arena {
   char *start;
   size_t bytes;
-} kpn1_arena;
+} kpn1_arenas[SEATS];
 
-/* What is charged for the runtime's own records. pass/src/model/footprint.rs mirrors these and
- * needs_of, so that the compiler can tell to the byte what fits. */
-enum {
-  /* Room for any address modulo 64, and an empty line against false sharing by the prefetcher. */
-  PADDING = 3 * CACHE_LINE,
-  RUN_BYTES = 4 * CACHE_LINE,
-  TASK_BYTES = 64,
-  PLACEMENT_BYTES = 64,
-  SLOT_BYTES = 10 * CACHE_LINE,
-  VIEW_BYTES = 16,
-  MARK_BYTES = 16,
-  GENERATORS_BYTES = 5 * CACHE_LINE,
-  CLAIMS_BYTES = (3 << 20) + (652 << 10),
-};
-
-_Static_assert(sizeof(struct cursor) + sizeof(struct task_load) <= TASK_BYTES, "too large");
-_Static_assert(sizeof(struct claims) <= CLAIMS_BYTES, "too large");
-_Static_assert(sizeof(struct placement) <= PLACEMENT_BYTES, "too large");
-/* The views and the marks each end on a line, and the ring's order has under two entries a slot. */
-_Static_assert(sizeof(struct slot) + 2 * CACHE_LINE + 2 * sizeof(void *) <= SLOT_BYTES,
+_Static_assert(sizeof(struct cursor) + sizeof(struct task_load) <= KPN_HOSTED_TASK_BYTES,
                "too large");
-_Static_assert(sizeof(struct kpn_view) <= VIEW_BYTES, "too large");
-_Static_assert(sizeof(struct port_mark) <= MARK_BYTES, "too large");
-_Static_assert(sizeof(struct port_generators) <= GENERATORS_BYTES, "too large");
+_Static_assert(sizeof(struct claims) <= KPN_HOSTED_CLAIMS_BYTES, "too large");
+/* The views and the marks each end on a line, and the ring's order has under two entries a slot. */
+_Static_assert(sizeof(struct slot) + 2 * CACHE_LINE + 2 * sizeof(void *) <= KPN_HOSTED_SLOT_BYTES,
+               "too large");
+_Static_assert(sizeof(struct port_mark) <= KPN_MARK_BYTES, "too large");
+_Static_assert(sizeof(struct port_generators) <= KPN_HOSTED_GENERATORS_BYTES, "too large");
 
 struct needs {
   uint64_t fixed, per_slot, per_unit;
 };
 
 struct shape {
-  uint64_t slots, capacity;
+  uint64_t slots, capacity, window;
+  uint64_t ring_room, ring_bytes; /* that line buffers may take, and do */
 };
-
-static uint64_t stride_of(const struct kpn_buffer *buffer) {
-  if (is_state(buffer) || !(buffer->flags & (KPN_BUFFER_PER_UNIT | KPN_BUFFER_JOURNAL)))
-    return 0;
-  bool copied = buffer->flags & (KPN_BUFFER_COPY_IN | KPN_BUFFER_COPY_OUT);
-  return copied ? whole_lines(buffer->bytes) : buffer->bytes;
-}
 
 static uint64_t batch_bytes_of(const struct kpn_buffer *buffer) {
   bool once = is_state(buffer) ? buffer->flags & KPN_BUFFER_SAVED : stride_of(buffer) == 0;
@@ -88,24 +67,25 @@ static struct windows windows_of(const struct run *run) {
 static uint64_t spare_slots(const struct run *run) { return run->may_fail ? run->copies_out : 0; }
 
 static size_t generators_bytes(const struct run *run) {
-  return run->drawing_task == NO_TASK ? 0 : GENERATORS_BYTES;
+  return run->drawing_task == NO_TASK ? 0 : KPN_HOSTED_GENERATORS_BYTES;
 }
 
+/* pass/src/model/footprint.rs adds up the same. */
 static struct needs needs_of(const struct run *run) {
   const struct kpn_network *network = run->network;
   struct needs needs = {
-      .fixed =
-          RUN_BYTES + network->task_count * TASK_BYTES + network->buffer_count * PLACEMENT_BYTES,
-      .per_slot =
-          SLOT_BYTES + network->buffer_count * VIEW_BYTES + network->stream_count * MARK_BYTES,
+      .fixed = KPN_HOSTED_RUN_BYTES + network->task_count * KPN_HOSTED_TASK_BYTES +
+               network->buffer_count * KPN_PLACEMENT_BYTES,
+      .per_slot = KPN_HOSTED_SLOT_BYTES + network->buffer_count * KPN_VIEW_BYTES +
+                  network->stream_count * KPN_MARK_BYTES,
   };
-  needs.fixed += run->has_claims ? CLAIMS_BYTES : 0;
+  needs.fixed += run->has_claims ? KPN_HOSTED_CLAIMS_BYTES : 0;
   needs.per_slot += generators_bytes(run);
   for (kpn_word i = 0; i < network->buffer_count; i++) {
     const struct kpn_buffer *buffer = &network->buffers[i];
     if (buffer->flags & KPN_BUFFER_WRITTEN_BACK)
-      needs.fixed = plus(needs.fixed, times(plus(buffer->bytes, PADDING), 2));
-    needs.per_slot = plus(needs.per_slot, plus(batch_bytes_of(buffer), PADDING));
+      needs.fixed = plus(needs.fixed, times(plus(buffer->bytes, KPN_HOSTED_PADDING), 2));
+    needs.per_slot = plus(needs.per_slot, plus(batch_bytes_of(buffer), KPN_HOSTED_PADDING));
     needs.per_unit = plus(needs.per_unit, stride_of(buffer));
   }
   return needs;
@@ -115,17 +95,26 @@ static uint64_t slot_bytes_for(struct needs needs, uint64_t capacity) {
   return plus(needs.per_slot, times(needs.per_unit, capacity));
 }
 
+/* More than this would buy no speed. Large units make do with fewer slots than the first window. */
+static uint64_t useful_bytes(const struct run *run, struct needs needs, struct windows windows) {
+  uint64_t units = kpn1_batching_least(&run->batching, run->site.round_ps);
+  uint64_t slots = units > 1 ? windows.first : max(least_in_flight(run), windows.narrowest);
+  return max(run->workers * WORKER_BYTES,
+             times(slot_bytes_for(needs, units), slots + spare_slots(run)));
+}
+
 /* Gives up room to widen the window first, then batch size, then all but the narrowest window. */
 static bool choose_shape(const struct run *run, struct needs needs, uint64_t budget,
                          struct shape *shape) {
   uint64_t spare = spare_slots(run);
+  *shape = (struct shape){0};
   struct windows windows = windows_of(run);
   if (windows.narrowest == 0 ||
       plus(needs.fixed, times(slot_bytes_for(needs, 1), windows.narrowest + spare)) > budget)
     return false;
-  budget -= needs.fixed;
+  budget = min(budget - needs.fixed, useful_bytes(run, needs, windows));
   /* A power of two, so that a site's runs tend to touch the same pages. */
-  uint64_t ideal = power_of_two_from(kpn1_batching_ideal(&run->batching));
+  uint64_t ideal = power_of_two_from(kpn1_batching_largest(&run->batching));
   uint64_t slots =
       clamp(budget / slot_bytes_for(needs, ideal), windows.first + spare, windows.widest + spare);
   shape->slots = min(slots, budget / slot_bytes_for(needs, 1));
@@ -135,28 +124,46 @@ static bool choose_shape(const struct run *run, struct needs needs, uint64_t bud
   shape->capacity = clamp(fits, 1, min(64 * ideal, MAX_BATCH_UNITS));
   if (run->network->most_units)
     shape->capacity = min(shape->capacity, run->network->most_units);
+  shape->window = min(windows.first, shape->slots - spare);
   return true;
 }
 
-size_t kpn1_arena_bytes(void) { return kpn1_arena.bytes; }
-
-void kpn1_free_arena(void) {
-  if (kpn1_arena.start)
-    kpn1_port_unmap(kpn1_arena.start, kpn1_arena.bytes);
-  kpn1_arena.start = NULL;
-  kpn1_arena.bytes = 0;
+static uint64_t bytes_of(struct needs needs, struct shape shape) {
+  return needs.fixed + shape.ring_bytes + shape.slots * slot_bytes_for(needs, shape.capacity);
 }
 
-static bool reserve(size_t bytes) {
-  if (bytes <= kpn1_arena.bytes)
-    return true;
-  char *start = kpn1_port_map(bytes);
-  if (!start)
-    return false;
-  kpn1_free_arena();
-  kpn1_arena.start = start;
-  kpn1_arena.bytes = bytes;
-  return true;
+/* Line buffers get what the slots leave. They hold only so many rows, so the window is fixed. */
+static void add_rings(const struct run *run, struct needs needs, uint64_t budget,
+                      struct shape *shape) {
+  struct shape with = *shape;
+  with.capacity = min(with.capacity, kpn1_lines_most_rows(run));
+  with.slots = with.window + spare_slots(run);
+  with.ring_room = budget - bytes_of(needs, with);
+  for (kpn_word i = 0; i < run->network->buffer_count; i++)
+    with.ring_bytes += kpn1_lines_size(run, i, &(struct placement){0}, with.capacity, with.window,
+                                       with.ring_room - with.ring_bytes);
+  if (with.ring_bytes)
+    *shape = with;
+}
+
+size_t kpn1_arena_bytes(unsigned seat) { return kpn1_arenas[seat].bytes; }
+
+static void replace(struct arena *arena, struct arena other) {
+  if (arena->start)
+    kpn1_port_unmap(arena->start, arena->bytes);
+  *arena = other;
+}
+
+void kpn1_free_arenas(void) {
+  for (unsigned seat = 0; seat < SEATS; seat++)
+    replace(&kpn1_arenas[seat], (struct arena){0});
+}
+
+static bool reserve(struct arena *arena, size_t bytes) {
+  char *start = bytes > arena->bytes ? kpn1_port_map(bytes) : NULL;
+  if (start)
+    replace(arena, (struct arena){start, bytes});
+  return bytes <= arena->bytes;
 }
 
 static void *carve(char **next, size_t bytes) {
@@ -169,7 +176,7 @@ static size_t misalignment_of(const struct kpn_buffer *buffer) {
   return buffer->flags & KPN_BUFFER_JOURNAL ? 0 : (uintptr_t)buffer->origin % CACHE_LINE;
 }
 
-/* What `bytes` of the buffer take up, within the PADDING that needs_of allows. */
+/* What `bytes` of the buffer take up, within the KPN_HOSTED_PADDING that needs_of allows. */
 static size_t extent_of(const struct kpn_buffer *buffer, size_t bytes) {
   return whole_lines(misalignment_of(buffer) + bytes) + CACHE_LINE;
 }
@@ -181,11 +188,11 @@ static char *carve_like(char **next, const struct kpn_buffer *buffer) {
 static void place(struct run *run, struct shape shape) {
   const struct kpn_network *network = run->network;
   struct ring *ring = &run->ring;
-  char *next = kpn1_arena.start;
+  char *const start = kpn1_arenas[run->seat].start, *next = start;
   kpn_word widest = shape.slots - spare_slots(run);
   *ring = (struct ring){
       .end = UINT64_MAX,
-      .window = min(windows_of(run).first, widest),
+      .window = shape.window,
       .tasks = network->tasks,
       .task_count = network->task_count,
       .widest_window = widest,
@@ -193,27 +200,38 @@ static void place(struct run *run, struct shape shape) {
   };
   ring->cursors = carve(&next, network->task_count * sizeof *ring->cursors);
   run->loads = carve(&next, network->task_count * sizeof *run->loads);
-  memset(kpn1_arena.start, 0, next - kpn1_arena.start);
+  memset(start, 0, next - start);
   ring->order = carve(&next, (ring->order_mask + 1) * sizeof *ring->order);
   run->placements = carve(&next, network->buffer_count * sizeof *run->placements);
-  run->claims = carve(&next, run->has_claims ? CLAIMS_BYTES : 0);
+  run->claims = carve(&next, run->has_claims ? KPN_HOSTED_CLAIMS_BYTES : 0);
 
-  size_t data_bytes = 0;
   for (kpn_word i = 0; i < network->buffer_count; i++) {
     const struct kpn_buffer *buffer = &network->buffers[i];
     struct placement *placement = &run->placements[i];
-    *placement = (struct placement){.offset = data_bytes + misalignment_of(buffer),
-                                    .stride = stride_of(buffer),
-                                    .state = buffer->origin};
-    data_bytes += extent_of(buffer, batch_bytes_of(buffer) + placement->stride * shape.capacity);
+    *placement = (struct placement){.state = buffer->origin};
     if (buffer->flags & KPN_BUFFER_WRITTEN_BACK) {
       placement->state = carve_like(&next, buffer);
       placement->pristine = carve_like(&next, buffer);
     }
+    size_t bytes =
+        kpn1_lines_size(run, i, placement, shape.capacity, shape.window, shape.ring_room);
+    if (bytes)
+      placement->start = (char *)carve(&next, bytes) + ring_offset(lines_of(buffer));
+    shape.ring_room -= bytes;
   }
   ring->slots = next;
-  ring->slot_bytes = run->data_offset + data_bytes;
+  next += run->data_offset;
+  for (kpn_word i = 0; i < network->buffer_count; i++) {
+    const struct kpn_buffer *buffer = &network->buffers[i];
+    if (lines_of(buffer))
+      continue;
+    run->placements[i].start = next + misalignment_of(buffer);
+    next += extent_of(buffer, batch_bytes_of(buffer) + stride_of(buffer) * shape.capacity);
+  }
+  ring->slot_bytes = next - ring->slots;
   run->batching.capacity = shape.capacity;
+  if ((run->has_rings = shape.ring_bytes))
+    run->batching.chunking.share = 0;
 }
 
 size_t kpn1_lay_out(struct run *run, uint64_t budget) {
@@ -226,8 +244,9 @@ size_t kpn1_lay_out(struct run *run, uint64_t budget) {
   struct needs needs = needs_of(run);
   run->batching.sent_bytes = needs.per_unit;
   for (struct shape shape; choose_shape(run, needs, budget, &shape);) {
-    size_t bytes = needs.fixed + shape.slots * slot_bytes_for(needs, shape.capacity);
-    if (reserve(bytes)) {
+    add_rings(run, needs, budget, &shape);
+    size_t bytes = bytes_of(needs, shape);
+    if (reserve(&kpn1_arenas[run->seat], bytes)) {
       place(run, shape);
       return bytes;
     }

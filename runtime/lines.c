@@ -1,69 +1,49 @@
-/* Circular line buffers. A ring is mapped twice in a row, so any window of it is contiguous and a
- * task needs only another base pointer for each batch. Without a ring, the frame itself serves. */
-#include "lines.h"
+/* Which frames get line buffers under the hosted scheduler, and what a run leaves in them. */
+#include "core/lines.h"
 #include "run.h"
-#include <string.h>
 
 enum {
-  LEAST_ROWS = 4,          /* in a batch, however long they are */
-  LEAST_SAVING = 4,        /* a frame that is not this many times its ring is left alone */
-  RING_GRANULE = 64 << 10, /* a multiple of any page size */
+  LEAST_ROWS = 4,   /* in a batch, however long they are */
+  LEAST_SAVING = 4, /* a frame that is not this many times its ring is left alone */
 };
 
-void kpn1_lines_open(struct run *run) {
-  const struct kpn_network *network = run->network;
-  for (kpn_word i = 0; i < network->buffer_count; i++) {
-    struct kpn_lines *lines = lines_of(&network->buffers[i]);
-    if (!lines)
-      continue;
-    uint64_t rows = max(BATCH_CACHE_BYTES / max(lines->pitch, 1), LEAST_ROWS);
-    rows = min(run->batching.varied ? LEAST_ROWS : rows, run->batching.capacity);
-    uint64_t bytes =
-        plus(times(lines->pitch, rows * run->ring.window), lines->window.end - lines->window.start);
-    bytes = plus(bytes, RING_GRANULE - 1) / RING_GRANULE * RING_GRANULE;
-    lines->ring_bytes = bytes <= SIZE_MAX / 2 ? bytes : 0; /* it is mapped twice */
-    lines->ring = NULL;
-    /* A ring would come on top of --memory. */
-    if (lines->ring_bytes && !network->site->most_bytes &&
-        (run->batching.varied || lines->ring_bytes <= lines->bytes / LEAST_SAVING))
-      lines->ring = kpn1_port_map_ring(lines->ring_bytes);
-    if (lines->ring) {
-      run->batching.capacity = rows;
-      run->batching.chunking.share = 0;
-      run->ring.widest_window = run->ring.window;
-    }
-  }
-}
-
-/* Each byte keeps its address modulo the ring's size, and so its alignment. */
-static char *in_ring(const struct kpn_lines *lines, intptr_t offset) {
-  return lines->ring + ((uintptr_t)lines->origin + offset) % lines->ring_bytes;
-}
-
-void kpn1_lines_begin_batch(const struct run *run, struct slot *slot) {
-  const struct kpn_firing *firing = &slot->firing;
+uint64_t kpn1_lines_most_rows(const struct run *run) {
+  uint64_t pitches = 0;
   for (kpn_word i = 0; i < run->network->buffer_count; i++) {
     const struct kpn_lines *lines = lines_of(&run->network->buffers[i]);
-    if (!lines)
-      continue;
-    intptr_t start = window_of(lines, lines->window, firing->first, 1).start;
-    firing->views[i].base = lines->ring ? in_ring(lines, start) - start : lines->origin;
-    struct kpn_window new = entering(lines, firing);
-    if (lines->ring && lines->filling && new.start < new.end)
-      memcpy(in_ring(lines, new.start), lines->origin + new.start, new.end - new.start);
+    pitches = plus(pitches, lines ? lines->pitch : 0);
   }
+  return run->batching.varied ? LEAST_ROWS : max(BATCH_CACHE_BYTES / max(pitches, 1), LEAST_ROWS);
 }
 
-void kpn1_lines_close(struct run *run) {
-  for (kpn_word i = 0; i < run->network->buffer_count; i++) {
+size_t kpn1_lines_size(const struct run *run, kpn_word buffer, struct placement *placement,
+                       kpn_word rows, kpn_word window, size_t room) {
+  const struct kpn_lines *lines = lines_of(&run->network->buffers[buffer]);
+  /* A chain writes a whole window back, in whose gaps the tasks of an outer run may be writing. */
+  if (!lines || lines->filling == KPN_LINES_NO_RING || !(run->is_first || run->in_strips))
+    return 0;
+  /* The last batch to commit has to outlast those that are undone. */
+  size_t bytes = kpn1_size_lines(lines, placement, rows, window + run->may_fail, room);
+  return bytes <= room && (run->batching.varied || bytes <= lines->bytes / LEAST_SAVING) ? bytes
+                                                                                         : 0;
+}
+
+void kpn1_lines_commit(struct run *run, const struct slot *slot) {
+  for (kpn_word i = 0; i < run->network->buffer_count; i++)
+    if (lines_of(&run->network->buffers[i]))
+      run->placements[i].state = slot->payload.firing.views[i].base;
+}
+
+/* The sequential loop may finish the last unit, and go on to the next. */
+void kpn1_lines_close(const struct run *run) {
+  for (kpn_word i = 0; !run->in_strips && run->units && i < run->network->buffer_count; i++) {
     const struct kpn_lines *lines = lines_of(&run->network->buffers[i]);
-    if (!lines || !lines->ring)
+    if (!lines || !run->placements[i].start)
       continue;
-    /* The sequential loop may finish the last unit, and go on to the next. */
     struct kpn_window last =
         within_frame(lines, window_of(lines, lines->window, run->units - 1, 1));
-    if (!run->in_strips && run->units && last.start < last.end)
-      memcpy(lines->origin + last.start, in_ring(lines, last.start), last.end - last.start);
-    kpn1_port_unmap(lines->ring, 2 * lines->ring_bytes);
+    if (last.start < last.end)
+      copy(lines->origin + last.start, run->placements[i].state + last.start,
+           last.end - last.start);
   }
 }

@@ -2,7 +2,8 @@
 
 enum {
   PROBE_NS = MICROSECONDS(200),
-  FIRST_STEP_NS = MICROSECONDS(10), /* short, in case this entry's rounds cost far more */
+  BLOCKING_PROBE_NS = MILLISECONDS(8), /* a pipe fills and empties in lumps */
+  FIRST_STEP_NS = MICROSECONDS(10),    /* short, in case this entry's rounds cost far more */
   LONGEST_STEP_NS = MILLISECONDS(1),
   UNASKED_NS = MICROSECONDS(12),          /* an entry this short would notice the cost of asking */
   WORTHWHILE_NS = MICROSECONDS(60),       /* the least work that a run can speed up */
@@ -17,7 +18,7 @@ enum {
   ROUTINE_PROBE_NS = MILLISECONDS(16),
   DEFERRAL_NS = MILLISECONDS(32), /* between looks for an idle core */
 
-  ROUNDS_PER_PROBE = 128, /* a probe is at least a round, which must be a small share */
+  ROUNDS_PER_PROBE = 128, /* for two workers: a probe is a round or more, a small share */
   CONVICTING_ROUNDS = 8,  /* fewer could all be cheap, or dear, by chance */
   FIRST_STEP_SHARE = 32,  /* an entry's first step is at most this fraction of it */
   SWEEP_SHARE = 32,       /* a sweep has at least this fraction of the time that passes */
@@ -33,6 +34,17 @@ static bool is(const struct site_record *site, kpn_word flag) { return site->fla
 static uint64_t round_ns(const struct site_record *site) { return site->round_ps / 1000; }
 static kpn_word as_fuel(uint64_t rounds) { return clamp(rounds, 1, KPN_UNKNOWN); }
 
+static uint64_t pairs_of(const struct site_record *site) { return max(site->workers / 2, 1); }
+
+static uint64_t probe_ns(const struct site_record *site) {
+  return site->blocks ? BLOCKING_PROBE_NS : PROBE_NS;
+}
+
+/* Two cores save half of it at most. */
+static uint64_t first_thread_ns(const struct site_record *site) {
+  return THREADS_NS + 2 * (uint64_t)site->tax_ns;
+}
+
 /* A *sweep* is a loop that is entered over and over, as in a solver's time step. */
 static uint64_t worthwhile_ns(const struct site_record *site, uint64_t now) {
   bool is_sweep = site->work_ns >= max(SWEEPING_NS, (now - site->first_asked_at) / SWEEP_SHARE);
@@ -43,7 +55,8 @@ static uint64_t worthwhile_ns(const struct site_record *site, uint64_t now) {
 
 /* The network has to win by a margin, because it occupies more cores. */
 static int64_t lead_of(const struct site_record *site, uint64_t rounds, uint64_t wall_ns) {
-  return (int64_t)duration_of(rounds, site->round_ps) - (int64_t)(wall_ns + wall_ns / 32);
+  return (int64_t)duration_of(rounds, site->round_ps) -
+         (int64_t)(wall_ns + wall_ns / (site->blocks ? 8 : 32));
 }
 
 static void clear_accounts(struct site_record *site) {
@@ -90,15 +103,15 @@ static void observe_step(struct site_record *site, struct entry_record *entry, u
   entry->sequential_ns += ns;
   site->work_ns += ns;
   /* A step that is a whole probe is not diluted with what cheaper entries left. */
-  if (ns >= PROBE_NS && !site->suspect)
+  if (ns >= probe_ns(site) && !site->suspect)
     site->sample_ns = site->sample_rounds = 0;
   site->sample_ns += ns;
   site->sample_rounds += entry->granted;
   /* Part of a probe is noisy, but better than a figure that is out of date. */
-  if (!site->probed || site->sample_ns >= PROBE_NS)
+  if (!site->probed || site->sample_ns >= probe_ns(site))
     site->round_ps = cost_of(site->sample_ns, site->sample_rounds);
   site->measured = true;
-  if (site->sample_ns >= PROBE_NS)
+  if (site->sample_ns >= probe_ns(site))
     finish_probe(site, now);
 }
 
@@ -128,7 +141,7 @@ static void note_refusal(struct site_record *site, struct entry_record *entry, u
 
 static bool can_afford_probe(const struct site_record *site, kpn_word remaining) {
   uint64_t rounds = plus(site->network_rounds, remaining == KPN_UNKNOWN ? 0 : remaining);
-  if (site->suspect || rounds >= ROUNDS_PER_PROBE)
+  if (site->suspect || rounds >= ROUNDS_PER_PROBE * pairs_of(site))
     return true;
   return round_ns(site) <= (site->measured ? PROBE_NS : MAYBE_LONG_NS);
 }
@@ -144,7 +157,9 @@ static bool should_enter(const struct site_record *site, const struct entry_reco
     return false;
   if (site->work_ns < site->brief_until && entry->sequential_ns < 2 * WORTHWHILE_NS)
     return false;
-  return !can_afford_probe(site, remaining) || (site->probed && site->work_ns >= THREADS_NS);
+  uint64_t trusted = remaining != KPN_UNKNOWN && work >= TRUSTED_NS ? work : 0;
+  return !can_afford_probe(site, remaining) ||
+         (site->probed && plus(site->work_ns, trusted) >= first_thread_ns(site));
 }
 
 /* A step cannot be cut short, so it never stakes many rounds on an estimate or an earlier entry. */
@@ -160,8 +175,8 @@ static kpn_word first_step(const struct site_record *site, kpn_word remaining) {
 static kpn_word next_step(const struct site_record *site, const struct entry_record *entry,
                           uint64_t now) {
   uint64_t wait = max(max(site->resume_at, entry->resume_at), now) - now;
-  uint64_t rest_of_probe = PROBE_NS - min(site->sample_ns, PROBE_NS);
-  uint64_t ns = clamp(wait, rest_of_probe + FIRST_STEP_NS, LONGEST_STEP_NS);
+  uint64_t rest_of_probe = probe_ns(site) - min(site->sample_ns, probe_ns(site));
+  uint64_t ns = min(max(wait, rest_of_probe + FIRST_STEP_NS), LONGEST_STEP_NS);
   uint64_t rounds = count_in(ns, cost_of(now - entry->since, entry->granted));
   return as_fuel(min(rounds, times(entry->granted, site->work_ns < PROBE_NS ? 2 : 8)));
 }
@@ -181,7 +196,9 @@ kpn_word kpn1_policy_ask(struct site_record *site, struct entry_record *entry, k
     entry->phase = ENTRY_UNTIMED;
     return rounds;
   }
-  if (is(site, KPN_SITE_FORCED) || should_enter(site, entry, remaining, now)) {
+  bool is_on_trial =
+      site->flags == KPN_SITE_ASKS_ONCE && kpn1_trials_ask(&site->trials, remaining, now);
+  if (is(site, KPN_SITE_FORCED) || (!is_on_trial && should_enter(site, entry, remaining, now))) {
     entry->phase = ENTRY_INVITED;
     entry->remaining = remaining;
     entry->since = now;
@@ -215,14 +232,14 @@ static uint64_t expected_ns(const struct site_record *site, const struct entry_r
 }
 
 uint64_t kpn1_policy_helpers(const struct site_record *site, const struct entry_record *entry,
-                             uint64_t elapsed_ns) {
+                             uint64_t work_ns) {
   if (is(site, KPN_SITE_FORCED))
     return UINT64_MAX;
-  uint64_t work = site->work_ns + elapsed_ns;
+  uint64_t work = site->work_ns + work_ns;
   /* With a few long rounds, waiting for a measurement would waste one of them. */
   if (expected_ns(site, entry) >= TRUSTED_NS)
     work = plus(work, expected_ns(site, entry));
-  return work < THREADS_NS ? 0 : 1 + (work - THREADS_NS) / THREAD_NS;
+  return work < first_thread_ns(site) ? 0 : 1 + (work - THREADS_NS) / THREAD_NS;
 }
 
 void kpn1_policy_excuse_start(struct site_record *site) {
@@ -237,7 +254,8 @@ static int64_t deposit(int64_t balance, int64_t ns, int64_t ceiling) {
 void kpn1_policy_account(struct site_record *site, struct progress step) {
   /* Long rounds and long firings are credited in lumps, which must fit. */
   int64_t ceiling = SAVINGS_NS + 2 * max(round_ns(site), step.busy_ns);
-  site->network_ns += step.wall_ns;
+  /* With more workers a probe costs more, and is less likely to change anything. */
+  site->network_ns += step.wall_ns / (pairs_of(site) * pairs_of(site));
   site->network_rounds += step.rounds;
   int64_t overlap = (int64_t)step.busy_ns - (int64_t)(step.wall_ns + step.wall_ns / 8);
   site->overlap_ns = deposit(site->overlap_ns, overlap, ceiling);
@@ -284,6 +302,7 @@ static void judge(struct site_record *site, uint64_t now) {
 }
 
 void kpn1_policy_leave(struct site_record *site, struct entry_record *entry, struct outcome run) {
+  site->trials.ran_ns += run.now - entry->since;
   *entry = (struct entry_record){.phase = ENTRY_UNTIMED};
   site->runs++;
   site->resume_at = 0;
@@ -302,6 +321,8 @@ void kpn1_policy_leave(struct site_record *site, struct entry_record *entry, str
     site->round_ps = cost_of(run.busy_ns, run.rounds);
     site->measured = true;
   }
+  if (run.caller != UNWATCHED)
+    site->blocks = run.caller == BLOCKED;
   judge(site, run.now);
 
   /* The gate runs one round before it asks again, and a long one is a whole probe. */

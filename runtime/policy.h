@@ -14,17 +14,20 @@
 #define KPN_POLICY_H
 
 #include "batching.h"
+#include "trials.h"
 #include <stdbool.h>
 
 /* Kept in kpn_site.history. A round is one iteration of the loop, in either of its forms. */
 struct site_record {
   kpn_word flags, fuel; /* the site's */
+  unsigned workers;     /* that a run may have */
+  kpn_word tax_ns;      /* the site's, until the process has paid it */
   uint64_t round_ps;    /* the compiler's estimate until `measured` */
   uint64_t work_ns;     /* measured so far, in either form of the loop */
   uint64_t first_asked_at;
   uint64_t brief_until; /* a run ended before it could pay: short entries wait for this work_ns */
   uint64_t sample_ns, sample_rounds;   /* towards the next probe */
-  uint64_t network_ns, network_rounds; /* since the last probe */
+  uint64_t network_ns, network_rounds; /* since the last probe; see kpn1_policy_account */
   int64_t lead_ns, overlap_ns;
   uint64_t slump_ns, slump_rounds; /* the stretch in which the lead was lost */
   uint64_t resume_at;              /* the end of a back-off; 0 once the network has run again */
@@ -34,6 +37,7 @@ struct site_record {
   uint64_t runs;
   struct kpn_heap varied_heap; /* the recent peak of what tasks have noted, if `heap_measured` */
 
+  struct trials trials; /* if it asks once */
   struct chunking chunking;
   uint8_t strikes;
   uint8_t trust;         /* the time between routine probes grows with it */
@@ -41,6 +45,7 @@ struct site_record {
   bool measured, heap_measured;
   bool probed; /* round_ps is a current probe */
   bool suspect;
+  bool blocks;         /* its last long run was bound by waiting for input or output */
   bool have_hulls_met; /* of its claimed rows */
 };
 
@@ -68,7 +73,8 @@ struct outcome {
   enum run_end end;
   uint64_t now;
   uint64_t busy_ns, rounds; /* of the committed batches */
-  kpn_word undone_rounds;   /* FAILED: of the batch that failed */
+  enum { UNWATCHED, COMPUTED, BLOCKED } caller;
+  kpn_word undone_rounds; /* FAILED: of the batch that failed */
 };
 
 /* The answer to kpn1_ask. A FORCED site ignores `now`. */
@@ -81,9 +87,9 @@ bool kpn1_policy_needs_idle_core(const struct site_record *);
 /* Takes that answer back, because no core is idle, and returns a new one. */
 kpn_word kpn1_policy_defer(struct site_record *, struct entry_record *, uint64_t now);
 
-/* How many threads besides the caller are worth having, `elapsed_ns` into a run. */
+/* How many threads besides the caller are worth having, once a run has done `work_ns`. */
 uint64_t kpn1_policy_helpers(const struct site_record *, const struct entry_record *,
-                             uint64_t elapsed_ns);
+                             uint64_t work_ns);
 /* Excuses the network for the time that new threads take to get going. */
 void kpn1_policy_excuse_start(struct site_record *);
 

@@ -31,8 +31,6 @@ static inline void port_relax(void) {
 
 /* Page-aligned memory that costs nothing until it is touched, or null. */
 void *kpn1_port_map(size_t bytes);
-/* Twice `bytes` of addresses, whose halves are the same memory, or null. */
-void *kpn1_port_map_ring(size_t bytes);
 void kpn1_port_unmap(void *start, size_t bytes);
 /* How much of a mapped range has ever been touched, in whole pages. */
 size_t kpn1_port_touched(const void *start, size_t bytes);
@@ -72,17 +70,35 @@ bool kpn1_port_is_saturated(void);   /* more threads want a core than the machin
 
 kpn_word kpn1_port_process_id(void);
 kpn_word kpn1_port_thread_id(void); /* changes across fork */
+kpn_word kpn1_port_self(void);      /* tells live threads apart, and is no system call */
 uint64_t kpn1_port_threads(void);   /* in the process, or more; slow if there are several */
 /* As deep as the stack that the caller is on, or SIZE_MAX if that is unknown. Needs the token. */
 size_t kpn1_port_stack_bytes(void);
 
 /* The thread takes no asynchronous signals. *thread is 0 if it could not be started. Needs the
- * token, and leaves errno alone. */
-bool kpn1_port_start_thread(kpn_word *thread, size_t stack_bytes, void *(*body)(void *), void *);
+ * token, and leaves errno alone. If there is an `is_counted`, it tells whether stand-ins know the
+ * thread for a helper. */
+bool kpn1_port_start_thread(kpn_word *thread, bool *is_counted, size_t stack_bytes,
+                            void *(*body)(void *), void *);
 void kpn1_port_join_thread(kpn_word thread);
+
+/* Blocks all but faults, and returns the mask that it found. Both leave errno alone. */
+uint64_t kpn1_port_block_signals(void);
+void kpn1_port_restore_signals(uint64_t mask);
+
+/* From its first thread on, libc takes locks that it did not need before. */
+bool kpn1_port_has_had_threads(void);
+/* Whether kpn1_calls can spare the program those of its streams. Needs the token. */
+bool kpn1_port_has_stand_ins(void);
+/* A helper that has been counted calls this with -1 before it ends. */
+void kpn1_port_count_helper(int change);
+/* Helpers are at work, or idle again. Needs the token. */
+void kpn1_port_note_run(bool is_running);
 
 /* Runs `body`, and `unwinding` if a cancellation or a longjmp leaves it. */
 void kpn1_port_protect(void (*body)(void *), void (*unwinding)(void *), void *);
+/* False if a signal handler could leave it unnoticed. Needs the token. */
+bool kpn1_port_can_protect(void);
 
 /* The calling thread's locale; null stands for the global one. */
 void *kpn1_port_locale(void);
@@ -140,6 +156,7 @@ void kpn1_port_rewind(const struct kpn_stream *, const struct port_mark *);
 
 /* For a FILE that cannot seek: its end-of-file and error indicators, and a return to them with
  * `bytes` to be read before anything else. */
+bool kpn1_port_can_put_back(void);
 int kpn1_port_indicators(const struct kpn_stream *);
 void kpn1_port_put_back(const struct kpn_stream *, const unsigned char *start, size_t bytes,
                         int indicators);

@@ -59,22 +59,10 @@ void *kpn1_port_map(size_t bytes) {
   return start;
 }
 
-void *kpn1_port_map_ring(size_t bytes) {
-  char *start = kpn1_kernel_map(2 * bytes, MAP_SHARED);
-  if (!start)
-    return NULL;
-  /* With an old size of 0, mremap makes a second mapping of the same shared pages. */
-  long second = (long)(start + bytes);
-  if (KERNEL(mremap, start, 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, second) == second)
-    return start;
-  kpn1_port_unmap(start, 2 * bytes);
-  return NULL;
-}
-
 void kpn1_port_unmap(void *start, size_t bytes) { KERNEL(munmap, start, bytes); }
 
 size_t kpn1_port_touched(const void *start, size_t bytes) {
-  size_t page = __getpagesize(), touched = 0;
+  size_t page = kpn1_auxiliary(AT_PAGESZ), touched = 0;
   uintptr_t end = (uintptr_t)start + bytes;
   unsigned char resident[1024];
   for (uintptr_t at = (uintptr_t)start & -page; at < end; at += sizeof resident * page) {
@@ -103,7 +91,7 @@ static bool probe_mapping(const struct port_mapping *mapping, void *context) {
   struct probe *probe = context;
   if (mapping->end <= probe->next)
     return true;
-  uintptr_t last = min(probe->last, mapping->end - __getpagesize());
+  uintptr_t last = min(probe->last, mapping->end - kpn1_auxiliary(AT_PAGESZ));
   if (mapping->start > probe->next || !page_is_readable(last))
     return false;
   probe->next = mapping->end;
@@ -112,7 +100,7 @@ static bool probe_mapping(const struct port_mapping *mapping, void *context) {
 
 static bool pages_are_readable(uintptr_t first, uintptr_t last) {
   enum { MOST_SINGLE_PAGES = 512 }; /* which take as long as reading the mappings */
-  uintptr_t page = __getpagesize();
+  uintptr_t page = kpn1_auxiliary(AT_PAGESZ);
   struct probe probe = {first, last, false};
   if ((last - first) / page > MOST_SINGLE_PAGES && kpn1_port_mappings(probe_mapping, &probe))
     return probe.done;
@@ -129,7 +117,7 @@ __attribute__((weak)) void *__asan_region_is_poisoned(const void *start, size_t 
 bool kpn1_port_readable(const void *start, size_t bytes) {
   if (bytes == 0)
     return true;
-  uintptr_t page = __getpagesize(), last = (uintptr_t)start + (bytes - 1);
+  uintptr_t page = kpn1_auxiliary(AT_PAGESZ), last = (uintptr_t)start + (bytes - 1);
   if (last < (uintptr_t)start)
     return false;
   return pages_are_readable((uintptr_t)start & -page, last & -page) &&
@@ -138,7 +126,7 @@ bool kpn1_port_readable(const void *start, size_t bytes) {
 
 /* A set-user-ID program must not append to a file that its invoker chose. */
 const char *kpn1_port_variable(const char *name) {
-  return __getauxval(AT_SECURE) ? NULL : getenv(name);
+  return kpn1_auxiliary(AT_SECURE) ? NULL : getenv(name);
 }
 
 void kpn1_port_append(const char *path, const char *text, size_t bytes) {

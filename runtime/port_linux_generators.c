@@ -46,7 +46,8 @@ static void set_seed(uint64_t seed) {
 static uint64_t take_seed(void) { return ((int64_t)(libc.drand48() * 0x1p48) - addend) * inverse; }
 
 bool kpn1_port_can_mark_generators(kpn_word flags) {
-  if (!libc.setstate) {
+  /* musl lays its table out otherwise, and its rand has a seed that nothing reveals. */
+  if (!libc.setstate && is_glibc()) {
     libc.setstate = kpn1_find_in_libc("setstate");
     libc.lcong48 = kpn1_find_in_libc("lcong48");
     libc.nrand48 = kpn1_find_in_libc("nrand48");

@@ -4,7 +4,9 @@
 #include "system_call.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 
 __attribute__((noinline)) long kpn1_kernel(long number, long a, long b, long c, long d, long e,
                                            long f) {
@@ -36,6 +38,24 @@ int64_t kpn1_kernel_seek(int fd, int64_t offset, int whence) {
 #else
   return KERNEL(lseek, fd, offset, whence);
 #endif
+}
+
+/* Unlike pread's, its offset is in the same registers on every target. */
+bool kpn1_kernel_read_at(int fd, void *to, size_t bytes, long offset) {
+  struct iovec whole = {to, bytes};
+  return KERNEL(preadv, fd, &whole, 1, offset, 0) == (long)bytes;
+}
+
+WEAK __typeof__(getauxval) __getauxval;
+extern WEAK const ElfW(auxv_t) * _dl_auxv; /* in a static program */
+
+unsigned long kpn1_auxiliary(unsigned long type) {
+  if (RESERVED(__getauxval, getauxval))
+    return RESERVED(__getauxval, getauxval)(type);
+  const ElfW(auxv_t) *entry = _dl_auxv;
+  while (entry->a_type != AT_NULL && entry->a_type != type)
+    entry++;
+  return entry->a_type == AT_NULL ? 0 : entry->a_un.a_val;
 }
 
 uint64_t kpn1_kernel_limit(int resource) {

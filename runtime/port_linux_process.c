@@ -3,7 +3,6 @@
 
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/single_threaded.h>
 
 struct mappings_walk {
   bool (*visit)(const struct port_mapping *, void *);
@@ -51,11 +50,21 @@ uint64_t kpn1_process_status(const char *label) {
   return field.value;
 }
 
-__attribute__((weak)) void __tsan_init(void);
+_Atomic bool kpn1_has_started_thread;
+
+bool kpn1_port_has_had_threads(void) {
+  return &__libc_single_threaded
+             ? !__libc_single_threaded
+             : atomic_load_explicit(&kpn1_has_started_thread, memory_order_relaxed);
+}
+
+WEAK void __tsan_init(void);
 
 uint64_t kpn1_port_threads(void) {
+  if (&__libc_single_threaded && __libc_single_threaded)
+    return 1;
   /* ThreadSanitizer starts one of its own along with the program's first. */
-  return __libc_single_threaded ? 1 : kpn1_process_status("Threads:") - (__tsan_init != NULL);
+  return kpn1_process_status("Threads:") - (__tsan_init != NULL);
 }
 
 static uint64_t left_of(int resource, const char *kibibytes_used) {

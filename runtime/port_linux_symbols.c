@@ -11,6 +11,7 @@ struct symbols {
   uintptr_t bias;
   const ElfW(Sym) * table;
   const char *names;
+  size_t names_bytes;
   const uint16_t *versions;
   const uint32_t *hash, *gnu_hash;
 };
@@ -24,6 +25,8 @@ static struct symbols symbols_of(uintptr_t bias, const ElfW(Dyn) * entry) {
       symbols.table = address;
     else if (entry->d_tag == DT_STRTAB)
       symbols.names = address;
+    else if (entry->d_tag == DT_STRSZ)
+      symbols.names_bytes = entry->d_un.d_val;
     else if (entry->d_tag == DT_VERSYM)
       symbols.versions = address;
     else if (entry->d_tag == DT_HASH)
@@ -34,9 +37,10 @@ static struct symbols symbols_of(uintptr_t bias, const ElfW(Dyn) * entry) {
   return symbols;
 }
 
-static void *function_at(const struct symbols *symbols, uint32_t index, const char *name) {
+static void *definition_at(const struct symbols *symbols, uint32_t index, const char *name) {
   const ElfW(Sym) *symbol = &symbols->table[index];
-  if (ELF32_ST_TYPE(symbol->st_info) != STT_FUNC || symbol->st_shndx == SHN_UNDEF ||
+  int type = ELF32_ST_TYPE(symbol->st_info);
+  if ((type != STT_FUNC && type != STT_OBJECT) || symbol->st_shndx == SHN_UNDEF ||
       (symbols->versions && symbols->versions[index] & VERSION_IS_OLD) ||
       strcmp(symbols->names + symbol->st_name, name))
     return NULL;
@@ -53,7 +57,7 @@ static void *find_hashed(const struct symbols *symbols, const char *name) {
   for (const char *at = name; *at; at++)
     hash = hash * 33 + (unsigned char)*at;
   for (uint32_t index = buckets[hash % header[0]]; index; index++) {
-    void *function = function_at(symbols, index, name);
+    void *function = definition_at(symbols, index, name);
     if (function || chains[index - header[1]] & 1)
       return function;
   }
@@ -66,12 +70,12 @@ static void *find(uintptr_t bias, const ElfW(Dyn) * dynamic, const char *name) {
     return find_hashed(&symbols, name);
   void *function = NULL;
   for (uint32_t index = 0; symbols.hash && !function && index < symbols.hash[1]; index++)
-    function = function_at(&symbols, index, name);
+    function = definition_at(&symbols, index, name);
   return function;
 }
 
 void *kpn1_find_in_vdso(const char *name) {
-  uintptr_t start = __getauxval(AT_SYSINFO_EHDR);
+  uintptr_t start = kpn1_auxiliary(AT_SYSINFO_EHDR);
   const ElfW(Ehdr) *header = (void *)start;
   for (unsigned i = 0; header && i < header->e_phnum; i++) {
     const ElfW(Phdr) *segment = (const ElfW(Phdr) *)(start + header->e_phoff) + i;
@@ -87,11 +91,19 @@ static bool has_code(const struct link_map *object, const void *code) {
   return object->l_addr <= (uintptr_t)code && (uintptr_t)code < (uintptr_t)object->l_ld;
 }
 
+/* What glibc and musl keep for debuggers. */
+extern WEAK struct r_debug _r_debug, *_dl_debug_addr;
+
+static const struct link_map *first_object(void) {
+  const struct r_debug *list = &_dl_debug_addr ? _dl_debug_addr : &_r_debug;
+  return list ? list->r_map : NULL;
+}
+
 /* The program heads the list, and libc comes before anything that another thread could be
  * unloading. */
 static const struct link_map *shared_libc(void) {
-  for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
-    if (has_code(object, __getauxval))
+  for (const struct link_map *object = first_object(); object; object = object->l_next)
+    if (has_code(object, _pthread_cleanup_push))
       return object->l_prev ? object : NULL;
   return NULL;
 }
@@ -104,4 +116,20 @@ void *kpn1_find_in_libc(const char *name) {
 bool kpn1_port_is_in_libc(const void *function) {
   const struct link_map *libc = shared_libc();
   return libc && has_code(libc, function);
+}
+
+bool kpn1_is_imported(const char *ending) {
+  const struct link_map *libc = shared_libc();
+  size_t length = strlen(ending);
+  for (const struct link_map *object = first_object(); libc && object; object = object->l_next) {
+    struct symbols symbols = symbols_of(object->l_addr, object->l_ld);
+    const char *end = symbols.names + symbols.names_bytes;
+    for (const char *name = symbols.names; object != libc && name < end; name++) {
+      size_t own_length = strlen(name);
+      name += own_length;
+      if (own_length >= length && !memcmp(name - length, ending, length))
+        return true;
+    }
+  }
+  return false;
 }

@@ -1,4 +1,4 @@
-/* Threads and their stacks on Linux with glibc. */
+/* Threads and their stacks on Linux. */
 #include "port_linux.h"
 
 #include <errno.h>
@@ -22,13 +22,13 @@
   X(attr_getstack)                                                                                 \
   X(attr_setstacksize)
 
-/* In libc.a they do have one. */
-#define DECLARE_STATIC(name) __attribute__((weak)) __typeof__(pthread_##name) __pthread_##name;
+/* In glibc's libc.a they do have one. */
+#define DECLARE_STATIC(name) WEAK __typeof__(pthread_##name) __pthread_##name;
 THREAD_FUNCTIONS(DECLARE_STATIC)
 
 /* A sanitizer has to see each thread begin and end. */
-__attribute__((weak)) __typeof__(pthread_create) __interceptor_pthread_create;
-__attribute__((weak)) __typeof__(pthread_join) __interceptor_pthread_join;
+WEAK __typeof__(pthread_create) __interceptor_pthread_create;
+WEAK __typeof__(pthread_join) __interceptor_pthread_join;
 
 /* The token's holder uses it. */
 struct threads {
@@ -47,11 +47,9 @@ static struct threads *find_threads(void) {
   struct threads *threads = &kpn1_threads;
   if (!threads->looked_up) {
     threads->looked_up = threads->complete = true;
-    /* A weak reference takes nothing out of an archive, so the free name is mentioned too. */
 #define LOOK_UP(name)                                                                              \
-  __asm__ volatile("" : : "r"(pthread_##name));                                                    \
   if (!(threads->name = kpn1_find_in_libc("pthread_" #name)))                                      \
-    threads->complete &= (threads->name = __pthread_##name) != NULL;
+    threads->complete &= (threads->name = is_glibc() ? __pthread_##name : pthread_##name) != NULL;
     THREAD_FUNCTIONS(LOOK_UP)
     threads->least_stack = kpn1_find_in_libc("__pthread_get_minstack");
     if (__interceptor_pthread_create && __interceptor_pthread_join) {
@@ -64,6 +62,28 @@ static struct threads *find_threads(void) {
 
 kpn_word kpn1_port_process_id(void) { return KERNEL(getpid, 0); }
 kpn_word kpn1_port_thread_id(void) { return KERNEL(gettid, 0); }
+kpn_word kpn1_port_self(void) { return (kpn_word)&errno; }
+
+/* ---- Signals ---- */
+
+#define SIGNAL(number) (UINT64_C(1) << ((number) - 1))
+
+/* The last is the one that setuid waits for every thread to take. */
+static uint64_t signals_of_libc(void) {
+  return SIGNAL(32) | SIGNAL(33) | (is_glibc() ? 0 : SIGNAL(34));
+}
+
+/* A fault that was blocked would kill the process and skip its handler. */
+uint64_t kpn1_port_block_signals(void) {
+  uint64_t found, mask = ~(SIGNAL(SIGSEGV) | SIGNAL(SIGBUS) | SIGNAL(SIGFPE) | SIGNAL(SIGILL) |
+                           SIGNAL(SIGTRAP) | SIGNAL(SIGSYS) | SIGNAL(is_glibc() ? 33 : 34));
+  KERNEL(rt_sigprocmask, SIG_BLOCK, &mask, &found, sizeof mask);
+  return found;
+}
+
+void kpn1_port_restore_signals(uint64_t mask) {
+  KERNEL(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+}
 
 /* ---- Stacks ---- */
 
@@ -130,7 +150,7 @@ size_t kpn1_port_stack_bytes(void) {
   if (!threads)
     return SIZE_MAX;
   /* The kernel puts the random bytes above the main thread's first frame. */
-  uintptr_t here = (uintptr_t)__builtin_frame_address(0), depth = __getauxval(AT_RANDOM) - here;
+  uintptr_t here = (uintptr_t)__builtin_frame_address(0), depth = kpn1_auxiliary(AT_RANDOM) - here;
   size_t bytes;
   if (depth < GAP_BELOW_MAIN_STACK && depth < (bytes = main_stack_bytes()))
     return bytes;
@@ -138,7 +158,10 @@ size_t kpn1_port_stack_bytes(void) {
   if (!knows_stack(threads, thread, here)) {
     if (thread == kpn1_port_process_id())
       return depth < (bytes = main_stack_bytes()) ? bytes : custom_stack_bytes(here);
+    /* It allocates, and a handler could jump out of that. */
+    uint64_t mask = kpn1_port_block_signals();
     learn_own_stack(threads, thread);
+    kpn1_port_restore_signals(mask);
   }
   return knows_stack(threads, thread, here) ? threads->stack_bytes : custom_stack_bytes(here);
 }
@@ -148,8 +171,8 @@ static uint64_t thread_local_bytes(const struct threads *threads,
                                    const pthread_attr_t *attributes) {
   if (threads->least_stack)
     return threads->least_stack(attributes);
-  const ElfW(Phdr) *segments = (void *)__getauxval(AT_PHDR);
-  for (size_t i = __getauxval(AT_PHNUM); i--;)
+  const ElfW(Phdr) *segments = (void *)kpn1_auxiliary(AT_PHDR);
+  for (size_t i = kpn1_auxiliary(AT_PHNUM); i--;)
     if (segments[i].p_type == PT_TLS)
       return segments[i].p_memsz + 2 * segments[i].p_align;
   return 0;
@@ -166,17 +189,13 @@ static bool would_be_resident(void) {
 
 /* ---- Starting and joining ---- */
 
-#define SIGNAL(number) (UINT64_C(1) << ((number) - 1))
-
-/* pthread_create allocates, so it must not run in a handler that may have interrupted malloc.
- * The sign of being in one is a blocked signal that has a handler. */
-static bool may_be_in_handler(uint64_t blocked) {
+static bool has_handler(uint64_t signals) {
   for (int number = 1; number <= 64; number++) {
     struct {
       void (*handler)(int);
       uint64_t rest[3];
     } action;
-    if (blocked & SIGNAL(number) && !KERNEL(rt_sigaction, number, NULL, &action, sizeof blocked) &&
+    if (signals & SIGNAL(number) && !KERNEL(rt_sigaction, number, NULL, &action, sizeof signals) &&
         action.handler != SIG_DFL && action.handler != SIG_IGN)
       return true;
   }
@@ -186,6 +205,8 @@ static bool may_be_in_handler(uint64_t blocked) {
 static bool create(const struct threads *threads, pthread_t *id, size_t stack_bytes,
                    void *(*body)(void *), void *argument) {
   pthread_attr_t attributes;
+  kpn1_install_stand_ins();
+  atomic_store_explicit(&kpn1_has_started_thread, true, memory_order_relaxed);
   threads->attr_init(&attributes);
   uint64_t bytes = plus(stack_bytes, STACK_SLACK + thread_local_bytes(threads, &attributes));
   bool started = bytes <= SIZE_MAX / 2 && (bytes < 1 << 30 || !would_be_resident()) &&
@@ -195,23 +216,23 @@ static bool create(const struct threads *threads, pthread_t *id, size_t stack_by
   return started;
 }
 
-bool kpn1_port_start_thread(kpn_word *thread, size_t stack_bytes, void *(*body)(void *),
-                            void *argument) {
-  /* Faults stay deliverable: blocked, they would kill the process and skip its handler. So do
-   * glibc's own two signals, since setuid waits for every thread to take one. */
-  uint64_t mask = ~(SIGNAL(SIGSEGV) | SIGNAL(SIGBUS) | SIGNAL(SIGFPE) | SIGNAL(SIGILL) |
-                    SIGNAL(SIGTRAP) | SIGNAL(SIGSYS) | SIGNAL(__SIGRTMIN) | SIGNAL(__SIGRTMIN + 1));
-  uint64_t callers_mask;
-  KERNEL(rt_sigprocmask, SIG_SETMASK, &mask, &callers_mask, sizeof mask);
+bool kpn1_port_start_thread(kpn_word *thread, bool *is_counted, size_t stack_bytes,
+                            void *(*body)(void *), void *argument) {
+  uint64_t callers_mask = kpn1_port_block_signals();
   int saved_errno = errno;
   const struct threads *threads = find_threads();
   pthread_t id = 0;
-  bool started = threads && !may_be_in_handler(callers_mask) &&
-                 create(threads, &id, stack_bytes, body, argument);
+  bool counts = is_counted && (*is_counted = kpn1_is_alone());
+  kpn1_port_count_helper(counts);
+  /* pthread_create allocates, so it must not run in a handler that may have interrupted malloc.
+   * The sign of being in one is a blocked signal that has a handler. */
+  bool started =
+      threads && !has_handler(callers_mask) && create(threads, &id, stack_bytes, body, argument);
+  kpn1_port_count_helper(-(counts && !started));
   if (errno != saved_errno) /* a running task may be reading it */
     errno = saved_errno;
   *thread = started ? id : 0; /* before a pending signal's handler can jump away */
-  KERNEL(rt_sigprocmask, SIG_SETMASK, &callers_mask, NULL, sizeof mask);
+  kpn1_port_restore_signals(callers_mask);
   return started;
 }
 
@@ -226,16 +247,30 @@ void kpn1_port_join_thread(kpn_word thread) {
   threads->setcancelstate(state, NULL);
 }
 
-/* glibc exports these without declaring them. Unlike pthread_cleanup_push, they register a handler
- * that longjmp runs too. */
-void _pthread_cleanup_push(struct _pthread_cleanup_buffer *, void (*handler)(void *), void *);
-void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int execute);
-
+/* Unlike pthread_cleanup_push, this registers a handler that glibc's longjmp runs too. */
 void kpn1_port_protect(void (*body)(void *), void (*unwinding)(void *), void *argument) {
   struct _pthread_cleanup_buffer cleanup;
   _pthread_cleanup_push(&cleanup, unwinding, argument);
   body(argument);
   _pthread_cleanup_pop(&cleanup, false);
+}
+
+/* A static program has it only if it calls some form of setjmp. */
+WEAK int __setjmp(void *);
+
+/* musl's longjmp runs no handlers. */
+bool kpn1_port_can_protect(void) {
+  static enum { UNKNOWN, JUMPS, NEVER_JUMPS } program;
+  if (is_glibc())
+    return true;
+  if (program == UNKNOWN) {
+    bool is_static = !kpn1_port_is_in_libc(_pthread_cleanup_push);
+    program =
+        (is_static ? __setjmp != NULL : kpn1_is_imported("longjmp") || kpn1_is_imported("dlopen"))
+            ? JUMPS
+            : NEVER_JUMPS;
+  }
+  return program == NEVER_JUMPS || !has_handler(~signals_of_libc());
 }
 
 locale_t __uselocale(locale_t);

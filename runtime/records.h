@@ -4,15 +4,25 @@
 #define KPN_RECORDS_H
 
 #include "policy.h"
+#include "port.h"
+#include "settings.h"
 #include <string.h>
 
 _Static_assert(sizeof(struct site_record) <= sizeof((struct kpn_site *)0)->history, "too large");
 _Static_assert(sizeof(struct entry_record) <= sizeof((struct kpn_gate *)0)->state, "too large");
 
+static inline kpn_word tax_of(const struct kpn_site *site) {
+  if (!site->most_tax_ns || kpn1_port_has_had_threads())
+    return 0;
+  return kpn1_port_has_stand_ins() ? site->least_tax_ns : site->most_tax_ns;
+}
+
 static inline void load_records(struct site_record *record, struct entry_record *entry,
                                 struct kpn_site *site, const struct kpn_gate *gate) {
   memcpy(record, site->history, sizeof *record);
   record->flags = site->flags;
+  record->workers = kpn1_settings()->workers;
+  record->tax_ns = tax_of(site);
   record->fuel = atomic_load_explicit(&site->fuel, memory_order_relaxed);
   if (!record->measured)
     record->round_ps = times(max(site->iteration_ns, 1), 1000);
@@ -22,10 +32,12 @@ static inline void load_records(struct site_record *record, struct entry_record 
     memcpy(entry, gate->state, sizeof *entry);
 }
 
-static inline void store_records(const struct site_record *record, const struct entry_record *entry,
-                                 struct kpn_site *site, struct kpn_gate *gate) {
+static inline void store_site(const struct site_record *record, struct kpn_site *site) {
   memcpy(site->history, record, sizeof *record);
   atomic_store_explicit(&site->fuel, record->fuel, memory_order_relaxed);
+}
+
+static inline void store_entry(const struct entry_record *entry, struct kpn_gate *gate) {
   memcpy(gate->state, entry, sizeof *entry);
 }
 

@@ -6,7 +6,7 @@ struct slot *kpn1_ring_acquire_space(struct ring *ring) {
     ring->free = slot->next_free;
   } else {
     slot = (struct slot *)(ring->slots + ring->slots_used++ * ring->slot_bytes);
-    slot->units_prepared = 0;
+    slot->payload.units_prepared = 0;
     atomic_init(&slot->moved.count, 0);
     atomic_init(&slot->moved.sleepers, 0);
   }

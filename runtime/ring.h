@@ -10,34 +10,24 @@
 #ifndef KPN_RING_H
 #define KPN_RING_H
 
-#include "effects.h"
+#include "core/payload.h"
 #include "port.h"
 #include "sync.h"
 
 /* Between an acquire and its release, a slot belongs to the thread that fires it. A task that
  * passes another writes only its own buffers. */
 struct slot {
-  struct kpn_firing firing; /* first, so that a firing leads to its slot */
+  struct payload payload;
   uint64_t batch;
   const struct slot *oldest; /* in flight when this batch began; for task 0, which reuses slots */
-  kpn_word tasks_fired;      /* of those that pass none */
   uint32_t tasks_done;       /* all before this one are done, and of it and those after: */
   uint32_t later_done;       /* a bit for each */
   kpn_word pins;             /* its batch holds one */
   uint64_t busy_ns;
-  kpn_word fp_flags;
-  int error; /* the errno that the batch leaves, or KPN_ERRNO_UNSET */
-  struct journal_entry *journal_next;
-  struct kpn_heap heap; /* noted so far: all that is passed, and the largest scratch */
-
-  /* These last for the whole run. */
-  kpn_word units_prepared; /* the most that the slot has held */
-  struct journal_entry *journal, *journal_end;
+  struct kpn_heap heap;    /* noted so far: all that is passed, and the largest scratch */
+  unsigned allocator;      /* the worker that has fired a task that allocates, or UINT_MAX */
   struct port_mark *marks; /* one per stream */
-  char *data;
   struct slot *next_free;
-
-  struct stamp stamp; /* of `error` */
 
   struct claims *claims;
   bool lists_rows;
@@ -78,6 +68,10 @@ struct ring {
 
 static inline struct slot *ring_slot(const struct ring *ring, uint64_t batch) {
   return ring->order[batch & ring->order_mask];
+}
+
+static inline struct slot *ring_slot_around(const struct ring *ring, const char *byte) {
+  return (struct slot *)(byte - (byte - ring->slots) % ring->slot_bytes);
 }
 
 static inline bool ring_has_space(const struct ring *ring) {

@@ -1,316 +1,217 @@
-/* Who fires what. The workers are the caller and its helper threads.
+/* Shares the workers among the runs in progress. A run's workers are its caller and the helpers.
  *
  * A worker takes the lock once per firing, to finish one and claim the next. That lock is also what
  * orders the tasks' own memory accesses. Helpers reach a run only under the lock or during a
- * firing, so the caller never waits for a helper that has no firing. */
+ * firing, so a caller never waits for a helper that has no firing. A caller fires only its own run,
+ * so none waits for another either. */
 #include "fpenv.h"
 #include "run.h"
 #include "settings.h"
 #include "sync.h"
-#include "trace.h"
 #include <string.h>
 
 enum {
   SPIN_NS = MICROSECONDS(250), /* longer than a batch, so a steady run makes no system calls */
-  CROWDED_SPIN_NS = MICROSECONDS(2),
+  SHORTEST_SPIN_NS = MICROSECONDS(2),
   HELPER_LINGER_NS = MILLISECONDS(100), /* then it ends, and so cannot keep the process alive */
   ABANDON_POLL_NS = MICROSECONDS(100),
   TIME_SLICE_NS = MILLISECONDS(1), /* a firing this long may have lost its core for a while */
   WATCHED_FIRINGS = 1024,          /* after one, so many are timed by their threads' own clocks */
   SEEDED_DELAY_NS = MICROSECONDS(30),
-  CRITICAL_BACKLOG = 2,
   FOOTPRINT_BATCH = 32, /* by now, batches have reached their size */
 };
 
+/* Each waiter has an event of its own, so that rousing one leaves the others off the lock. */
 struct scheduler {
   _Alignas(CACHE_LINE) struct lock lock;
-  struct run *run;     /* null between runs */
+  struct run *newest;  /* null between runs */
   uint64_t generation; /* counts runs */
-  uint64_t spin_ns;
-  unsigned idle_helpers, firing_helpers;
   unsigned firings_to_watch;
-  bool caller_idle, dismissed;
-  struct event for_caller, for_helpers;
+  bool dismissed;
+  uint8_t idle_count, idle[MAX_WORKERS]; /* helpers; the last is the likeliest still to spin */
+  struct caller {
+    struct event event;
+    _Alignas(CACHE_LINE) _Atomic kpn_word thread; /* or 0 */
+    _Atomic bool is_scheduling;
+    _Atomic bool is_careful; /* it takes no signal while it has the lock */
+    uint64_t signal_mask;
+    bool has_blocked;
+  } callers[SEATS];
+  _Atomic bool has_several_callers; /* threads of the program have met here */
+  struct event for_helper[MAX_WORKERS - 1];
 } kpn1_scheduler;
 
-struct worker {
-  bool is_caller;
-  uint64_t generation; /* of the last run that it fired in */
-  uint64_t batch;      /* that it fired last */
-  kpn_word task;
-  struct trace_lane lane;
-};
-
-/* ---- Choosing a firing ---- */
-
-static bool is_firing(const struct run *run, kpn_word task) {
-  return run->ring.cursors[task].next != run->ring.cursors[task].done;
+static uint64_t longest_spin_ns(void) {
+  const struct settings *settings = kpn1_settings();
+  return settings->workers > settings->cores ? SHORTEST_SPIN_NS : SPIN_NS;
 }
 
-/* Whether the task's next batch has to wait for one that the task is still firing. */
-static bool is_held_back(const struct run *run, kpn_word task) {
-  const struct cursor *cursor = &run->ring.cursors[task];
-  if (has_flag(run, task, KPN_TASK_FOLLOWS_CLAIMS))
-    return ring_slot(&run->ring, cursor->next)->claim_distance <= cursor->next - cursor->done;
-  if (has_flag(run, task, KPN_TASK_SPACED))
-    return cursor->next - cursor->done >= run->network->at_once;
-  return is_serial(run, task) && is_firing(run, task);
-}
+/* ---- The lock and signal handlers ----
+ *
+ * A handler may keep a caller for as long as it likes, and may be waiting for another thread of the
+ * program. So before two such threads share the lock, both block signals while they hold it. */
 
-static bool is_ready(const struct run *run, kpn_word task, bool for_caller) {
-  return ring_can_acquire(&run->ring, task) && !is_held_back(run, task) &&
-         (for_caller || !has_flag(run, task, KPN_TASK_CALLER)) &&
-         (!has_flag(run, task, KPN_TASK_ALLOCATES) || kpn1_throttle_admits(run, task));
-}
+#define LOAD(word) atomic_load_explicit(&(word), memory_order_relaxed)
+#define STORE(word, value) atomic_store_explicit(&(word), value, memory_order_relaxed)
 
-/* Of the tasks before `end`, the one that is ready with the oldest batch. */
-static kpn_word oldest_ready(const struct run *run, kpn_word end, bool for_caller) {
-  for (kpn_word task = end; task-- > 0;)
-    if (is_ready(run, task, for_caller))
-      return task;
-  return NO_TASK;
-}
-
-static kpn_word choose(const struct run *run, const struct worker *worker) {
-  const struct ring *ring = &run->ring;
-  /* What nobody else can do comes first, and input before output, to keep the helpers supplied. */
-  for (kpn_word task = 0; worker->is_caller && task < ring->task_count; task++)
-    if (has_flag(run, task, KPN_TASK_CALLER) && is_ready(run, task, true))
-      return task;
-
-  /* Time that a critical task spends idle is lost for good. */
-  if (run->heaviest_is_critical) {
-    kpn_word task = run->heaviest;
-    if (is_ready(run, task, worker->is_caller))
-      return task;
-    if (task > 0 && ring_backlog(ring, task) < CRITICAL_BACKLOG &&
-        (task = oldest_ready(run, task, worker->is_caller)) != NO_TASK)
-      return task;
+bool kpn1_may_schedule(void) {
+  struct scheduler *scheduler = &kpn1_scheduler;
+  kpn_word self = kpn1_port_self();
+  for (struct caller *other = scheduler->callers; other < scheduler->callers + SEATS; other++) {
+    kpn_word thread = LOAD(other->thread);
+    if (thread == self && LOAD(other->is_scheduling))
+      return false;
+    if (thread && thread != self && !kpn1_workers_is_helper()) {
+      STORE(scheduler->has_several_callers, true);
+      if (!LOAD(other->is_careful))
+        return false;
+    }
   }
-
-  /* The batch that this worker has just fired is in its cache. */
-  kpn_word next = worker->task + 1;
-  if (next < ring->task_count && ring->cursors[next].next == worker->batch &&
-      is_ready(run, next, worker->is_caller))
-    return next;
-  return oldest_ready(run, ring->task_count, worker->is_caller);
-}
-
-/* A worker is idle for want of batches. More in flight would help, unless they would only queue up
- * in front of a serial task that is always busy. */
-static bool widen_window(struct run *run) {
-  struct ring *ring = &run->ring;
-  bool input_waits_for_caller = has_flag(run, 0, KPN_TASK_CALLER) && run->caller_task != NO_TASK &&
-                                !has_flag(run, run->caller_task, KPN_TASK_CALLER);
-  if (ring->window == ring->widest_window || ring->cursors[0].next >= ring->end ||
-      (ring_has_space(ring) && !input_waits_for_caller) ||
-      (is_firing(run, run->heaviest) && !run->heaviest_starved))
-    return false;
-  ring->window++;
-  run->heaviest_starved = false;
   return true;
 }
 
-static void stop_input(struct run *run, enum run_end why) {
-  if (run->ring.end == UINT64_MAX) {
-    run->ring.end = run->ring.cursors[0].next;
-    run->end = why;
-  }
+void kpn1_announce_caller(const struct run *run) {
+  struct caller *caller = &kpn1_scheduler.callers[run->seat];
+  STORE(caller->is_careful, LOAD(kpn1_scheduler.has_several_callers));
+  STORE(caller->thread, kpn1_port_self());
 }
 
-/* Returns the slot for worker->task to fire, or null. */
-static struct slot *claim(struct run *run, struct worker *worker) {
-  kpn_word task = choose(run, worker);
-  if (task == NO_TASK && widen_window(run))
-    task = choose(run, worker);
-  if (worker->is_caller)
-    run->caller_task = task;
-  if (task == NO_TASK)
-    return NULL;
+static enum role role_of(const struct run *own) { return own ? ROLE_CALLER + own->seat : ROLE_ANY; }
 
-  struct slot *slot;
-  if (task == 0) {
-    slot = kpn1_ring_acquire_space(&run->ring);
-    if (run->batching.in_tiles)
-      run->batching.most_units = kpn1_wavefront_most_units(run);
-    if (run->allocates)
-      run->batching.heap_units = kpn1_throttle_most_units(run);
-    slot->firing.first = run->batching.issued;
-    slot->firing.units = kpn1_batching_next(&run->batching);
-    if (run->batching.issued == run->batching.limit)
-      stop_input(run, RUN_LIMIT);
-  } else {
-    slot = kpn1_ring_acquire_data(&run->ring, task);
+static void begin_scheduling(struct scheduler *scheduler, struct caller *caller) {
+  if ((caller->has_blocked = LOAD(scheduler->has_several_callers))) {
+    STORE(caller->is_careful, true);
+    caller->signal_mask = kpn1_port_block_signals();
   }
-  run->running++;
-  worker->task = task;
-  worker->batch = slot->batch;
-  return slot;
+  STORE(caller->is_scheduling, true);
+  atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* ---- Finishing a firing ---- */
-
-static void find_heaviest(struct run *run) {
-  uint64_t total = 0;
-  kpn_word heaviest = 0;
-  for (kpn_word task = 0; task < run->ring.task_count; task++) {
-    total += run->loads[task].recent_ns;
-    if (is_serial(run, task) && run->loads[task].recent_ns > run->loads[heaviest].recent_ns)
-      heaviest = task;
-  }
-  run->heaviest = heaviest;
-  /* Critical means that it needs most of a core for every worker to be busy. */
-  run->heaviest_is_critical =
-      run->workers > 1 && run->loads[heaviest].recent_ns * run->workers * 3 >= total * 2;
+static void end_scheduling(struct caller *caller) {
+  atomic_signal_fence(memory_order_seq_cst);
+  STORE(caller->is_scheduling, false);
+  if (caller->has_blocked)
+    kpn1_port_restore_signals(caller->signal_mask);
 }
 
-static void commit(struct run *run, struct slot *slot, uint64_t now) {
-  bool cut_short = run->end == RUN_EXIT && slot->batch + 1 == run->ring.end;
-  kpn_word units = cut_short ? slot->firing.units_begun : slot->firing.units;
-  run->units += units;
-  run->rounds += slot->firing.rounds;
-  run->busy_ns += slot->busy_ns;
-  run->unreported.rounds += slot->firing.rounds;
-  if (run->may_fail)
-    run->unreported.busy_ns += slot->busy_ns;
-  run->fp_flags |= slot->fp_flags;
-  commit_errno(&run->error, &run->error_nest, slot->error, &slot->stamp, run->in_strips);
-  kpn1_buffers_commit(run, slot);
-  kpn1_batching_observe(&run->batching, units, slot->busy_ns);
-  kpn1_batching_observe_chunk(&run->batching, slot->busy_ns, now - run->started_at);
-  if (run->has_claims)
-    kpn1_batching_observe_claims(&run->batching, units, slot->claim_distance);
-  kpn1_ring_unpin(&run->ring, slot);
+/* `own` is the run whose caller this is, or null for a helper. */
+static void lock(struct scheduler *scheduler, const struct run *own) {
+  if (own)
+    begin_scheduling(scheduler, &scheduler->callers[own->seat]);
+  kpn1_lock(&scheduler->lock, role_of(own));
 }
 
-static void report(struct run *run, uint64_t now) {
-  /* Workers read the clock before they queue for the lock, so times can arrive out of order. */
-  now = max(now, run->reported_at);
-  run->unreported.wall_ns = now - run->reported_at;
-  /* Until there is work enough for a helper, the network cannot be expected to win. */
-  if (run->judged && kpn1_policy_helpers(&run->site, &run->entry, now - run->started_at)) {
-    kpn1_policy_account(&run->site, run->unreported);
-    if (!run->in_strips &&
-        !kpn1_policy_continue(&run->site, &run->entry, batching_typical_ns(&run->batching)))
-      stop_input(run, RUN_PAUSED);
-  }
-  run->reported_at = now;
-  run->unreported = (struct progress){0};
+/* ---- From here on, functions hold the lock except where they say otherwise ---- */
+
+/* Another loop may enter if the runs leave workers idle, as a serial task that limits one does. */
+static void count_needs(const struct scheduler *scheduler) {
+  unsigned needed = 0;
+  for (const struct run *run = scheduler->newest; run; run = run->older)
+    needed += run->workers_needed;
+  kpn1_set_crowded(needed >= kpn1_settings()->workers);
 }
 
-struct fired {
-  kpn_word result;
-  kpn_word fp_flags; /* every thread's are clear between firings */
-  uint64_t ns, ended_at;
-  uint64_t touched_bytes; /* 0 if not measured */
-};
-
-static void finish(struct run *run, struct slot *slot, kpn_word task, struct fired fired) {
-  struct ring *ring = &run->ring;
-  struct task_load *load = &run->loads[task];
-  run->running--;
-  load->busy_ns += fired.ns;
-  load->recent_ns += fired.ns - load->recent_ns / 16;
-  slot->busy_ns += fired.ns;
-  slot->fp_flags |= fired.fp_flags;
-  if (!run->may_fail) /* work that could be undone is credited when it commits */
-    run->unreported.busy_ns += fired.ns;
-  if (fired.touched_bytes)
-    run->batching.touched_bytes = fired.touched_bytes;
-  if (has_flag(run, task, KPN_TASK_SIZES_VARY))
-    kpn1_throttle_observe(run, slot, task);
-
-  if (slot->batch >= ring->end) /* an earlier batch has failed */
-    return;
-  if (fired.result == KPN_FAILED) {
-    ring->end = slot->batch;
-    run->end = RUN_FAILED;
-    run->failed = slot;
-    return;
-  }
-  if (fired.result != KPN_PAUSED && task == 0) {
-    ring->end = slot->batch + 1;
-    run->end = RUN_EXIT;
-    run->exit = fired.result;
-  }
-  kpn1_ring_release_data(ring, task, slot);
-  if (task == run->heaviest && !ring_can_acquire(ring, task))
-    run->heaviest_starved = true;
-
-  uint64_t tail = ring->tail;
-  while ((slot = kpn1_ring_release_space(ring)))
-    commit(run, slot, fired.ended_at);
-  if (ring->tail != tail) {
-    find_heaviest(run);
-    report(run, fired.ended_at);
-  }
+static void add_run(struct scheduler *scheduler, struct run *run) {
+  run->older = scheduler->newest;
+  run->generation = ++scheduler->generation;
+  run->workers_needed = run->workers;
+  atomic_signal_fence(memory_order_seq_cst);
+  scheduler->newest = run;
+  count_needs(scheduler);
+  kpn1_port_note_run(true);
 }
 
-/* ---- The workers' loops, which hold the lock except where they say otherwise ---- */
+static void remove_run(struct scheduler *scheduler, const struct run *run) {
+  struct run **link = &scheduler->newest;
+  while (*link && *link != run)
+    link = &(*link)->older;
+  if (*link)
+    *link = run->older;
+  count_needs(scheduler);
+  kpn1_port_note_run(scheduler->newest);
+}
 
-static bool is_over(const struct run *run) {
-  return run->ring.tail >= run->ring.end && run->running == 0;
+/* A run that has all its workers leaves the other helpers alone. */
+static bool takes_helper(const struct run *run) { return run->firing_helpers + 1 < run->workers; }
+
+static void end_idling(struct scheduler *scheduler, unsigned helper) {
+  uint8_t *own = memchr(scheduler->idle, helper, scheduler->idle_count);
+  if (own)
+    memmove(own, own + 1, scheduler->idle + --scheduler->idle_count - own);
+}
+
+static struct event *choose_sleeper(struct scheduler *scheduler) {
+  for (struct run *run = scheduler->newest; run; run = run->older) {
+    if (run->is_caller_idle && (is_over(run) || kpn1_has_firing(run, CALLER))) {
+      run->is_caller_idle = false;
+      return &scheduler->callers[run->seat].event;
+    }
+  }
+  for (struct run *run = scheduler->newest; run && scheduler->idle_count; run = run->older) {
+    if (!takes_helper(run) || (!run->allocates && !kpn1_has_firing(run, FIRST_HELPER)))
+      continue;
+    for (unsigned place = scheduler->idle_count; place--;) {
+      unsigned helper = scheduler->idle[place];
+      if (!run->allocates || kpn1_has_firing(run, FIRST_HELPER + helper)) {
+        end_idling(scheduler, helper);
+        return &scheduler->for_helper[helper];
+      }
+    }
+  }
+  return NULL;
 }
 
 /* Rouses one idle worker if there is something for it; that one rouses the next. */
-static void unlock_and_rouse(struct scheduler *scheduler) {
-  const struct run *run = scheduler->run;
-  struct event *event = NULL;
-  unsigned waiters = 1;
-  if (run && scheduler->caller_idle &&
-      (is_over(run) || oldest_ready(run, run->ring.task_count, true) != NO_TASK)) {
-    scheduler->caller_idle = false;
-    event = &scheduler->for_caller;
-  } else if (run && scheduler->idle_helpers &&
-             oldest_ready(run, run->ring.task_count, false) != NO_TASK) {
-    waiters = scheduler->idle_helpers;
-    event = &scheduler->for_helpers;
-  }
+static void unlock_and_rouse(struct scheduler *scheduler, const struct run *own) {
+  struct event *event = choose_sleeper(scheduler);
   kpn1_unlock(&scheduler->lock);
   if (event)
-    kpn1_event_signal(event, waiters);
+    kpn1_event_signal(event);
+  if (own)
+    end_scheduling(&scheduler->callers[own->seat]);
 }
 
-static bool wait_unlocked(struct scheduler *scheduler, enum role role, struct patience patience) {
-  struct event *event = role == ROLE_CALLER ? &scheduler->for_caller : &scheduler->for_helpers;
+static bool wait_unlocked(struct scheduler *scheduler, struct event *event, const struct run *own,
+                          struct patience patience) {
   uint32_t seen = event_count(event);
-  unlock_and_rouse(scheduler);
+  unlock_and_rouse(scheduler, own);
   bool roused = kpn1_event_wait(event, seen, patience);
-  kpn1_lock(&scheduler->lock, role);
+  lock(scheduler, own);
   return roused;
 }
 
 /* The slot may be free by now, but nobody can take it while the lock is held. */
 static void trace(const struct run *run, struct worker *worker, const struct slot *slot,
                   uint64_t start, struct fired fired) {
+  const struct kpn_firing *firing = &slot->payload.firing;
   bool cut_short = run->end == RUN_EXIT && worker->batch + 1 == run->ring.end;
-  kpn1_trace_firing(&worker->lane,
-                    (struct traced_firing){
-                        .task = worker->task,
-                        .units = cut_short ? slot->firing.units_begun : slot->firing.units,
-                        .batch = worker->batch,
-                        .started_at = start,
-                        .ended_at = fired.ended_at,
-                        .waited_ns = slot->waited_ns,
-                        .busy_ns = fired.ns,
-                    });
+  kpn1_trace_firing(&worker->lane, (struct traced_firing){
+                                       .task = worker->task,
+                                       .units = cut_short ? firing->units_begun : firing->units,
+                                       .batch = worker->batch,
+                                       .started_at = start,
+                                       .ended_at = fired.ended_at,
+                                       .waited_ns = slot->waited_ns,
+                                       .busy_ns = fired.ns,
+                                   });
 }
 
-static void fire_unlocked(struct scheduler *scheduler, struct worker *worker, struct slot *slot) {
-  struct run *run = scheduler->run;
-  bool newcomer = worker->generation != scheduler->generation;
-  worker->generation = scheduler->generation;
+static void fire_unlocked(struct scheduler *scheduler, struct run *run, struct worker *worker,
+                          struct slot *slot) {
+  bool newcomer = worker->generation != run->generation;
+  worker->generation = run->generation;
   /* Waiting for a core is not work, but waiting for input or output is. */
   bool watched = scheduler->firings_to_watch && !has_flag(run, worker->task, KPN_TASK_CALLER);
   scheduler->firings_to_watch -= watched;
   uint64_t delay_ns =
       batching_chance(&run->batching, worker->batch, worker->task) % SEEDED_DELAY_NS;
-  unlock_and_rouse(scheduler);
+  const struct run *own = worker->number == CALLER ? run : NULL;
+  unlock_and_rouse(scheduler, own);
   for (uint64_t until = delay_ns ? kpn1_port_now() + delay_ns : 0;
        until && kpn1_port_now() < until;)
     kpn1_port_yield();
 
-  if (newcomer && !worker->is_caller) {
+  if (!own && newcomer) {
     fp_set_control(run->fp_control);
     fp_take_flags();
     kpn1_port_set_locale(run->locale);
@@ -324,110 +225,144 @@ static void fire_unlocked(struct scheduler *scheduler, struct worker *worker, st
   if (is_long && watched)
     fired.ns = min(fired.ns, kpn1_port_thread_time() - thread_time);
   if (slot->batch == FOOTPRINT_BATCH && worker->task + 1 == run->network->task_count &&
-      run->batching.sent_bytes * slot->units_prepared > BATCH_CACHE_BYTES)
+      run->batching.sent_bytes * slot->payload.units_prepared > BATCH_CACHE_BYTES)
     fired.touched_bytes = kpn1_buffers_touched(run, slot);
 
-  kpn1_lock(&scheduler->lock, worker->is_caller ? ROLE_CALLER : ROLE_HELPER);
-  if (!scheduler->run) /* it was abandoned */
+  lock(scheduler, own);
+  if (run->is_abandoned)
     return;
   if (is_long)
     scheduler->firings_to_watch = WATCHED_FIRINGS;
-  finish(run, slot, worker->task, fired);
+  unsigned needed = run->workers_needed;
+  kpn1_finish_firing(run, slot, worker->task, fired);
+  if (needed != run->workers_needed)
+    count_needs(scheduler);
   if (run->traced)
     trace(run, worker, slot, start, fired);
 }
 
+/* ---- A caller ---- */
+
 /* Starts helpers, without the lock, if the caller is leaving a ready firing to nobody. */
 static void recruit(struct scheduler *scheduler, struct run *run) {
   unsigned helpers = kpn1_workers_helpers();
-  if (helpers + 1 >= run->workers || scheduler->idle_helpers || run->threads_failed ||
-      oldest_ready(run, run->ring.task_count, false) == NO_TASK)
+  if (helpers + 1 >= run->workers || scheduler->idle_count || run->threads_failed ||
+      !kpn1_has_firing(run, FIRST_HELPER + helpers))
     return;
-  uint64_t worth = kpn1_policy_helpers(&run->site, &run->entry, kpn1_port_now() - run->started_at);
-  if (worth <= helpers)
+  uint64_t work_ns = max(kpn1_port_now() - run->started_at, run->busy_ns);
+  uint64_t worth = kpn1_policy_helpers(&run->site, &run->entry, work_ns);
+  if (worth <= helpers || !kpn1_token_take(role_of(run)))
     return;
-  kpn1_unlock(&scheduler->lock);
+  unlock_and_rouse(scheduler, run);
   bool started = kpn1_workers_start(min(worth, run->workers - 1));
-  kpn1_lock(&scheduler->lock, ROLE_CALLER);
+  kpn1_token_return();
+  lock(scheduler, run);
   run->threads_failed = !started;
   if (started)
     kpn1_policy_excuse_start(&run->site);
 }
 
-static void serve_until_over(struct scheduler *scheduler, struct run *run) {
-  struct worker worker = {.is_caller = true};
-  while (!is_over(run)) {
-    struct slot *slot = claim(run, &worker);
-    if (slot) {
-      recruit(scheduler, run);
-      fire_unlocked(scheduler, &worker, slot);
-    } else {
-      /* It does not yield: on a busy machine that would give its time slice away. */
-      scheduler->caller_idle = worker.lane.stalled = true;
-      wait_unlocked(scheduler, ROLE_CALLER,
-                    (struct patience){scheduler->spin_ns, PORT_FOREVER, false});
-      scheduler->caller_idle = false;
-    }
-  }
-  scheduler->run = NULL;
-}
-
 void kpn1_schedule(struct run *run) {
   struct scheduler *scheduler = &kpn1_scheduler;
-  kpn1_lock(&scheduler->lock, ROLE_CALLER);
-  scheduler->run = run;
-  scheduler->generation++;
-  scheduler->spin_ns = run->workers > kpn1_settings()->cores ? CROWDED_SPIN_NS : SPIN_NS;
-  serve_until_over(scheduler, run);
-  kpn1_unlock(&scheduler->lock);
-  report(run, kpn1_port_now());
+  struct worker worker = {.number = CALLER};
+  lock(scheduler, run);
+  add_run(scheduler, run);
+  while (!is_over(run)) {
+    struct slot *slot = kpn1_claim_firing(run, &worker);
+    if (slot) {
+      recruit(scheduler, run);
+      fire_unlocked(scheduler, run, &worker, slot);
+    } else {
+      /* It does not yield: on a busy machine that would give its time slice away. */
+      run->is_caller_idle = worker.lane.stalled = true;
+      wait_unlocked(scheduler, &scheduler->callers[run->seat].event, run,
+                    (struct patience){longest_spin_ns(), PORT_FOREVER, false});
+      run->is_caller_idle = false;
+    }
+  }
+  remove_run(scheduler, run);
+  unlock_and_rouse(scheduler, run);
+  STORE(scheduler->callers[run->seat].thread, 0);
+  kpn1_report(run, kpn1_port_now());
 }
 
 /* The caller may have been half way through an update, so this relies on nothing in the ring. */
 void kpn1_abandon(struct run *run) {
   struct scheduler *scheduler = &kpn1_scheduler;
-  kpn1_lock_recover(&scheduler->lock);
-  scheduler->run = NULL;
-  scheduler->caller_idle = false;
+  begin_scheduling(scheduler, &scheduler->callers[run->seat]);
+  kpn1_token_recover(role_of(run));
+  kpn1_lock_recover(&scheduler->lock, role_of(run));
+  remove_run(scheduler, run);
+  run->is_abandoned = true;
   atomic_store_explicit(&run->wavefront.abandoned, true, memory_order_relaxed);
-  while (scheduler->firing_helpers)
-    wait_unlocked(scheduler, ROLE_CALLER, (struct patience){.sleep_ns = ABANDON_POLL_NS});
-  kpn1_unlock(&scheduler->lock);
+  /* It may have chosen any worker, and not roused it. */
+  for (unsigned seat = 0; seat < SEATS; seat++)
+    kpn1_event_signal(&scheduler->callers[seat].event);
+  while (run->firing_helpers)
+    wait_unlocked(scheduler, &scheduler->callers[run->seat].event, run,
+                  (struct patience){.sleep_ns = ABANDON_POLL_NS});
+  unlock_and_rouse(scheduler, run);
+  STORE(scheduler->callers[run->seat].thread, 0);
   kpn1_streams_unlock(run->network, run->caller_task);
 }
 
-void kpn1_help(void) {
+/* ---- A helper ---- */
+
+static bool try_firing(struct scheduler *scheduler, struct run *run, struct worker *worker) {
+  struct slot *slot = takes_helper(run) ? kpn1_claim_firing(run, worker) : NULL;
+  if (!slot)
+    return false;
+  run->firing_helpers++;
+  fire_unlocked(scheduler, run, worker, slot);
+  run->firing_helpers--;
+  return true;
+}
+
+/* It keeps to its run. Otherwise the newest comes first, as an older one may be waiting for it. */
+static bool fire_any(struct scheduler *scheduler, struct worker *worker) {
+  for (int pass = 0; pass < 2; pass++)
+    for (struct run *run = scheduler->newest; run; run = run->older)
+      if ((run->generation != worker->generation) == pass && try_firing(scheduler, run, worker))
+        return true;
+  return false;
+}
+
+/* Spinning that keeps coming to nothing gets shorter. False if no run has come for a long time. */
+static bool idle(struct scheduler *scheduler, unsigned helper, uint64_t *spin_ns) {
+  scheduler->idle[scheduler->idle_count++] = helper;
+  if (scheduler->newest && scheduler->newest->site.blocks)
+    *spin_ns = SHORTEST_SPIN_NS;
+  uint64_t start = kpn1_port_now();
+  bool roused = wait_unlocked(scheduler, &scheduler->for_helper[helper], NULL,
+                              (struct patience){*spin_ns, HELPER_LINGER_NS, true});
+  bool was_long = kpn1_port_now() - start > SPIN_NS;
+  *spin_ns = was_long ? max(*spin_ns / 2, SHORTEST_SPIN_NS) : longest_spin_ns();
+  end_idling(scheduler, helper);
+  return roused || scheduler->newest; /* one firing can outlast a helper's patience */
+}
+
+void kpn1_help(unsigned helper) {
   struct scheduler *scheduler = &kpn1_scheduler;
-  struct worker worker = {.is_caller = false};
-  kpn1_lock(&scheduler->lock, ROLE_HELPER);
-  for (bool needed = true; !scheduler->dismissed;) {
-    struct slot *slot = scheduler->run ? claim(scheduler->run, &worker) : NULL;
-    if (slot) {
-      scheduler->firing_helpers++;
-      fire_unlocked(scheduler, &worker, slot);
-      scheduler->firing_helpers--;
-      needed = true;
-    } else if (needed) {
+  struct worker worker = {.number = FIRST_HELPER + helper};
+  uint64_t spin_ns = longest_spin_ns();
+  lock(scheduler, NULL);
+  for (bool needed = true; needed && !scheduler->dismissed;) {
+    if (!fire_any(scheduler, &worker)) {
       worker.lane.stalled = true;
-      scheduler->idle_helpers++;
-      needed = wait_unlocked(scheduler, ROLE_HELPER,
-                             (struct patience){scheduler->spin_ns, HELPER_LINGER_NS, true});
-      scheduler->idle_helpers--;
-      needed |= scheduler->run != NULL; /* one firing can outlast a helper's patience */
-    } else {
-      break;
+      needed = idle(scheduler, helper, &spin_ns);
     }
   }
-  unlock_and_rouse(scheduler);
+  unlock_and_rouse(scheduler, NULL);
   kpn1_port_set_locale(NULL);
 }
 
 void kpn1_dismiss_helpers(bool dismissed) {
-  kpn1_lock(&kpn1_scheduler.lock, ROLE_CALLER);
-  kpn1_scheduler.dismissed = dismissed;
-  kpn1_unlock(&kpn1_scheduler.lock);
-  if (dismissed)
-    kpn1_event_broadcast(&kpn1_scheduler.for_helpers);
+  struct scheduler *scheduler = &kpn1_scheduler;
+  lock(scheduler, NULL);
+  scheduler->dismissed = dismissed;
+  kpn1_unlock(&scheduler->lock);
+  for (unsigned helper = 0; dismissed && helper + 1 < kpn1_settings()->workers; helper++)
+    kpn1_event_signal(&scheduler->for_helper[helper]);
 }
 
 void kpn1_forget_helpers(void) { memset(&kpn1_scheduler, 0, sizeof kpn1_scheduler); }

@@ -63,7 +63,8 @@ static bool interferes(const struct kpn_stream *input, const struct kpn_stream *
 
 /* With an indicator set, a read may stop short and not say how many bytes it took. */
 static bool can_be_logged(const struct kpn_stream *input) {
-  return input->flags & KPN_STREAM_LOGGED && !kpn1_port_indicators(input);
+  return input->flags & KPN_STREAM_LOGGED && kpn1_port_can_put_back() &&
+         !kpn1_port_indicators(input);
 }
 
 static kpn_word reading_traits(const struct kpn_network *network, const struct kpn_stream *input,

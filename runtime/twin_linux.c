@@ -5,8 +5,9 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-pid_t __fork(void);
+WEAK __typeof__(fork) __fork;
 
 static int descriptor_of(const struct kpn_stream *stream) {
   return stream->flags & KPN_STREAM_DESCRIPTOR || stream->handle ? kpn1_port_descriptor(stream)
@@ -38,7 +39,7 @@ bool kpn1_twin_is_possible(const struct kpn_network *network) {
           other.st_ino == file.st_ino)
         return false;
   }
-  return !shares_memory();
+  return RESERVED(__fork, fork) && !shares_memory();
 }
 
 /* Gives each input a position of its own, and discards output. */
@@ -65,7 +66,7 @@ bool kpn1_twin_start(struct twin *twin, const struct kpn_network *network) {
     positions[i] = kpn1_kernel_seek(descriptor_of(&network->streams[i]), 0, SEEK_CUR);
   twin->process = -1;
   if (!KERNEL(pipe2, ends, O_CLOEXEC)) {
-    twin->process = __fork();
+    twin->process = RESERVED(__fork, fork)();
     twin->is_self = twin->process == 0;
     KERNEL(close, ends[twin->is_self]);
     twin->go = ends[!twin->is_self];

@@ -7,7 +7,9 @@
 
 enum {
   TILE_NS = MICROSECONDS(25), /* short, because the next batch waits for whole tiles */
-  SPIN_NS = MICROSECONDS(250),
+  /* For each worker. With less, a row of sleepers would take so long to wake that they slept again.
+   */
+  SPIN_NS = MICROSECONDS(125),
   CROWDED_SPIN_NS = MICROSECONDS(2),
   ABANDON_POLL_NS = MILLISECONDS(1),
   /* Tiles, and the skew of a batch, are each a small share of what lies between two workers. */
@@ -17,7 +19,7 @@ enum {
 static void publish(struct slot *slot, intptr_t position) {
   /* Pairs with the acquire in has_reached. */
   atomic_store_explicit(&slot->reached, position, memory_order_release);
-  kpn1_event_signal(&slot->moved, 1);
+  kpn1_event_signal(&slot->moved);
 }
 
 /* The earlier batch's slot may be in use again, but only once that batch has ended, and then any
@@ -33,7 +35,8 @@ static bool follow(struct run *run, struct slot *slot, intptr_t position) {
   if (has_reached(front, slot, position))
     return true;
   uint64_t start = kpn1_port_now();
-  struct patience patience = {run->workers > kpn1_settings()->cores ? CROWDED_SPIN_NS : SPIN_NS,
+  struct patience patience = {run->workers > kpn1_settings()->cores ? CROWDED_SPIN_NS
+                                                                    : SPIN_NS * run->workers,
                               ABANDON_POLL_NS, true};
   struct event *moved = &slot->previous->moved;
   /* A relaxed load could count a signal and yet miss the position that it announced. */
@@ -49,7 +52,7 @@ static bool follow(struct run *run, struct slot *slot, intptr_t position) {
 
 void kpn1_wavefront_fire(struct run *run, struct slot *slot, const struct kpn_task *task) {
   struct wavefront *front = &run->wavefront;
-  struct kpn_firing *firing = &slot->firing;
+  struct kpn_firing *firing = &slot->payload.firing;
   /* An empty tile finds the first position. */
   firing->from = firing->to = KPN_FIRST_POSITION;
   task->fire(run->network->frame, firing);

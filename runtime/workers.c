@@ -6,6 +6,8 @@
 struct helper {
   kpn_word thread;        /* 0 if there is none to join */
   _Atomic uint32_t ended; /* only a hint: joining is what synchronises */
+  _Atomic kpn_word self;  /* kpn1_port_self, while it helps */
+  bool is_counted;
 };
 
 struct pool {
@@ -17,7 +19,11 @@ struct pool {
 
 static void *helper_main(void *argument) {
   struct helper *helper = argument;
-  kpn1_help();
+  atomic_store_explicit(&helper->self, kpn1_port_self(), memory_order_relaxed);
+  kpn1_help(helper - kpn1_pool.helpers);
+  atomic_store_explicit(&helper->self, 0, memory_order_relaxed);
+  if (helper->is_counted)
+    kpn1_port_count_helper(-1);
   atomic_store_explicit(&helper->ended, true, memory_order_relaxed);
   atomic_fetch_sub_explicit(&kpn1_pool.live, 1, memory_order_relaxed);
   return NULL;
@@ -43,7 +49,7 @@ static void notice_fork(struct pool *pool) {
     return;
   pool->process = process;
   for (unsigned i = 0; i < MAX_WORKERS - 1; i++)
-    pool->helpers[i].thread = 0;
+    pool->helpers[i] = (struct helper){0};
   atomic_store_explicit(&pool->live, 0, memory_order_relaxed);
   kpn1_forget_helpers();
 }
@@ -52,20 +58,36 @@ static void notice_fork(struct pool *pool) {
  * and nearly all destructors. It keeps the token, so that a later one runs its loops sequentially.
  */
 __attribute__((destructor(101))) void kpn1_shut_down(void) {
-  if (!kpn1_token_take() || !kpn1_pool.process)
+  if (!kpn1_token_take_alone() || !kpn1_pool.process)
     return;
   notice_fork(&kpn1_pool);
   stop_all(&kpn1_pool);
-  kpn1_free_arena();
+  kpn1_free_arenas();
 }
 
-void kpn1_workers_adopt(size_t stack_bytes) {
+bool kpn1_workers_is_helper(void) {
+  kpn_word self = kpn1_port_self();
+  for (unsigned i = 0; i < MAX_WORKERS - 1; i++)
+    if (atomic_load_explicit(&kpn1_pool.helpers[i].self, memory_order_relaxed) == self)
+      return true;
+  return false;
+}
+
+size_t kpn1_workers_adopt(bool is_only_run) {
   struct pool *pool = &kpn1_pool;
   notice_fork(pool);
-  if (stack_bytes > pool->stack_bytes && kpn1_workers_helpers())
+  /* A helper's firing needs no more than the caller of that run has. */
+  if (!is_only_run && kpn1_workers_is_helper())
+    return pool->stack_bytes;
+  size_t stack_bytes = kpn1_port_stack_bytes();
+  if (stack_bytes > pool->stack_bytes && kpn1_workers_helpers()) {
+    if (!is_only_run)
+      return 0;
     stop_all(pool);
+  }
   if (!kpn1_workers_helpers())
-    pool->stack_bytes = stack_bytes;
+    pool->stack_bytes = is_only_run ? stack_bytes : max(stack_bytes, pool->stack_bytes);
+  return stack_bytes;
 }
 
 unsigned kpn1_workers_helpers(void) {
@@ -76,7 +98,8 @@ static bool start(struct pool *pool, struct helper *helper) {
   join(helper);
   atomic_store_explicit(&helper->ended, false, memory_order_relaxed);
   atomic_fetch_add_explicit(&pool->live, 1, memory_order_relaxed);
-  if (!kpn1_port_start_thread(&helper->thread, pool->stack_bytes, helper_main, helper)) {
+  if (!kpn1_port_start_thread(&helper->thread, &helper->is_counted, pool->stack_bytes, helper_main,
+                              helper)) {
     atomic_fetch_sub_explicit(&pool->live, 1, memory_order_relaxed);
     return false;
   }

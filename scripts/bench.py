@@ -7,6 +7,7 @@ modes:
   busy       speed-up of kpn while every core also runs a spinning process
   memory     peak resident memory of kpn's build, at the full work and at ten times that
   predicted  the static mapping's rate as predicted from a trace, over its real rate
+  simulated  speed-up on 16 and 64 simulated cores, and its share of the program's own bound
   profile    the profiler's slowdown, and its peak memory at a tenth of the work and at all of it
   compile    the seconds that compiling and linking take
 
@@ -44,11 +45,14 @@ from harness import (
     scratch_folder,
     started,
 )
+from simulation import build_simulated, costs, simulate
 from timing import LIMIT, Contender, median_speed_ups
 
 DEFAULT_PROGRAMS = ("programs/", "kernels/", "styles/", "libraries/parallel/", "examples/")
 SPINNER_LIMIT_S = 3600
 PATIENCE_S = 600
+SIMULATED_CORES = (16, 64)
+SIMULATED_PERCENT = 400  # with less, 64 cores would hardly have started before the end
 
 Row = dict[str, float]
 
@@ -175,6 +179,19 @@ def measure_prediction(program: Program, folder: Path, rounds: int) -> Row:
     return {"median": median(ratios), "lowest": min(ratios), "highest": max(ratios)}
 
 
+def measure_simulated(program: Program, folder: Path, rounds: int) -> Row:
+    job, row = program.job(SIMULATED_PERCENT), {}
+    plain = run(build(job, folder / "plain"), job)
+    binary = build_simulated(job, folder / "simulated")
+    for cores in SIMULATED_CORES:
+        results = [simulate(binary, job, cores) for _ in range(rounds)]
+        for result in results:
+            require_same(plain.behaviour, result.outcome.behaviour)
+        row[f"{cores} cores"] = plain.seconds / median(it.seconds for it in results)
+        row[f"of bound {cores}"] = median(it.least_seconds / it.seconds for it in results)
+    return row
+
+
 def measure_profiling(program: Program, folder: Path, _rounds: int) -> Row:
     short, job = program.job(10), program.job(100)
     plain = run(build(job, folder / "plain"), job)
@@ -208,13 +225,21 @@ MODES = {
         measure_memory,
     ),
     "predicted": Mode(dict.fromkeys(("median", "lowest", "highest"), RATIO), measure_prediction),
+    "simulated": Mode(
+        {
+            heading: form
+            for cores in SIMULATED_CORES
+            for heading, form in ((f"{cores} cores", RATIO), (f"of bound {cores}", "{:.0%}"))
+        },
+        measure_simulated,
+    ),
     "profile": Mode({"slowdown": RATIO, "MiB": SIZE, "10x work": SIZE}, measure_profiling),
     "compile": Mode(dict.fromkeys(("plain s", "kpn s"), "{:.2f}"), measure_compiling),
 }
 
 
 def print_line(name: str, cells: list[str]) -> None:
-    print(f"{name:36}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
+    print(f"{name:36}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
 
 
 def print_row(name: str, row: Row, mode: Mode) -> None:
@@ -252,6 +277,8 @@ def main() -> int:
 
     mode, programs = MODES[options.mode], catalogue.select(options.words)
     rows = {}
+    if options.mode == "simulated":
+        print(f"costs in nanoseconds: {costs()}")
     print_line("program", list(mode.columns))
     for program in programs:
         try:

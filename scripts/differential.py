@@ -32,6 +32,17 @@ CANNOT_BE_EMULATED = {
     "traps/fork_after_loop.c": set(EMULATORS),
     "traps/wide_values_cross_stages.c": {"arm-linux-gnueabihf"},  # it has no __int128
 }
+MUSL = (
+    "--target=x86_64-linux-musl",
+    "-nostdlibinc",
+    "-isystem/usr/include/x86_64-linux-musl",
+    "-idirafter/usr/include",  # for libraries that are only headers
+    "-B/usr/lib/x86_64-linux-musl",
+    "-L/usr/lib/x86_64-linux-musl",
+    "--unwindlib=none",
+    "-Qunused-arguments",
+)
+MUSL_LINKS = {"dynamic": MUSL, "static": (*MUSL, "-static")}
 
 
 def check_all(programs: Sequence[Program], check: Callable[[Program], str], jobs: int) -> bool:
@@ -86,6 +97,14 @@ def check_emulated(
     return f"networks ran: {len(runs)}{lost}" if runs else "stayed sequential"
 
 
+def check_with_musl(program: Program, wanted: dict[str, Expectation], *, link: str) -> str:
+    job = program.job(SANITIZED_WORK_PERCENT)
+    runs = check_same(replace(job, flags=job.flags + MUSL_LINKS[link]), quick=True).runs
+    if wanted.get(program.name, Expectation()).runs and not runs:
+        raise Failure("no network ran")
+    return "a network ran" if runs else "stayed sequential"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="only programs whose names contain one of these")
@@ -102,6 +121,9 @@ def main() -> int:
         choices=EMULATORS,
         action="append",
         help="instead, build for this target and run under QEMU; may be repeated",
+    )
+    mode.add_argument(
+        "--musl", choices=MUSL_LINKS, help="instead, link with musl in this way, with --force"
     )
     parser.add_argument(
         "--quick", action="store_true", help="with --target: only --force, at one worker count"
@@ -121,6 +143,10 @@ def main() -> int:
             possible = [p for p in programs if target not in CANNOT_BE_EMULATED.get(p.name, ())]
             passes.append(check_all(possible, check, options.jobs))
         return 0 if all(passes) else 1
+    if options.musl:
+        in_c = [program for program in programs if program.source.suffix == ".c"]
+        check = partial(check_with_musl, wanted=wanted, link=options.musl)
+        return 0 if check_all(in_c, check, options.jobs) else 1
     if options.tsan:
         names = {name for name in wanted if wanted[name].runs} - CANNOT_BE_SANITIZED
         programs = [program for program in programs if program.name in names]

@@ -1,8 +1,9 @@
 //! For the release of LLVM that the package is named after: compiles the C++ shim, compiles the
 //! runtimes to the bitcode or assembly that the plugin embeds, and links libLLVM.
 
-use regex_lite::{Captures, Regex};
-use std::collections::HashSet;
+#[path = "assembly.rs"]
+mod assembly;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, thread};
@@ -16,8 +17,11 @@ struct Target {
     package: &'static str,
 }
 
-const X86_64: Target =
-    Target { triple: "x86_64-linux-gnu", flags: &[], package: "libc6-dev-amd64-cross" };
+const X86_64: Target = Target {
+    triple: "x86_64-linux-gnu",
+    flags: &["-fcf-protection"],
+    package: "libc6-dev-amd64-cross",
+};
 const AARCH64: Target = Target {
     triple: "aarch64-linux-gnu",
     // The program may turn on BTI, and older processors take its landing pads for NOPs.
@@ -53,25 +57,25 @@ struct Runtime {
     optimise: &'static [&'static str],
     /// If so, it is left out for a target whose headers are missing.
     needs_libc: bool,
-    /// If so, it is embedded as assembly, which takes a fraction of the time to compile. Only a
-    /// program's one module with `main` can have that, as nothing merges copies of it.
+    /// If so, it is embedded as assembly.
     is_assembled: bool,
     targets: &'static [Target],
 }
 
-const FOLDERS: [&str; 5] = [
+const FOLDERS: [&str; 6] = [
     "../../../runtime",
     "../../../runtime/static",
     "../../../runtime/profile",
     "../../../runtime/audit",
     "../../../runtime/scout",
+    "../../../runtime/core",
 ];
 const SHIM: &str = "../../shim";
 
 const RUNTIMES: &[Runtime] = &[
     Runtime {
         name: "linux",
-        takes: |source| !FOLDERS[2..].iter().any(|folder| source.starts_with(folder)),
+        takes: |source| !FOLDERS[2..5].iter().any(|folder| source.starts_with(folder)),
         flags: &["-O2", "-fPIC"],
         optimise: &["-passes=default<O2>"],
         needs_libc: true,
@@ -80,12 +84,15 @@ const RUNTIMES: &[Runtime] = &[
     },
     Runtime {
         name: "linux-assembled",
-        takes: |source| source.parent() == Some(Path::new(FOLDERS[0])),
-        flags: &["-O2", "-fPIC", "-fcf-protection"],
+        takes: |source| {
+            let compares = ["comparison.c", "twin_linux.c"].iter().any(|it| source.ends_with(it));
+            (source.parent() == Some(Path::new(FOLDERS[0])) && !compares) || is_core(source)
+        },
+        flags: &["-O2", "-fPIC"],
         optimise: &["-passes=default<O2>"],
         needs_libc: true,
         is_assembled: true,
-        targets: &[X86_64],
+        targets: &[X86_64, AARCH64, ARMHF, RISCV64],
     },
     Runtime {
         name: "profile",
@@ -122,7 +129,6 @@ const RUNTIMES: &[Runtime] = &[
         flags: &[
             "-O2",
             "-fPIE",
-            "-fcf-protection",
             "-fno-builtin",
             "-ftls-model=local-exec",
             "-fno-unroll-loops",
@@ -143,15 +149,15 @@ const RUNTIMES: &[Runtime] = &[
         takes: |source| {
             let needs_system =
                 ["admission.c", "port_posix.c", "records.c"].iter().any(|f| source.ends_with(f));
-            (source.starts_with(FOLDERS[1]) && !needs_system) || is_common(source)
+            (source.starts_with(FOLDERS[1]) && !needs_system) || is_core(source)
         },
         flags: &["-Oz", "-ffreestanding"],
         // All but the entry points can be merged into their callers, which saves space.
         optimise: &[
-            "-passes=internalize,default<Oz>",
+            "-passes=internalize,default<Oz>,mergefunc",
             "-internalize-public-api-list=kpn1_static_ask,kpn1_static_run,kpn1_static_run_alone,\
-             kpn1_static_lines,kpn1_static_wavefront,kpn1_static_note_errno,kpn1_static_journal,\
-             kpn1_static_replay,kpn1_may_read,kpn1_rows_apart,kpn1_inspect,kpn1_visit,kpn1_footprint_at,\
+             kpn1_static_lines,kpn1_static_wavefront,kpn1_note_errno,kpn1_journal,\
+             kpn1_replay,kpn1_may_read,kpn1_rows_apart,kpn1_inspect,kpn1_visit,kpn1_footprint_at,\
              kpn1_readable_part,kpn1_undo",
         ],
         needs_libc: false,
@@ -159,6 +165,10 @@ const RUNTIMES: &[Runtime] = &[
         targets: BOARDS,
     },
 ];
+
+fn is_core(source: &Path) -> bool {
+    source.starts_with(FOLDERS[5])
+}
 
 /// What emitted code calls under every runtime.
 fn is_common(source: &Path) -> bool {
@@ -231,8 +241,8 @@ fn libc_flags(target: &Target) -> Option<Vec<String>> {
     is_complete.then(|| vec!["-nostdlibinc".into(), "-idirafter".into(), folder])
 }
 
-/// Returns its path, or `None` if the headers are missing.
-fn build_runtime(runtime: &Runtime, target: &Target, out: &Path) -> Option<PathBuf> {
+/// Returns its path and its imports, or `None` if the headers are missing.
+fn build_runtime(runtime: &Runtime, target: &Target, out: &Path) -> Option<(PathBuf, String)> {
     let headers =
         if runtime.needs_libc { libc_flags(target)? } else { vec!["-nostdlibinc".into()] };
     let tools = PathBuf::from(llvm_config("--bindir"));
@@ -245,6 +255,8 @@ fn build_runtime(runtime: &Runtime, target: &Target, out: &Path) -> Option<PathB
         run(Command::new(tools.join("clang"))
             .arg(format!("--target={}", target.triple))
             .args(["-std=c11", "-Wall", "-Wextra", "-Werror", "-emit-llvm", "-c"])
+            // Otherwise `memcmp` may become this, which is a free name.
+            .arg("-fno-builtin-bcmp")
             .args(runtime.flags)
             .args(target.flags)
             .args(&headers)
@@ -255,56 +267,35 @@ fn build_runtime(runtime: &Runtime, target: &Target, out: &Path) -> Option<PathB
     let whole = parts.join("linked");
     run(link.arg("-o").arg(&whole));
     run(Command::new(tools.join("opt")).args(runtime.optimise).arg("-o").args([&whole, &whole]));
+    let mut imports = String::new();
     if runtime.is_assembled {
+        imports = run(Command::new(tools.join("llvm-nm")).args(["-u", "-j"]).arg(&whole));
+        imports += " memcpy memmove memset"; // intrinsics, until now
         let compile = ["-O2", "--relocation-model=pic", "--asm-verbose=false", "-o", "-"];
-        let assembly = run(Command::new(tools.join("llc")).args(compile).arg(&whole));
-        fs::write(&whole, keep_apart(&assembly, runtime.name)).expect("OUT_DIR is writable");
+        let text = run(Command::new(tools.join("llc")).args(compile).arg(&whole));
+        let text = assembly::embeddable(&text, runtime.name, target.triple);
+        fs::write(&whole, text).expect("OUT_DIR is writable");
     }
-    Some(whole)
-}
-
-/// Renames local symbols and hides global ones, so that the text can join a program's own.
-fn keep_apart(assembly: &str, name: &str) -> String {
-    let named_by = |directive: &str| -> HashSet<&str> {
-        let operands = assembly.lines().filter_map(|line| line.trim().strip_prefix(directive));
-        operands.filter_map(|operands| operands.trim().split(',').next()).collect()
-    };
-    let (globals, typed) = (named_by(".globl"), named_by(".type"));
-    let prefix = format!("kpn.{}.", name.replace('-', "_"));
-    let rename = |found: &Captures| match &found[0] {
-        word if word.starts_with(".L") => format!(".L{prefix}{}", &word[2..]),
-        word if typed.contains(word) && !globals.contains(word) => format!("{prefix}{word}"),
-        word => word.into(),
-    };
-    let symbol = Regex::new(r#""(\\.|[^"])*"|[%@]?[\w.]+"#).expect("a valid pattern");
-    let mut text = String::from(".att_syntax\n");
-    // LLVM writes a suffix that GNU's assembler does not know.
-    for line in assembly.replace("wrgsbaseq", "wrgsbase").lines().map(str::trim) {
-        let (operation, operands) = line.split_once('\t').unwrap_or(("", line));
-        if operation == ".globl" {
-            text += &format!(".hidden {operands}\n");
-        }
-        if ![".file", ".ident"].contains(&operation) {
-            text += &format!("{operation} {}\n", symbol.replace_all(operands, rename));
-        }
-    }
-    text + ".text\n"
+    Some((whole, imports.replace('\n', " ")))
 }
 
 /// Builds a runtime, and returns its `Embedded` as Rust source.
 fn embed(runtime: &Runtime, target: &Target, out: &Path) -> String {
-    let code = match build_runtime(runtime, target, out) {
-        Some(path) => format!("Ok(include_bytes!({path:?}))"),
+    let (code, imports) = match build_runtime(runtime, target, out) {
+        Some((path, imports)) => (format!("Ok(include_bytes!({path:?}))"), imports),
         None => {
             // Cargo takes a missing file for a changed one, so the header itself will not do.
             let installed = "/var/lib/dpkg/status";
             if Path::new(installed).exists() {
                 println!("cargo::rerun-if-changed={installed}");
             }
-            format!("Err({:?})", target.package)
+            (format!("Err({:?})", target.package), String::new())
         }
     };
-    format!("Embedded {{ name: {:?}, target: {:?}, code: {code} }},\n", runtime.name, target.triple)
+    let (name, target) = (runtime.name, target.triple);
+    format!(
+        "Embedded {{ name: {name:?}, target: {target:?}, code: {code}, imports: {imports:?} }},\n"
+    )
 }
 
 fn main() {

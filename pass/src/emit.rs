@@ -18,8 +18,9 @@ mod heap;
 mod inspection;
 mod jam;
 mod limits;
+pub mod locks;
 mod positions;
-mod runtime;
+pub mod runtime;
 mod site;
 mod standalone;
 mod task;
@@ -32,14 +33,20 @@ pub use runtime::Runtime;
 pub use site::{count as networks_in, is_site};
 
 use crate::lift::Lifted;
-use crate::llvm::Value;
+use crate::llvm::{Function, Value};
 use crate::model::Sizes;
 use crate::options::Options;
 use comparison::Comparison;
 use entry::{Streams, Tables};
 use kpn_network::{ExitMode, Network};
 
-/// Returns the loop's `kpn_site`.
+pub struct Emitted {
+    /// The loop's `kpn_site`.
+    pub site: Value,
+    /// The function with each task's loop over its units.
+    pub tasks: Vec<Function>,
+}
+
 pub fn network(
     lifted: &Lifted,
     network: &Network,
@@ -47,7 +54,7 @@ pub fn network(
     options: &Options,
     runtime: &mut Runtime,
     line: u32,
-) -> Value {
+) -> Emitted {
     let site = site::add(lifted, network, options, line, sizes);
     let (module, mut tables) =
         (lifted.function.module(), Tables { site, own_arena: None, code: None });
@@ -67,15 +74,15 @@ pub fn network(
         () => Streams::Known,
     };
     let comparison = options.compare.then(|| Comparison::new(lifted, network, line));
-    for function in
-        entry::complete(lifted, network, tables, streams, comparison.as_ref(), options.profit())
-    {
+    let tasks =
+        entry::complete(lifted, network, tables, streams, comparison.as_ref(), options.profit());
+    for function in [lifted.function].into_iter().chain(tasks.concat()) {
         standalone::forget_arrays(lifted, function);
         function.adopt_locations(lifted.boundary.host, line);
         function.optimise(TIDY);
         function.verify();
     }
-    site
+    Emitted { site, tasks: tasks.into_iter().map(|[_, body]| body).collect() }
 }
 
 /// Whether reads may take bytes from a pipe ahead of a batch that may fail. Where only the test of

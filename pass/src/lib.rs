@@ -14,6 +14,7 @@ mod hints;
 mod lift;
 mod llvm;
 mod model;
+mod nesting;
 mod options;
 mod profile;
 mod program;
@@ -25,10 +26,12 @@ mod sequences;
 pub use llvm::{Embedded, register};
 
 use contexts::Contexts;
+use edit::Backup;
 use emit::Runtime;
 use kpn_network::Profit;
 use kpn_options::Scout;
-use llvm::{Diagnostic, Function, Module, Place, Severity, Stage};
+use lift::Lifted;
+use llvm::{Diagnostic, Function, Module, Place, Severity, Stage, Value};
 use options::Options;
 use program::Program;
 use select::{Outcome, Selection};
@@ -50,7 +53,10 @@ fn run(module: Module, stage: Stage, optimising: bool) -> bool {
         (Ok(options), Stage::Start) => {
             optimising && without_panic(first, &options, || hints::attach(module, &options))
         }
-        (Ok(options), Stage::End) => scout::is_requested(module) && add_scout(first, &options),
+        (Ok(options), Stage::End) => {
+            (scout::is_requested(module) && add_scout(first, &options))
+                | without_panic(first, &options, || emit::locks::avoid(module))
+        }
         (Ok(options), Stage::Optimiser) if options.at_link => false,
         (Ok(options), _) => parallelise(first, &options, optimising) | hints::marks::erase(module),
     }
@@ -157,7 +163,7 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
         || options.cores.is_some();
     let sequences =
         Sequences::set_off(&program, if wants_all { Nests::Any } else { Nests::Promising });
-    let Selection { verdicts, covered_share } =
+    let Selection { verdicts, covered_share, mut tax } =
         select::verdicts(&program, &sequences, options, budget, runtime.is_bare_metal());
     assert!(!options.inject_panic, "--inject-panic was given");
     let mut remarks: Vec<_> =
@@ -176,7 +182,10 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     remarks.extend(dataflows);
     remarks.extend(verdicts.iter().flat_map(remarks::impossible_cuts));
 
-    let mut gates = Vec::new();
+    if !runtime.has_stand_ins() {
+        tax.least_ns = tax.most_ns;
+    }
+    let (mut gates, mut limiting) = (Vec::new(), Vec::new());
     for verdict in &verdicts {
         if let Outcome::Planned(lifted, network) = &verdict.outcome {
             let line = verdict.at.map_or(0, |at| at.line());
@@ -189,27 +198,28 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
                         line,
                         ordinal: emit::networks_in(module) + 1,
                     };
-                    let sizes = model::size(source, options, runtime.is_bare_metal());
-                    emit::network(lifted, network, &sizes, options, runtime, line)
+                    let sizes = model::size(source, options, runtime.is_bare_metal(), tax);
+                    let emitted = emit::network(lifted, network, &sizes, options, runtime, line);
+                    let tasks = network.plan.tasks.keys().zip(emitted.tasks);
+                    limiting.extend(
+                        tasks.filter(|it| nesting::may_limit_rate(network, it.0)).map(|it| it.1),
+                    );
+                    emitted.site
                 }
             };
             gates.push((&**lifted, site));
         }
     }
     program::libc::admitted::forget(module);
-    if !gates.is_empty() && !options.audit {
-        runtime.link(module).unwrap_or_else(|cause| panic!("cannot link the runtime: {cause}"));
-    }
     sequences.keep_those_in(gates.iter().map(|(lifted, _)| lifted.boundary.host));
     contexts.keep_those_leading_to(gates.iter().map(|(lifted, _)| lifted.boundary.host));
     let mut backups = Vec::new();
-    for &host in &program.functions {
-        let own: Vec<_> =
-            gates.iter().copied().filter(|(lifted, _)| lifted.boundary.host == host).collect();
-        if !own.is_empty() {
-            backups.push(edit::Backup::of(host));
-            fusion::preserving(host, || emit::add_gates(&own));
-        }
+    install(&program, &gates, &mut backups);
+    if options.cores.is_none() && !options.compare {
+        remarks.extend(nesting::add(&limiting, options, runtime, &mut backups));
+    }
+    if !gates.is_empty() && !options.audit {
+        runtime.link(module).unwrap_or_else(|cause| panic!("cannot link the runtime: {cause}"));
     }
     assert!(!options.inject_late_panic, "--inject-late-panic was given");
     // A scout would keep the networks that were forced from running.
@@ -219,6 +229,18 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     remarks::send(remarks);
 
     is_reordered || !gates.is_empty()
+}
+
+/// Puts each gate, given with its site, into the program's own function.
+fn install(program: &Program, gates: &[(&Lifted, Value)], backups: &mut Vec<Backup>) {
+    for &host in &program.functions {
+        let own: Vec<_> =
+            gates.iter().copied().filter(|(lifted, _)| lifted.boundary.host == host).collect();
+        if !own.is_empty() {
+            backups.push(Backup::of(host));
+            fusion::preserving(host, || emit::add_gates(&own));
+        }
+    }
 }
 
 /// Erases the functions that the pass added and that nothing of the program's leads to.

@@ -26,9 +26,12 @@ pub use buffers::JOURNAL_ENTRY_BYTES;
 pub use mapping::Mapping;
 pub use naming::Source;
 
+pub use bytes::assume;
+
 use crate::lift::Lifted;
 use crate::llvm::{Diagnostic, Severity};
 use crate::options::Options;
+use crate::select::Tax;
 use chain::Chain;
 use kpn_mapping::NetworkId;
 use kpn_network::Network;
@@ -39,12 +42,23 @@ pub struct Sizes {
     pub identity: NetworkId,
     /// What the ring needs for its goal.
     pub slots: u64,
+    /// What the loop has to save before it is worth the first thread.
+    pub tax: Tax,
     /// Under `--cores`.
     pub mapping: Option<Mapping>,
 }
 
+impl Sizes {
+    /// For a network inside a task, which has no goal and no sidecar of its own.
+    pub fn unmodelled(lifted: &Lifted, network: &Network, ordinal: usize) -> Self {
+        let identity =
+            NetworkId::new(&lifted.boundary.host.name(), ordinal, network.plan.tasks.len());
+        Self { identity, slots: 0, tax: Tax::default(), mapping: None }
+    }
+}
+
 /// Reports a goal that the network cannot meet, and writes the sidecar if there is to be one.
-pub fn size(source: Source, options: &Options, is_bare_metal: bool) -> Sizes {
+pub fn size(source: Source, options: &Options, is_bare_metal: bool, tax: Tax) -> Sizes {
     let Source { lifted, network, .. } = source;
     let identity =
         NetworkId::new(&lifted.boundary.host.name(), source.ordinal, network.plan.tasks.len());
@@ -77,7 +91,7 @@ pub fn size(source: Source, options: &Options, is_bare_metal: bool) -> Sizes {
     if let Err(message) = sidecar::write(&source, chain, &ring, mapping.as_ref(), options) {
         report(Severity::Error, c"Model", message);
     }
-    Sizes { identity, slots: ring.slots, mapping }
+    Sizes { identity, slots: ring.slots, tax, mapping }
 }
 
 /// Whether a static mapping of `network` is sure to have the memory to run at all.

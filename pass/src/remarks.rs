@@ -40,6 +40,13 @@ pub fn send(mut remarks: Vec<Diagnostic>) {
     remarks.iter().for_each(Diagnostic::send);
 }
 
+/// For a network inside a serial task.
+pub fn compose_nested(verdict: &Verdict, options: &Options) -> Diagnostic {
+    let mut remark = compose(verdict, options);
+    remark.text += "; it runs inside a serial task, on the workers that that task leaves idle";
+    remark
+}
+
 /// A warning for each `cut` hint that the loop's network does not follow.
 pub fn impossible_cuts(verdict: &Verdict) -> Vec<Diagnostic> {
     let (lifted, network) = match &verdict.outcome {

@@ -4,6 +4,9 @@ mod attempts;
 mod parts;
 mod ranks;
 mod standalone;
+mod tax;
+
+pub use tax::Tax;
 
 use crate::budget::{Budget, Heat};
 use crate::lift::{Lifted, Obstacle};
@@ -20,7 +23,7 @@ use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::rc::Rc;
 
 /// Nanoseconds. A shorter loop is bound by starting the network.
-const LEAST_LOOP: f64 = 60_000.0;
+pub const LEAST_LOOP: f64 = 60_000.0;
 const ENTRY_COST: f64 = 15_000.0;
 /// Nanoseconds. A shorter iteration may be bound by memory, and would notice a test of the gate.
 const LEAST_ITERATION: f64 = 6.0;
@@ -81,6 +84,7 @@ pub struct Selection {
     pub verdicts: Vec<Verdict>,
     /// The part of `main`'s estimated time that is in long loops with good networks.
     pub covered_share: f64,
+    pub tax: Tax,
 }
 
 /// A verdict on each loop that is worth a look, unless a loop around it has made that needless.
@@ -91,28 +95,7 @@ pub fn verdicts(
     budget: Budget,
     is_bare_metal: bool,
 ) -> Selection {
-    let mut selector = Selector {
-        program,
-        sequences,
-        options,
-        is_bare_metal,
-        standalone: HashSet::new(),
-        profit: options.profit(),
-        is_static: options.cores.is_some(),
-        explains_sequences: options.dumps_sequences(),
-        lists_obstacles: options.all_obstacles,
-        is_audited: options.audit,
-        shapes: HashMap::new(),
-        choices: HashMap::new(),
-        gains: HashMap::new(),
-        seen: HashSet::new(),
-        explored: HashSet::new(),
-        outcomes: HashMap::new(),
-        ranks: ranks::Ranks::default(),
-        budget,
-        depth: 0,
-        covered_share: 0.0,
-    };
+    let mut selector = Selector::new(program, sequences, options, budget, is_bare_metal);
     let is_called_unseen = |function: &Function| {
         // Other files have their own copies of the C++ library's templates.
         let is_library = function.first_location().is_some_and(Location::is_in_standard_header);
@@ -121,7 +104,7 @@ pub fn verdicts(
     };
     // If the budget runs out, it should have gone to what the program certainly uses.
     let mut verdicts = selector.visit(program.main().into_iter().collect());
-    let covered_share = selector.covered_share;
+    let (covered_share, tax) = (selector.covered_share, selector.tax(&verdicts));
     if program.main().is_some() {
         selector.budget.halve();
     }
@@ -138,7 +121,20 @@ pub fn verdicts(
             .into_iter()
             .filter(is_news),
     );
-    Selection { verdicts, covered_share }
+    Selection { verdicts, covered_share, tax }
+}
+
+/// The same for the loops inside one unit of some tasks. They have to promise a gain, even under `--force`.
+pub fn inside_tasks(
+    program: &Program,
+    tasks: &[Function],
+    options: &Options,
+    budget: Budget,
+) -> Vec<Verdict> {
+    let sequences = Sequences::default();
+    let usual = Selector::new(program, &sequences, options, budget, false);
+    Selector { tasks, profit: Profit::Required, lists_obstacles: false, ..usual }
+        .visit(tasks.to_vec())
 }
 
 struct Choice {
@@ -166,6 +162,8 @@ struct Selector<'a> {
     sequences: &'a Sequences,
     options: &'a Options,
     is_bare_metal: bool,
+    /// Their outermost loops go through the units of a batch.
+    tasks: &'a [Function],
     /// The parts whose best choices include a standalone network.
     standalone: HashSet<Part>,
     profit: Profit,
@@ -187,7 +185,39 @@ struct Selector<'a> {
     covered_share: f64,
 }
 
-impl Selector<'_> {
+impl<'a> Selector<'a> {
+    fn new(
+        program: &'a Program,
+        sequences: &'a Sequences,
+        options: &'a Options,
+        budget: Budget,
+        is_bare_metal: bool,
+    ) -> Self {
+        Self {
+            program,
+            sequences,
+            options,
+            is_bare_metal,
+            tasks: &[],
+            standalone: HashSet::new(),
+            profit: options.profit(),
+            is_static: options.cores.is_some(),
+            explains_sequences: options.dumps_sequences(),
+            lists_obstacles: options.all_obstacles,
+            is_audited: options.audit,
+            shapes: HashMap::new(),
+            choices: HashMap::new(),
+            gains: HashMap::new(),
+            seen: HashSet::new(),
+            explored: HashSet::new(),
+            outcomes: HashMap::new(),
+            ranks: ranks::Ranks::default(),
+            budget,
+            depth: 0,
+            covered_share: 0.0,
+        }
+    }
+
     fn visit(&mut self, entries: Vec<Function>) -> Vec<Verdict> {
         self.rank(&entries);
         self.explore(&entries);

@@ -130,7 +130,7 @@ static bool consult(struct kpn_loop *loop, intptr_t *fuel) {
 bool kpn1_scout_ask(struct kpn_loop *loop, intptr_t *fuel) {
   if (kpn1_scout_process.role != PROGRAM)
     return ask_in_copy(loop, fuel);
-  if (!kpn1_token_take()) {
+  if (!kpn1_token_take_alone()) {
     *fuel = BUSY_FUEL;
     return false;
   }
@@ -150,7 +150,7 @@ void kpn1_scout_unit(void *frame, struct kpn_loop *loop) {
   process->at = NO_NODE;
   /* A network in the loop would want the scout's core. */
   _Atomic uint32_t *token = loop->network_token;
-  bool has_token = token && !atomic_exchange_explicit(token, 1, memory_order_acquire);
+  bool has_token = token && atomic_compare_exchange_strong(token, &(uint32_t){0}, 1);
   kpn1_scout_section(frame, loop->body);
   if (has_token)
     atomic_store_explicit(token, 0, memory_order_release);

@@ -5,7 +5,6 @@
 #include "track.h"
 #include <errno.h>
 #include <string.h>
-#include <sys/single_threaded.h>
 
 #define SPIN_NS MICROSECONDS(100)
 #define PATIENCE_NS MILLISECONDS(100)
@@ -152,7 +151,7 @@ static void make_record(struct leader *leader, const struct visit *visit) {
   struct record record = {
       .position = leader->position,
       .entry = {visit->section, visit->frame, visit->stack, fp_control(), raised},
-      .is_widened = __libc_single_threaded,
+      .is_widened = !kpn1_port_has_had_threads(),
   };
   uint64_t suspects = atomic_load_explicit(&leader->channel->suspect_count, memory_order_acquire);
   if (suspects != TRACKER->suspect_count)

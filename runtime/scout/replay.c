@@ -5,7 +5,6 @@
 #include "scout.h"
 #include <errno.h>
 #include <string.h>
-#include <sys/single_threaded.h>
 
 enum { PREFETCHED_LINES = 48, LINES_IN_ADVANCE = 64 };
 
@@ -104,7 +103,7 @@ INLINE bool applies_to(const struct record *record, const struct visit *visit) {
   const struct circumstances *entry = &record->entry;
   return entry->section == visit->section && entry->frame == visit->frame &&
          entry->stack == visit->stack && entry->fp_control == fp_control() &&
-         !(entry->fp_flags & ~fp_flags()) && (!record->is_widened || __libc_single_threaded);
+         !(entry->fp_flags & ~fp_flags()) && (!record->is_widened || !kpn1_port_has_had_threads());
 }
 
 INLINE void report(struct follower *follower) {

@@ -46,8 +46,8 @@ void kpn1_sandbox_clear(void *start, size_t bytes) {
 
 /* Reads of constants are not tracked, so not even those with addresses in them may be writable. */
 static bool protects_constants(void) {
-  const Elf64_Phdr *segments = (const Elf64_Phdr *)__getauxval(AT_PHDR);
-  for (unsigned long left = __getauxval(AT_PHNUM); left--;)
+  const Elf64_Phdr *segments = (const Elf64_Phdr *)kpn1_auxiliary(AT_PHDR);
+  for (unsigned long left = kpn1_auxiliary(AT_PHNUM); left--;)
     if (segments[left].p_type == PT_GNU_RELRO)
       return true;
   return false;
@@ -55,8 +55,8 @@ static bool protects_constants(void) {
 
 uint64_t kpn1_sandbox_weight(void) {
   /* A program that locks its memory wants no page faults, and a copy would cause them. */
-  bool may_copy = (uintptr_t)&offsets >= PROGRAM_START && protects_constants() &&
-                  __getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE && !__getauxval(AT_SECURE) &&
+  bool may_copy = is_glibc() && (uintptr_t)&offsets >= PROGRAM_START && protects_constants() &&
+                  kpn1_auxiliary(AT_HWCAP2) & HWCAP2_FSGSBASE && !kpn1_auxiliary(AT_SECURE) &&
                   kpn1_port_headroom() == UINT64_MAX && kpn1_process_status("VmLck:") == 0;
   return may_copy ? times(kpn1_process_status("RssAnon:"), 1024) : UINT64_MAX;
 }

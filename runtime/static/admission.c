@@ -27,6 +27,6 @@ static bool fit_memory(struct run *run) {
 bool kpn1_static_admit(struct run *run) {
   bool admitted = kpn1_streams_open(run->network, run->flags & KPN_TASK_MAY_FAIL) &&
                   kpn1_exposure_is_safe(run->network, NULL) && fit_memory(run);
-  errno = run->error; /* a task may read it through a pointer */
+  errno = run->effects.error; /* a task may read it through a pointer */
   return admitted;
 }

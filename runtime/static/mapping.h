@@ -2,7 +2,7 @@
  *
  * Every core goes through the same *positions*: for each step, each task in turn. At step s, task t
  * has batch s - lag, and the core that its pattern names fires it. A firing only ever waits for
- * lower positions, so no core waits for ever. pass/src/model/mapping.rs writes them.
+ * lower positions, so no core waits for ever.
  *
  * A *standalone* network has taken the place of its loop, so its runs are never declined. It has an
  * arena of its own, and where it cannot have its cores the caller fires everything in turn. */
@@ -51,8 +51,5 @@ extern _Alignas(64) char kpn1_static_arena[];
 kpn_word kpn1_static_ask(struct kpn_site *, struct kpn_gate *, kpn_word remaining);
 kpn_word kpn1_static_run(struct kpn_network *);
 kpn_word kpn1_static_run_alone(struct kpn_network *); /* if it is standalone */
-void kpn1_static_note_errno(struct kpn_firing *, const kpn_word *stamp, kpn_word length);
-void kpn1_static_journal(struct kpn_firing *, uint64_t result);
-uint64_t kpn1_static_replay(struct kpn_network *);
 
 #endif

@@ -29,11 +29,12 @@ struct crew {
 } kpn1_crew;
 
 bool kpn_port_enter(unsigned cores) {
-  if (!kpn1_token_take())
+  if (!kpn1_token_take_alone())
     return false;
   int saved_errno = errno;
   /* A trap would fire out of order, on the wrong thread, or in work that is to be undone. */
-  bool may = cores <= kpn1_final_settings()->workers && !fp_traps(fp_control());
+  bool may =
+      cores <= kpn1_final_settings()->workers && !fp_traps(fp_control()) && kpn1_port_can_protect();
   if (may)
     kpn1_crew.stack_bytes = kpn1_port_stack_bytes();
   errno = saved_errno;
@@ -62,7 +63,7 @@ bool kpn_port_wait(unsigned core) {
   return true;
 }
 
-void kpn_port_wake(void) { kpn1_event_broadcast(&kpn1_crew.moved); }
+void kpn_port_wake(void) { kpn1_event_signal(&kpn1_crew.moved); }
 
 static void *member_main(void *argument) {
   struct crew *crew = &kpn1_crew;
@@ -94,7 +95,7 @@ static void disband(struct crew *crew) {
 static void lead(void *argument) {
   struct crew *crew = argument;
   for (struct member *member = crew->members + 1; member < crew->members + crew->cores; member++)
-    if (!kpn1_port_start_thread(&member->thread, crew->stack_bytes, member_main, member))
+    if (!kpn1_port_start_thread(&member->thread, NULL, crew->stack_bytes, member_main, member))
       return;
   announce(crew, RUNNING);
   crew->job(crew->argument, 0);
@@ -106,8 +107,8 @@ static void on_unwind(void *crew) {
   disband(crew);
   for (kpn_word task = 0; task < run->network->task_count; task++)
     kpn1_streams_unlock(run->network, task);
-  kpn1_static_close_buffers(run);
-  errno = run->error;
+  kpn1_close_copies(run->network, run->placements);
+  errno = run->effects.error;
   kpn1_token_return();
 }
 

@@ -66,7 +66,7 @@ void kpn1_static_record_firing(unsigned core, kpn_word task, const struct kpn_fi
   struct core_record *own = &records->cores[core];
   uint64_t now = kpn1_port_now();
   own->is_firing = false;
-  kpn1_lock(&records->lock, core ? ROLE_HELPER : ROLE_CALLER);
+  kpn1_lock(&records->lock, ROLE_ANY);
   if (task == 0 && result != KPN_PAUSED && result != KPN_FAILED)
     records->units_not_run = firing->units - firing->units_begun;
   kpn1_trace_firing(&own->lane, (struct traced_firing){

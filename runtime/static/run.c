@@ -33,7 +33,7 @@ static bool prepare(struct run *run, struct kpn_network *network) {
   kpn_word units = network->limit / (LEAST_BATCHES * mapping->cores) + 1;
   run->network = network;
   run->batch_units = units < mapping->batch_units ? units : mapping->batch_units;
-  run->flags = run->issued = run->in_flight = run->committed = run->outcome = run->error_nest = 0;
+  run->flags = run->issued = run->in_flight = run->committed = run->outcome = 0;
   run->is_exhausted = false;
   run->failed = 0;
   atomic_init(&run->over.value, 0);
@@ -51,17 +51,18 @@ static bool prepare(struct run *run, struct kpn_network *network) {
   return true;
 }
 
+static void leave(struct kpn_network *network) {
+  (void)network;
+  kpn_port_leave();
+}
+
+/* The cores stay reserved until the journal has been replayed. */
 static void roll_back(const struct run *run, struct slot *slot) {
   struct kpn_network *network = run->network;
-  for (kpn_word task = 0; task < slot->tasks_fired; task++)
-    kpn1_static_keep_state(run, slot, task, UNDOING);
-  if (slot->tasks_fired)
+  kpn1_undo_batch(network, run->placements, &slot->payload, leave);
+  if (slot->payload.tasks_fired)
     IF_HOSTED(kpn1_streams_rewind(network, marks_of(run, slot)), (void)0);
-  network->gate->state[OWED] = slot->firing.units;
-  network->gate->failures++;
-  /* The journal stays where it is, and the cores stay reserved until it has been replayed. */
-  network->pending = slot->journalled;
-  network->state[0] = (kpn_word)slot->journal;
+  network->gate->state[OWED] = slot->payload.firing.units;
 }
 
 static bool work(struct run *run) {
@@ -75,8 +76,9 @@ static bool work(struct run *run) {
 static kpn_word try_run(struct kpn_network *network, bool in_turn) {
   struct run run;
   run.in_turn = in_turn;
-  run.error = *kpn_port_errno();
-  run.fp_flags = kpn_port_swap_fp_flags(0);
+  run.effects.error_nest = 0;
+  run.effects.error = *kpn_port_errno();
+  run.effects.fp_flags = kpn_port_swap_fp_flags(0);
   if (prepare(&run, network) && work(&run)) {
     if (run.committed > 1) {
       network->gate->state[OWED] = 0;
@@ -84,13 +86,13 @@ static kpn_word try_run(struct kpn_network *network, bool in_turn) {
     }
     if (run.failed)
       roll_back(&run, run.failed);
-    kpn1_static_close_buffers(&run);
+    kpn1_close_copies(network, run.placements);
     for (kpn_word core = 0; core < run.mapping->cores; core++)
-      run.fp_flags |= run.cores[core].fp_flags;
+      run.effects.fp_flags |= run.cores[core].fp_flags;
     IF_HOSTED(kpn1_static_record_run(&run), (void)0);
   }
-  kpn_port_swap_fp_flags(run.fp_flags);
-  *kpn_port_errno() = run.error;
+  kpn_port_swap_fp_flags(run.effects.fp_flags);
+  *kpn_port_errno() = run.effects.error;
   if (!in_turn && !network->pending)
     kpn_port_leave();
   return run.outcome;
@@ -114,35 +116,6 @@ kpn_word kpn1_static_run_alone(struct kpn_network *network) {
   }
   network->limit = limit;
   return try_run(network, true);
-}
-
-void kpn1_static_note_errno(struct kpn_firing *firing, const kpn_word *stamp, kpn_word length) {
-  struct slot *slot = (struct slot *)firing;
-  int *error = kpn_port_errno();
-  if (*error != KPN_ERRNO_UNSET &&
-      !(slot->error != KPN_ERRNO_UNSET && stamp_precedes(stamp, length, &slot->stamp))) {
-    slot->error = *error;
-    stamp_set(&slot->stamp, stamp, length);
-  }
-  *error = KPN_ERRNO_UNSET;
-}
-
-void kpn1_static_journal(struct kpn_firing *firing, uint64_t result) {
-  struct slot *slot = (struct slot *)firing;
-  struct journal_entry *entry = &slot->journal[slot->journalled++];
-  entry->result = result;
-  entry->error = *kpn_port_errno();
-}
-
-uint64_t kpn1_static_replay(struct kpn_network *network) {
-  const struct journal_entry *entry = (struct journal_entry *)network->state[0];
-  network->state[0] += sizeof *entry;
-  uint64_t result = entry->result;
-  if (entry->error != KPN_ERRNO_UNSET)
-    *kpn_port_errno() = entry->error;
-  if (--network->pending == 0)
-    kpn_port_leave();
-  return result;
 }
 
 #if !__STDC_HOSTED__

@@ -30,7 +30,7 @@ static bool is_undone(const struct run *run, const struct slot *slot) {
 
 /* False if the run is over. */
 static bool commit(struct run *run, struct slot *slot) {
-  if (!slot->firing.units)
+  if (!slot->payload.firing.units)
     return true;
   if (is_undone(run, slot)) {
     run->failed = slot;
@@ -39,16 +39,13 @@ static bool commit(struct run *run, struct slot *slot) {
   }
   run->committed++;
   run->outcome = slot->outcome;
-  run->fp_flags |= slot->fp_flags;
-  commit_errno(&run->error, &run->error_nest, slot->error, &slot->stamp,
-               run->flags & KPN_TASK_STRIPS);
-  kpn1_static_commit_buffers(run, slot);
+  kpn1_static_commit_batch(run, slot);
   return --run->in_flight || !run->is_exhausted;
 }
 
 static void issue(const struct worker *worker, struct slot *slot) {
   struct run *run = worker->run;
-  struct kpn_firing *firing = &slot->firing;
+  struct kpn_firing *firing = &slot->payload.firing;
   kpn_word limit = run->network->limit, units = run->is_exhausted ? 0 : run->batch_units;
   if (units && limit != KPN_UNKNOWN && limit - run->issued <= units) {
     units = limit - run->issued;
@@ -60,8 +57,7 @@ static void issue(const struct worker *worker, struct slot *slot) {
     return;
   run->in_flight++;
   slot->begun_at = worker->position;
-  slot->journalled = slot->tasks_fired = slot->outcome = slot->fp_flags = 0;
-  slot->error = KPN_ERRNO_UNSET;
+  slot->outcome = KPN_PAUSED;
   atomic_store_explicit(&slot->reached.value, 0, memory_order_relaxed);
   kpn1_static_begin_batch(run, slot);
 }
@@ -74,25 +70,22 @@ static bool fire(struct worker *worker, struct slot *slot) {
   /* A batch that could not be undone fails before it has done anything. */
   if (worker->task || !(run->flags & KPN_TASK_MAY_FAIL) ||
       IF_HOSTED(kpn1_streams_mark(network, marks_of(run, slot), NULL), true)) {
-    if (!task->passes)
-      slot->tasks_fired = worker->task + 1;
     IF_SHARED(run, kpn1_static_note_firing(worker->core));
-    kpn1_static_keep_state(run, slot, worker->task, BEFORE_FIRING);
-    if (task->flags & KPN_TASK_SETS_ERRNO)
-      *kpn_port_errno() = KPN_ERRNO_UNSET;
+    kpn1_begin_firing(network, run->placements, &slot->payload, worker->task);
     IF_SHARED(run, kpn1_streams_lock(network, worker->task));
     result = KPN_PAUSED;
     if (!(task->flags & KPN_TASK_WAVEFRONT))
-      result = task->fire(network->frame, &slot->firing);
+      result = task->fire(network->frame, &slot->payload.firing);
     else if (!code_of(run)->fire_tiles(worker, slot, task))
       return false;
     IF_SHARED(run, kpn1_streams_unlock(network, worker->task));
-    *(task->passes ? &run->cores[worker->core].fp_flags : &slot->fp_flags) |=
+    *(task->passes ? &run->cores[worker->core].fp_flags : &slot->payload.fp_flags) |=
         kpn_port_swap_fp_flags(0);
-    kpn1_static_keep_state(run, slot, worker->task, AFTER_FIRING);
+    kpn1_end_firing(network, &slot->payload, worker->task);
     if (run->has_lines)
-      code_of(run)->share_lines(run, &slot->firing, worker->task);
-    IF_SHARED(run, kpn1_static_record_firing(worker->core, worker->task, &slot->firing, result));
+      code_of(run)->share_lines(network, run->placements, &slot->payload.firing, worker->task);
+    IF_SHARED(run,
+              kpn1_static_record_firing(worker->core, worker->task, &slot->payload.firing, result));
   }
   if (result == KPN_FAILED) {
     atomic_store_explicit(&run->cores[worker->core].failed, 2 * slot->begun_at + 1,
@@ -125,7 +118,7 @@ static bool take_turn(struct worker *worker) {
       return false;
     issue(worker, slot);
   }
-  return !slot->firing.units || is_undone(run, slot) || fire(worker, slot);
+  return !slot->payload.firing.units || is_undone(run, slot) || fire(worker, slot);
 }
 
 void kpn1_static_work(void *argument, unsigned core) {

@@ -14,13 +14,6 @@ typedef struct port_mark stream_mark;
 
 #define IF_HOSTED(call, otherwise) (call)
 
-static inline void copy(char *to, const char *from, kpn_word bytes) {
-  if (bytes)
-    __builtin_memcpy(to, from, bytes);
-}
-
-static inline void clear(char *start, kpn_word bytes) { __builtin_memset(start, 0, bytes); }
-
 struct run;
 
 /* ---- admission.c ---- */
@@ -47,16 +40,6 @@ void kpn1_static_record_run(const struct run *);
 typedef char stream_mark;
 
 #define IF_HOSTED(call, otherwise) (otherwise)
-
-static inline void copy(char *to, const char *from, kpn_word bytes) {
-  while (bytes--)
-    *to++ = *from++;
-}
-
-static inline void clear(char *start, kpn_word bytes) {
-  while (bytes--)
-    *start++ = 0;
-}
 
 #endif
 

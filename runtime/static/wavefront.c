@@ -10,7 +10,7 @@ static uint32_t tile_mark(intptr_t position) {
 
 static bool fire_tiles(struct worker *worker, struct slot *slot, const struct kpn_task *task) {
   struct run *run = worker->run;
-  struct kpn_firing *firing = &slot->firing;
+  struct kpn_firing *firing = &slot->payload.firing;
   struct slot *before = slot_at(run, batch_of(worker) - 1);
   /* An empty tile finds the first position. */
   firing->from = firing->to = KPN_FIRST_POSITION;

@@ -127,6 +127,33 @@ static void a_loser_backs_off(void) {
   }
 }
 
+static void a_loop_that_asks_once_is_tried_without_its_network(void) {
+  const unsigned speeds[] = {50, 90};
+  for (size_t i = 0; i < COUNT(speeds); i++) {
+    struct world world = world_of(KPN_SITE_ASKS_ONCE, 1000, speeds[i]);
+    CHECK(speed_up(&world, 3000, 1000) >= 96);
+    world.speed = 195;
+    world.now = world.sequential_ns = world.site.trials.resume_at;
+    uint64_t resumed_at = world.now;
+    speed_up(&world, 10000, 1000);
+    CHECK((world.sequential_ns - resumed_at) * 100 / (world.now - resumed_at) >= 185);
+  }
+}
+
+static void a_loop_that_waits_needs_a_clear_gain(void) {
+  struct world world = world_of(0, 10000, 106);
+  world.site.blocks = true;
+  enter(&world, 200000);
+  CHECK(world.sequential_rounds >= 160000);
+}
+
+static void many_workers_are_seldom_left_idle_for_a_probe(void) {
+  struct world world = world_of(0, MILLISECONDS(1), 6000);
+  world.site.workers = 64;
+  world.overlap = 6200;
+  CHECK(speed_up(&world, 1, 3000) >= 5800);
+}
+
 static uint64_t sky_then_ground(uint64_t round) { return round < 50000 ? 100 : 5000; }
 static uint64_t rows_with_a_sphere(uint64_t round) { return round % 1000 < 700 ? 300 : 8000; }
 
@@ -300,6 +327,9 @@ int main(void) {
   a_winner_loses_little_to_probes();
   the_first_millisecond_is_sequential();
   a_loser_backs_off();
+  a_loop_that_asks_once_is_tried_without_its_network();
+  a_loop_that_waits_needs_a_clear_gain();
+  many_workers_are_seldom_left_idle_for_a_probe();
   a_network_waits_for_an_idle_core();
   dearer_rounds_are_not_a_loss();
   a_few_long_rounds_skip_the_probe();

@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 
 static struct kpn_site site = {.flags = KPN_SITE_FORCED};
 static const char *library;
@@ -101,7 +102,27 @@ static void generations(void) {
 
 /* ---- Nested and concurrent entries ---- */
 
-static void enter_nested(void) { CHECK(run_digest(&site, 5, NULL) == 0); }
+static void enter_nested(void) { run_digest(&site, 5, NULL); }
+
+static _Atomic uint64_t inner_units;
+
+static kpn_word fold_slowly(void *frame, struct kpn_firing *firing) {
+  static struct kpn_site inner = {.flags = KPN_SITE_FORCED};
+  inner_units += run_digest(&inner, 3000, NULL);
+  return digest_fold(frame, firing);
+}
+
+static void a_serial_task_that_limits_the_rate_runs_its_own_network(void) {
+  const struct kpn_task tasks[] = {
+      {digest_count, KPN_TASK_SERIAL, 0}, {digest_mix, 0, 0}, {fold_slowly, KPN_TASK_SERIAL, 0}};
+  const struct kpn_buffer buffers[] = {{KPN_BUFFER_PER_UNIT, 0, sizeof(uint64_t), NULL}};
+  while (workers() > 1 && !inner_units)
+    run_forced(&(struct kpn_network){.frame = &(struct digest){0},
+                                     .limit = 40,
+                                     .most_units = 1,
+                                     TASKS(tasks),
+                                     BUFFERS(buffers)});
+}
 
 static void *client(void *unused) {
   static struct kpn_site unforced = {.iteration_ns = 200};
@@ -118,6 +139,43 @@ static void many_threads_share_a_site(void) {
     CHECK(!pthread_create(&clients[i], NULL, client, NULL));
   for (size_t i = 0; i < COUNT(clients); i++)
     pthread_join(clients[i], NULL);
+}
+
+static _Atomic bool first_has_begun, second_has_run;
+
+static kpn_word fold_after_a_while(void *frame, struct kpn_firing *firing) {
+  usleep(1000);
+  first_has_begun = true;
+  return digest_fold(frame, firing);
+}
+
+static kpn_word count_until_second(void *frame, struct kpn_firing *firing) {
+  digest_count(frame, firing);
+  return second_has_run;
+}
+
+static void *run_first(void *unused) {
+  const struct kpn_task tasks[] = {{count_until_second, KPN_TASK_SERIAL, 0},
+                                   {digest_mix, 0, 0},
+                                   {fold_after_a_while, KPN_TASK_CALLER, 0}};
+  const struct kpn_buffer buffers[] = {{KPN_BUFFER_PER_UNIT, 0, sizeof(uint64_t), NULL}};
+  run_forced(&(struct kpn_network){.frame = &(struct digest){0},
+                                   .limit = KPN_UNKNOWN,
+                                   .most_units = 1,
+                                   TASKS(tasks),
+                                   BUFFERS(buffers)});
+  return unused;
+}
+
+static void two_threads_have_runs_at_once(void) {
+  if (workers() < 3)
+    return;
+  pthread_t first;
+  CHECK(!pthread_create(&first, NULL, run_first, NULL));
+  while (!first_has_begun || run_digest(&site, 500, NULL) != 499)
+    usleep(100);
+  second_has_run = true;
+  pthread_join(first, NULL);
 }
 
 /* ---- Cancellation ---- */
@@ -206,6 +264,25 @@ static void a_handler_may_jump_out_of_a_run(void) {
     CHECK(run_digest(&site, 100, NULL) == 99 && firings == at_jump);
   }
   helpers_take_part();
+}
+
+static void run_some(void) { CHECK(run_digest(&site, 2000, NULL) == 1999); }
+
+/* docs/runtime.md states the figure. */
+static void a_run_needs_little_stack(void) {
+  enum { PAINT = 0x5a, MOST_BYTES = 8 << 10 };
+  static char stack[64 << 10];
+  memset(stack, PAINT, sizeof stack);
+  ucontext_t back, coroutine;
+  getcontext(&coroutine);
+  coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+  coroutine.uc_link = &back;
+  makecontext(&coroutine, run_some, 0);
+  swapcontext(&back, &coroutine);
+  size_t unused = 0;
+  while (stack[unused] == PAINT)
+    unused++;
+  CHECK(sizeof stack - unused <= MOST_BYTES);
 }
 
 static void unloading_ends_the_helpers(void) {
@@ -345,6 +422,7 @@ int main(int argc, char **argv) {
   in_child(main_may_exit_as_a_thread);
   in_child(a_handler_starts_no_thread);
   in_child(a_handler_may_jump_out_of_a_run);
+  in_child(a_run_needs_little_stack);
   in_child(unloading_ends_the_helpers);
   in_child(little_work_starts_no_thread);
   in_child(idle_helpers_end_and_come_back);
@@ -354,6 +432,8 @@ int main(int argc, char **argv) {
   long_ranges_are_judged_by_their_mappings();
   helpers_take_part();
   helpers_match_a_deeper_stack();
+  a_serial_task_that_limits_the_rate_runs_its_own_network();
   many_threads_share_a_site();
+  two_threads_have_runs_at_once();
   cancellation_frees_the_runtime();
 }

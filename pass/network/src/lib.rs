@@ -55,6 +55,16 @@ impl Network {
             || region.may_bail_out()
     }
 
+    /// The tasks that touch a cell, in order.
+    pub fn users_of(&self, cell: CellId) -> Vec<TaskId> {
+        let Self { memory, plan, .. } = self;
+        let uses = |task: &Task| {
+            memory.cells[cell].uses.iter().any(|it| task.runs.contains(&it.statement))
+        };
+        let users = plan.tasks.iter().filter(|(_, task)| uses(task)).map(|(id, _)| id);
+        users.chain(memory.combine_of(cell).map(|combine| plan.owner[combine])).collect()
+    }
+
     /// Leaves the arrays of the other circular buffers where they are.
     pub fn retain_lines(&mut self, mut keeps: impl FnMut(&Self, &Lines) -> bool) {
         let dropped = self.plan.lines().filter(|lines| !keeps(self, lines));

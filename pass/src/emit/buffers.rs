@@ -1,10 +1,10 @@
 //! The `kpn_buffer`s of a plan, with their sizes as values of the region function.
 
-use super::abi::{self, buffer::*};
+use super::abi::{self, *};
 use super::guard::Guard;
 use crate::edit::Layout;
 use crate::lift::Lifted;
-use crate::llvm::{Builder, Value};
+use crate::llvm::{Builder, Predicate, Value};
 use crate::model::JOURNAL_ENTRY_BYTES;
 use kpn_network::{
     BaseId, CellId, Home, Lines, Network, Partial, Payload, Reduced, Span, StmtId, TaskId, Window,
@@ -40,7 +40,7 @@ pub struct Copy {
 
 pub struct Buffer {
     pub contents: Contents,
-    pub flags: i64,
+    pub flags: u32,
     pub task: TaskId,
     pub bytes: Value,
     pub origin: Value,
@@ -48,7 +48,12 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn words(&self, builder: &Builder) -> [Value; 4] {
-        [builder.word(self.flags), builder.word(self.task.as_u32().into()), self.bytes, self.origin]
+        record!(kpn_buffer {
+            flags: builder.word(self.flags.into()),
+            task: builder.word(self.task.as_u32().into()),
+            bytes: self.bytes,
+            origin: self.origin,
+        })
     }
 }
 
@@ -87,7 +92,7 @@ pub fn describe(
         };
         buffers.push(Buffer {
             contents,
-            flags: PER_UNIT,
+            flags: KPN_BUFFER_PER_UNIT,
             task: channel.from,
             bytes: guard.word(&channel.unit_bytes),
             origin,
@@ -100,14 +105,14 @@ pub fn describe(
                 let copy = copy(guard, span, stride);
                 let bytes = stride.filter(|_| !copy_in && !copy_out).unwrap_or(copy.length);
                 let flags = abi::flags([
-                    (stride.is_some(), PER_UNIT),
-                    (copy_in, COPY_IN),
-                    (copy_out, COPY_OUT),
+                    (stride.is_some(), KPN_BUFFER_PER_UNIT),
+                    (copy_in, KPN_BUFFER_COPY_IN),
+                    (copy_out, KPN_BUFFER_COPY_OUT),
                 ]);
                 Buffer {
                     contents: Contents::Cells { cells: vec![cell], copy },
                     flags,
-                    task: TaskId::FIRST,
+                    task: first_user(network, cell),
                     bytes,
                     origin: guard.start(span),
                 }
@@ -118,7 +123,8 @@ pub fn describe(
                 } else {
                     Contents::Private
                 };
-                let flags = STATE | abi::flags([(relocated, RELOCATED), (saved, SAVED)]);
+                let flags = KPN_BUFFER_STATE
+                    | abi::flags([(relocated, KPN_BUFFER_RELOCATED), (saved, KPN_BUFFER_SAVED)]);
                 Buffer {
                     contents,
                     flags,
@@ -132,7 +138,7 @@ pub fn describe(
                 let origin = describe_lines(builder, guard, lifted, network, lines);
                 Buffer {
                     contents: Contents::Cells { cells: vec![cell], copy },
-                    flags: LINES,
+                    flags: KPN_BUFFER_LINES,
                     task: TaskId::FIRST,
                     bytes: builder.word(0),
                     origin,
@@ -145,8 +151,8 @@ pub fn describe(
         let place = |&id: &StmtId| (id, layout.add(builder.module, lifted.instructions[id].ty()));
         let places = tiling.kept.iter().map(place).collect();
         let (flags, bytes, origin) = match tiling.is_wavefront() {
-            true => (PER_UNIT, layout.bytes as i64, nowhere),
-            false => (COMMON, 0, layout.allocate(builder)),
+            true => (KPN_BUFFER_PER_UNIT, layout.bytes as i64, nowhere),
+            false => (KPN_BUFFER_COMMON, 0, layout.allocate(builder)),
         };
         let contents = Contents::Kept { places, stride: layout.bytes };
         buffers.push(Buffer {
@@ -169,7 +175,13 @@ pub fn describe(
         for &(id, offset) in &places {
             builder.store(initial(lifted.instructions[id]), builder.at(origin, offset));
         }
-        Buffer { contents: contents(places), flags: STATE | RELOCATED | SAVED, task, bytes, origin }
+        Buffer {
+            contents: contents(places),
+            flags: KPN_BUFFER_STATE | KPN_BUFFER_RELOCATED | KPN_BUFFER_SAVED,
+            task,
+            bytes,
+            origin,
+        }
     };
     for task in plan.tasks.keys() {
         let is_own = |&id: &StmtId| region.statements[id].carried && plan.owner[id] == task;
@@ -188,7 +200,7 @@ pub fn describe(
         let bytes = guard.word(&(calls.clone() * JOURNAL_ENTRY_BYTES));
         buffers.push(Buffer {
             contents: Contents::Private,
-            flags: JOURNAL | PER_UNIT,
+            flags: KPN_BUFFER_JOURNAL | KPN_BUFFER_PER_UNIT,
             task: *task,
             bytes,
             origin: nowhere,
@@ -198,7 +210,7 @@ pub fn describe(
         let (task, bytes) = (log.task, guard.word(&log.unit_bytes));
         buffers.push(Buffer {
             contents: Contents::UndoLog,
-            flags: PER_UNIT,
+            flags: KPN_BUFFER_PER_UNIT,
             task,
             bytes,
             origin: nowhere,
@@ -228,15 +240,32 @@ fn describe_lines(
         by_task = abi::table(builder, &words.collect::<Vec<_>>());
     }
     let filling = match lifted.roots[span.base] {
-        _ if !copy_in => abi::lines::BLANK,
-        Some(array) if lifted.removed.contains(&array) => abi::lines::ZEROS,
-        _ => abi::lines::COPIED,
+        _ if !copy_in => abi::KPN_LINES_BLANK,
+        Some(array) if lifted.removed.contains(&array) => abi::KPN_LINES_ZEROS,
+        _ => abi::KPN_LINES_COPIED,
     };
-    let description = abi::structure(builder, abi::lines::WORDS);
-    abi::fill(
-        builder,
-        description,
-        &[origin, bytes, pitch, start, end, builder.word(filling), by_task],
-    );
-    description
+    let mut filling = builder.word(filling.into());
+    for margin in lines.margins(&network.region.symbols, &network.plan) {
+        let overlaps = builder.compare(Predicate::LLVMIntSLT, guard.word(&margin), builder.word(0));
+        filling = builder.select(overlaps, builder.word(KPN_LINES_NO_RING.into()), filling);
+    }
+    let words = record!(kpn_lines {
+        origin: origin,
+        bytes: bytes,
+        pitch: pitch,
+        window.start: start,
+        window.end: end,
+        filling: filling,
+        written: by_task,
+    });
+    abi::table(builder, &words)
+}
+
+/// A task that all users of the cell are, or wait for. The first task is serial, so it is spared
+/// the copying if it can be.
+fn first_user(network: &Network, cell: CellId) -> TaskId {
+    let users = network.users_of(cell);
+    let leads =
+        |first: &TaskId| users[1..].iter().all(|&it| network.plan.ancestors(it).contains(first));
+    users.first().copied().filter(leads).unwrap_or(TaskId::FIRST)
 }

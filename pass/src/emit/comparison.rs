@@ -160,18 +160,15 @@ impl<'a> Comparison<'a> {
         }
         let probes: Vec<Value> =
             self.probes.iter().map(|it| module.add_text(&it.description)).collect();
-        let fields = [
-            module.add_variable("kpn.runs", module.word().zero()),
-            module.add_text(&format!(
-                "line {} in '{}'",
-                self.line,
-                self.lifted.boundary.host.name()
-            )),
-            builder.word(probes.len() as i64),
-            abi::table(builder, &probes),
-            builder.word(places.len() as i64 / 3),
-            abi::table(builder, &places),
-        ];
+        let place = format!("line {} in '{}'", self.line, self.lifted.boundary.host.name());
+        let fields = abi::record!(kpn_comparison {
+            runs: module.add_variable("kpn.runs", module.word().zero()),
+            loop_: module.add_text(&place),
+            probe_count: builder.word(probes.len() as i64),
+            probes: abi::table(builder, &probes),
+            place_count: builder.word((places.len() / abi::words!(kpn_compared_bytes)) as i64),
+            places: abi::table(builder, &places),
+        });
         builder.call_named(
             "kpn1_compare_run",
             module.word(),

@@ -40,7 +40,7 @@ pub struct Tables {
     pub code: Option<Value>,
 }
 
-/// Returns the region function and the functions of its tasks.
+/// Returns each task's `fire` and `body`.
 pub fn complete(
     lifted: &Lifted,
     network: &Network,
@@ -48,7 +48,7 @@ pub fn complete(
     streams: Streams,
     comparison: Option<&Comparison>,
     profit: Profit,
-) -> Vec<Function> {
+) -> Vec<[Function; 2]> {
     let (function, header, plan) = (lifted.function, lifted.header(), &network.plan);
     let module = function.module();
     let exchange = *function.parameters().last().expect("the exchange");
@@ -60,7 +60,8 @@ pub fn complete(
     let builder = Builder::at_end(function.add_block());
     early.redirect(resuming, builder.block());
     let gate = builder.at(exchange, Boundary::GATE);
-    let failures = builder.load(module.word(), field(&builder, gate, abi::gate::FAILURES));
+    let failures =
+        builder.load(module.word(), field(&builder, gate, abi::word!(kpn_gate.failures)));
     let mut guard = Guard::of(&builder, lifted, network, failures);
     let buffers = buffers::describe(&builder, &mut guard, lifted, network, |phi| {
         phi.incoming_from(resuming).expect("a carried value")
@@ -105,7 +106,7 @@ pub fn complete(
     };
     builder.go_to(running);
 
-    let description = abi::structure(&builder, abi::network::WORDS);
+    let description = abi::structure(&builder, abi::words!(kpn_network));
     let logs_input = streams == Streams::MayBeConsumed
         && plan.reads_ahead(&network.region)
         && plan.tasks.values().any(|task| task.may_fail);
@@ -127,61 +128,67 @@ pub fn complete(
         hot_copies: HotCopies::new(lifted),
         profit,
     };
-    let (mut functions, mut tasks) = (vec![function], Vec::new());
+    let (mut functions, mut tasks) = (Vec::new(), Vec::new());
     let mut least_units = network.memory.least_batch(&network.region).max(1) as u64;
     for (id, data) in plan.tasks.iter() {
         let ([fire, body], side_by_side) = task::emit(&shared, &mut frame, id);
         least_units = least_units.next_multiple_of(side_by_side);
         let flags = abi::flags([
-            (data.serial, abi::task::SERIAL),
-            (data.on_caller, abi::task::CALLER),
-            (data.is_spaced, abi::task::SPACED),
-            (data.may_fail, abi::task::MAY_FAIL),
-            (shared.rows.keys().any(|claim| data.runs.contains(claim)), abi::task::CLAIMS_ROWS),
+            (data.serial, abi::KPN_TASK_SERIAL),
+            (data.on_caller, abi::KPN_TASK_CALLER),
+            (data.is_spaced, abi::KPN_TASK_SPACED),
+            (data.may_fail, abi::KPN_TASK_MAY_FAIL),
+            (shared.rows.keys().any(|claim| data.runs.contains(claim)), abi::KPN_TASK_CLAIMS_ROWS),
             (
                 data.follows_claims && shared.network.memory.steps.is_some(),
-                abi::task::FOLLOWS_STEPS,
+                abi::KPN_TASK_FOLLOWS_STEPS,
             ),
-            (data.follows_claims, abi::task::FOLLOWS_CLAIMS),
-            (wavefront.is_some() && id != TaskId::FIRST, abi::task::WAVEFRONT),
-            (in_strips && id == TaskId::FIRST, abi::task::STRIPS),
+            (data.follows_claims, abi::KPN_TASK_FOLLOWS_CLAIMS),
+            (wavefront.is_some() && id != TaskId::FIRST, abi::KPN_TASK_WAVEFRONT),
+            (in_strips && id == TaskId::FIRST, abi::KPN_TASK_STRIPS),
             (
                 data.runs.iter().any(|&id| network.region.statements[id].sets_errno),
-                abi::task::SETS_ERRNO,
+                abi::KPN_TASK_SETS_ERRNO,
             ),
         ]) | heap::task_flags(lifted, network, id)
             | generators.task_flags(id);
-        functions.extend([fire, body]);
-        tasks.extend([fire.value(), builder.word(flags), builder.word(abi::passes(plan, id))]);
+        functions.push([fire, body]);
+        tasks.extend(abi::record!(kpn_task {
+            fire: fire.value(),
+            flags: builder.word(flags.into()),
+            passes: builder.word(abi::passes(plan, id)),
+        }));
     }
     let (values, count) = (frame.fill(&builder), |count: usize| builder.word(count as i64));
     let buffer_words: Vec<Value> =
         buffers.iter().flat_map(|buffer| buffer.words(&builder)).collect();
     let (tasks, buffer_table) = (abi::table(&builder, &tasks), abi::table(&builder, &buffer_words));
     let [passed_bytes, scratch_bytes] = heap::known_bytes(&builder, lifted, network);
-    let fields = [
-        site,
-        gate,
-        values,
-        limit,
-        count(plan.tasks.len()),
-        tasks,
-        count(buffers.len()),
-        buffer_table,
-        count(stream_count),
-        streams,
-        count(0),
-        builder.word(wavefront.unwrap_or(0)),
-        builder.word(least_units as i64),
-        builder.word(network.memory.spacing.as_ref().map_or(0, |it| it.most_units() as i64)),
-        builder.word(network.memory.spacing.as_ref().map_or(0, |it| it.at_once() as i64)),
-        count(exposures.len()),
-        abi::table(&builder, &exposures.concat()),
-        passed_bytes,
-        scratch_bytes,
-        own_arena.unwrap_or(module.pointer().zero()),
-        code.unwrap_or(module.pointer().zero()),
-    ];
+    let spacing = network.memory.spacing.as_ref();
+    let fields = abi::record!(kpn_network {
+        site: site,
+        gate: gate,
+        frame: values,
+        limit: limit,
+        task_count: count(plan.tasks.len()),
+        tasks: tasks,
+        buffer_count: count(buffers.len()),
+        buffers: buffer_table,
+        stream_count: count(stream_count),
+        streams: streams,
+        pending: count(0),
+        skew: builder.word(wavefront.unwrap_or(0)),
+        least_units: builder.word(least_units as i64),
+        most_units: builder.word(spacing.map_or(0, |it| it.most_units() as i64)),
+        at_once: builder.word(spacing.map_or(0, |it| it.at_once() as i64)),
+        exposure_count: count(exposures.len()),
+        exposures: abi::table(&builder, &exposures.concat()),
+        heap.passed_bytes: passed_bytes,
+        heap.scratch_bytes: scratch_bytes,
+        own_arena: own_arena.unwrap_or(module.pointer().zero()),
+        code: code.unwrap_or(module.pointer().zero()),
+        ..
+    });
     abi::fill(&builder, description, &fields);
     let outcome = match comparison {
         Some(comparison) => comparison.run(&builder, description),
@@ -240,7 +247,7 @@ pub fn limit(
             &[before, builder.word((network.plan.exits[id] != ExitMode::Limit).into())],
         ))
     });
-    units.fold(builder.word(abi::UNKNOWN), |least, units| {
+    units.fold(builder.word(abi::KPN_UNKNOWN.into()), |least, units| {
         builder.intrinsic("llvm.umin", &[least, units])
     })
 }
@@ -253,7 +260,7 @@ fn describe_streams(
     streams: Streams,
     logs_input: bool,
 ) -> (Value, usize, HashMap<StmtId, Value>) {
-    use abi::stream::*;
+    const WORDS: usize = abi::words!(kpn_stream);
     let (module, reads_ahead) = (builder.module, network.plan.reads_ahead(&network.region));
     let key = |&(call, stream): &(StmtId, Stream)| {
         (stream, network.region.statements[call].effect.is_input(), network.plan.owner[call])
@@ -268,24 +275,27 @@ fn describe_streams(
         let handle = match stream {
             _ if streams == Streams::Unknown => builder.word(0),
             Stream::File(handle) | Stream::Descriptor(handle) => builder.freeze(handle),
-            Stream::Unknown => builder.word(abi::UNKNOWN),
+            Stream::Unknown => builder.word(abi::KPN_UNKNOWN.into()),
             Stream::Standard(name) => {
                 builder.load(module.pointer(), module.declare_variable(name, module.pointer()))
             }
         };
         let is_descriptor = matches!(stream, Stream::Descriptor(_) | Stream::Unknown);
         let flags = abi::flags([
-            (is_input, INPUT),
-            (is_descriptor, DESCRIPTOR),
-            (is_input && reads_ahead, AHEAD),
-            (is_input && logs_input && !is_descriptor, LOGGED),
+            (is_input, abi::KPN_STREAM_INPUT),
+            (is_descriptor, abi::KPN_STREAM_DESCRIPTOR),
+            (is_input && reads_ahead, abi::KPN_STREAM_AHEAD),
+            (is_input && logs_input && !is_descriptor, abi::KPN_STREAM_LOGGED),
         ]);
         let entry = field(builder, table, WORDS * index);
-        abi::fill(
-            builder,
-            entry,
-            &[handle, builder.word(flags), builder.word(task.as_u32().into()), builder.word(0)],
-        );
+        let words = abi::record!(kpn_stream {
+            handle: handle,
+            flags: builder.word(flags.into()),
+            task: builder.word(task.as_u32().into()),
+            credit: builder.word(0),
+            ..
+        });
+        abi::fill(builder, entry, &words);
         stream_of.extend(
             lifted
                 .streams
@@ -327,7 +337,8 @@ fn go_on_sequentially(lifted: &Lifted, network: &Network, description: Value, co
     let module = function.module();
     let is_replaying = |builder: &Builder| {
         builder.is_not_zero(
-            builder.load(module.word(), field(builder, description, abi::network::PENDING)),
+            builder
+                .load(module.word(), field(builder, description, abi::word!(kpn_network.pending))),
         )
     };
     for check in marker::find(function, marker::MAY_READ) {

@@ -1,7 +1,7 @@
 //! Where several tasks may set `errno`, each setting gets a stamp that gives its place in program
 //! order: the unit, the position and iteration of each loop that the tasks share, and a position.
 
-use super::abi::MOST_STAMP_WORDS;
+use super::abi::KPN_MOST_STAMP_WORDS;
 use kpn_network::{LoopId, Network, OUTER, StmtId, Tiling};
 use std::collections::BTreeSet;
 
@@ -57,9 +57,7 @@ impl<'a> Stamps<'a> {
 
 pub fn can_be_ordered(network: &Network) -> bool {
     let stamps = Stamps::new(network);
-    network
-        .region
-        .statements
-        .iter()
-        .all(|(id, statement)| !statement.sets_errno || stamps.of(id).len() <= MOST_STAMP_WORDS)
+    network.region.statements.iter().all(|(id, statement)| {
+        !statement.sets_errno || stamps.of(id).len() <= KPN_MOST_STAMP_WORDS as usize
+    })
 }

@@ -1,7 +1,7 @@
 //! The `kpn_exposure`s of a network with streams: memory that another thread or process could
 //! reach, or that could be a mapping of a stream's file. `runtime/exposure.c` judges them.
 
-use super::abi::{self, exposure::*};
+use super::abi::{self, *};
 use super::guard::Guard;
 use crate::lift::Lifted;
 use crate::llvm::{Builder, Value};
@@ -23,19 +23,22 @@ pub fn describe(
     let Network { region, memory, plan, .. } = network;
     let is_exposed = |base: BaseId| !lifted.streams.is_empty() && !is_hidden(lifted, network, base);
     let mut exposures = Vec::new();
-    let mut add = |base: BaseId, place: [Value; 3], flags: i64, tasks: [TaskId; 2]| {
-        let flags = flags | abi::flags([(may_be_mapped(lifted, network, base), MAPPED)]);
+    let mut add = |base: BaseId, place: [Value; 3], flags: u32, tasks: [TaskId; 2]| {
+        let flags =
+            flags | abi::flags([(may_be_mapped(lifted, network, base), KPN_EXPOSURE_MAPPED)]);
         let [first, last] = tasks.map(|task| builder.word(task.as_u32().into()));
-        let words = [place[0], place[1], place[2], builder.word(flags), first, last];
+        let words = record!(kpn_exposure {
+            base: place[0],
+            start: place[1],
+            end: place[2],
+            flags: builder.word(flags.into()),
+            first_task: first,
+            last_task: last,
+        });
         exposures.extend((!exposures.contains(&words)).then_some(words));
     };
     for (id, cell) in memory.cells.iter().filter(|(_, cell)| is_exposed(cell.base)) {
-        let users = plan
-            .tasks
-            .iter()
-            .filter(|(_, task)| cell.uses.iter().any(|used| task.runs.contains(&used.statement)));
-        let combiner = memory.combine_of(id).map(|combine| plan.owner[combine]);
-        let users: Vec<TaskId> = users.map(|(task, _)| task).chain(combiner).collect();
+        let users = network.users_of(id);
         let (Some(&first), Some(&last)) = (users.first(), users.last()) else { continue };
         let copied = copied_span(network, id);
         let place = match copied {
@@ -45,16 +48,16 @@ pub fn describe(
         let is_scratch = matches!(cell.storage, Storage::Private { copy_in: false, .. });
         let reads = cell.uses.iter().any(|used| !used.access(region).writes);
         let flags = abi::flags([
-            (cell.is_written(region), WRITTEN),
-            (reads && !is_scratch, READ_ALONE),
+            (cell.is_written(region), KPN_EXPOSURE_WRITTEN),
+            (reads && !is_scratch, KPN_EXPOSURE_READ_ALONE),
             // Strips keep no order between one nest's accesses and another's calls.
-            (copied.is_some() || plan.tiling.is_some(), COPIED),
+            (copied.is_some() || plan.tiling.is_some(), KPN_EXPOSURE_COPIED),
         ]);
         add(cell.base, place, flags, [first, last]);
     }
     for read in region.early_reads.iter().filter(|read| is_exposed(read.base)) {
         let place = place(builder, lifted, network, read.base, read.range);
-        add(read.base, place, READ_ALONE | COPIED, [TaskId::FIRST; 2]);
+        add(read.base, place, KPN_EXPOSURE_READ_ALONE | KPN_EXPOSURE_COPIED, [TaskId::FIRST; 2]);
     }
     exposures
 }

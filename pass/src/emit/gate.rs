@@ -144,7 +144,11 @@ impl<'a> Gate<'a> {
             builder.store(builder.word(0), builder.at(exchange, Boundary::GATE));
             builder.store(
                 builder.word(0),
-                abi::field(&builder, builder.at(exchange, Boundary::GATE), abi::gate::FAILURES),
+                abi::field(
+                    &builder,
+                    builder.at(exchange, Boundary::GATE),
+                    abi::word!(kpn_gate.failures),
+                ),
             );
             // The static runtime never changes the fuel, and its processor may have no atomics.
             let granted = builder.load(builder.module.word(), site);

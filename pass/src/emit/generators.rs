@@ -1,6 +1,6 @@
 //! What the runtime needs to take back the draws of a task that runs ahead of an exit.
 
-use super::abi::{self, task};
+use super::abi;
 use crate::lift::Lifted;
 use crate::llvm::{Builder, Function, Opcode, Value};
 use crate::program::{flow, known_callee, libc};
@@ -32,9 +32,13 @@ impl Generators {
         Self { task, functions: declared.filter(|it| !it.has_body()).filter(is_called).collect() }
     }
 
-    pub fn task_flags(&self, id: TaskId) -> i64 {
+    pub fn task_flags(&self, id: TaskId) -> u32 {
         let flag = |it: &Function| {
-            if it.name().ends_with("48") { task::DRAWS_FROM_SEED } else { task::DRAWS_FROM_TABLE }
+            if it.name().ends_with("48") {
+                abi::KPN_TASK_DRAWS_FROM_SEED
+            } else {
+                abi::KPN_TASK_DRAWS_FROM_TABLE
+            }
         };
         abi::flags([(self.task == Some(id), self.functions.iter().map(flag).fold(0, |a, b| a | b))])
     }

@@ -131,7 +131,15 @@ impl<'a> Guard<'a> {
             builder.word(0),
             builder.binary(Opcode::LLVMUDiv, bytes, width),
         );
-        abi::table(builder, &[pointers, count, offset, row_bytes])
+        abi::table(
+            builder,
+            &abi::record!(kpn_rows {
+                table: pointers,
+                count: count,
+                offset: offset,
+                bytes: row_bytes
+            }),
+        )
     }
 
     fn root(&self, span: &Span) -> Value {

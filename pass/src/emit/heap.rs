@@ -1,6 +1,6 @@
 //! Tells the runtime what a unit allocates, so that it can bound the heap of the units in flight.
 
-use super::abi::{self, task::*};
+use super::abi;
 use crate::lift::Lifted;
 use crate::llvm::{Builder, Value};
 use crate::program::libc;
@@ -55,7 +55,7 @@ impl Allocation {
         self.factors.as_ref()?.iter().map(factor).reduce(|a, b| {
             let product = builder.intrinsic("llvm.umul.with.overflow", &[a, b]);
             let (bytes, overflows) = (builder.field(product, 0), builder.field(product, 1));
-            builder.select(overflows, builder.word(abi::UNKNOWN), bytes)
+            builder.select(overflows, builder.word(abi::KPN_UNKNOWN.into()), bytes)
         })
     }
 }
@@ -67,11 +67,14 @@ fn allocations<'a>(
     heap_statements(network).filter_map(|id| Some((id, Allocation::of(lifted, network, id)?)))
 }
 
-pub fn task_flags(lifted: &Lifted, network: &Network, task: TaskId) -> i64 {
+pub fn task_flags(lifted: &Lifted, network: &Network, task: TaskId) -> u32 {
     let own = allocations(lifted, network).filter(|&(id, _)| network.plan.owner[id] == task);
     own.fold(0, |flags, (_, Allocation { is_known, is_passed, .. })| {
-        let varies = abi::flags([(!is_known, SIZES_VARY), (!is_known && is_passed, PASSES_VARIED)]);
-        flags | ALLOCATES | varies
+        let varies = abi::flags([
+            (!is_known, abi::KPN_TASK_SIZES_VARY),
+            (!is_known && is_passed, abi::KPN_TASK_PASSES_VARIED),
+        ]);
+        flags | abi::KPN_TASK_ALLOCATES | varies
     })
 }
 

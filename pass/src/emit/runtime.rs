@@ -2,7 +2,8 @@
 //!
 //! A program keeps one copy of the runtime, from any of its files. So the runtime stays compiled
 //! for its target's least processor, whatever `-march` or `-mcpu` a file has. It has no module
-//! flags: the file's own set the relocation model and the ABI.
+//! flags: the file's own set the relocation model and the ABI. Where it can, a file takes it as
+//! assembly, which needs a fraction of the time that bitcode does.
 
 mod process;
 
@@ -12,14 +13,17 @@ use crate::options::Options;
 use std::hash::{DefaultHasher, Hasher};
 
 /// What a statically mapped network calls under the prefix `kpn1_static_`.
-const STATIC_ENTRIES: [&str; 5] = ["ask", "run", "note_errno", "journal", "replay"];
+const STATIC_ENTRIES: [&str; 2] = ["ask", "run"];
 /// What emitted code calls, and the port's function for it on bare metal.
 const PORTED: [(&str, &str); 2] =
     [("__errno_location", "kpn_port_errno"), ("kpn1_readable", "kpn_port_readable")];
+/// What `build.rs` ends the shared names of an assembled runtime in.
+const PLACE_OF_SIGNATURE: &str = "KPN_SIGNATURE";
 
 pub struct Runtime {
     code: &'static [u8],
-    is_assembled: bool,
+    /// Of assembly.
+    imports: Option<&'static str>,
     /// On bare metal, the file's own processor and features, as no other is known to run there.
     processor: Option<(String, String)>,
     /// The most that a statically mapped network of the file needs.
@@ -42,11 +46,13 @@ impl Runtime {
             process::check(module)?;
         }
         let target = board.map(|(target, _)| target).or(target_of(&module.triple(), &features));
-        let is_assembled = target == Some("x86_64-linux-gnu")
-            && module.is_whole_program()
-            && module.function("main").is_some_and(Function::has_body)
+        let reserved = features.iter().filter(|feature| feature.starts_with("+reserve-"));
+        let reserved: Vec<String> = reserved.map(|it| it.to_string()).collect();
+        let is_assembled = can_assemble(module, target, &features)
+            && !module.is_for_later_link()
+            && reserved.is_empty()
             && options.cores.is_none()
-            && !(options.instruments() || options.audit || checks_races(module));
+            && !(options.instruments() || options.audit || options.compare || checks_races(module));
         let name = match board {
             _ if options.instruments() => "profile",
             _ if options.audit => "audit",
@@ -69,24 +75,18 @@ impl Runtime {
                 embedded.target
             )
         })?;
-        let reserved = features.into_iter().filter(|feature| feature.starts_with("+reserve-"));
-        Ok(Self {
-            code,
-            is_assembled,
-            processor,
-            arena_bytes: None,
-            reserved: reserved.map(String::from).collect(),
-        })
+        let imports = is_assembled.then_some(embedded.imports);
+        Ok(Self { code, imports, processor, arena_bytes: None, reserved })
     }
 
     /// It finds its shadow at a fixed distance below the program, and its flags in the executable.
     pub fn of_scout(module: Module) -> Option<Self> {
         let target = target_of(&module.triple(), &[]);
         let is_it = |it: &&Embedded| it.name == "scout" && Some(it.target) == target;
-        let code = llvm::runtimes().iter().find(is_it)?.code.ok()?;
+        let embedded = llvm::runtimes().iter().find(is_it)?;
         let runtime = Self {
-            code,
-            is_assembled: true,
+            code: embedded.code.ok()?,
+            imports: Some(embedded.imports),
             processor: None,
             arena_bytes: None,
             reserved: Vec::new(),
@@ -98,13 +98,18 @@ impl Runtime {
         self.processor.is_some()
     }
 
+    /// Whether the file's own calls will go through `kpn1_calls`.
+    pub fn has_stand_ins(&self) -> bool {
+        self.imports.is_some()
+    }
+
     pub fn reserve(&mut self, arena_bytes: u64) {
         self.arena_bytes = self.arena_bytes.max(Some(arena_bytes));
     }
 
     pub fn link(&self, module: Module) -> Result<(), String> {
-        if self.is_assembled {
-            module.add_assembly(self.code);
+        if let Some(imports) = self.imports {
+            add_assembly(module, self.code, imports);
             return Ok(());
         }
         let rename = |from: &str, to: &str| {
@@ -144,6 +149,47 @@ impl Runtime {
         sign(module, self.code);
         Ok(())
     }
+}
+
+/// The assembler has the file's own processor, and at a link no extensions at all.
+fn can_assemble(module: Module, target: Option<&str>, features: &[&str]) -> bool {
+    let needed = match target {
+        Some("x86_64-linux-gnu") => return true,
+        Some("aarch64-linux-gnu") => &["+fp-armv8", "+neon"][..],
+        Some("arm-linux-gnueabihf") => &["+vfp3d16", "+fp64"],
+        _ => &[],
+    };
+    !module.is_whole_program()
+        && !module.has_assembly()
+        && needed.iter().all(|it| features.contains(it))
+}
+
+fn add_assembly(module: Module, code: &[u8], imports: &str) {
+    // The assembler would take the file's own `static` namesake for libc's.
+    let namesakes = imports
+        .split(' ')
+        .filter_map(|name| module.function(name).map(Function::value).or(module.variable(name)));
+    namesakes.filter(|it| it.is_local()).for_each(|it| it.rename(&format!("{}.own", it.name())));
+    let (text, signature) = (String::from_utf8_lossy(code), signature(code));
+    // The text hides them. Saying so again after Thumb code would make them Thumb functions.
+    let called = module.functions().into_iter().filter(|&it| is_of_runtime(it) && !it.has_body());
+    for function in called.map(Function::value) {
+        if text.contains(&format!("{}.{PLACE_OF_SIGNATURE}", function.name())) {
+            function.rename(&format!("{}.{signature}", function.name()));
+        }
+    }
+    module.add_assembly(text.replace(PLACE_OF_SIGNATURE, &signature).as_bytes());
+}
+
+/// `None` unless the module has the assembled runtime for networks.
+pub fn assembled_variable(module: Module, name: &str) -> Option<Value> {
+    let mut called = module.functions().into_iter().filter(|it| !it.has_body());
+    let signature = called.find_map(|it| Some(it.name().strip_prefix("kpn1_ask.")?.to_owned()))?;
+    Some(module.declare_variable(&format!("{name}.{signature}"), module.word()).hidden())
+}
+
+fn is_of_runtime(function: Function) -> bool {
+    function.value().name_starts_with("kpn1_")
 }
 
 /// ThreadSanitizer has to see the runtime's plain accesses too.
@@ -196,13 +242,14 @@ fn board_of(triple: &str) -> Option<(&'static str, Option<&'static str>)> {
 fn target_of(triple: &str, features: &[&str]) -> Option<&'static str> {
     let (architecture, rest) = triple.split_once('-')?;
     let has = |needed: &[&str]| needed.iter().all(|feature| features.contains(feature));
-    // Some distributions' triples end in `linux`, and mean glibc.
-    let is_gnu = rest.ends_with("linux-gnu") || rest.ends_with("linux");
+    // One runtime serves glibc and musl. Some distributions' triples end in `linux`.
+    let ends_in = |endings: &[&str]| endings.iter().any(|it| rest.ends_with(it));
+    let is_linux = ends_in(&["linux-gnu", "linux-musl", "linux"]);
     match architecture {
-        "x86_64" | "amd64" if is_gnu => Some("x86_64-linux-gnu"),
-        "aarch64" | "arm64" if is_gnu => Some("aarch64-linux-gnu"),
-        "riscv64" if is_gnu && has(&["+m", "+a", "+f", "+d", "+c"]) => Some("riscv64-linux-gnu"),
-        _ if rest.ends_with("linux-gnueabihf") && runs_armv7_a(architecture) => {
+        "x86_64" | "amd64" if is_linux => Some("x86_64-linux-gnu"),
+        "aarch64" | "arm64" if is_linux => Some("aarch64-linux-gnu"),
+        "riscv64" if is_linux && has(&["+m", "+a", "+f", "+d", "+c"]) => Some("riscv64-linux-gnu"),
+        _ if ends_in(&["linux-gnueabihf", "linux-musleabihf"]) && runs_armv7_a(architecture) => {
             Some("arm-linux-gnueabihf")
         }
         _ => None,
@@ -226,6 +273,7 @@ mod tests {
         for (triple, target) in [
             ("x86_64-pc-linux-gnu", "x86_64-linux-gnu"),
             ("x86_64-redhat-linux", "x86_64-linux-gnu"),
+            ("x86_64-alpine-linux-musl", "x86_64-linux-gnu"),
             ("arm64-unknown-linux-gnu", "aarch64-linux-gnu"),
             ("armv7-unknown-linux-gnueabihf", "arm-linux-gnueabihf"),
             ("thumbv8.2a-unknown-linux-gnueabihf", "arm-linux-gnueabihf"),
@@ -238,7 +286,7 @@ mod tests {
     fn other_abis_and_lesser_processors_have_none() {
         for triple in [
             "x86_64-unknown-linux-gnux32",
-            "x86_64-unknown-linux-musl",
+            "x86_64-unknown-linux-uclibc",
             "aarch64_be-unknown-linux-gnu",
             "aarch64-unknown-linux-gnu_ilp32",
             "aarch64-unknown-linux-android21",

@@ -1,6 +1,6 @@
 //! The `kpn_site` of a loop: what the runtime knows of it before its first entry.
 
-use super::abi::{flags, most_signed, site};
+use super::abi::{self, flags, most_signed};
 use crate::lift::Lifted;
 use crate::llvm::{Module, Value};
 use crate::model::Sizes;
@@ -18,14 +18,24 @@ pub fn add(
 ) -> Value {
     let module = lifted.function.module();
     let flags = flags([
-        (options.profit() == Profit::Ignored, site::FORCED),
-        (lifted.boundary.asks_once, site::ASKS_ONCE),
+        (options.profit() == Profit::Ignored, abi::KPN_SITE_FORCED),
+        (lifted.boundary.asks_once, abi::KPN_SITE_ASKS_ONCE),
     ]);
     let iteration_ns = network.plan.estimate.sequential.clamp(1.0, 1e9) as i64;
     let most_bytes = options.memory.unwrap_or(0).min(most_signed(module) as u64) as i64;
-    let mut words = vec![0, iteration_ns, flags, line.into(), sizes.slots as i64, most_bytes];
-    words.push(sizes.identity.word().into());
-    words.resize(site::WORDS, 0);
+    let mut words = Vec::from(abi::record!(kpn_site {
+        fuel: 0,
+        iteration_ns: iteration_ns,
+        flags: flags.into(),
+        line: line.into(),
+        least_slots: sizes.slots as i64,
+        most_bytes: most_bytes,
+        identity: sizes.identity.word().into(),
+        least_tax_ns: sizes.tax.least_ns as i64,
+        most_tax_ns: sizes.tax.most_ns as i64,
+        ..
+    }));
+    words.resize(abi::words!(kpn_site), 0);
     words.extend(sizes.mapping.iter().flat_map(|mapping| mapping.words()));
     let words: Vec<Value> = words.into_iter().map(|word| module.word().constant(word)).collect();
     module

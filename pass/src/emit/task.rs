@@ -108,13 +108,13 @@ pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> ([Function; 2], u
     let mut arguments = fire.parameters();
     let (frame_pointer, views) = (
         arguments[0],
-        builder.load(module.pointer(), field(&builder, arguments[1], abi::firing::VIEWS)),
+        builder.load(module.pointer(), field(&builder, arguments[1], abi::word!(kpn_firing.views))),
     );
     arguments.extend(roots.iter().map(|root| {
         builder.load(module.pointer(), builder.at(frame_pointer, frame.share(root.pointer)))
     }));
     arguments.extend(buffers.iter().map(|index| {
-        builder.load(module.pointer(), field(&builder, views, abi::view::WORDS * index))
+        builder.load(module.pointer(), field(&builder, views, abi::words!(kpn_view) * index))
     }));
     let mut batch = Batch { shared, id, builder: &builder, frame, frame_pointer, views };
     batch.clear_arrays();
@@ -191,7 +191,8 @@ impl Emitter<'_> {
         let Shared { lifted, network, .. } = self.shared;
         let (start, word) = (self.builder.block(), self.builder.module.word());
         let outcome = Builder::at_end(self.finish).phi(word);
-        let units = self.entry.load(word, field(&self.entry, self.firing, abi::firing::UNITS));
+        let units =
+            self.entry.load(word, field(&self.entry, self.firing, abi::word!(kpn_firing.units)));
         for &id in self.stamps.shared.iter().chain([&OUTER]) {
             self.iterations.insert(id, self.entry.variable_holding(word.zero()));
         }
@@ -226,7 +227,7 @@ impl Emitter<'_> {
             units,
         );
         next_unit.branch(is_last, self.finish, start);
-        outcome.add_incoming(word.constant(abi::PAUSED), next_unit.block());
+        outcome.add_incoming(word.constant(abi::KPN_PAUSED.into()), next_unit.block());
 
         let mut headers = HashMap::new();
         for (id, &block) in lifted.blocks.iter() {
@@ -258,7 +259,7 @@ impl Emitter<'_> {
         self.close_buffers();
         self.hand_over_errno();
         self.tile.iter().for_each(|tile| tile.report(&self.builder, self.firing));
-        for index in [abi::firing::ROUNDS, abi::firing::UNITS_BEGUN]
+        for index in [abi::word!(kpn_firing.rounds), abi::word!(kpn_firing.units_begun)]
             .into_iter()
             .filter(|_| self.id == TaskId::FIRST)
         {
@@ -447,7 +448,11 @@ impl Emitter<'_> {
         }
         self.builder.jump(self.finish);
         self.finish.phis()[0].add_incoming(
-            self.builder.word(if is_first { id.index() as i64 + 1 } else { abi::FAILED }),
+            self.builder.word(if is_first {
+                id.index() as i64 + 1
+            } else {
+                abi::KPN_FAILED.into()
+            }),
             self.builder.block(),
         );
         self.builder.go_to(from);

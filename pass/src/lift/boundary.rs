@@ -6,6 +6,7 @@ use super::{arrays, once};
 use crate::edit::Layout;
 use crate::hints::marks::{self, Promise};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Value};
+use crate::program::pointers::is_allocation;
 use crate::program::{flow, libc};
 use kpn_network::Effect;
 use std::collections::HashSet;
@@ -275,15 +276,19 @@ pub fn unit_start(analyses: &Analyses, of: Loop) -> Value {
             (it.is_call() && !libc::is_hint(*it) && it.has_side_effects())
                 || it.is(Opcode::LLVMStore)
         };
-        let mut rest = std::iter::successors(Some(tested), |it| it.next()).filter(may_write);
-        let has_twin = rest.all(|own| in_front.iter().any(|&twin| repeats(own, twin)));
+        let is_repeated = |own: Value| in_front.iter().any(|&twin| repeats(own, twin));
+        let has_twin =
+            std::iter::successors(Some(tested), |it| it.next()).filter(may_write).all(is_repeated);
+        // The buffers may be allocated for the call.
+        let before = latch.instructions().into_iter().rev().skip_while(|&it| it != tested).skip(1);
+        let start = before.filter(may_write).take_while(|&it| is_allocation(it) && is_repeated(it));
         let has_arrays = of.instructions().any(arrays::is_scope_marker);
         (has_twin
             && !has_arrays
             && tested.block() == Some(latch)
             && tested.has_side_effects()
             && !is_output)
-            .then_some(tested)
+            .then(|| start.last().unwrap_or(tested))
     };
     rotated_call().unwrap_or_else(|| first_statement_of(of.header()))
 }

@@ -48,6 +48,13 @@ impl Module {
         unsafe { ffi::kpn_stage() == super::Stage::Link }
     }
 
+    /// Whether it is bitcode for link-time optimisation, which clang marks with this flag.
+    pub fn is_for_later_link(self) -> bool {
+        let flag = "EnableSplitLTOUnit";
+        let value = unsafe { LLVMGetModuleFlag(self.0, flag.as_ptr().cast(), flag.len()) };
+        !value.is_null() && !self.is_whole_program()
+    }
+
     pub fn is_position_independent_executable(self) -> bool {
         unsafe { ffi::kpn_is_position_independent_executable(self.0) }
     }
@@ -117,8 +124,7 @@ impl Module {
     pub fn add_common_bytes(self, name: &str, bytes: u64) -> Value {
         let variable = self.add_variable(name, self.int(8).array(bytes).zero());
         unsafe { LLVMSetLinkage(variable.0, LLVMLinkage::LLVMCommonLinkage) };
-        unsafe { LLVMSetVisibility(variable.0, LLVMVisibility::LLVMHiddenVisibility) };
-        variable
+        variable.hidden()
     }
 
     /// A variable of libc.
@@ -155,6 +161,12 @@ impl Module {
         unsafe { ffi::kpn_link(self.0, view.0) }
             .then_some(())
             .ok_or_else(|| "the linker rejected it".into())
+    }
+
+    pub fn has_assembly(self) -> bool {
+        let mut length = 0;
+        unsafe { LLVMGetModuleInlineAsm(self.0, &mut length) };
+        length > 0
     }
 
     pub fn add_assembly(self, text: &[u8]) {

@@ -11,6 +11,8 @@ pub struct Embedded {
     pub target: &'static str,
     /// Bitcode or assembly, or the package whose headers were missing.
     pub code: Result<&'static [u8], &'static str>,
+    /// What assembly calls in libc, with spaces between.
+    pub imports: &'static str,
 }
 
 static RUNTIMES: OnceLock<&[Embedded]> = OnceLock::new();

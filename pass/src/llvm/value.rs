@@ -181,6 +181,12 @@ impl Value {
         unsafe { LLVMIsDeclaration(self.0) == 0 && !ffi::kpn_is_interposable(self.0) }
     }
 
+    /// Keeps a global out of the dynamic symbol table.
+    pub fn hidden(self) -> Value {
+        unsafe { LLVMSetVisibility(self.0, llvm_sys::LLVMVisibility::LLVMHiddenVisibility) };
+        self
+    }
+
     /// The dynamic linker may bind the name to another definition, as in a shared object.
     pub fn is_preemptible(self) -> bool {
         unsafe { ffi::kpn_is_preemptible(self.0) }
@@ -375,6 +381,12 @@ impl Value {
     /// Makes a load atomic, with no ordering.
     pub fn relaxed(self) -> Value {
         unsafe { LLVMSetOrdering(self.0, LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic) };
+        self
+    }
+
+    /// Makes a load atomic, and keeps later accesses behind it.
+    pub fn acquiring(self) -> Value {
+        unsafe { LLVMSetOrdering(self.0, LLVMAtomicOrdering::LLVMAtomicOrderingAcquire) };
         self
     }
 

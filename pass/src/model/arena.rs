@@ -1,16 +1,17 @@
-//! The memory of a static mapping. Mirrors `fit` in `runtime/static/slots.c`.
+//! The memory of a static mapping. `fit` in `runtime/static/slots.c` adds up the same.
 
 use super::buffers::{Buffer, Kind};
 use super::bytes::Bytes;
 use super::chain::Chain;
+use kpn_abi::*;
 
 /// What the runtime takes besides data, on any target.
-const CORE_BYTES: u64 = 64;
-const PLACEMENT_BYTES: u64 = 56;
-const SLOT_BYTES: u64 = 224;
-const VIEW_BYTES: u64 = 16;
-const STREAM_BYTES: u64 = 16;
-const LINE: u64 = 64;
+const CORE_BYTES: u64 = KPN_STATIC_CORE_BYTES as u64;
+const PLACEMENT_BYTES: u64 = KPN_PLACEMENT_BYTES as u64;
+const SLOT_BYTES: u64 = KPN_STATIC_SLOT_BYTES as u64;
+const VIEW_BYTES: u64 = KPN_VIEW_BYTES as u64;
+const MARK_BYTES: u64 = KPN_MARK_BYTES as u64;
+const LINE: u64 = KPN_LINE as u64;
 
 pub struct Arena<'a> {
     /// Those that the runtime knows of.
@@ -29,7 +30,7 @@ impl<'a> Arena<'a> {
     pub fn new(chain: &'a Chain, cores: usize) -> Self {
         let count = chain.buffers.iter().take_while(|it| it.kind != Kind::InPlace).count();
         let records = cores as u64 * CORE_BYTES + count as u64 * PLACEMENT_BYTES;
-        let slot = SLOT_BYTES + count as u64 * VIEW_BYTES + chain.streams as u64 * STREAM_BYTES;
+        let slot = SLOT_BYTES + count as u64 * VIEW_BYTES + chain.streams as u64 * MARK_BYTES;
         let [records, slot] = [records, slot].map(|bytes| bytes.next_multiple_of(LINE));
         Self { buffers: &chain.buffers[..count], records, slot }
     }

@@ -1,18 +1,19 @@
-//! The memory that the runtime charges a network for. Mirrors `needs_of` in `runtime/layout.c`.
+//! The memory that the runtime charges a network for. `needs_of` in `runtime/layout.c` adds up the same.
 
 use super::buffers::{Buffer, Kind};
 use super::bytes::Bytes;
+use kpn_abi::*;
 use kpn_network::{Home, Network};
 
-const PADDING: u64 = 192;
-const RUN_BYTES: u64 = 256;
-const TASK_BYTES: u64 = 64;
-const PLACEMENT_BYTES: u64 = 64;
-const SLOT_BYTES: u64 = 640;
-const VIEW_BYTES: u64 = 16;
-const MARK_BYTES: u64 = 16;
-const GENERATORS_BYTES: u64 = 320;
-const CLAIMS_BYTES: u64 = (3 << 20) + (652 << 10);
+const PADDING: u64 = KPN_HOSTED_PADDING as u64;
+const RUN_BYTES: u64 = KPN_HOSTED_RUN_BYTES as u64;
+const TASK_BYTES: u64 = KPN_HOSTED_TASK_BYTES as u64;
+const PLACEMENT_BYTES: u64 = KPN_PLACEMENT_BYTES as u64;
+const SLOT_BYTES: u64 = KPN_HOSTED_SLOT_BYTES as u64;
+const VIEW_BYTES: u64 = KPN_VIEW_BYTES as u64;
+const MARK_BYTES: u64 = KPN_MARK_BYTES as u64;
+const GENERATORS_BYTES: u64 = KPN_HOSTED_GENERATORS_BYTES as u64;
+const CLAIMS_BYTES: u64 = KPN_HOSTED_CLAIMS_BYTES as u64;
 
 pub struct Footprint {
     /// Records, relocated state and spare slots.

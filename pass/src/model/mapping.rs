@@ -6,6 +6,7 @@ use super::buffers::{Buffer, Kind};
 use super::bytes::assume;
 use super::chain::Chain;
 use crate::options::Options;
+use kpn_abi::{record, words};
 use kpn_mapping::{
     ChainTask, Schedule, Space, Wait, chain_waits, fewest_cores, map_chain, size_chain, tighten,
 };
@@ -234,20 +235,38 @@ impl Mapping {
     }
 
     pub fn words(&self) -> Vec<i64> {
-        const PLACING_WORDS: usize = 5;
         let Schedule { cores, patterns, lags, slots: window, .. } = &self.schedule;
         let period = patterns.iter().map(|pattern| pattern.len() as u64).fold(self.slots, lcm);
         assert!(period <= LONGEST_PERIOD, "the patterns have too long a period");
-        let (first, mut tables) = (PLACING_WORDS * patterns.len(), self.capacities.clone());
-        let mut words = vec![*cores as u64, *window as u64, self.slots, 2 * period];
-        words.extend([self.batch_units, self.least_units, self.arena_bytes, first as u64]);
+        let (first, mut tables) = (words!(kpn_placing) * patterns.len(), self.capacities.clone());
+        let mut words = Vec::from(record!(kpn_mapping {
+            cores: *cores as u64,
+            window: *window as u64,
+            slots: self.slots,
+            period: 2 * period,
+            batch_units: self.batch_units,
+            least_units: self.least_units,
+            arena_bytes: self.arena_bytes,
+            capacities: first as u64,
+        }));
         for (task, (pattern, &lag)) in patterns.iter().zip(lags).enumerate() {
             let waits = || self.waits.iter().filter(|wait| wait.task == task);
             let start = first + tables.len();
-            let placing: [usize; PLACING_WORDS] =
-                [lag, pattern.len(), start, waits().count(), start + pattern.len()];
+            let placing = record!(kpn_placing {
+                lag: lag,
+                length: pattern.len(),
+                start: start,
+                wait_count: waits().count(),
+                waits: start + pattern.len(),
+            });
             words.extend(placing.map(|word| word as u64));
-            let own = pattern.iter().copied().chain(waits().flat_map(|it| [it.after, it.distance]));
+            let own =
+                pattern
+                    .iter()
+                    .copied()
+                    .chain(waits().flat_map(|it| {
+                        record!(kpn_wait { task: it.after, distance: it.distance })
+                    }));
             tables.extend(own.map(|word| word as u64));
         }
         words.into_iter().chain(tables).map(|word| word as i64).collect()

@@ -1,6 +1,8 @@
-//! Mirrors `runtime/scout/abi.h`.
+//! Builds the records of `runtime/scout/abi.h`.
 
+use crate::emit::runtime;
 use crate::llvm::{Builder, Function, Module, Type, Value};
+use kpn_abi::{KPN_LOOP_FORCED, KPN_MOST_BRANCHES, record, words};
 
 pub const ASK: &str = "kpn1_scout_ask";
 pub const UNIT: &str = "kpn1_scout_unit";
@@ -14,10 +16,7 @@ pub const UNTRACKED: &str = "kpn1_scout_untracked";
 const MODE: &str = "kpn1_scout_mode";
 
 const KNOWN_WAYS: &str = "kpn1_scout_known_ways";
-pub const MOST_BRANCHES: u64 = 8192;
-
-const LOOP_FORCED: i64 = 1;
-const HISTORY_WORDS: usize = 8;
+pub const MOST_BRANCHES: u64 = KPN_MOST_BRANCHES as u64;
 
 /// A section takes its frame and its own `kpn_section`.
 pub fn section_type(module: Module) -> Type {
@@ -33,19 +32,21 @@ pub struct Section {
 }
 
 impl Section {
-    const WORDS: usize = 5;
-
     /// To be [filled](Self::fill) once there is a tracked copy.
     pub fn reserve(module: Module) -> Value {
-        let words = module.pointer().array(Self::WORDS as u64);
+        let words = module.pointer().array(words!(kpn_section) as u64);
         module.add_variable("kpn.section", words.zero()).read_only_if(true)
     }
 
     pub fn fill(&self, variable: Value) {
         let module = self.run.module();
-        let numbers = [self.input_bytes as i64, self.output_bytes as i64, self.line.into()];
-        let mut words = vec![self.run.value(), self.tracked.value()];
-        words.extend(numbers.map(|number| module.number_as_pointer(number)));
+        let words = record!(kpn_section {
+            run: self.run.value(),
+            tracked: self.tracked.value(),
+            input_bytes: module.number_as_pointer(self.input_bytes as i64),
+            output_bytes: module.number_as_pointer(self.output_bytes as i64),
+            line: module.number_as_pointer(self.line.into()),
+        });
         variable.set_initializer(module.pointer().constant_array(&words));
     }
 }
@@ -59,12 +60,15 @@ pub struct Loop {
 
 impl Loop {
     pub fn add_to(&self, module: Module) -> Value {
-        let flags = if self.is_forced { LOOP_FORCED } else { 0 };
-        let numbers = [flags, self.most_bytes as i64];
-        let numbers = numbers.into_iter().chain([0; HISTORY_WORDS]);
-        let token = network_token(module);
-        let mut words = vec![self.body, token.unwrap_or(module.pointer().zero())];
-        words.extend(numbers.map(|number| module.number_as_pointer(number)));
+        let flags = if self.is_forced { KPN_LOOP_FORCED } else { 0 };
+        let mut words = Vec::from(record!(kpn_loop {
+            body: self.body,
+            network_token: network_token(module).unwrap_or(module.pointer().zero()),
+            flags: module.number_as_pointer(flags.into()),
+            most_bytes: module.number_as_pointer(self.most_bytes as i64),
+            ..
+        }));
+        words.resize(words!(kpn_loop), module.pointer().zero());
         module.add_variable("kpn.loop", module.pointer().constant_array(&words)).aligned(8)
     }
 }
@@ -103,9 +107,7 @@ pub fn is_named(global: Value, name: &str) -> bool {
     global.name().split('.').next() == Some(name)
 }
 
-/// A runtime that is assembled has no variables that the module can see.
 fn network_token(module: Module) -> Option<Value> {
-    let linked = module.variables().into_iter().find(|&it| is_named(it, "kpn1_token"));
-    let assembled = || Some(module.declare_variable("kpn1_token", module.int(32)));
-    linked.or_else(|| module.function("kpn1_ask").and_then(|_| assembled()))
+    let linked = || module.variables().into_iter().find(|&it| is_named(it, "kpn1_token"));
+    runtime::assembled_variable(module, "kpn1_token").or_else(linked)
 }

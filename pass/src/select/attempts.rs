@@ -28,6 +28,9 @@ impl Selector<'_> {
     }
 
     fn try_loop(&mut self, of: Loop) -> Option<Outcome> {
+        if of.parent().is_none() && self.tasks.contains(&of.header().function()) {
+            return None;
+        }
         if marks::promises(of, Kind::LeaveAlone) {
             return Some(Outcome::LeftAlone);
         }
@@ -80,11 +83,16 @@ impl Selector<'_> {
         self.is_static && !(self.is_audited || self.options.compare || self.options.instruments())
     }
 
-    /// Keeps the circular buffers that a static mapping can have, and that save memory there.
+    /// Keeps the circular buffers that the runtime can have, and that save memory under a static mapping.
     fn settle_lines(&self, outcome: Outcome, blocks: &HashSet<Block>) -> Outcome {
         let Outcome::Planned(mut lifted, mut network) = outcome else { return outcome };
+        network.retain_lines(|it, lines| {
+            let symbols = &it.region.symbols;
+            // The hosted runtime can do without a ring in a run whose sizes do not suit one.
+            let may_hold = |margin| !self.is_static && model::assume(margin, symbols) >= 0.0;
+            lines.margins(symbols, &it.plan).iter().all(may_hold)
+        });
         if self.is_static {
-            network.retain_lines(|it, lines| lines.can_be_mirrored(&it.region.symbols, &it.plan));
             if self.may_stand_alone() && model::always_fits(&lifted, &network, self.options) {
                 lifted.removed = standalone::removable(self.program, &lifted, &network, blocks);
             }

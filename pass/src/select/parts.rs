@@ -89,7 +89,7 @@ impl Selector<'_> {
     }
 
     /// Without `main`, whatever has its address taken is looked at by itself.
-    fn callees(&self, call: Value) -> Vec<Function> {
+    pub(super) fn callees(&self, call: Value) -> Vec<Function> {
         match call.called().is_constant() || self.program.main().is_none() {
             true => known_callee(call).into_iter().collect(),
             false => self.program.points_to().callees(call).0,

@@ -9,7 +9,7 @@
 static int guarded;
 
 static void *try_token(void *taken) {
-  if (kpn1_token_take()) {
+  if (kpn1_token_take_alone()) {
     guarded++;
     *(int *)taken = 1;
     kpn1_token_return();
@@ -24,12 +24,37 @@ void hosted_token(void) {
   model_join(first);
   model_join(second);
   EXPECT(guarded && guarded == taken[0] + taken[1] + taken[2]);
-  EXPECT(kpn1_token_take());
+  EXPECT(kpn1_token_take_alone());
+}
+
+static int arenas[2];
+
+static void *use_a_seat(void *taken) {
+  if (!kpn1_token_take(ROLE_ANY))
+    return NULL;
+  bool is_only_one;
+  unsigned seat = kpn1_seat_take(&is_only_one);
+  kpn1_token_return();
+  EXPECT(seat < 2 && (!is_only_one || seat == 0));
+  arenas[seat]++;
+  ++*(int *)taken;
+  kpn1_seat_leave(seat);
+  return NULL;
+}
+
+void hosted_seats(void) {
+  static int taken[2];
+  unsigned other = model_spawn(use_a_seat, &taken[1]);
+  use_a_seat(&taken[0]);
+  use_a_seat(&taken[0]);
+  model_join(other);
+  EXPECT(arenas[0] + arenas[1] == taken[0] + taken[1]);
+  EXPECT(kpn1_token_take_alone());
 }
 
 static struct lock lock;
 
-static void lock_as_self(void) { kpn1_lock(&lock, model_thread() ? ROLE_HELPER : ROLE_CALLER); }
+static void lock_as_self(void) { kpn1_lock(&lock, model_thread() ? ROLE_ANY : ROLE_CALLER); }
 
 static void *count_under_lock(void *unused) {
   lock_as_self();
@@ -91,7 +116,7 @@ static void *consume(void *unused) {
   }
   struct slot *slot = kpn1_ring_acquire_data(ring, 1);
   kpn1_unlock(&lock);
-  EXPECT(slot->firing.units == 1);
+  EXPECT(slot->payload.firing.units == 1);
   lock_as_self();
   kpn1_ring_release_data(ring, 1, slot);
   kpn1_ring_unpin(ring, kpn1_ring_release_space(ring));
@@ -103,17 +128,17 @@ void hosted_ring(void) {
   set_up_ring(2, 1);
   struct slot *slot = kpn1_ring_acquire_space(ring);
   unsigned consumer = model_spawn(consume, NULL);
-  slot->firing.units = 1;
+  slot->payload.firing.units = 1;
   lock_as_self();
   kpn1_ring_release_data(ring, 0, slot);
   kpn1_unlock(&lock);
-  kpn1_event_signal(&has_data, 1);
+  kpn1_event_signal(&has_data);
 
   lock_as_self();
   slot = ring_can_acquire(ring, 0) ? kpn1_ring_acquire_space(ring) : NULL;
   kpn1_unlock(&lock);
   if (slot)
-    slot->firing.units = 2;
+    slot->payload.firing.units = 2;
   model_join(consumer);
 }
 
@@ -134,7 +159,7 @@ static void *fire_wavefront(void *slot) {
 
 static struct slot *begin_batch(void) {
   struct slot *slot = kpn1_ring_acquire_space(ring);
-  slot->firing.units = 1;
+  slot->payload.firing.units = 1;
   return slot;
 }
 

@@ -41,8 +41,9 @@ uint64_t kpn1_port_now(void) {
   return now[model_thread()] += MILLISECONDS(1000);
 }
 
-bool kpn1_port_start_thread(kpn_word *thread, size_t stack_bytes, void *(*body)(void *),
-                            void *argument) {
+bool kpn1_port_start_thread(kpn_word *thread, bool *is_counted, size_t stack_bytes,
+                            void *(*body)(void *), void *argument) {
+  (void)is_counted;
   (void)stack_bytes;
   return (*thread = model_spawn(body, argument));
 }
@@ -54,6 +55,7 @@ void kpn1_port_protect(void (*body)(void *), void (*unwinding)(void *), void *ar
   body(argument);
 }
 
+bool kpn1_port_can_protect(void) { return true; }
 size_t kpn1_port_stack_bytes(void) { return 0; }
 void *kpn1_port_locale(void) { return NULL; }
 void kpn1_port_set_locale(void *locale) { EXPECT(!locale); }

@@ -6,6 +6,8 @@
 #undef FIRST_POSITION
 #define FIRST_POSITION ((uint32_t)-4)
 
+#include "../../core/copies.c"
+#include "../../core/payload.c"
 #include "../../static/run.c"
 #include "../../static/schedule.c"
 #include "../../static/slots.c"

@@ -31,6 +31,7 @@ scenarios![
     board_two_posts,
     board_handshake,
     hosted_token,
+    hosted_seats,
     posix_message,
     hosted_lock_of_two,
     hosted_lock_of_three,
@@ -120,10 +121,12 @@ fn ordered_lines(source: &str) -> impl Iterator<Item = u32> {
 #[test]
 fn the_scenarios_reach_every_ordered_access() {
     let mut written = BTreeSet::new();
-    for folder in ["..", "../static", "../../boards"] {
+    for folder in ["..", "../core", "../static", "../../boards"] {
         for entry in fs::read_dir(folder).unwrap() {
             let path = entry.unwrap().path().canonicalize().unwrap();
-            if path.extension().is_some_and(|extension| extension == "c" || extension == "h") {
+            // Its other side is glibc's count of threads.
+            let is_libcs = path.ends_with("port_linux_locks.c");
+            if !is_libcs && path.extension().is_some_and(|it| it == "c" || it == "h") {
                 let source = fs::read_to_string(&path).unwrap();
                 written.extend(ordered_lines(&source).map(|line| (path.clone(), line)));
             }

@@ -1,5 +1,5 @@
 // Every symbol that a runtime needs is reserved, is ISO C's, or is one of those that the Linux port
-// mentions for a static link and never calls.
+// mentions for a static link and calls only under musl.
 //
 // DEFINE: %{cc} = %kpn-cc -std=c11 -Rpass=kpn -c %s -o %t.o
 // DEFINE: %{check} = llvm-nm -u -j %t.o > %t.names && grep -q __errno_location %t.names && not grep -vxE -f %S/Inputs/allowed-symbols.txt %t.names

@@ -65,16 +65,17 @@ impl Lines {
         symbols.range(&(self.window.end.clone() - &self.window.start - &self.pitch)).high > 0
     }
 
-    /// Whether a writer may copy all of its window elsewhere in the ring as its firing ends: no
-    /// firing that can run beside it, or ahead of it, touches those bytes.
-    pub fn can_be_mirrored(&self, symbols: &Symbols, plan: &Plan) -> bool {
-        let is_alone = |(&writer, written): (&TaskId, &Window)| {
+    /// A writer copies its window elsewhere in the ring as its firing ends. If none of these is
+    /// negative, no firing that can run beside it, or ahead of it, touches those bytes.
+    pub fn margins(&self, symbols: &Symbols, plan: &Plan) -> Vec<Poly> {
+        let mut margins = Vec::new();
+        for (&writer, written) in self.written.iter().filter(|_| self.has_halo(symbols)) {
             let ahead = self.touched.range(..=writer);
-            ahead.filter(|&(&task, _)| task != writer || !plan.tasks[task].serial).all(|(_, it)| {
-                symbols.range(&(it.start.clone() + &self.pitch - &written.end)).low >= 0
-            })
-        };
-        !self.has_halo(symbols) || self.written.iter().all(is_alone)
+            let beside = ahead.filter(|&(&task, _)| task != writer || !plan.tasks[task].serial);
+            margins.extend(beside.map(|(_, it)| it.start.clone() + &self.pitch - &written.end));
+        }
+        margins.retain(|margin| symbols.range(margin).low < 0);
+        margins
     }
 
     /// What has to hold for the runtime to use the cell's span.

@@ -4,7 +4,7 @@
 //! and counts its steps and its depth. Beside each pointer it computes that pointer's footprint.
 
 use crate::edit::function_like;
-use crate::emit::abi::{self, field, footprint, inspection, visit};
+use crate::emit::abi::{self, field};
 use crate::emit::frame::Frame;
 use crate::emit::task::would_trap;
 use crate::lift::{Lifted, Spot};
@@ -181,7 +181,7 @@ impl<'a, 'b> Walker<'a, 'b> {
         };
         let targets: HashMap<Value, Value> =
             block.successors().into_iter().map(|to| (to.value(), target(to).value())).collect();
-        let steps = field(&self.builder, self.inspection, inspection::STEPS);
+        let steps = field(&self.builder, self.inspection, abi::word!(kpn_inspection.steps));
         let left = self
             .builder
             .subtract(self.builder.load(self.builder.module.word(), steps), self.builder.word(1));
@@ -265,16 +265,23 @@ impl<'a, 'b> Walker<'a, 'b> {
             Some(index) => {
                 let table = self.entry.load(
                     module.pointer(),
-                    field(&self.entry, self.inspection, inspection::FOOTPRINTS),
+                    field(&self.entry, self.inspection, abi::word!(kpn_inspection.footprints)),
                 );
-                field(&self.entry, table, footprint::WORDS * index)
+                field(&self.entry, table, abi::words!(kpn_footprint) * index)
             }
             None if pointer.is(Opcode::LLVMGetElementPtr) => self.footprint(pointer.operand(0)),
             None => match object_size(module, pointer).filter(|_| is_whole) {
                 Some(size) => {
-                    let (root, own) =
-                        (self.value(pointer), abi::structure(&self.entry, footprint::WORDS));
-                    abi::fill(&self.builder, own, &[root, self.builder.word(size as i64)]);
+                    let (root, own) = (
+                        self.value(pointer),
+                        abi::structure(&self.entry, abi::words!(kpn_footprint)),
+                    );
+                    let size = self.builder.word(size as i64);
+                    abi::fill(
+                        &self.builder,
+                        own,
+                        &abi::record!(kpn_footprint { root: root, size: size, .. }),
+                    );
                     own
                 }
                 None => module.pointer().zero(),
@@ -297,13 +304,14 @@ impl<'a, 'b> Walker<'a, 'b> {
                     self.fail_if(self.builder.field(product, 1));
                     bytes = self.builder.field(product, 0);
                 }
-                let how = abi::flags([(*fills, visit::FILLS), (loads, visit::LOADS)]);
+                let how =
+                    abi::flags([(*fills, abi::KPN_VISIT_FILLS), (loads, abi::KPN_VISIT_LOADS)]);
                 let arguments = [
                     self.inspection,
                     self.footprint(*pointer),
                     self.value(*pointer),
                     bytes,
-                    self.builder.word(how),
+                    self.builder.word(how.into()),
                 ];
                 self.fail_if(self.builder.is_zero(self.builder.call_named(
                     "kpn1_visit",

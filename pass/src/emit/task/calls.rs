@@ -78,7 +78,7 @@ impl Emitter<'_> {
         let [description, stream, bytes] =
             [shared.description, shared.stream_of[input], bytes].map(|value| self.value(value));
         let builder = &self.builder;
-        let place = field(builder, stream, abi::stream::CREDIT);
+        let place = field(builder, stream, abi::word!(kpn_stream.credit));
         let credit = builder.load(module.word(), place);
         builder.store(builder.subtract(credit, bytes), place);
         let answer = builder.variable_holding(builder.word(1));
@@ -114,8 +114,10 @@ impl Emitter<'_> {
         ["nounwind", "willreturn", "memory"]
             .iter()
             .for_each(|attribute| errno.add_to_call(Place::Whole, attribute));
-        let (now, unset) =
-            (builder.load(module.int(32), errno), module.int(32).constant(abi::ERRNO_UNSET));
+        let (now, unset) = (
+            builder.load(module.int(32), errno),
+            module.int(32).constant(abi::KPN_ERRNO_UNSET.into()),
+        );
         builder.rarely(builder.compare(Predicate::LLVMIntNE, now, unset), || {
             let word = |word: Word| match word {
                 Word::Position(position) => builder.word(position.into()),

@@ -18,7 +18,7 @@ impl Emitter<'_> {
         self.builder.branch(fails, failing, next).mark_unlikely();
         self.builder.go_to(failing);
         self.builder.jump(self.finish);
-        self.finish.phis()[0].add_incoming(self.builder.word(abi::FAILED), failing);
+        self.finish.phis()[0].add_incoming(self.builder.word(abi::KPN_FAILED.into()), failing);
         self.builder.go_to(next);
     }
 

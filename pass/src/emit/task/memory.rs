@@ -112,7 +112,7 @@ impl Emitter<'_> {
                 );
             }
             self.moved.extend(cells.iter().map(|&cell| (cell, (index, start))));
-            if buffer.flags & abi::buffer::COPY_OUT != 0 {
+            if buffer.flags & abi::KPN_BUFFER_COPY_OUT != 0 {
                 self.last_written.push((index, self.entry.variable_holding(view.ty().zero())));
             }
         }
@@ -122,9 +122,12 @@ impl Emitter<'_> {
     pub(super) fn close_buffers(&mut self) {
         let builder = &self.builder;
         for &(index, variable) in &self.last_written {
-            let views = builder
-                .load(builder.module.pointer(), field(builder, self.firing, abi::firing::VIEWS));
-            let place = field(builder, views, abi::view::WORDS * index + abi::view::LAST);
+            let views = builder.load(
+                builder.module.pointer(),
+                field(builder, self.firing, abi::word!(kpn_firing.views)),
+            );
+            let place =
+                field(builder, views, abi::words!(kpn_view) * index + abi::word!(kpn_view.last));
             let (theirs, ours) =
                 (builder.load(builder.module.pointer(), place), builder.read(variable));
             builder.store(

@@ -78,8 +78,10 @@ impl Batch<'_> {
 
     fn view(&self, buffer: usize) -> Value {
         let builder = self.builder;
-        builder
-            .load(builder.module.pointer(), field(builder, self.views, abi::view::WORDS * buffer))
+        builder.load(
+            builder.module.pointer(),
+            field(builder, self.views, abi::words!(kpn_view) * buffer),
+        )
     }
 
     fn places(&self, reduction: usize, is_total: bool) -> Vec<(Type, Value)> {

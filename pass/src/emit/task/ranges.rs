@@ -30,7 +30,7 @@ pub(super) fn lower(body: Function) {
     drop(analyses);
 
     let failing = Builder::at_end(body.add_block());
-    failing.ret(failing.word(abi::FAILED));
+    failing.ret(failing.word(abi::KPN_FAILED.into()));
     for (call, early) in tests {
         let fails = early.unwrap_or_else(|| {
             let builder = Builder::before(call);

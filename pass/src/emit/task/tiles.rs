@@ -28,9 +28,13 @@ impl<'a> Tile<'a> {
         let load = |index| entry.load(word, field(entry, firing, index));
         Self {
             tiling,
-            from: load(abi::firing::FROM),
-            to: load(abi::firing::TO),
-            first_unit: if tiling.is_wavefront() { load(abi::firing::FIRST) } else { word.zero() },
+            from: load(abi::word!(kpn_firing.from)),
+            to: load(abi::word!(kpn_firing.to)),
+            first_unit: if tiling.is_wavefront() {
+                load(abi::word!(kpn_firing.first))
+            } else {
+                word.zero()
+            },
             pending: entry.variable_holding(word.constant(abi::last_position(entry.module))),
             left: tiling.parts.keys().map(|part| (part, entry.variable(word))).collect(),
         }
@@ -38,7 +42,10 @@ impl<'a> Tile<'a> {
 
     pub fn report(&self, builder: &Builder, firing: Value) {
         if self.tiling.is_wavefront() {
-            builder.store(builder.read(self.pending), field(builder, firing, abi::firing::PENDING));
+            builder.store(
+                builder.read(self.pending),
+                field(builder, firing, abi::word!(kpn_firing.pending)),
+            );
         }
     }
 }

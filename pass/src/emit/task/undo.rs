@@ -21,13 +21,13 @@ pub(super) fn around(
 ) -> Value {
     let Some(buffer) = buffer(shared, id) else { return run() };
     let pointer = builder.module.pointer();
-    let views = builder.load(pointer, field(builder, firing, abi::firing::VIEWS));
-    let log = builder.load(pointer, field(builder, views, abi::view::WORDS * buffer));
+    let views = builder.load(pointer, field(builder, firing, abi::word!(kpn_firing.views)));
+    let log = builder.load(pointer, field(builder, views, abi::words!(kpn_view) * buffer));
     let start = builder.at(log, UndoLog::COUNT_BYTES as u64);
     builder.store(builder.word(UndoLog::COUNT_BYTES as i64), log);
     let outcome = run();
     builder.rarely(
-        builder.compare(Predicate::LLVMIntEQ, outcome, builder.word(abi::FAILED)),
+        builder.compare(Predicate::LLVMIntEQ, outcome, builder.word(abi::KPN_FAILED.into())),
         || {
             builder.call_named(
                 "kpn1_undo",
@@ -60,8 +60,12 @@ impl Emitter<'_> {
             builder.copy_bytes(entry, address, word(bytes));
             let end = builder.advance(entry, word(room + UndoLog::HEADER_BYTES));
             let header_bytes =
-                abi::undo::WORDS as i128 * i128::from(builder.module.word_bits() / 8);
-            let words = [address, word(bytes), word(room + UndoLog::HEADER_BYTES - header_bytes)];
+                abi::words!(kpn_undo) as i128 * i128::from(builder.module.word_bits() / 8);
+            let words = abi::record!(kpn_undo {
+                address: address,
+                bytes: word(bytes),
+                room: word(room + UndoLog::HEADER_BYTES - header_bytes),
+            });
             abi::fill(builder, builder.offset(end, word(-header_bytes)), &words);
             builder.store(builder.add(used, word(room + UndoLog::HEADER_BYTES)), log);
         }

@@ -1,5 +1,5 @@
 /* Takes back what a task has written in place. Bare metal has this too, so it calls no library. */
-#include "abi.h"
+#include "../abi.h"
 
 void kpn1_undo(const char *start, const char *end) {
   while (end != start) {

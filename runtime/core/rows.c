@@ -1,5 +1,5 @@
 /* The part of a guard that needs a loop: whether arrays that are kept as tables of rows overlap. */
-#include "abi.h"
+#include "../abi.h"
 #include <stdbool.h>
 
 /* Past this many comparisons the answer is no, so that the guard stays cheap. */

@@ -1,6 +1,6 @@
 /* The parts of a guard that learn extents, above all by following the addresses of one unit.
  * They allocate nothing and call no library, as bare metal has them too. */
-#include "abi.h"
+#include "../abi.h"
 #include <stdbool.h>
 #include <stddef.h>
 
