@@ -74,6 +74,14 @@ impl Budget {
         }
     }
 
+    /// For loops that gain only on machines with cores to spare.
+    pub fn for_nesting(options: &Options) -> Self {
+        let mut budget = Self::new(0, options);
+        budget.to_analyse.common /= 4;
+        budget.to_analyse.reserves = [0; 3];
+        budget
+    }
+
     /// For a loop with hints, which is the one that the user wants, whatever others have spent.
     pub fn refill_reserve(&mut self) {
         self.to_analyse.reserves[Heat::Hot as usize] = RESERVE_TO_ANALYSE;

@@ -32,15 +32,14 @@ pub fn add(
     let Some(module) = tasks.first().map(|it| it.module()) else { return Vec::new() };
     tasks.iter().for_each(|task| task.set(GENERATED, ""));
     let program = Program::new(module);
-    let budget = Budget::new(program.instructions(), options);
+    let budget = Budget::for_nesting(options);
     let (verdicts, mut gates, mut remarks) =
         (select::inside_tasks(&program, tasks, options, budget), Vec::new(), Vec::new());
     for verdict in &verdicts {
         let Outcome::Planned(lifted, network) = &verdict.outcome else { continue };
-        // The outer run accounts for streams, generators and the heap, and only it can roll back.
-        if network.region.statements.values().all(|it| it.effect == Effect::None)
-            && network.plan.tasks.values().all(|it| !it.may_fail)
-        {
+        // The runtime lets only the outer run roll back.
+        let may_fail = network.plan.tasks.values().any(|it| it.may_fail);
+        if !may_fail && network.region.statements.values().all(|it| it.effect == Effect::None) {
             let line = verdict.at.map_or(0, |at| at.line());
             let sizes = Sizes::unmodelled(lifted, network, emit::networks_in(module) + 1);
             remarks.push(remarks::compose_nested(verdict, options));

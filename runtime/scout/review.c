@@ -68,7 +68,7 @@ void kpn1_scout_review(uint64_t now) {
   SESSION->reviewed_unit = history->units;
   SESSION->reviewed_saved_ns = tally->saved_ns;
   SESSION->reviewed_missed_ns = tally->missed_ns;
-  bool is_useless = tally->saved_ns < (now - SESSION->started_at) / 12;
+  bool is_useless = tally->saved_ns < (now - SESSION->started_at) / 6;
   /* Whatever the estimates say, units must have become shorter. */
   if (!forced && is_settled && now - SESSION->judged_at > JUDGED_NS) {
     uint64_t unit_ns = (now - SESSION->judged_at) / (history->units - SESSION->judged_unit);

@@ -28,7 +28,7 @@ impl Selector<'_> {
     }
 
     fn try_loop(&mut self, of: Loop) -> Option<Outcome> {
-        if of.parent().is_none() && self.tasks.contains(&of.header().function()) {
+        if !self.tasks.is_empty() && !self.may_nest(of) {
             return None;
         }
         if marks::promises(of, Kind::LeaveAlone) {
@@ -65,6 +65,13 @@ impl Selector<'_> {
             }
         }
         Some(self.settle_lines(outcome, &blocks))
+    }
+
+    /// The outer run accounts for streams, generators and the heap.
+    fn may_nest(&self, of: Loop) -> bool {
+        let is_plain = |call| self.program.effects(call).is_ok_and(|it| it.effect == Effect::None);
+        (of.parent().is_some() || !self.tasks.contains(&of.header().function()))
+            && of.instructions().filter(|it| it.is_call()).all(is_plain)
     }
 
     fn try_sequence(&mut self, part: Part, sequence: &Sequence) -> Option<Outcome> {
