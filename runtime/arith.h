@@ -3,8 +3,9 @@
 #define KPN_ARITH_H
 
 #include "abi.h"
+#include "footprint.h"
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = KPN_LINE };
 
 /* Durations are in nanoseconds, except costs per iteration, which are in picoseconds. */
 #define MICROSECONDS(n) ((n) * INT64_C(1000))

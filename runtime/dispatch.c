@@ -143,8 +143,7 @@ static void find_heaviest(struct run *run) {
 }
 
 static void commit(struct run *run, struct slot *slot, uint64_t now) {
-  bool cut_short = run->end == RUN_EXIT && slot->batch + 1 == run->ring.end;
-  kpn_word units = cut_short ? slot->payload.firing.units_begun : slot->payload.firing.units;
+  kpn_word units = units_done(run, slot);
   run->units += units;
   run->rounds += slot->payload.firing.rounds;
   run->busy_ns += slot->busy_ns;

@@ -3,23 +3,20 @@
 #ifndef KPN_FOOTPRINT_H
 #define KPN_FOOTPRINT_H
 
-enum {
-  KPN_LINE = 64,
-  KPN_PLACEMENT_BYTES = 56,
-  KPN_VIEW_BYTES = 16,
-  KPN_MARK_BYTES = 16, /* for each stream */
+#define KPN_LINE 64
+#define KPN_PLACEMENT_BYTES 56
+#define KPN_VIEW_BYTES 16
+#define KPN_MARK_BYTES 16 /* for each stream */
 
-  /* Room for any address modulo a line, and an empty one against false sharing by the prefetcher.
-   */
-  KPN_HOSTED_PADDING = 3 * KPN_LINE,
-  KPN_HOSTED_RUN_BYTES = 4 * KPN_LINE,
-  KPN_HOSTED_TASK_BYTES = 64,
-  KPN_HOSTED_SLOT_BYTES = 10 * KPN_LINE,
-  KPN_HOSTED_GENERATORS_BYTES = 5 * KPN_LINE,
-  KPN_HOSTED_CLAIMS_BYTES = (3 << 20) + (652 << 10),
+/* Room for any address modulo a line, and an empty one against false sharing by the prefetcher. */
+#define KPN_HOSTED_PADDING (3 * KPN_LINE)
+#define KPN_HOSTED_RUN_BYTES (4 * KPN_LINE)
+#define KPN_HOSTED_TASK_BYTES 64
+#define KPN_HOSTED_SLOT_BYTES (10 * KPN_LINE)
+#define KPN_HOSTED_GENERATORS_BYTES (5 * KPN_LINE)
+#define KPN_HOSTED_CLAIMS_BYTES ((3 << 20) + (652 << 10))
 
-  KPN_STATIC_CORE_BYTES = 64,
-  KPN_STATIC_SLOT_BYTES = 224,
-};
+#define KPN_STATIC_CORE_BYTES 64
+#define KPN_STATIC_SLOT_BYTES 224
 
 #endif

@@ -92,7 +92,7 @@ bool kpn1_port_has_had_threads(void);
 bool kpn1_port_has_stand_ins(void);
 /* A helper that has been counted calls this with -1 before it ends. */
 void kpn1_port_count_helper(int change);
-/* Helpers are at work, or idle again. Needs the token. */
+/* Helpers are at work, or idle again. Needs the scheduler's lock. */
 void kpn1_port_note_run(bool is_running);
 
 /* Runs `body`, and `unwinding` if a cancellation or a longjmp leaves it. */
@@ -154,9 +154,10 @@ void kpn1_port_widen(const struct kpn_stream *, size_t bytes);
 bool kpn1_port_mark(const struct kpn_stream *, struct port_mark *);
 void kpn1_port_rewind(const struct kpn_stream *, const struct port_mark *);
 
+/* Whether kpn1_port_put_back can take any number of bytes. */
+bool kpn1_port_can_put_back(void);
 /* For a FILE that cannot seek: its end-of-file and error indicators, and a return to them with
  * `bytes` to be read before anything else. */
-bool kpn1_port_can_put_back(void);
 int kpn1_port_indicators(const struct kpn_stream *);
 void kpn1_port_put_back(const struct kpn_stream *, const unsigned char *start, size_t bytes,
                         int indicators);

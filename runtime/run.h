@@ -222,6 +222,12 @@ static inline bool is_over(const struct run *run) {
   return run->ring.tail >= run->ring.end && run->running == 0;
 }
 
+/* An exit cuts the last batch short. */
+static inline kpn_word units_done(const struct run *run, const struct slot *slot) {
+  bool cut_short = run->end == RUN_EXIT && slot->batch + 1 == run->ring.end;
+  return cut_short ? slot->payload.firing.units_begun : slot->payload.firing.units;
+}
+
 bool kpn1_has_firing(const struct run *, unsigned worker);
 /* Returns the slot for worker->task to fire, or null. */
 struct slot *kpn1_claim_firing(struct run *, struct worker *);

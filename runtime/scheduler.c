@@ -183,11 +183,9 @@ static bool wait_unlocked(struct scheduler *scheduler, struct event *event, cons
 /* The slot may be free by now, but nobody can take it while the lock is held. */
 static void trace(const struct run *run, struct worker *worker, const struct slot *slot,
                   uint64_t start, struct fired fired) {
-  const struct kpn_firing *firing = &slot->payload.firing;
-  bool cut_short = run->end == RUN_EXIT && worker->batch + 1 == run->ring.end;
   kpn1_trace_firing(&worker->lane, (struct traced_firing){
                                        .task = worker->task,
-                                       .units = cut_short ? firing->units_begun : firing->units,
+                                       .units = units_done(run, slot),
                                        .batch = worker->batch,
                                        .started_at = start,
                                        .ended_at = fired.ended_at,

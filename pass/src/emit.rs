@@ -27,15 +27,18 @@ mod task;
 
 pub use entry::{limit, test_requirements};
 pub use errno::can_be_ordered as errno_can_be_ordered;
-pub use gate::{add_gates, withdraw_promises};
+pub use gate::withdraw_promises;
 pub use guard::Guard;
 pub use runtime::Runtime;
 pub use site::{count as networks_in, is_site};
 
+use crate::edit::Backup;
+use crate::fusion;
 use crate::lift::Lifted;
 use crate::llvm::{Function, Value};
 use crate::model::Sizes;
 use crate::options::Options;
+use crate::program::Program;
 use comparison::Comparison;
 use entry::{Streams, Tables};
 use kpn_network::{ExitMode, Network};
@@ -83,6 +86,18 @@ pub fn network(
         function.verify();
     }
     Emitted { site, tasks: tasks.into_iter().map(|[_, body]| body).collect() }
+}
+
+/// Puts each gate, given with its site, into the program's own function.
+pub fn install_gates(program: &Program, gates: &[(&Lifted, Value)], backups: &mut Vec<Backup>) {
+    for &host in &program.functions {
+        let own: Vec<_> =
+            gates.iter().copied().filter(|(lifted, _)| lifted.boundary.host == host).collect();
+        if !own.is_empty() {
+            backups.push(Backup::of(host));
+            fusion::preserving(host, || gate::add_gates(&own));
+        }
+    }
 }
 
 /// Whether reads may take bytes from a pipe ahead of a batch that may fail. Where only the test of

@@ -26,12 +26,10 @@ mod sequences;
 pub use llvm::{Embedded, register};
 
 use contexts::Contexts;
-use edit::Backup;
 use emit::Runtime;
 use kpn_network::Profit;
 use kpn_options::Scout;
-use lift::Lifted;
-use llvm::{Diagnostic, Function, Module, Place, Severity, Stage, Value};
+use llvm::{Diagnostic, Function, Module, Place, Severity, Stage};
 use options::Options;
 use program::Program;
 use select::{Outcome, Selection};
@@ -214,7 +212,7 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     sequences.keep_those_in(gates.iter().map(|(lifted, _)| lifted.boundary.host));
     contexts.keep_those_leading_to(gates.iter().map(|(lifted, _)| lifted.boundary.host));
     let mut backups = Vec::new();
-    install(&program, &gates, &mut backups);
+    emit::install_gates(&program, &gates, &mut backups);
     if options.cores.is_none() && !options.compare {
         remarks.extend(nesting::add(&limiting, options, runtime, &mut backups));
     }
@@ -229,18 +227,6 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     remarks::send(remarks);
 
     is_reordered || !gates.is_empty()
-}
-
-/// Puts each gate, given with its site, into the program's own function.
-fn install(program: &Program, gates: &[(&Lifted, Value)], backups: &mut Vec<Backup>) {
-    for &host in &program.functions {
-        let own: Vec<_> =
-            gates.iter().copied().filter(|(lifted, _)| lifted.boundary.host == host).collect();
-        if !own.is_empty() {
-            backups.push(Backup::of(host));
-            fusion::preserving(host, || emit::add_gates(&own));
-        }
-    }
 }
 
 /// Erases the functions that the pass added and that nothing of the program's leads to.

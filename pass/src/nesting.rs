@@ -50,7 +50,7 @@ pub fn add(
         }
     }
     crate::program::libc::admitted::forget(module);
-    crate::install(&program, &gates, backups);
+    emit::install_gates(&program, &gates, backups);
     tasks.iter().for_each(|task| task.set(GENERATED, "yes"));
     remarks
 }

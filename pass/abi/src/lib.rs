@@ -10,6 +10,11 @@ pub mod records {
     include!(concat!(env!("OUT_DIR"), "/records.rs"));
 }
 
+/// The bytes that each scheduler charges for its own records.
+pub mod footprint {
+    include!(concat!(env!("OUT_DIR"), "/footprint.rs"));
+}
+
 /// `words!(kpn_view)` is the length of a record.
 #[macro_export]
 macro_rules! words {

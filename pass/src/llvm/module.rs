@@ -4,7 +4,7 @@ use super::{Function, Type, Value, c_string, collect_text, ffi, list, non_null};
 use llvm_sys::comdat::{LLVMGetOrInsertComdat, LLVMSetComdat};
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use llvm_sys::target::{LLVMGetModuleDataLayout, LLVMSetModuleDataLayout};
-use llvm_sys::{LLVMLinkage, LLVMVisibility, core::*};
+use llvm_sys::{LLVMLinkage, core::*};
 use std::ffi::CStr;
 
 #[derive(Clone, Copy)]
@@ -149,9 +149,9 @@ impl Module {
         for global in globals.filter(|global| {
             global.is_definitive() && !global.is_local() && !global.name().starts_with("llvm.")
         }) {
+            global.hidden();
             unsafe {
                 LLVMSetLinkage(global.0, LLVMLinkage::LLVMLinkOnceODRLinkage);
-                LLVMSetVisibility(global.0, LLVMVisibility::LLVMHiddenVisibility);
                 LLVMSetComdat(
                     global.0,
                     LLVMGetOrInsertComdat(view.0, c_string(&global.name()).as_ptr()),

@@ -3,15 +3,7 @@
 use super::buffers::{Buffer, Kind};
 use super::bytes::Bytes;
 use super::chain::Chain;
-use kpn_abi::*;
-
-/// What the runtime takes besides data, on any target.
-const CORE_BYTES: u64 = KPN_STATIC_CORE_BYTES as u64;
-const PLACEMENT_BYTES: u64 = KPN_PLACEMENT_BYTES as u64;
-const SLOT_BYTES: u64 = KPN_STATIC_SLOT_BYTES as u64;
-const VIEW_BYTES: u64 = KPN_VIEW_BYTES as u64;
-const MARK_BYTES: u64 = KPN_MARK_BYTES as u64;
-const LINE: u64 = KPN_LINE as u64;
+use kpn_abi::footprint::*;
 
 pub struct Arena<'a> {
     /// Those that the runtime knows of.
@@ -22,16 +14,18 @@ pub struct Arena<'a> {
 }
 
 fn whole_lines(bytes: Bytes) -> Bytes {
-    let round = |bytes: u64| bytes.div_ceil(LINE).saturating_mul(LINE);
+    let round = |bytes: u64| bytes.div_ceil(KPN_LINE).saturating_mul(KPN_LINE);
     Bytes { least: round(bytes.least), assumed: round(bytes.assumed) }
 }
 
 impl<'a> Arena<'a> {
     pub fn new(chain: &'a Chain, cores: usize) -> Self {
         let count = chain.buffers.iter().take_while(|it| it.kind != Kind::InPlace).count();
-        let records = cores as u64 * CORE_BYTES + count as u64 * PLACEMENT_BYTES;
-        let slot = SLOT_BYTES + count as u64 * VIEW_BYTES + chain.streams as u64 * MARK_BYTES;
-        let [records, slot] = [records, slot].map(|bytes| bytes.next_multiple_of(LINE));
+        let records = cores as u64 * KPN_STATIC_CORE_BYTES + count as u64 * KPN_PLACEMENT_BYTES;
+        let slot = KPN_STATIC_SLOT_BYTES
+            + count as u64 * KPN_VIEW_BYTES
+            + chain.streams as u64 * KPN_MARK_BYTES;
+        let [records, slot] = [records, slot].map(|bytes| bytes.next_multiple_of(KPN_LINE));
         Self { buffers: &chain.buffers[..count], records, slot }
     }
 
@@ -65,7 +59,8 @@ impl<'a> Arena<'a> {
 
     pub fn bytes_of(buffer: &Buffer, units: u64, capacity: u64) -> Bytes {
         // A copy of the program's memory keeps its address modulo a line.
-        let offset = if matches!(buffer.kind, Kind::Fifo | Kind::Journal) { 0 } else { LINE - 1 };
+        let offset =
+            if matches!(buffer.kind, Kind::Fifo | Kind::Journal) { 0 } else { KPN_LINE - 1 };
         let placed = |bytes: Bytes| whole_lines(bytes + offset);
         let batches = match &buffer.window {
             Some(window) => {

@@ -2,18 +2,8 @@
 
 use super::buffers::{Buffer, Kind};
 use super::bytes::Bytes;
-use kpn_abi::*;
+use kpn_abi::footprint::*;
 use kpn_network::{Home, Network};
-
-const PADDING: u64 = KPN_HOSTED_PADDING as u64;
-const RUN_BYTES: u64 = KPN_HOSTED_RUN_BYTES as u64;
-const TASK_BYTES: u64 = KPN_HOSTED_TASK_BYTES as u64;
-const PLACEMENT_BYTES: u64 = KPN_PLACEMENT_BYTES as u64;
-const SLOT_BYTES: u64 = KPN_HOSTED_SLOT_BYTES as u64;
-const VIEW_BYTES: u64 = KPN_VIEW_BYTES as u64;
-const MARK_BYTES: u64 = KPN_MARK_BYTES as u64;
-const GENERATORS_BYTES: u64 = KPN_HOSTED_GENERATORS_BYTES as u64;
-const CLAIMS_BYTES: u64 = KPN_HOSTED_CLAIMS_BYTES as u64;
 
 pub struct Footprint {
     /// Records, relocated state and spare slots.
@@ -25,15 +15,19 @@ pub struct Footprint {
 impl Footprint {
     pub fn of(network: &Network, buffers: &[Buffer], tasks: usize, streams: usize) -> Self {
         let Network { region, memory, plan, .. } = network;
-        let claims = if memory.claims.is_empty() { 0 } else { CLAIMS_BYTES };
-        let generators = plan.task_drawing_ahead(region).map_or(0, |_| GENERATORS_BYTES);
-        let mut fixed = Bytes::from(RUN_BYTES + tasks as u64 * TASK_BYTES + claims);
-        let mut slot = Bytes::from(SLOT_BYTES + streams as u64 * MARK_BYTES + generators);
+        let claims = if memory.claims.is_empty() { 0 } else { KPN_HOSTED_CLAIMS_BYTES };
+        let generators = plan.task_drawing_ahead(region).map_or(0, |_| KPN_HOSTED_GENERATORS_BYTES);
+        let mut fixed =
+            Bytes::from(KPN_HOSTED_RUN_BYTES + tasks as u64 * KPN_HOSTED_TASK_BYTES + claims);
+        let mut slot =
+            Bytes::from(KPN_HOSTED_SLOT_BYTES + streams as u64 * KPN_MARK_BYTES + generators);
         for buffer in buffers.iter().filter(|buffer| buffer.kind != Kind::InPlace) {
             let (relocated, in_slot) = buffer.kind.homes();
             // What is written back has a second copy, which tells what has changed.
-            fixed = fixed + PLACEMENT_BYTES + (buffer.bytes + PADDING) * (2 * u64::from(relocated));
-            slot = slot + VIEW_BYTES + PADDING + buffer.bytes * in_slot.into();
+            fixed = fixed
+                + KPN_PLACEMENT_BYTES
+                + (buffer.bytes + KPN_HOSTED_PADDING) * (2 * u64::from(relocated));
+            slot = slot + KPN_VIEW_BYTES + KPN_HOSTED_PADDING + buffer.bytes * in_slot.into();
         }
         let is_copied_out = |home: &&Home| matches!(home, Home::Slot { copy_out: true, .. });
         let may_fail = plan.tasks.values().any(|task| task.may_fail);
