@@ -3,7 +3,7 @@
 
 use super::abi;
 use super::runtime;
-use crate::llvm::{Block, Builder, Function, Module, Opcode, Predicate, Value};
+use crate::llvm::{Builder, Function, Module, Opcode, Predicate, Value};
 use crate::program::libc;
 
 const CALLS: [(&str, u32); abi::KPN_CALLS as usize] = [
@@ -33,23 +33,26 @@ pub fn tests_for_threads(load: Value) -> bool {
         && load.ty().int_bits() == Some(8)
 }
 
-/// The block that such a load ends, and where that leads without threads and with them. A load
-/// with other uses is left alone, as they have to agree with the branch.
-fn ways_of(load: Value) -> Option<[Block; 3]> {
+/// The atomic sum that such a load leads to if there are threads, with nothing else on the way.
+fn sum_behind(load: Value) -> Option<Value> {
     let from = load.block().filter(|_| tests_for_threads(load))?;
     let [test] = load.users()[..] else { return None };
-    let when_alone = match test.predicate().filter(|_| test.operand(1).is_zero())? {
-        Predicate::LLVMIntEQ => 1,
-        Predicate::LLVMIntNE => 0,
+    let with_threads = match test.predicate().filter(|_| test.operand(1).is_zero())? {
+        Predicate::LLVMIntEQ => 0,
+        Predicate::LLVMIntNE => 1,
         _ => return None,
     };
     (test.users() == [from.terminator()] && from.terminator().is(Opcode::LLVMBr)).then_some(())?;
-    let [plain, atomic] = [when_alone, 1 - when_alone].map(|it| from.successors()[it]);
-    (plain != atomic).then_some([from, plain, atomic])
+    let atomic = Some(from.successors()[with_threads]).filter(|it| it.predecessors() == [from])?;
+    atomic
+        .instructions()
+        .into_iter()
+        .find(|it| it.has_side_effects())
+        .filter(|it| it.is_atomic_sum())
 }
 
 pub fn can_avoid(instruction: Value) -> bool {
-    place_of(instruction).is_some() || ways_of(instruction).is_some()
+    place_of(instruction).is_some() || sum_behind(instruction).is_some()
 }
 
 /// Returns whether the module changed. One with no network is left as it is.
@@ -63,25 +66,36 @@ pub fn avoid(module: Module) -> bool {
             let builder = Builder::before(instruction);
             let callee = builder.load(module.pointer(), abi::field(&builder, calls, place));
             instruction.set_called_value(callee.relaxed());
-        } else if let Some(ways) = ways_of(instruction) {
-            hide_helpers(ways, company);
+        } else if let Some(sum) = sum_behind(instruction) {
+            hide_helpers(sum, company);
         }
     }
     true
 }
 
-/// Adds a second test on the way to the atomic code, so that a process with no threads pays nothing.
-fn hide_helpers([from, plain, atomic]: [Block; 3], company: Value) {
-    let second = from.split_edge(atomic);
-    second.terminator().erase();
-    let builder = Builder::at_end(second);
+/// Makes `sum` a plain one while all other threads are helpers. The program's own plain path would
+/// not do: it may use a count that was loaded before the test, by when a thread can have changed it
+/// and ended.
+fn hide_helpers(sum: Value, company: Value) {
+    let before = sum.block().expect("an instruction");
+    let atomic = sum.split_before();
+    let after = sum.next().expect("no terminator").split_before();
+    before.terminator().erase();
+    let builder = Builder::at_end(before);
     let (pointer, count) = (builder.module.pointer(), builder.module.int(32));
     let field = |ty, index| builder.load(ty, abi::field(&builder, company, index)).relaxed();
     let threads = field(pointer, abi::word!(kpn_company.threads_between_runs));
     let threads = builder.load(count, threads).acquiring();
     let own = field(count, abi::word!(kpn_company.own));
+    let plain = builder.add_block();
     builder.branch(builder.compare(Predicate::LLVMIntEQ, threads, own), plain, atomic);
-    for phi in plain.phis() {
-        phi.add_incoming(phi.incoming_from(from).expect("a way in"), second);
-    }
+
+    builder.go_to(plain);
+    let old = builder.load(sum.ty(), sum.operand(0));
+    builder.store(builder.add(old, sum.operand(1)), sum.operand(0));
+    builder.jump(after);
+    let result = Builder::before(after.instructions()[0]).phi(sum.ty());
+    sum.replace_uses(result);
+    result.add_incoming(sum, atomic);
+    result.add_incoming(old, plain);
 }

@@ -4,7 +4,9 @@ use super::{
     Block, Function, Location, Opcode, Predicate, Type, collect_text, ffi, list, non_null, text,
 };
 use llvm_sys::debuginfo::{LLVMInstructionGetDebugLoc, LLVMInstructionSetDebugLoc};
-use llvm_sys::{LLVMAtomicOrdering, LLVMLinkage, core::*, prelude::LLVMValueRef};
+use llvm_sys::{
+    LLVMAtomicOrdering, LLVMAtomicRMWBinOp, LLVMLinkage, core::*, prelude::LLVMValueRef,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Value(pub(super) LLVMValueRef);
@@ -361,6 +363,11 @@ impl Value {
     /// Of a load or a store.
     pub fn is_atomic(self) -> bool {
         unsafe { LLVMGetOrdering(self.0) != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic }
+    }
+
+    pub fn is_atomic_sum(self) -> bool {
+        self.is(Opcode::LLVMAtomicRMW)
+            && unsafe { LLVMGetAtomicRMWBinOp(self.0) } == LLVMAtomicRMWBinOp::LLVMAtomicRMWBinOpAdd
     }
 
     /// For a global variable.

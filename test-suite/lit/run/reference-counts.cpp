@@ -1,9 +1,14 @@
 // Helpers do not make C++'s reference counts atomic, but a thread of the program's still does.
 //
 // RUN: %same %s --flags=-pthread
-// RUN: env KPN_OPTIONS=--force %kpn-cc -S %s -o - | FileCheck %s
-// CHECK: __libc_single_threaded
-// CHECK: kpn1_company
+//
+// A count that was loaded before the test for threads would be stale if one has just ended.
+// RUN: env KPN_OPTIONS=--force %kpn-cc -S -emit-llvm %s -o - | FileCheck %s
+// CHECK: @kpn1_company{{.*}} monotonic
+// CHECK: br i1 %{{.*}}, label %[[PLAIN:[0-9]+]], label
+// CHECK: {{^}}[[PLAIN]]:
+// CHECK-NEXT: %[[OLD:[0-9]+]] = load i32
+// CHECK-NEXT: add i32 %[[OLD]],
 
 #include <memory>
 #include <thread>
