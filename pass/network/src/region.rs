@@ -355,7 +355,7 @@ impl Access {
     }
 
     /// For two of one base. Different members of an array's elements do not.
-    pub(crate) fn may_meet(&self, other: &Self) -> bool {
+    pub fn may_meet(&self, other: &Self) -> bool {
         let are_other_members = || {
             let (a, b) = (self.extent.as_ref()?, other.extent.as_ref()?);
             let step = |it: &Extent| (it.offset.clone() - it.offset.constant_term()).content();

@@ -49,6 +49,9 @@ pub struct SurveyedLoop {
     pub at: Place,
     /// The remark.
     pub verdict: String,
+    /// The places that the remark points at, with what it says of each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<(Place, String)>,
     /// Estimates for 2, 4, 8, 16, 32 and 64 cores. Empty if the loop stays sequential.
     pub speed_ups: Vec<f64>,
     /// Whether those rest on guesses that only a run can confirm.

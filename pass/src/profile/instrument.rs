@@ -238,6 +238,7 @@ impl Instrumenter<'_> {
                 name: name_of(of),
                 at: place(of.location()),
                 verdict,
+                labels: Vec::new(),
                 speed_ups,
                 is_speculative: false,
                 asserts: false,

@@ -10,7 +10,7 @@ use crate::program::pointers::object_size;
 use crate::program::points_to::Targets;
 use crate::remarks::{self, source};
 use crate::select::{Outcome, Verdict};
-use kpn_network::{Cell, ExitKind, Memory, Region, StmtId, Storage};
+use kpn_network::{Cell, ExitKind, Memory, Region, StmtId, Storage, Use};
 use kpn_profile::{Certainty, Class, Datum, Dependence, Kind, Object, Place, Survey, SurveyedLoop};
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -34,7 +34,7 @@ impl<'a> Surveyor<'a> {
         let (survey, headers, doubtful) = Default::default();
         let mut surveyor = Self { program, survey, headers, doubtful };
         for (verdict, remark) in verdicts.iter().zip(remarks) {
-            surveyor.add(verdict, &remark.text);
+            surveyor.add(verdict, remark);
             let cuts = remarks::impossible_cuts(verdict).into_iter();
             surveyor
                 .survey
@@ -53,14 +53,17 @@ impl<'a> Surveyor<'a> {
         }
     }
 
-    fn add(&mut self, verdict: &Verdict, remark: &str) {
+    fn add(&mut self, verdict: &Verdict, remark: &Diagnostic) {
         let analyses = Analyses::of(verdict.host);
         let of = verdict.header.and_then(|header| analyses.loop_at(header));
         let (speed_ups, data, dependences) = Default::default();
+        let labels = remark.details.iter().filter(|(key, ..)| *key == c"Label");
+        let labels = labels.map(|(_, text, at)| (place(at.map(source::in_own_code)), text.clone()));
         let mut facts = SurveyedLoop {
             name: of.and_then(name_of),
             at: place(verdict.at),
-            verdict: remark.into(),
+            verdict: remark.text.clone(),
+            labels: labels.collect(),
             speed_ups,
             is_speculative: false,
             asserts: false,
@@ -148,21 +151,29 @@ impl<'a> Surveyor<'a> {
             if is_open {
                 self.doubtful.join(&lifted.targets[cell.base], 0);
             }
-            let readers = cell
-                .uses
-                .iter()
-                .filter(|used| !used.access(region).writes)
-                .map(|used| used.statement);
+            let (writes, mut reads): (Vec<Use>, Vec<Use>) =
+                cell.uses.iter().partition(|used| used.access(region).writes);
             let copies = memory
                 .snapshots
                 .iter()
                 .filter(|copy| copy.cell == id)
                 .flat_map(|copy| &copy.readers);
-            let readers: Vec<StmtId> = readers.chain(copies.map(|used| used.statement)).collect();
-            for pair in cell
-                .writers(region)
-                .flat_map(|writer| readers.iter().map(move |&reader| (writer, reader)))
-            {
+            reads.extend(copies);
+            // The planner asks only what cannot meet. A read surely meets a write if the unit
+            // writes all that it reads, and on one line.
+            let lines: BTreeSet<_> = writes.iter().map(|it| place(at(it.statement))).collect();
+            let has_one_source = lines.len() == 1
+                && matches!(cell.storage, Storage::Private { copy_in: false, .. })
+                && !memory.is_entangled(id);
+            for (write, read) in writes.iter().flat_map(|a| reads.iter().map(move |b| (a, b))) {
+                let (pair, access) = ((write.statement, read.statement), read.access(region));
+                if !write.access(region).may_meet(access) {
+                    continue;
+                }
+                let is_sure = has_one_source
+                    && access.extent.as_ref().is_some_and(|it| it.exact)
+                    && region.statements[read.statement].choice.is_none();
+                let certainty = if is_sure { Certainty::Proved } else { Certainty::Possible };
                 let carried = is_open
                     || matches!(&cell.storage, Storage::InPlace { carried } if carried.contains(&pair));
                 if carried || region.may_precede(pair.0, pair.1) {
