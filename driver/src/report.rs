@@ -1,6 +1,6 @@
 //! `kpn report`: one page that shows a program's loops, networks and runs.
 //!
-//! The modules work out everything as JSON, layouts included. The scripts in `page` only draw it.
+//! The modules work out everything as JSON, layered layouts included. The scripts in `page` draw it.
 
 mod blocks;
 mod curve;

@@ -9,6 +9,7 @@ use super::layout::{self, Direction, Edge, Node, shorten};
 use super::sources::{Line, Sources};
 
 const MOST_DEPENDENCES: usize = 2000;
+const MOST_EDGES: usize = 300;
 
 #[derive(Clone, Copy)]
 enum Level {
@@ -28,11 +29,11 @@ enum Group<'a> {
     Caller(&'a str),
 }
 
-pub fn describe(of: &SurveyedLoop, most_edges: usize, sources: &mut Sources) -> Value {
+pub fn describe(of: &SurveyedLoop, sources: &mut Sources) -> Value {
     let mut all = distinct(&of.dependences);
     let total = all.len();
     all.truncate(MOST_DEPENDENCES);
-    let mut graph = |level| graph(&all, &of.at, level, most_edges, sources);
+    let mut graph = |level| graph(&all, &of.at, level, sources);
     let levels = json!({
         "lines": graph(Level::Lines),
         "blocks": graph(Level::Blocks),
@@ -94,13 +95,7 @@ fn group<'a>(place: &'a Place, at: &Place, level: Level, sources: &mut Sources) 
     }
 }
 
-fn graph(
-    all: &[Dependence],
-    at: &Place,
-    level: Level,
-    most_edges: usize,
-    sources: &mut Sources,
-) -> Value {
+fn graph(all: &[Dependence], at: &Place, level: Level, sources: &mut Sources) -> Value {
     let mut places: BTreeMap<Group, BTreeSet<&Place>> = BTreeMap::new();
     let mut bundles: BTreeMap<(Group, Group, Certainty), Vec<usize>> = BTreeMap::new();
     let mut left_out = 0;
@@ -108,7 +103,7 @@ fn graph(
         let [from, to] = [&it.from, &it.to].map(|place| group(place, at, level, sources));
         let is_internal = from == to && !it.carried;
         let key = (from.clone(), to.clone(), it.certainty);
-        if bundles.len() == most_edges && !bundles.contains_key(&key) {
+        if bundles.len() == MOST_EDGES && !bundles.contains_key(&key) {
             left_out += usize::from(!is_internal);
             continue;
         }

@@ -18,6 +18,9 @@ const LINE_HEIGHT: f64 = 15.0;
 /// How far an edge from a node to itself reaches out.
 const LOOP_WIDTH: f64 = 32.0;
 
+/// More edges take long to lay out, and give a picture that no panel can hold.
+const MOST_LAYERED_EDGES: usize = 40;
+
 /// `facts` is an object, which goes to the page with the geometry added.
 pub struct Node {
     pub text: Vec<String>,
@@ -43,8 +46,28 @@ pub fn shorten(text: &str, letters: usize) -> String {
     text.chars().take(letters - 1).chain(['…']).collect()
 }
 
-/// Where edges form a cycle, the last of them points against the `direction`.
+/// A large graph gets no positions, and the page draws it as a column.
 pub fn arrange(mut nodes: Vec<Node>, mut edges: Vec<Edge>, direction: Direction) -> Value {
+    let is_layered = edges.len() <= MOST_LAYERED_EDGES;
+    if is_layered {
+        place_in_layers(&mut nodes, &mut edges, direction);
+    }
+    for node in &mut nodes {
+        node.facts["text"] = json!(node.text);
+    }
+    for edge in &mut edges {
+        edge.facts["ends"] = json!([edge.from, edge.to]);
+        edge.facts["label"] = json!(edge.label);
+    }
+    json!({
+        "layered": is_layered,
+        "nodes": nodes.into_iter().map(|node| node.facts).collect::<Value>(),
+        "edges": edges.into_iter().map(|edge| edge.facts).collect::<Value>(),
+    })
+}
+
+/// Where edges form a cycle, the last of them points against the `direction`.
+fn place_in_layers(nodes: &mut [Node], edges: &mut [Edge], direction: Direction) {
     let (orientation, onward) = match direction {
         Direction::Down => (Orientation::TopToBottom, Point::new(0.0, 12.0)),
         Direction::Right => (Orientation::LeftToRight, Point::new(12.0, 0.0)),
@@ -93,18 +116,9 @@ pub fn arrange(mut nodes: Vec<Node>, mut edges: Vec<Edge>, direction: Direction)
     for (number, (node, &handle)) in nodes.iter_mut().zip(&handles).enumerate() {
         let (corner, size) = (graph.pos(handle).bbox(false).0, graph.pos(handle).size(false));
         node.facts["box"] = json!([corner.x, corner.y, size.x, size.y].map(whole));
-        node.facts["text"] = json!(node.text);
         let own = edges.iter_mut().filter(|edge| (edge.from, edge.to) == (number, number));
         place_loops(own.collect(), corner.add(Point::new(size.x, size.y / 2.0)));
     }
-    for edge in &mut edges {
-        edge.facts["ends"] = json!([edge.from, edge.to]);
-        edge.facts["label"] = json!(edge.label);
-    }
-    json!({
-        "nodes": nodes.into_iter().map(|node| node.facts).collect::<Value>(),
-        "edges": edges.into_iter().map(|edge| edge.facts).collect::<Value>(),
-    })
 }
 
 fn add_box(graph: &mut VisualGraph, size: Point, margin: Point) -> NodeHandle {

@@ -10,11 +10,6 @@ use super::sources::Sources;
 
 const MOST_LOOPS: usize = 100;
 
-/// A graph of 80 edges takes up to a second to lay out, so only the heaviest loops get that many.
-fn most_edges(rank: usize) -> usize {
-    if rank < 10 { 80 } else { 40 }
-}
-
 pub fn describe(
     profile: &Profile,
     surveys: &[Survey],
@@ -37,10 +32,12 @@ pub fn describe(
         loops.truncate(MOST_LOOPS);
     }
     let suggestions = suggest(profile);
-    let describe = |(rank, of): (usize, &Loop)| {
+    let describe = |of: &Loop| {
         let hints = suggestions.iter().filter(|it| Some(&it.of) == of.facts.name.as_ref());
         let hints = hints.map(|it| json!({ "text": it.hint.to_string(), "evidence": it.evidence }));
         let now = current.get(&of.facts.at).copied().unwrap_or(&of.facts);
+        let labels = now.labels.iter().map(|(at, text)| json!([sources.line(at), text]));
+        let labels: Value = labels.collect();
         json!({
             "at": place(&of.facts.at, sources),
             "within": of.within.iter().map(|outer| place(outer, sources)).collect::<Value>(),
@@ -48,13 +45,19 @@ pub fn describe(
             "entries": of.entries,
             "iterations": of.iterations,
             "verdict": now.verdict,
-            "speed_ups": now.speed_ups,
+            "labels": labels,
+            "speed_ups": now.speed_ups.iter().map(|&it| as_in_remarks(it)).collect::<Value>(),
             "data": of.facts.data,
             "hints": hints.collect::<Value>(),
-            "dependences": dependences::describe(&of.facts, most_edges(rank), sources),
+            "dependences": dependences::describe(&of.facts, sources),
         })
     };
-    loops.into_iter().enumerate().map(describe).collect()
+    loops.into_iter().map(describe).collect()
+}
+
+/// JavaScript rounds a tie the other way, so the page would say 1.3 where the verdict says 1.2.
+fn as_in_remarks(speed_up: f64) -> f64 {
+    format!("{speed_up:.1}").parse().unwrap_or(speed_up)
 }
 
 fn place(place: &Place, sources: &mut Sources) -> Value {

@@ -14,6 +14,7 @@ use super::layout::{self, Direction, Edge, Node, shorten};
 use super::sources::{Line, Sources};
 use super::timeline::Trace;
 use crate::map_options::Mapped;
+use crate::map_report::duration;
 
 const CORES: [usize; 6] = [2, 4, 8, 16, 32, 64];
 const MOST_NETWORKS: usize = 50;
@@ -110,7 +111,7 @@ fn describe(
     Ok(json!({
         "function": model.function,
         "line": model.file.as_ref().map(|file| sources.number(file)).zip(model.line),
-        "graph": graph(model, widest, sources),
+        "graph": graph(model, &sidecar, widest, sources),
         "limit": limit.map(|(_, cause)| cause),
         "estimated": speed_ups(&estimated),
         "measured": measured.as_deref().map(speed_ups),
@@ -131,7 +132,7 @@ fn mappings(sidecar: &Sidecar, measured: bool) -> Result<Vec<Mapped>> {
     CORES.iter().map(on).collect()
 }
 
-fn graph(model: &Model, mapped: &Mapped, sources: &mut Sources) -> Value {
+fn graph(model: &Model, estimated: &Sidecar, mapped: &Mapped, sources: &mut Sources) -> Value {
     let (tasks, facts) = (mapped.sidecar.graph.tasks(), mapped.as_json());
     let limiting = facts["limit"]["tasks"].as_array().cloned().unwrap_or_default();
     let mut nodes = Vec::new();
@@ -140,18 +141,26 @@ fn graph(model: &Model, mapped: &Mapped, sources: &mut Sources) -> Value {
         let (functions, source) =
             actor.map_or((&[][..], &[][..]), |it| (&*it.functions, &*it.source));
         let kind = facts["tasks"][number]["kind"].as_str().unwrap_or_default().replace('_', " ");
-        let share = 100.0 * task.time_ns / mapped.sidecar.graph.work_ns();
+        let load = |of: &Sidecar, source: &str| {
+            let time_ns = of.graph.tasks()[number].time_ns;
+            let share = 100.0 * time_ns / of.graph.work_ns();
+            let time = duration(time_ns * of.units_per_iteration).replace("us", "µs");
+            format!("{source} {share:.0}%, {time}")
+        };
+        let is_limiting = limiting.contains(&json!(task.name));
+        let text = [
+            Some(format!("{}, {kind}", task.name)),
+            (!functions.is_empty()).then(|| shorten(&functions.join(", "), 26)),
+            Some(load(estimated, "estimated")),
+            mapped.measured.then(|| load(&mapped.sidecar, "traced")),
+            is_limiting.then(|| "bottleneck".into()),
+        ];
         nodes.push(Node {
-            text: vec![
-                format!("{} {share:.0}%", task.name),
-                kind,
-                shorten(&functions.join(", "), (130 / tasks.len()).max(20)),
-            ],
+            text: text.into_iter().flatten().collect(),
             facts: json!({
                 "name": task.name,
                 "functions": functions,
-                "time_ns": task.time_ns * mapped.sidecar.units_per_iteration,
-                "bottleneck": limiting.contains(&json!(task.name)),
+                "bottleneck": is_limiting,
                 "lines": lines(source, sources),
             }),
         });

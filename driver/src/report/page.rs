@@ -8,10 +8,13 @@ use std::path::Path;
 
 use serde_json::Value;
 
-const SCRIPTS: [&str; 8] = [
+const SCRIPTS: [&str; 11] = [
     include_str!("page/dom.js"),
+    include_str!("page/keyboard.js"),
+    include_str!("page/diagram.js"),
     include_str!("page/source.js"),
     include_str!("page/graph.js"),
+    include_str!("page/verdict.js"),
     include_str!("page/loops.js"),
     include_str!("page/network.js"),
     include_str!("page/timeline.js"),

@@ -5,13 +5,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use kpn_mapping::{NetworkId, Times};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::input::read_text;
 
 /// For each network. The page draws them all when it is zoomed out.
 const MOST_SPANS: usize = 5000;
+const MOST_WORKERS: usize = 256;
 
 pub struct Trace {
     pub times: Times,
@@ -54,9 +55,28 @@ enum Category {
 #[serde(default)]
 struct Arguments {
     network: Box<str>,
+    workers: usize,
     batch: u64,
+    waited_ns: i64,
     #[serde(rename = "in flight")]
     in_flight: i64,
+}
+
+/// In nanoseconds.
+#[derive(Serialize)]
+struct Period {
+    start: i64,
+    length: i64,
+    activity: Activity,
+}
+
+/// Which network runs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Activity {
+    Own,
+    Other,
+    Outside,
 }
 
 impl Trace {
@@ -95,33 +115,82 @@ impl Trace {
     }
 
     /// Keeps the start of a long trace whole, since a sample would hide the order of firings.
+    /// The totals are of all of it.
     pub fn timeline(&self, network: NetworkId) -> Option<Value> {
-        let events = self.events.get(&network.to_string())?;
-        let is_span = |event: &&Event| matches!(event.cat, Category::Firing | Category::Stall);
-        let ns = |microseconds: f64| (microseconds * 1e3).round() as i64;
+        let network = network.to_string();
+        let events = self.events.get(&network)?;
         let start = |event: &Event| ns(event.ts - events[0].ts);
         let (mut lanes, mut spans, mut in_flight) = (BTreeMap::new(), Vec::new(), Vec::new());
+        let (mut busy_ns, mut end) = (Vec::<i64>::new(), 0);
         for event in events {
-            if spans.len() == MOST_SPANS {
-                break;
-            } else if event.cat == Category::Run {
-                // Each run may have new threads, which take over the lanes. The caller's is first.
-                lanes.retain(|&(pid, _), _| pid != event.pid);
-                lane_of(event, &mut lanes);
-            } else if event.cat == Category::Buffer && in_flight.len() < MOST_SPANS {
-                in_flight.push((start(event), event.args.in_flight));
-            } else if is_span(&event) {
-                let lane = lane_of(event, &mut lanes);
-                spans.push((lane, start(event), ns(event.dur), &event.name, event.args.batch));
+            match event.cat {
+                Category::Run => {
+                    // Each run may have new threads, which take over the lanes. The caller's is first.
+                    lanes.retain(|&(pid, _), _| pid != event.pid);
+                    lane_of(event, &mut lanes);
+                    busy_ns.resize(busy_ns.len().max(event.args.workers.min(MOST_WORKERS)), 0);
+                }
+                Category::Buffer if in_flight.len() < MOST_SPANS => {
+                    in_flight.push((start(event), event.args.in_flight));
+                }
+                Category::Firing | Category::Stall => {
+                    let (lane, length) = (lane_of(event, &mut lanes), ns(event.dur));
+                    busy_ns.resize(busy_ns.len().max(lane + 1), 0);
+                    if event.cat == Category::Firing {
+                        let worked = length.saturating_sub(event.args.waited_ns).max(0);
+                        busy_ns[lane] = busy_ns[lane].saturating_add(worked);
+                    }
+                    end = end.max(start(event).saturating_add(length));
+                    spans.push((lane, start(event), length, &event.name, event.args.batch));
+                }
+                _ => {}
             }
         }
+        let mut periods = self.periods(&network, events[0].ts, end);
+        let mut totals: BTreeMap<Activity, i64> = BTreeMap::new();
+        for period in &periods {
+            *totals.entry(period.activity).or_default() += period.length;
+        }
+        let total = spans.len();
+        spans.truncate(MOST_SPANS);
+        periods.retain(|period| spans.last().is_some_and(|last| period.start <= last.1));
+        periods.truncate(4 * MOST_SPANS);
         Some(json!({
-            "lanes": spans.iter().map(|span| span.0 + 1).max(),
+            "busy_ns": busy_ns,
             "spans": spans,
             "in_flight": in_flight,
-            "total": events.iter().filter(is_span).count(),
+            "periods": periods,
+            "totals": totals,
+            "total": total,
         }))
     }
+
+    /// What the program did in the `end` nanoseconds from `origin`, without a gap.
+    fn periods(&self, network: &str, origin: f64, end: i64) -> Vec<Period> {
+        // By how much the numbers of its own runs and of other runs change at each time.
+        let mut changes = BTreeMap::from([(0, [0, 0]), (end, [0, 0])]);
+        for run in self.events.values().flatten().filter(|event| event.cat == Category::Run) {
+            let whose = usize::from(*run.args.network != *network);
+            for (time, step) in [(run.ts, 1), (run.ts + run.dur, -1)] {
+                changes.entry(ns(time - origin).clamp(0, end)).or_default()[whose] += step;
+            }
+        }
+        let (mut periods, mut running) = (Vec::new(), [0, 0]);
+        for ((&start, change), next) in changes.iter().zip(changes.keys().skip(1)) {
+            running = [running[0] + change[0], running[1] + change[1]];
+            let activity = match running {
+                [0, 0] => Activity::Outside,
+                [0, _] => Activity::Other,
+                _ => Activity::Own,
+            };
+            periods.push(Period { start, length: next - start, activity });
+        }
+        periods
+    }
+}
+
+fn ns(microseconds: f64) -> i64 {
+    (microseconds * 1e3).round() as i64
 }
 
 fn lane_of(event: &Event, lanes: &mut BTreeMap<(u64, u64), usize>) -> usize {

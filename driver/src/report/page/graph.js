@@ -1,4 +1,4 @@
-// The dependence graph of the chosen loop. Each level comes already laid out.
+// The dependence graph of the chosen loop.
 
 const KIND_NAMES = {
   flow: "write, then read", anti: "read, then write", output: "write, then write", live_out: "read after the loop",
@@ -9,7 +9,7 @@ function dependenceInWords(it) {
   return [
     `${it.variable || "a value"}: ${KIND_NAMES[it.kind]}`,
     `${lineName(it.from)} → ${to}`,
-    it.distance ? `distance ${it.distance}` : it.carried && "carried",
+    it.distance ? `distance ${it.distance}` : it.carried && "between iterations",
     it.bytes > 0 && size(it.bytes),
   ].filter(Boolean).join(" · ");
 }
@@ -17,73 +17,69 @@ function dependenceInWords(it) {
 const graph = {
   dependences: null,
   level: "lines",
-  nodes: [],
-  edges: [],
+  diagram: null,
+  /** A node or an edge. */
   selected: null,
   focused: false,
 
-  /** Starts at the finest level that is small enough to take in. */
-  open(dependences) {
-    this.dependences = dependences;
-    this.selected = null;
-    const isSmall = (level) => dependences.levels[level].edges.length <= 24;
-    this.draw(["lines", "blocks", "functions"].find(isSmall) ?? "callers");
+  /** Starts at the finest level that is small enough to take in, with the verdict's blocker selected. */
+  open(loop) {
+    const { levels } = (this.dependences = loop.dependences), blocker = blockerOf(loop);
+    this.selected = blocker && { members: [blocker] };
+    this.focused = false;
+    this.draw(["lines", "blocks", "functions"].find((level) => levels[level].edges.length <= 24) ?? "callers");
+    source.mark("lit", blocker ? [blocker.from, blocker.to] : [loop.at.line]);
   },
 
+  /** The selection passes to the node or the edge that now stands for it. */
   draw(level) {
-    const { nodes, edges, left_out } = this.dependences.levels[level];
-    const before = this.selected?.lines[0];
+    const layout = this.dependences.levels[level], { list, total } = this.dependences, before = this.selected;
     this.level = level;
     for (const button of $("levels").children) button.ariaPressed = button.value === level;
-    this.nodes = nodes.map((facts) => {
-      const node = { ...facts };
-      node.element = drawNode(node, {
-        class: "node",
-        click: () => this.select(node),
+    const withMembers = (edge) => ({ ...edge, members: edge.members.map((number) => list[number]) });
+    this.diagram = new Diagram($("graph"), { ...layout, edges: layout.edges.map(withMembers) }, {
+      node: (node) => ({
+        class: node.lines.some((line) => hasLine(source.marks.blamed, line)) ? "node blamed" : "node",
+        title: `${node.functions.join(", ")}\n${node.lines.map(lineName).join(", ")}`,
+        click: () => this.choose(node, node.lines),
         dblclick: () => this.focus(!this.focused),
-        mouseenter: () => source.mark("lit", node.lines),
-        mouseleave: () => source.mark("lit", this.selected?.lines ?? []),
-      }, `${node.functions.join(", ")}\n${node.lines.map(lineName).join(", ")}`);
-      return node;
-    });
-    this.edges = edges.map((facts) => {
-      const members = facts.members.map((number) => this.dependences.list[number]);
-      const edge = { ...facts, members, ends: facts.ends.map((number) => this.nodes[number]) };
-      edge.element = drawEdge(edge, {
+      }),
+      edge: (edge) => ({
         class: `edge ${edge.certainty}${edge.carried ? " carried" : ""}`,
-        click: () => this.selectEdge(edge),
-      }, members.slice(0, 20).map(dependenceInWords).join("\n"));
-      return edge;
+        title: edge.members.slice(0, 20).map((it) => `${it.certainty} ${dependenceInWords(it)}`).join("\n"),
+        click: () => this.choose(edge, edge.members.flatMap((it) => [it.from, it.to])),
+      }),
     });
-    this.leftOut = left_out + this.dependences.total - this.dependences.list.length;
-    show("graph", nodes.length === 0
-      ? missing("No dependence of this loop is known, which does not show that it has none.")
-      : svg("svg", {}, [...this.edges, ...this.nodes].map((part) => part.element)));
-    source.mark("linked", nodes.flatMap((node) => node.lines));
-    this.select(before && this.nodeAt(before));
+    if (layout.nodes.length === 0) {
+      show("graph", missing("No dependence of this loop is known, which does not show that it has none."));
+    }
+    this.leftOut = layout.left_out + total - list.length;
+    source.mark("linked", list.flatMap((it) => [it.from, it.to]));
+    this.select(before?.members
+      ? this.diagram.edges.find((edge) => edge.members.includes(before.members[0]))
+      : before && this.nodeAt(before.lines[0]));
   },
 
   nodeAt(line) {
-    return this.nodes.find((node) => node.lines.some((own) => sameLine(own, line)));
+    return this.diagram?.nodes.find((node) => hasLine(node.lines, line));
   },
 
   selectLine(line) {
-    this.select(this.nodeAt(line), () => source.mark("lit", this.selected?.lines ?? [line]));
-    this.selected?.element.scrollIntoView({ block: "nearest", inline: "nearest" });
+    this.select(this.nodeAt(line));
+    source.mark("lit", [line]);
     network.light(line);
   },
 
-  select(node, highlight = () => source.reveal(node?.lines ?? [])) {
-    this.selected = node ?? null;
-    this.focused &&= Boolean(node);
-    highlight();
+  choose(part, lines) {
+    this.select(part);
+    source.reveal(lines);
     network.light(null);
-    this.refresh();
   },
 
-  selectEdge(edge) {
-    source.reveal(edge.members.flatMap((it) => [it.from, it.to]));
-    this.emphasise(edge.ends, [edge]);
+  select(part) {
+    this.selected = part ?? null;
+    this.focused &&= Boolean(part);
+    this.refresh();
   },
 
   focus(focused) {
@@ -93,32 +89,38 @@ const graph = {
 
   /** Applies the legend's filters, the focus and the selection. */
   refresh() {
+    if (!this.diagram) return;
+    const { selected, focused, diagram } = this;
     const wanted = [...$("legend").querySelectorAll(":checked")].map((box) => box.value);
-    const passing = this.edges.filter((edge) =>
-      wanted.includes(edge.certainty) && (edge.carried || !$("carried").checked));
-    const own = passing.filter((edge) => edge.ends.includes(this.selected));
-    const near = new Set([this.selected, ...own.flatMap((edge) => edge.ends)]);
-    for (const edge of this.edges) {
-      edge.element.classList.toggle("gone", !(this.focused ? own : passing).includes(edge));
-    }
-    for (const node of this.nodes) {
-      node.element.classList.toggle("gone", this.focused && !near.has(node));
-      node.element.classList.toggle("selected", node === this.selected);
-    }
-    $("focus").disabled = !this.selected;
-    $("focus").ariaPressed = this.focused;
-    if (this.nodes.length > 0) crop($("graph").firstChild);
-    this.emphasise([this.selected], own);
+    const passes = (it) => wanted.includes(it.certainty) && (it.carried || !$("carried").checked);
+    const passing = diagram.edges.filter(passes);
+    const own = passing.filter((edge) => edge === selected || edge.ends.includes(selected));
+    const near = new Set([selected, ...own.flatMap((edge) => edge.ends)]);
+    diagram.light(selected?.members ? [selected, ...selected.ends] : selected ? [selected, ...own] : []);
+    diagram.arrange({
+      ...(focused ? { nodes: diagram.nodes.filter((node) => near.has(node)), edges: own } : { edges: passing }),
+      labelled: selected ? own : passing.filter((edge) => edge.carried),
+      selected,
+    });
+    $("focus").disabled = !selected;
+    $("focus").ariaPressed = focused;
+    const touches = (it) => !selected || hasLine(selected.lines, it.from) || hasLine(selected.lines, it.to);
+    this.list((selected?.members ?? this.dependences.list.filter(touches)).filter(passes));
   },
 
-  emphasise(nodes, edges) {
-    for (const node of this.nodes) node.element.classList.toggle("lit", nodes.includes(node));
-    for (const edge of this.edges) edge.element.classList.toggle("lit", edges.includes(edge));
-    const members = edges.flatMap((edge) => edge.members).sort((a, b) => b.carried - a.carried);
-    show("selection",
-      this.leftOut > 0 && html("p", { class: "warning" },
-        `Too large to draw whole: ${counted(this.leftOut, "dependence")} left out at this level.`),
-      members.map((it) => html("p", { class: it.certainty }, html("b", {}, it.certainty), " ", dependenceInWords(it))),
-      !nodes[0] && html("p", { class: "sequential" }, "Click a node, an edge or a marked line to see its dependences."));
+  list(members) {
+    const mark = (it, row) => {
+      for (const other of rows) other.classList.toggle("lit", other === row);
+      source.reveal([it.from, it.to]);
+    };
+    const rows = members.map((it) =>
+      html("p", { class: it.certainty, role: "button", click: ({ currentTarget }) => mark(it, currentTarget) },
+        html("b", {}, it.certainty), " ", dependenceInWords(it)));
+    const whose = !this.selected ? "loop" : this.selected.members ? "selected edge" : "selected node";
+    show("listed", `${counted(members.length, "dependence")} of the ${whose}`,
+      this.leftOut > 0 && html("span", { class: "aside" }, `the graph leaves out ${this.leftOut}`));
+    show("selection", rows);
+    $("selection").scrollTop = 0;
+    navigate($("selection"), rows);
   },
 };

@@ -1,14 +1,16 @@
 // The ranking of loops, and the facts of the chosen one.
 
 const CLASS_NAMES = { shared: "shared", streamed: "streamed", private: "private", read_only: "read-only" };
+/** The compiler's classes may rest on hints, so they are not called proved. */
+const EVIDENCE = { proved: "by the compiler", observed: "observed", possible: "possibly" };
 const PROFILE_COMMANDS = "kpn profile --out runs \\\n  SOURCES -- ARGUMENTS\nkpn report --runs runs SOURCES";
 
 const placeName = ({ line, functions }) => (functions[0] ? `${functions[0]}:${line[1]}` : lineName(line));
-const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+const isParallel = (loop) => loop.speed_ups.length > 0;
 
 function listLoops(choose) {
   const rows = report.loops.map((loop) => {
-    const state = loop.speed_ups.length > 0 ? "parallel" : "sequential";
+    const state = isParallel(loop) ? "parallel" : "sequential";
     return html("button", {
       class: "loop", style: `--share:${100 * loop.share}%`, title: lineName(loop.at.line), click: () => choose(loop),
     },
@@ -17,6 +19,7 @@ function listLoops(choose) {
       html("span", { class: state }, loop.hints.length > 0 && state === "sequential" ? "has hints" : state));
   });
   show("loops", rows.length > 0 ? rows : missing("The compiler found no loop that is worth a look."));
+  navigate($("loops"), rows);
 }
 
 function describeRuns(loop) {
@@ -30,27 +33,29 @@ function describeRuns(loop) {
 function context(loop) {
   const steps = [], entered = new Set();
   for (const place of [...loop.within, loop.at]) {
-    steps.push(...place.functions.slice(1).reverse().filter((name) => !entered.has(name)), placeName(place));
+    steps.push(...place.functions.slice(1).reverse().filter((name) => !entered.has(name)),
+      lineLink([place.line], placeName(place)));
     place.functions.forEach((name) => entered.add(name));
   }
-  return steps.join(" › ");
+  return steps.map((step, index) => [index > 0 && " › ", step]);
 }
 
 function describeData(data) {
   return Object.entries(CLASS_NAMES).flatMap(([kind, name]) =>
-    ["proved", "observed", "possible"].map((certainty) => {
+    Object.entries(EVIDENCE).map(([certainty, evidence]) => {
       const own = data.filter((it) => it.class === kind && it.certainty === certainty);
       const variables = [...new Set(own.map((it) => it.variable || "(unnamed)"))].join(", ");
       return own.length > 0 &&
-        html("p", { class: certainty }, html("b", {}, name), `, ${certainty}: `, html("code", {}, variables));
+        html("p", { class: certainty }, html("b", {}, name), `, ${evidence}: `, html("code", {}, variables));
     }));
 }
 
 function describeLoop(loop) {
   report.loops.forEach((other, index) => ($("loops").children[index].ariaPressed = other === loop));
+  scrollPanel($("loops"), $("loops").children[report.loops.indexOf(loop)]);
   const heading = (text) => html("h3", {}, text);
   show("loop",
-    heading("Verdict"), html("p", {}, loop.verdict.replaceAll(" -> ", " → ") || "The compiler made no remark."),
+    heading("Verdict"), describeVerdict(loop),
     heading("Context"), html("p", {}, context(loop)), describeRuns(loop),
     loop.data.length > 0 && [heading("Data"), describeData(loop.data)],
     loop.hints.length > 0 && [

@@ -1,27 +1,43 @@
 // Ties the panels to the controls and to each other.
 
 const chosen = { loop: null, network: null };
-const belongTogether = (loop, { line }) => loop.speed_ups.length > 0 && line && sameLine(loop.at.line, line);
+
+/** A loop that was inlined into several functions has a network in each. */
+function belongTogether(loop, network) {
+  const isAt = (it) => isParallel(loop) && it.line && sameLine(loop.at.line, it.line);
+  const isInHost = (it) => isAt(it) && it.function === loop.at.functions.at(-1);
+  return report.networks.some(isInHost) ? isInHost(network) : isAt(network);
+}
+
+function showPanel(id, isShown) {
+  $(id).hidden = document.querySelector(`nav [href="#${id}"]`).hidden = !isShown;
+}
 
 function drawCharts() {
-  drawCurve(chosen.network?.curve);
-  const isOwn = chosen.loop && (!chosen.network || belongTogether(chosen.loop, chosen.network));
-  drawSpeedUp(isOwn ? chosen.loop : null, chosen.network);
+  const { loop, network } = chosen;
+  const own = loop && isParallel(loop) && (!network || belongTogether(loop, network)) ? loop : null;
+  const panels = { "timeline-panel": network, "curve-panel": network, "speed-up-panel": own || network };
+  for (const [id, subject] of Object.entries(panels)) showPanel(id, subject);
+  if (network) drawCurve(network.curve);
+  if (own || network) drawSpeedUp(own, network);
 }
 
 function chooseNetwork(it) {
   chosen.network = it;
   $("networks").value = report.networks.indexOf(it);
   network.draw(it);
-  timeline.open(it);
   drawCharts();
+  timeline.open(it);
 }
 
 function chooseLoop(loop) {
   chosen.loop = loop;
   describeLoop(loop);
-  graph.open(loop.dependences);
-  source.reveal([loop.at.line]);
+  const blamed = blamedLines(loop);
+  source.mark("head", [loop.at.line]);
+  source.mark("blamed", blamed);
+  graph.open(loop);
+  if (!source.bringIntoView([...blamed, loop.at.line])) source.bringIntoView(blamed);
   chooseNetwork(report.networks.find((it) => belongTogether(loop, it)));
 }
 
@@ -31,21 +47,32 @@ function connectControls() {
     const it = report.networks[$("networks").value];
     const loop = it && report.loops.find((loop) => belongTogether(loop, it));
     if (loop) chooseLoop(loop);
+    else if (it?.line) graph.choose(null, [it.line]);
     chooseNetwork(it);
   };
   for (const button of $("levels").children) button.onclick = () => graph.draw(button.value);
   $("focus").onclick = () => graph.focus(!graph.focused);
-  $("zoom").onclick = () => ($("zoom").ariaPressed = $("graph").classList.toggle("zoomed"));
   $("legend").onchange = () => graph.refresh();
-  $("sliders").oninput = () => timeline.draw();
+  $("scale").oninput = () => timeline.draw();
+  $("position").oninput = () => timeline.moveTo($("position").value);
+  $("position").onkeydown = (event) => {
+    const views = { ArrowLeft: -0.25, ArrowDown: -0.25, ArrowRight: 0.25, ArrowUp: 0.25, PageDown: -1, PageUp: 1 }[event.key];
+    if (!views) return;
+    event.preventDefault();
+    timeline.moveBy(views);
+  };
+  // A phone changes the window's height whenever its address bar comes or goes.
+  let width = innerWidth;
   addEventListener("resize", () => {
+    if (width === innerWidth) return;
+    width = innerWidth;
+    graph.refresh();
+    network.refresh();
     timeline.draw();
     drawCharts();
+    source.bringIntoView(source.wanted.filter(([file]) => file === source.file));
   });
-  addEventListener("keydown", ({ key, target }) => {
-    if (key === "Escape") graph.select(null);
-    if (key === "Enter" && target.matches(".node")) target.dispatchEvent(new MouseEvent("click"));
-  });
+  addEventListener("keydown", ({ key }) => key === "Escape" && graph.choose(null, []));
 }
 
 function start() {
@@ -61,9 +88,9 @@ function start() {
   connectControls();
   listLoops(chooseLoop);
   if (report.files.length > 0) source.open(0);
-  if (report.loops.length > 0) chooseLoop(report.loops[0]);
-  else for (const part of [$("legend"), ...$("graph-panel").querySelectorAll(".buttons")]) part.hidden = true;
-  if (!chosen.network) chooseNetwork(report.networks[0]);
+  if (report.loops.length > 0) return chooseLoop(report.loops[0]);
+  showPanel("graph-panel", false);
+  chooseNetwork(report.networks[0]);
 }
 
 start();
