@@ -2,7 +2,7 @@
 # make install          those, kpn.h, the CMake and pkg-config files and the manual, into PREFIX
 # make deb              the same as a Debian package, in target/debian
 # make demo             an audio filter with and without the plugin
-# make demo-baremetal   a WLAN receiver, a JPEG decoder and two filters on two four-core boards, under QEMU
+# make demo-baremetal   a WLAN receiver, a JPEG decoder and two filters on three multicore boards, under QEMU
 # make test             the checks; docs/testing.md lists the parts
 # make test-slow        the checks that take too long for that
 # make bench            speed-ups beside Polly, GCC and manual threads; ARGS go to scripts/bench.py
@@ -21,7 +21,7 @@ BUILD_PACKAGES := autoconf automake g++ libtool $(LLVM:%=clang-%) $(LLVM:%=llvm-
 DEMO_PACKAGES  := $(BUILD_PACKAGES) python3
 BENCH_PACKAGES := $(DEMO_PACKAGES) fonts-dejavu-core libqoi-dev libstb-dev libxxhash-dev time
 BOARD_PACKAGES := $(DEMO_PACKAGES) cmake lld-19 ninja-build picolibc-aarch64-linux-gnu \
-                  picolibc-riscv64-unknown-elf qemu-system-arm qemu-system-misc
+                  picolibc-arm-none-eabi picolibc-riscv64-unknown-elf qemu-system-arm qemu-system-misc
 TEST_PACKAGES  := $(BENCH_PACKAGES) $(BOARD_PACKAGES) ccache chromium-headless-shell \
                   clang-format-19 dpkg-dev gdb libclang-rt-19-dev libomp-19-dev meson musl-dev pkgconf \
                   python3-venv qemu-user $(RELEASES:%=lld-%) $(RELEASES:%=llvm-%-tools) \

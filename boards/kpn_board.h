@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #ifndef KPN_BOARD_CORES
 #error "define KPN_BOARD_CORES as the number of cores, which must share coherent memory"
@@ -20,6 +21,10 @@ void kpn_board_wake(void);
 
 /* Whether the bytes are plain memory, which can be read without a fault or any other effect. */
 bool kpn_board_readable(const void *start, size_t bytes);
+
+/* Optional: a free-running counter that goes up, wraps at 2^32 and can be read on every core. */
+uint32_t kpn_board_ticks(void);
+uint32_t kpn_board_ticks_per_second(void);
 
 /* In port.c. Each core but core 0 calls it once, with a stack and an errno of its own. */
 _Noreturn void kpn_board_serve(void);

@@ -1,8 +1,12 @@
 /* The whole image in RAM, then the heap, then a stack for each core. The link defines __ram_start,
- * __ram_bytes, __stack_bytes and __cores. */
+ * __ram_bytes, __stack_bytes and __cores, and __boot_start if the processor reads a table there at
+ * reset. */
 ENTRY(kpn_board_entry)
 
 SECTIONS {
+  . = DEFINED(__boot_start) ? __boot_start : __ram_start;
+  .boot : { KEEP(*(.boot)) }
+
   . = __ram_start;
   .text : { KEEP(*(.text.entry)) *(.text .text.*) }
   .rodata : { *(.rodata .rodata.* .srodata .srodata.*) }
@@ -28,6 +32,7 @@ SECTIONS {
   __tbss_offset = ADDR(.tbss) - ADDR(.tdata);
   __tbss_size = SIZEOF(.tbss);
   __tls_size = __tbss_offset + __tbss_size;
+  __arm32_tls_tcb_offset = MAX(8, MAX(ALIGNOF(.tdata), ALIGNOF(.tbss)));
   __arm64_tls_tcb_offset = MAX(16, MAX(ALIGNOF(.tdata), ALIGNOF(.tbss)));
 
   .bss : ALIGN(64) {
@@ -35,7 +40,7 @@ SECTIONS {
     *(.sbss .sbss.* .bss .bss.* COMMON)
     __bss_end = ALIGN(64);
   }
-  /DISCARD/ : { *(.eh_frame) }
+  /DISCARD/ : { *(.eh_frame .ARM.exidx .ARM.exidx.*) }
 
   __ram_end = __ram_start + __ram_bytes;
   __heap_start = __bss_end;

@@ -29,7 +29,7 @@ function(kpn_add_board)
   target_link_options(kpn_board INTERFACE -nostdlib -static -fuse-ld=lld
     LINKER:--gc-sections,--defsym=__ram_start=${KPN_RAM_START},--defsym=__ram_bytes=${KPN_RAM_BYTES}
     LINKER:--defsym=__stack_bytes=${KPN_STACK_BYTES},--defsym=__cores=${KPN_BOARD_CORES}
-    LINKER:-T,${KPN_BOARDS}/ram.ld)
+    ${KPN_LINK_OPTIONS} LINKER:-T,${KPN_BOARDS}/ram.ld)
   target_link_libraries(kpn_board INTERFACE
                         ${KPN_LIBRARIES}/libc.a ${KPN_LIBRARIES}/libsemihost.a ${KPN_LIBGCC})
 endfunction()

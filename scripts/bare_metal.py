@@ -10,13 +10,18 @@ from pathlib import Path
 
 from harness import CLANG, CORES, PLUGIN, ROOT, Failure, parse_remarks, require_plugin
 
+VIRT = ["-M", "virt", "-smp", "4", "-m", "256", "-nic", "none"]
 BOARDS = {
-    "qemu-riscv32": ["qemu-system-riscv32", "-cpu", "rv32,a=false", "-bios", "none"],
-    "qemu-aarch64": ["qemu-system-aarch64", "-cpu", "cortex-a53"],
+    "qemu-riscv32": ["qemu-system-riscv32", *VIRT, "-cpu", "rv32,a=false", "-bios", "none"],
+    "qemu-aarch64": ["qemu-system-aarch64", *VIRT, "-cpu", "cortex-a53"],
+    # QEMU warns if the board's Ethernet has no peer, so it gets one that leads nowhere.
+    "qemu-mps2-an521": ["qemu-system-arm", "-M", "mps2-an521", "-nic", "user,restrict=on"],
 }
-MACHINE = ["-M", "virt", "-smp", "4", "-m", "256", "-display", "none", "-nic", "none"]
+# QEMU then runs the cores in turn on one thread, as it does to count instructions.
+IN_TURN = ("-icount", "shift=0")
 CONSOLE = ["-serial", "none", "-monitor", "none", "-chardev", "stdio,id=console"]
-PROGRAMS = ("wlan_receiver", "jpeg_decoder", "line_filters", "packets")
+QUICK_PROGRAMS = ("line_filters", "packets")
+PROGRAMS = ("wlan_receiver", "jpeg_decoder", *QUICK_PROGRAMS)
 TURNS = "turns on each core:"
 LIMIT_S = 300
 
@@ -49,10 +54,21 @@ def build(board: str, folder: Path) -> str:
     return output_of(["cmake", "--build", folder, "--clean-first"])
 
 
-def boot(board: str, image: Path, percent: int) -> str:
+def boot(board: str, image: Path, percent: int, *extra: str) -> str:
     semihosting = f"enable=on,chardev=console,arg=program,arg={percent}"
-    options = [*MACHINE, *CONSOLE, "-semihosting-config", semihosting]
+    options = ["-display", "none", *CONSOLE, "-semihosting-config", semihosting, *extra]
     return output_of([*BOARDS[board], *options, "-kernel", image])
+
+
+def compare(board: str, image: Path, percent: int, expected: str, *extra: str) -> str:
+    """Returns each core's count of turns."""
+    output, _, turns = boot(board, image, percent, *extra).rpartition(TURNS)
+    run = " ".join([f"{board}: {image.name}", *extra])
+    if not expected or output != expected:
+        raise Failure(f"{run} printed\n{output}and not\n{expected}")
+    if sum(int(count) > 0 for count in turns.split()) < 2:
+        raise Failure(f"{run} ran on one core")
+    return turns
 
 
 def check(board: str, percent: int) -> str:
@@ -60,12 +76,10 @@ def check(board: str, percent: int) -> str:
     remarks, lines = parse_remarks(build(board, folder)), [f"{board}, built in {folder}"]
     for program in PROGRAMS:
         expected = boot(board, folder / f"{program}-plain", percent)
-        output, _, turns = boot(board, folder / program, percent).rpartition(TURNS)
-        if not expected or output != expected:
-            raise Failure(f"{board}: {program} printed\n{output}and not\n{expected}")
-        if sum(int(count) > 0 for count in turns.split()) < 2:
-            raise Failure(f"{board}: {program} ran on one core")
-        lines.append(f"  {program}: the same {len(output)} bytes; {TURNS}{turns.rstrip()}")
+        turns = compare(board, folder / program, percent, expected)
+        if program in QUICK_PROGRAMS:
+            compare(board, folder / program, percent, expected, *IN_TURN)
+        lines.append(f"  {program}: the same {len(expected)} bytes; {TURNS}{turns.rstrip()}")
         mappings = (r for r in remarks if r.file == f"{program}.c" and r.text.startswith("mapped"))
         lines += [f"    line {r.line}: {r.text.partition('; predicted')[0]}" for r in mappings]
     return "\n".join(lines)

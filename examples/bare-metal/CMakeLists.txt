@@ -9,7 +9,7 @@ set(KPN_PLUGIN ${root}/target/release/libkpn.so CACHE FILEPATH "The plugin")
 set(PROGRAMS ${root}/test-suite/programs/wlan_receiver.c ${root}/test-suite/programs/jpeg_decoder.c
              ${root}/test-suite/firmware/line_filters.c ${root}/test-suite/firmware/packets.c
     CACHE STRING "One source file for each program")
-set(KPN_OPTIONS --memory=16MiB CACHE STRING "Options besides --cores")
+set(KPN_OPTIONS --memory=4MiB CACHE STRING "Options besides --cores")
 
 add_compile_options(-O2)
 kpn_add_board()
