@@ -26,7 +26,7 @@ function(kpn_add_board)
   target_compile_definitions(kpn_board PRIVATE KPN_BOARD_CORES=${KPN_BOARD_CORES})
   target_compile_options(kpn_board PRIVATE
                          "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Werror;${KPN_PORT_FLAGS}>")
-  target_link_options(kpn_board INTERFACE -nostdlib -static -fuse-ld=lld
+  target_link_options(kpn_board INTERFACE -nostdlib -static -fuse-ld=lld LINKER:-z,norelro
     LINKER:--gc-sections,--defsym=__ram_start=${KPN_RAM_START},--defsym=__ram_bytes=${KPN_RAM_BYTES}
     LINKER:--defsym=__stack_bytes=${KPN_STACK_BYTES},--defsym=__cores=${KPN_BOARD_CORES}
     ${KPN_LINK_OPTIONS} LINKER:-T,${KPN_BOARDS}/ram.ld)
