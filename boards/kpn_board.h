@@ -1,4 +1,4 @@
-/* What a board provides to port.c. docs/targets.md describes a port. */
+/* What a board provides to port.c. docs/static.md describes a port. */
 #ifndef KPN_BOARD_H
 #define KPN_BOARD_H
 
@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #ifndef KPN_BOARD_CORES
-#error "define KPN_BOARD_CORES as the number of cores, which must share coherent memory"
+#error "define KPN_BOARD_CORES as the number of cores"
 #endif
 
 /* The calling core's number. `main` runs on core 0. */
@@ -25,6 +25,10 @@ bool kpn_board_readable(const void *start, size_t bytes);
 /* Optional: a free-running counter that goes up, wraps at 2^32 and can be read on every core. */
 uint32_t kpn_board_ticks(void);
 uint32_t kpn_board_ticks_per_second(void);
+
+/* In times.c, which needs that counter. After --record-times, gives `put` the pieces of a trace for
+ * --times. Firings that end meanwhile may spoil their task's figure. */
+void kpn_board_print_times(void (*put)(const char *));
 
 /* In port.c. Each core but core 0 calls it once, with a stack and an errno of its own. */
 _Noreturn void kpn_board_serve(void);

@@ -62,7 +62,10 @@ bool kpn_port_wait(unsigned core) {
   return true;
 }
 
-void kpn_port_wake(void) { kpn_board_wake(); }
+void kpn_port_wake(void) {
+  KEEP_COHERENT(kpn_port_clean_cache); /* for the counter itself */
+  kpn_board_wake();
+}
 
 int *kpn_port_errno(void) { return &errno; }
 

@@ -21,7 +21,7 @@ endif()
 
 # Call it once, after project(... C ASM). An executable then links with `kpn_board`.
 function(kpn_add_board)
-  add_library(kpn_board OBJECT ${KPN_BOARDS}/port.c ${KPN_BOARDS}/start.c
+  add_library(kpn_board OBJECT ${KPN_BOARDS}/port.c ${KPN_BOARDS}/start.c ${KPN_BOARDS}/times.c
                                ${KPN_BOARDS}/${KPN_BOARD}/board.c ${KPN_BOARDS}/${KPN_BOARD}/entry.S)
   target_compile_definitions(kpn_board PRIVATE KPN_BOARD_CORES=${KPN_BOARD_CORES})
   target_compile_options(kpn_board PRIVATE

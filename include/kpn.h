@@ -28,4 +28,8 @@
 /* The next call touches only these, as in KPN_EFFECTS("table, #1[64]", "#2[#3*4]"). */
 #define KPN_EFFECTS(reads, writes) KPN_NOTE_("kpn:effects:0:" reads ";" writes, 0)
 
+/* Names a device for the whole file, as in
+ * KPN_DEVICE("adc", "ADC_SR, 0x40001000[4], rx, adc_read(), core = 0, batch = 16"). */
+#define KPN_DEVICE(name, parts) KPN_NOTE_("kpn:device:0:" name ";" parts, 0)
+
 #endif

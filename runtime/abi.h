@@ -261,7 +261,7 @@ struct kpn_network {
   kpn_word pending;     /* set by kpn1_run: journal entries that kpn1_replay has yet to return */
   kpn_word skew;        /* of a wavefront: the positions from one unit's start to the next's */
   kpn_word least_units; /* in a batch or a wavefront's tile, for lanes and cache lines; or 0 */
-  kpn_word most_units, at_once; /* to a batch, and its batches, if a task is SPACED; or 0 */
+  kpn_word most_units, at_once; /* to a batch, and the batches of a SPACED task; or 0 */
   kpn_word exposure_count;
   const struct kpn_exposure *exposures;
   struct kpn_heap heap; /* as far as the sizes are known at the entry */

@@ -17,6 +17,7 @@
 #define KPN_HOSTED_CLAIMS_BYTES ((3 << 20) + (652 << 10))
 
 #define KPN_STATIC_CORE_BYTES 64
+/* A board with words of 4 bytes charges half of this, and of a placement and a view. */
 #define KPN_STATIC_SLOT_BYTES 224
 
 #endif

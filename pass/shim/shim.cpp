@@ -251,18 +251,31 @@ ConstantInt *kpn_switch_case(Value *V, unsigned Index) {
 
 // ---- What the compiler will do ----
 
-// The question that SelectionDAGBuilder asks before it lowers `llvm.fmuladd`.
-bool kpn_fuses(Function *F, Type *Ty) {
+static TargetMachine *machine(Function *F) {
   if (!Current->Machine) {
     const auto &Name = F->getParent()->getTargetTriple();
     std::string Error;
     const Target *Backend = TargetRegistry::lookupTarget(Name, Error);
     Current->Machine.reset(Backend->createTargetMachine(Name, "", "", {}, std::nullopt));
   }
+  return Current->Machine.get();
+}
+
+enum class Operation { RealSum, Product, Quotient, Maximum }; // as in src/llvm/function.rs
+
+bool kpn_has_instruction(Function *F, Operation Which, Type *Ty) {
+  const unsigned Nodes[] = {ISD::FADD, ISD::MUL, ISD::SDIV, ISD::SMAX};
+  const TargetLowering *Lowering = machine(F)->getSubtargetImpl(*F)->getTargetLowering();
+  return Lowering->isOperationLegalOrCustom(Nodes[static_cast<int>(Which)],
+                                            Lowering->getValueType(F->getDataLayout(), Ty));
+}
+
+// The question that SelectionDAGBuilder asks before it lowers `llvm.fmuladd`.
+bool kpn_fuses(Function *F, Type *Ty) {
 #if LLVM_VERSION_MAJOR >= 22
-  MachineModuleInfo Info(Current->Machine.get());
+  MachineModuleInfo Info(machine(F));
 #else
-  MachineModuleInfo Info(static_cast<LLVMTargetMachine *>(Current->Machine.get()));
+  MachineModuleInfo Info(static_cast<LLVMTargetMachine *>(machine(F)));
 #endif
   MachineFunction &Lowered = Info.getOrCreateMachineFunction(*F);
   const TargetLowering *Lowering = Lowered.getSubtarget().getTargetLowering();

@@ -59,17 +59,22 @@ pub fn network(
     line: u32,
 ) -> Emitted {
     let site = site::add(lifted, network, options, line, sizes);
+    let timed_as = (options.record_times && runtime.is_bare_metal()).then_some(sizes.identity);
     let (module, mut tables) =
-        (lifted.function.module(), Tables { site, own_arena: None, code: None });
+        (lifted.function.module(), Tables { site, own_arena: None, code: None, timed_as });
     if let Some(mapping) = &sizes.mapping {
         let code = match &network.plan.tiling {
             Some(tiling) if tiling.is_wavefront() => Some("kpn1_static_wavefront"),
             _ => network.plan.lines().next().map(|_| "kpn1_static_lines"),
         };
         tables.code = code.map(|name| module.declare_variable(name, module.pointer()));
-        tables.own_arena =
-            lifted.stands_alone().then(|| standalone::arena(lifted, mapping.arena_bytes));
-        runtime.reserve(if lifted.stands_alone() { 0 } else { mapping.arena_bytes });
+        let is_own = lifted.stands_alone() || options.section.is_some();
+        tables.own_arena = is_own.then(|| standalone::arena(lifted, mapping.arena_bytes));
+        tables
+            .own_arena
+            .zip(options.section.as_ref())
+            .inspect(|(arena, name)| _ = arena.in_section(name));
+        runtime.reserve(if is_own { 0 } else { mapping.arena_bytes });
     }
     let streams = match () {
         () if runtime.is_bare_metal() => Streams::Unknown,

@@ -4,6 +4,7 @@
 //! writes each hint into the IR as [`marks`]. Everything later reads those, and never the file.
 
 mod annotations;
+mod devices;
 pub mod marks;
 pub mod members;
 pub mod numbering;
@@ -55,7 +56,6 @@ fn function_named(functions: &[Function], name: &str) -> Result<Function, String
 }
 
 fn apply(module: Module, functions: &[Function], hint: &Hint) -> Result<(), String> {
-    let function = function_named(functions, &hint.function)?;
     let names = hint.variables.iter().chain(&hint.call);
     let subjects: Vec<String> =
         names.map(|name| format!(" '{}'", kpn_hints::without_layout(name))).collect();
@@ -63,6 +63,10 @@ fn apply(module: Module, functions: &[Function], hint: &Hint) -> Result<(), Stri
         if subjects.is_empty() { String::new() } else { format!(" for{}", subjects.join(",")) };
     let label = format!("the {} hint{subjects} at line {}", hint.kind.name(), hint.line);
     let promise = Promise { kind: hint.kind, label };
+    if let Some(device) = &hint.device {
+        return devices::record(module, device.clone(), &promise, &hint.touches);
+    }
+    let function = function_named(functions, &hint.function)?;
     if let Some(name) = &hint.call {
         for call in calls(function, name)? {
             match hint.kind {

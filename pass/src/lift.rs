@@ -24,6 +24,7 @@ mod containers;
 mod control;
 mod counts;
 mod declared;
+pub mod devices;
 mod divisions;
 mod errno;
 mod evaluate;
@@ -84,6 +85,9 @@ pub struct Allowance {
     pub fell_short: bool,
     /// If this is set, what most iterations would drain for is noted here and left out.
     pub overlooked: Option<Vec<Opaque>>,
+    /// If this is set, devices are guessed, and the region is described as if hints named them.
+    pub proposes: Option<devices::Caution>,
+    pub proposal: Option<devices::Proposal>,
     /// The region function is to be audited.
     pub is_audited: bool,
     pub variant: Variant,
@@ -218,7 +222,10 @@ pub fn lift(
 ) -> Result<(Lifted, Region), Obstacle> {
     outline::check_movable(analyses, of)?;
     let outlook = Outlook::of(program, analyses, &of.blocks(), &flow::latches(of));
-    if let Some(opaque) = outlook.obstacle.filter(|_| allowance.overlooked.is_none()) {
+    let may_lift_it = allowance.overlooked.is_some()
+        || allowance.proposes.is_some()
+        || !program.devices.is_empty();
+    if let Some(opaque) = outlook.obstacle.filter(|_| !may_lift_it) {
         return Err(Obstacle::Opaque(opaque));
     }
     rounding::check(program, analyses, of)?;
@@ -235,6 +242,7 @@ pub fn lift(
     arrays::hoist(function)?;
     library::admit(program, function, &boundary, allowance.variant)?;
     exceptions::drop_needless_edges(program, function)?;
+    devices::assign(program, function, &mut boundary, allowance)?;
     rounding_mode::set_only_if_changed(function);
     let modes = if boundary.is_sequence { Vec::new() } else { modes::find(program, function) };
     boundary.has_fixed_modes = allowance.variant == Variant::FixedModes;

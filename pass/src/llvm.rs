@@ -21,7 +21,7 @@ mod value;
 pub use analyses::{Analyses, Loop, Scev, ScevKind};
 pub use builder::Builder;
 pub use diagnostic::{Diagnostic, Location, Severity};
-pub use function::{Block, Function, Place};
+pub use function::{Block, Function, Operation, Place};
 pub use llvm_sys::{
     LLVMIntPredicate as Predicate, LLVMOpcode as Opcode, LLVMRealPredicate as RealPredicate,
 };

@@ -3,6 +3,7 @@
 
 pub mod cold;
 pub mod cost;
+pub mod devices;
 pub mod distances;
 mod dump;
 pub mod effects;
@@ -14,8 +15,10 @@ pub mod moves;
 pub mod outlook;
 pub mod pointers;
 pub mod points_to;
+pub mod processor;
 mod summary;
 mod totality;
+pub mod worst;
 
 use crate::llvm::{Analyses, Function, Module, Value};
 use outlook::Outlook;
@@ -28,7 +31,8 @@ use summary::Summaries;
 
 pub struct Program {
     pub module: Module,
-
+    pub processor: processor::Processor,
+    pub devices: Vec<kpn_hints::Device>,
     /// The functions with a body, each after those that it calls, apart from recursion.
     pub functions: Vec<Function>,
     /// For each recursive function, all those in its cycle.
@@ -41,6 +45,7 @@ pub struct Program {
     readers: OnceCell<liveness::Readers>,
     summaries: Summaries,
     most_steps: RefCell<HashMap<Function, Option<f64>>>,
+    worst_calls: RefCell<HashMap<Function, worst::Worst>>,
 }
 
 impl Program {
@@ -60,6 +65,8 @@ impl Program {
             Default::default();
         let mut program = Self {
             module,
+            processor: processor::Processor::of(module),
+            devices: devices::declared(module),
             functions,
             cycles,
             call_costs,
@@ -69,6 +76,7 @@ impl Program {
             readers,
             summaries,
             most_steps,
+            worst_calls: RefCell::default(),
         };
         for component in petgraph::algo::kosaraju_scc(&calls) {
             let members: Rc<[Function]> = component.iter().map(|&node| calls[node]).collect();

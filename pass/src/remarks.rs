@@ -99,7 +99,14 @@ pub fn compose(verdict: &Verdict, options: &Options) -> Diagnostic {
             let is_our_fault = matches!(outcome, Outcome::Refused(_, refused) if matches!(refused.refusal, Refusal::Rejected(_)));
             let first = reason.title.clone();
             let mut message = Message { title: format!("not parallelised: {first}"), ..reason };
-            if let Some((help, hint)) = message.help.as_mut().zip(advice::hint(outcome, at)) {
+            if let Some(proposal) = &verdict.devices {
+                message.help = Some(advice::devices(proposal));
+                if matches!(outcome, Outcome::Refused(..)) {
+                    let title = "not parallelised: its volatile accesses keep their order, with each other and with all memory that a device could reach".into();
+                    message = Message { title, help: message.help, ..Message::default() };
+                }
+            } else if let Some((help, hint)) = message.help.as_mut().zip(advice::hint(outcome, at))
+            {
                 *help += &format!(", or give the hint {{ {} }}", hint.keys().join(", "));
             }
             if options.all_obstacles {

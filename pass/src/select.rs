@@ -9,6 +9,7 @@ mod tax;
 pub use tax::Tax;
 
 use crate::budget::{Budget, Heat};
+use crate::lift::devices::Proposal;
 use crate::lift::{Lifted, Obstacle};
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};
 use crate::options::Options;
@@ -78,6 +79,8 @@ pub struct Verdict {
     /// Under `--all-obstacles`: all that most iterations would drain for, and the outcome without.
     pub overlooked: Vec<Opaque>,
     pub beyond: Option<Outcome>,
+    /// The `device` hints that would give it a network.
+    pub devices: Option<Proposal>,
 }
 
 pub struct Selection {
@@ -259,7 +262,16 @@ impl<'a> Selector<'a> {
                 let header = if let Part::Loop(of) = part { Some(of.header()) } else { None };
                 if let Some(outcome) = outcome {
                     let (overlooked, beyond) = self.look_beyond(part, &outcome);
-                    verdicts.push(Verdict { host, header, at, outcome, overlooked, beyond });
+                    let devices = self.propose_devices(part, &outcome);
+                    verdicts.push(Verdict {
+                        host,
+                        header,
+                        at,
+                        outcome,
+                        overlooked,
+                        beyond,
+                        devices,
+                    });
                 }
                 if !looks_inside || is_given_up {
                     continue;

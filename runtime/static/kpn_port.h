@@ -30,4 +30,21 @@ uintptr_t kpn_port_swap_fp_flags(uintptr_t flags);
 /* On bare metal: whether the bytes can be read without a fault or any other effect. */
 uintptr_t kpn_port_readable(const void *start, uintptr_t bytes);
 
+/* ---- Optional, on bare metal ---- */
+
+/* For data caches that are not coherent. The first runs before a core hands anything over, and the
+ * second before it looks at what another has written. */
+void kpn_port_clean_cache(void);
+void kpn_port_invalidate_cache(void);
+
+/* For --record-times; boards/times.c has both. */
+struct kpn_timed_task {
+  uintptr_t network, number, count;
+  uintptr_t may_wait; /* for a device */
+};
+
+uint32_t kpn_port_ticks(void);
+void kpn_port_time_firing(const struct kpn_timed_task *, uint32_t began, uintptr_t units,
+                          uintptr_t iterations);
+
 #endif

@@ -8,7 +8,6 @@ static void place(struct run *run, kpn_word buffer) {
   kpn_word bytes =
       kpn1_size_lines(lines, placement, run->batch_units, batches, run->mapping->arena_bytes);
   placement->start = kpn1_static_take(run, bytes, 1) + ring_offset(lines);
-  run->has_lines = true;
 }
 
 const struct form_code kpn1_static_lines = {place, kpn1_slide_lines, kpn1_share_lines, 0};

@@ -10,10 +10,16 @@
 #define KPN_STATIC_MAPPING_H
 
 #include "../abi.h"
+#include "kpn_port.h"
 
 /* A task fires batch b once `task` has finished every batch up to b - distance. */
 struct kpn_wait {
   kpn_word task, distance;
+};
+
+enum {
+  KPN_PLACING_UNAWAITED = 1, /* no other core waits for it */
+  KPN_PLACING_PLAIN = 2,     /* its firings need no copies and no errno, and no task may fail */
 };
 
 /* Tables start so many words from kpn_mapping.tasks. */
@@ -22,10 +28,12 @@ struct kpn_placing {
   kpn_word length; /* of the pattern */
   kpn_word start;  /* of the pattern; batch b runs on its core b % length */
   kpn_word wait_count, waits;
+  kpn_word absent; /* bit c is set only if the pattern has no core that is c modulo 32 */
+  kpn_word flags;
 };
 
 /* Follows the loop's kpn_site in memory. Task 0 has one core, a CALLER task core 0, and every core
- * has a firing. */
+ * has a firing unless it is absent from all tasks. */
 struct kpn_mapping {
   kpn_word cores;
   kpn_word window;      /* batches in flight; more than any lag */

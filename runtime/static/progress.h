@@ -6,6 +6,14 @@
 #include "kpn_port.h"
 #include <stdatomic.h>
 
+#ifdef __linux__
+#define KEEP_COHERENT(hook) ((void)0)
+#else
+#pragma weak kpn_port_clean_cache
+#pragma weak kpn_port_invalidate_cache
+#define KEEP_COHERENT(hook) (hook ? hook() : (void)0)
+#endif
+
 struct counter {
   _Atomic uint32_t value;
 };
@@ -19,6 +27,7 @@ static inline bool has_passed(struct counter *counter, uint32_t position) {
 
 /* Whoever sees it also sees what this core did before. */
 static inline void publish(struct counter *counter, uint32_t position) {
+  KEEP_COHERENT(kpn_port_clean_cache);
   atomic_store_explicit(&counter->value, position, memory_order_release);
   kpn_port_wake();
 }
@@ -26,10 +35,15 @@ static inline void publish(struct counter *counter, uint32_t position) {
 /* False if `over` passed 0 first, or the port ended the job. */
 static inline bool await(struct counter *counter, uint32_t position, struct counter *over,
                          unsigned core) {
-  while (!has_passed(counter, position))
-    if (has_passed(over, 0) || !kpn_port_wait(core))
+  /* Once for the counter, and once more for what it announces. */
+  for (bool is_there = false;;) {
+    KEEP_COHERENT(kpn_port_invalidate_cache);
+    if (is_there)
+      return true;
+    is_there = has_passed(counter, position);
+    if (!is_there && (has_passed(over, 0) || !kpn_port_wait(core)))
       return false;
-  return true;
+  }
 }
 
 #endif

@@ -15,11 +15,11 @@
 #define FIRST_POSITION ((uint32_t)-40)
 
 struct core {
-  _Alignas(KPN_LINE) struct counter next; /* the position of the firing that it is at */
+  _Alignas(KPN_LINE) struct counter next; /* it has finished every awaited firing before this */
   /* Twice the position at which task 0 began the earliest batch that it failed, plus 1; or 0.
    * `next` orders it. */
   _Atomic uint32_t failed;
-  kpn_word fp_flags; /* of tasks that pass others, whose batches are never undone */
+  kpn_word fp_flags; /* of the batches that are never undone */
 };
 
 struct slot {
@@ -36,10 +36,10 @@ struct run {
   struct placement *placements;
   char *slots;
   kpn_word slot_bytes, batch_units;
-  kpn_word used;  /* bytes of the arena */
-  kpn_word flags; /* of all tasks together */
-  bool has_lines;
-  bool in_turn; /* the caller is every core */
+  kpn_word used;         /* bytes of the arena */
+  kpn_word flags;        /* of all tasks together */
+  kpn_word buffer_flags; /* of all buffers together */
+  bool in_turn;          /* the caller is every core */
 
   _Alignas(KPN_LINE) struct counter over; /* passes 0 when all is committed that will be */
 

@@ -66,12 +66,14 @@ static bool fire(struct worker *worker, struct slot *slot) {
   struct run *run = worker->run;
   struct kpn_network *network = run->network;
   const struct kpn_task *task = &network->tasks[worker->task];
+  bool is_plain = run->mapping->tasks[worker->task].flags & KPN_PLACING_PLAIN;
   kpn_word result = KPN_FAILED;
   /* A batch that could not be undone fails before it has done anything. */
   if (worker->task || !(run->flags & KPN_TASK_MAY_FAIL) ||
       IF_HOSTED(kpn1_streams_mark(network, marks_of(run, slot), NULL), true)) {
     IF_SHARED(run, kpn1_static_note_firing(worker->core));
-    kpn1_begin_firing(network, run->placements, &slot->payload, worker->task);
+    if (!is_plain)
+      kpn1_begin_firing(network, run->placements, &slot->payload, worker->task);
     IF_SHARED(run, kpn1_streams_lock(network, worker->task));
     result = KPN_PAUSED;
     if (!(task->flags & KPN_TASK_WAVEFRONT))
@@ -79,10 +81,12 @@ static bool fire(struct worker *worker, struct slot *slot) {
     else if (!code_of(run)->fire_tiles(worker, slot, task))
       return false;
     IF_SHARED(run, kpn1_streams_unlock(network, worker->task));
-    *(task->passes ? &run->cores[worker->core].fp_flags : &slot->payload.fp_flags) |=
-        kpn_port_swap_fp_flags(0);
-    kpn1_end_firing(network, &slot->payload, worker->task);
-    if (run->has_lines)
+    if (run->flags & KPN_TASK_MAY_FAIL)
+      *(task->passes ? &run->cores[worker->core].fp_flags : &slot->payload.fp_flags) |=
+          kpn_port_swap_fp_flags(0);
+    if (!is_plain)
+      kpn1_end_firing(network, &slot->payload, worker->task);
+    if (run->buffer_flags & KPN_BUFFER_LINES)
       code_of(run)->share_lines(network, run->placements, &slot->payload.firing, worker->task);
     IF_SHARED(run,
               kpn1_static_record_firing(worker->core, worker->task, &slot->payload.firing, result));
@@ -104,7 +108,6 @@ static bool take_turn(struct worker *worker) {
   const struct kpn_placing *placing = &mapping->tasks[worker->task];
   kpn_word window = mapping->window, batch = batch_of(worker);
   struct slot *slot = slot_at(run, batch);
-  publish(&run->cores[worker->core].next, worker->position);
   const struct kpn_wait *wait = (const struct kpn_wait *)table_at(mapping, placing->waits);
   for (kpn_word left = placing->wait_count; left--; wait++) {
     /* Each core keeps its own order, and older batches have left the ring. */
@@ -118,20 +121,38 @@ static bool take_turn(struct worker *worker) {
       return false;
     issue(worker, slot);
   }
-  return !slot->payload.firing.units || is_undone(run, slot) || fire(worker, slot);
+  if (slot->payload.firing.units && !is_undone(run, slot) && !fire(worker, slot))
+    return false;
+  if (!(placing->flags & KPN_PLACING_UNAWAITED))
+    publish(&run->cores[worker->core].next, worker->position + 1);
+  return true;
+}
+
+/* False if the run is over, or if the core has no task at all. */
+static bool take_step(struct worker *worker) {
+  const struct run *run = worker->run;
+  const struct kpn_placing *placing = run->mapping->tasks;
+  kpn_word own = run->in_turn ? 0 : (kpn_word)1 << worker->core % 32;
+  bool has_task = false;
+  for (kpn_word task = 0; task < run->network->task_count; task++, worker->position++) {
+    if (placing++->absent & own)
+      continue;
+    has_task = true;
+    worker->task = task;
+    if (core_of(run, task, batch_of(worker)) == worker->core && !take_turn(worker))
+      return false;
+  }
+  return has_task;
 }
 
 void kpn1_static_work(void *argument, unsigned core) {
   struct run *run = argument;
-  const struct kpn_mapping *mapping = run->mapping;
   struct worker worker = {run, core, 0, 0, FIRST_POSITION, 1};
-  while (core_of(run, worker.task, batch_of(&worker)) != core || take_turn(&worker)) {
-    worker.position++;
-    if (++worker.task < run->network->task_count)
-      continue;
-    worker.task = 0;
-    worker.step = (worker.step + 1) % mapping->period;
-  }
+  while (take_step(&worker))
+    worker.step = (worker.step + 1) % run->mapping->period;
+  run->cores[core].fp_flags |= kpn_port_swap_fp_flags(0);
   if (core == core_of(run, 0, 0))
     publish(&run->over, 1);
+  else if (core == 0) /* a port may end the other jobs once this one returns */
+    await(&run->over, 0, &run->over, 0);
 }

@@ -2,7 +2,8 @@
 #include "run.h"
 
 _Static_assert(sizeof(struct core) <= KPN_STATIC_CORE_BYTES, "too large");
-_Static_assert(sizeof(struct slot) <= KPN_STATIC_SLOT_BYTES, "too large");
+_Static_assert(sizeof(struct slot) <= KPN_STATIC_SLOT_BYTES * sizeof(kpn_word) / 8, "too large");
+_Static_assert(sizeof(struct placement) <= KPN_PLACEMENT_BYTES * sizeof(kpn_word) / 8, "too large");
 _Static_assert(sizeof(stream_mark) <= KPN_MARK_BYTES, "too large");
 
 /* Once the arena is short, it stays so. No sum overflows, as it is at most an eighth of the address
@@ -42,13 +43,14 @@ static bool fit(struct run *run) {
   run->slot_bytes = whole_lines_of(sizeof(struct slot) + count * sizeof(struct kpn_view) +
                                    IF_HOSTED(network->stream_count * sizeof(stream_mark), 0));
   run->slots = kpn1_static_take(run, run->slot_bytes, run->mapping->slots);
-  run->has_lines = false;
+  run->buffer_flags = 0;
   for (kpn_word i = 0; i < count; i++) {
     const struct kpn_buffer *buffer = &network->buffers[i];
     struct placement *placement = &run->placements[i];
     placement->state = buffer->origin;
     placement->last = 0;
     placement->next = 0;
+    run->buffer_flags |= buffer->flags;
     if (buffer->flags & KPN_BUFFER_LINES)
       code_of(run)->place_lines(run, i);
     else
@@ -72,6 +74,12 @@ bool kpn1_static_lay_out(struct run *run) {
   return true;
 }
 
+/* Whether a batch may leave anything to commit. */
+static bool leaves_traces(const struct run *run) {
+  return run->flags & (KPN_TASK_MAY_FAIL | KPN_TASK_SETS_ERRNO) ||
+         run->buffer_flags & (KPN_BUFFER_COPY_IN | KPN_BUFFER_COPY_OUT);
+}
+
 void kpn1_static_begin_batch(const struct run *run, struct slot *slot) {
   struct placement *placement = run->placements;
   struct kpn_view *view = slot->payload.firing.views = (struct kpn_view *)(slot + 1);
@@ -80,8 +88,9 @@ void kpn1_static_begin_batch(const struct run *run, struct slot *slot) {
     kpn_word next = placement->next + placement->bytes;
     placement->next = next < placement->end ? next : 0;
   }
-  kpn1_begin_batch(run->network, &slot->payload);
-  if (run->has_lines)
+  if (leaves_traces(run))
+    kpn1_begin_batch(run->network, &slot->payload);
+  if (run->buffer_flags & KPN_BUFFER_LINES)
     code_of(run)->slide_lines(run->network, run->placements, &slot->payload.firing);
 }
 
@@ -89,6 +98,8 @@ void kpn1_static_begin_batch(const struct run *run, struct slot *slot) {
 void kpn1_static_commit_batch(struct run *run, const struct slot *slot) {
   const struct kpn_buffer *buffer = run->network->buffers;
   struct placement *placement = run->placements;
+  if (!leaves_traces(run))
+    return;
   kpn1_commit_batch(run->network, placement, &slot->payload, &run->effects);
   for (kpn_word left = run->network->buffer_count; left--; buffer++, placement++) {
     if (run->flags & KPN_TASK_MAY_FAIL && placement->last && placement->last != placement->state) {

@@ -1,8 +1,10 @@
 //! The hints file, which `docs/hints.md` describes. The crate does no I/O.
 
+mod device;
 mod read;
 mod touches;
 
+pub use device::{Bytes, Device};
 pub use read::read;
 pub use touches::{Target, Touch};
 
@@ -32,10 +34,12 @@ pub enum Kind {
     Carved,
     /// No `assert` fails, so the tasks need not test any.
     NoAbort,
+    /// What is listed is independent of other devices, and shares no other memory with the loop.
+    Device,
 }
 
 impl Kind {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Scratch,
         Self::Disjoint,
         Self::Effects,
@@ -46,6 +50,7 @@ impl Kind {
         Self::LeaveAlone,
         Self::Carved,
         Self::NoAbort,
+        Self::Device,
     ];
 
     pub fn name(self) -> &'static str {
@@ -60,6 +65,7 @@ impl Kind {
             "leave_alone",
             "carved",
             "no_abort",
+            "device",
         ][self as usize]
     }
 
@@ -80,6 +86,7 @@ pub struct Hint {
     pub line: usize,
     /// It applies only when compiling a source file of this name.
     pub file: Option<String>,
+    /// Empty for a device.
     pub function: String,
     /// Counts the function's loops from 1, in the order in which they start.
     pub number: Option<u32>,
@@ -87,11 +94,12 @@ pub struct Hint {
     pub bytes: Option<u64>,
     pub call: Option<String>,
     pub touches: Vec<Touch>,
+    pub device: Option<Device>,
 }
 
 impl Hint {
     pub fn new(kind: Kind, function: &str, number: Option<u32>) -> Self {
-        let (line, file, variables, bytes, call, touches) = Default::default();
+        let (line, file, variables, bytes, call, touches, device) = Default::default();
         Self {
             kind,
             line,
@@ -102,6 +110,7 @@ impl Hint {
             bytes,
             call,
             touches,
+            device,
         }
     }
 
@@ -115,11 +124,19 @@ impl Hint {
             let touches = self.touches.iter().filter(|touch| touch.writes == writes);
             list(touches.map(|touch| touch.target.to_string()).collect())
         };
+        let device = self.device.clone().unwrap_or_default();
+        let spelt = |bytes: &[Bytes]| list(bytes.iter().map(Bytes::to_string).collect());
         let is_single = !self.kind.has_sides();
         let values = [
             ("kind", Some(quoted(self.kind.name()))),
             ("file", self.file.as_deref().map(quoted)),
-            ("function", Some(quoted(&self.function))),
+            ("function", self.device.is_none().then(|| quoted(&self.function))),
+            ("name", self.device.as_ref().map(|it| quoted(&it.name))),
+            ("registers", spelt(&device.registers)),
+            ("buffers", spelt(&device.buffers)),
+            ("calls", list(device.calls)),
+            ("core", device.core.map(|core| core.to_string())),
+            ("batch", device.batch.map(|batch| batch.to_string())),
             ("loop", self.number.map(|number| number.to_string())),
             ("variable", self.variables.first().filter(|_| is_single).map(|name| quoted(name))),
             ("variables", list(self.variables.clone()).filter(|_| !is_single)),

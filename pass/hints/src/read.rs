@@ -1,6 +1,6 @@
 //! From text to hints, with the line of each mistake.
 
-use crate::{Hint, Kind, Target, Touch, VERSION, nearest};
+use crate::{Bytes, Device, Hint, Kind, Target, Touch, VERSION, nearest};
 use serde::Deserialize;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::ops::Range;
@@ -25,7 +25,7 @@ struct File {
 struct Table {
     kind: String,
     file: Option<String>,
-    function: String,
+    function: Option<String>,
     #[serde(rename = "loop")]
     number: Option<NonZeroU32>,
     variable: Option<String>,
@@ -34,6 +34,12 @@ struct Table {
     call: Option<String>,
     reads: Option<Vec<String>>,
     writes: Option<Vec<String>>,
+    name: Option<String>,
+    registers: Option<Vec<String>>,
+    buffers: Option<Vec<String>>,
+    calls: Option<Vec<String>>,
+    core: Option<u8>,
+    batch: Option<NonZeroU32>,
 }
 
 pub fn read(text: &str) -> Result<Vec<Hint>, String> {
@@ -63,7 +69,9 @@ impl Table {
             let nearest = nearest(&self.kind, Kind::ALL.map(Kind::name));
             format!("there is no kind '{}'{nearest}", self.kind)
         })?;
-        let keys: [(_, _, &[Kind], &[Kind]); 7] = [
+        let in_a_function: Vec<Kind> = Kind::ALL.into_iter().filter(|&it| it != Device).collect();
+        let keys: [(_, _, &[Kind], &[Kind]); 14] = [
+            ("function", self.function.is_some(), &in_a_function, &[]),
             (
                 "loop",
                 self.number.is_some(),
@@ -74,8 +82,14 @@ impl Table {
             ("variables", self.variables.is_some(), &[Disjoint, Carved], &[]),
             ("bytes", self.bytes.is_some(), &[], &[Scratch, Fifo]),
             ("call", self.call.is_some(), &[Effects, Cut], &[]),
-            ("reads", self.reads.is_some(), &[], &[Effects]),
-            ("writes", self.writes.is_some(), &[], &[Effects]),
+            ("reads", self.reads.is_some(), &[], &[Effects, Device]),
+            ("writes", self.writes.is_some(), &[], &[Effects, Device]),
+            ("name", self.name.is_some(), &[Device], &[]),
+            ("registers", self.registers.is_some(), &[], &[Device]),
+            ("buffers", self.buffers.is_some(), &[], &[Device]),
+            ("calls", self.calls.is_some(), &[], &[Device]),
+            ("core", self.core.is_some(), &[], &[Device]),
+            ("batch", self.batch.is_some(), &[], &[Device]),
         ];
         for (key, is_given, needed_by, allowed_in) in keys {
             match (is_given, needed_by.contains(&kind)) {
@@ -86,6 +100,7 @@ impl Table {
                 _ => {}
             }
         }
+        let device = self.device()?;
         let trimmed = |name: String| name.trim().to_owned();
         let names = self.variable.into_iter().chain(self.variables.into_iter().flatten());
         let variables: Vec<String> = names.map(trimmed).collect();
@@ -101,13 +116,30 @@ impl Table {
             kind,
             line,
             file: self.file.map(trimmed),
-            function: trimmed(self.function),
+            function: self.function.map(trimmed).unwrap_or_default(),
             number: self.number.map(u32::from),
             variables,
             bytes: self.bytes.map(u64::from),
             call: self.call.map(trimmed),
             touches: touches.collect::<Result<_, String>>()?,
+            device,
         })
+    }
+
+    fn device(&self) -> Result<Option<Device>, String> {
+        let Some(name) = &self.name else { return Ok(None) };
+        let bytes = |list: &Option<Vec<String>>| {
+            list.iter().flatten().map(|item| Bytes::parse(item)).collect::<Result<_, _>>()
+        };
+        let call = |name: &String| name.trim().trim_end_matches("()").to_owned();
+        Ok(Some(Device {
+            name: name.trim().into(),
+            registers: bytes(&self.registers)?,
+            buffers: bytes(&self.buffers)?,
+            calls: self.calls.iter().flatten().map(call).collect(),
+            core: self.core.map(u32::from),
+            batch: self.batch,
+        }))
     }
 }
 
@@ -120,7 +152,12 @@ mod tests {
 
     #[test]
     fn a_hint_is_written_as_it_was_read() {
-        assert_eq!(format!("version = 1\n{}", read(TEXT).unwrap()[0]), TEXT);
+        let device = "version = 1\n[[hint]]\nkind = \"device\"\nname = \"adc\"\n\
+                      registers = [\"0x4000[4]\"]\nbuffers = [\"rx\"]\ncalls = [\"get\"]\n\
+                      core = 1\nbatch = 8\nwrites = [\"#1[8]\"]\n";
+        for text in [TEXT, device] {
+            assert_eq!(format!("version = 1\n{}", read(text).unwrap()[0]), text);
+        }
     }
 
     #[test]

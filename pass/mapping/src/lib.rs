@@ -35,15 +35,16 @@ mod ring;
 mod schedule;
 mod sidecar;
 mod simulator;
+mod stages;
 mod timeline;
 mod times;
 
-pub use chain::{ChainTask, chain_waits, fewest_cores, map_chain, size_chain, tighten};
+pub use chain::{Chain, ChainTask, pin};
 pub use error::Error;
 pub use graph::{Edge, Graph, Kind, Task};
 pub use limit::{Limit, limit};
 pub use mapper::{Options, Transform, map, map_for_period};
-pub use platform::{Mesh, Platform};
+pub use platform::{Mesh, Platform, REFERENCE_MHZ};
 pub use ring::{Space, Wait};
 pub use schedule::{Mapping, Schedule};
 pub use sidecar::Sidecar;

@@ -8,7 +8,7 @@ use toml::Spanned;
 const VERSION: i64 = 1;
 
 /// What task times are taken to be for, unless the file says otherwise.
-const REFERENCE_MHZ: f64 = 3000.0;
+pub const REFERENCE_MHZ: f64 = 3000.0;
 const MEGAHERTZ: RangeInclusive<f64> = 0.001..=1e6;
 const CYCLES: RangeInclusive<f64> = 0.0..=1e9;
 
@@ -16,6 +16,7 @@ const CYCLES: RangeInclusive<f64> = 0.0..=1e9;
 pub struct Platform {
     pub name: String,
     pub cores: usize,
+    pub clock_mhz: f64,
     /// How many times as long a task takes here as its given time.
     pub slowdown: f64,
     /// What a core pays for each firing.
@@ -50,7 +51,16 @@ impl Platform {
     pub fn ideal(cores: usize) -> Self {
         let (firing_ns, byte_ns) = (0.0, 0.0);
         let name = "ideal".into();
-        Self { name, cores, slowdown: 1.0, firing_ns, byte_ns, local_bytes: None, mesh: None }
+        Self {
+            name,
+            cores,
+            clock_mhz: REFERENCE_MHZ,
+            slowdown: 1.0,
+            firing_ns,
+            byte_ns,
+            local_bytes: None,
+            mesh: None,
+        }
     }
 
     /// Round figures for cores with coherent caches: two misses a firing, and 20 GB/s.
@@ -93,6 +103,7 @@ impl Platform {
         Ok(Self {
             name: file.name.unwrap_or_else(|| "unnamed".into()),
             cores: cores as usize,
+            clock_mhz: clock,
             slowdown: reference.transpose()?.unwrap_or(REFERENCE_MHZ) / clock,
             firing_ns: ns("firing_cycles", &file.firing_cycles)?,
             byte_ns: ns("byte_cycles", &file.byte_cycles)?,

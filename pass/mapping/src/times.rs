@@ -56,7 +56,10 @@ pub struct Measured {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Times(BTreeMap<NetworkId, Measured>);
+pub struct Times {
+    networks: BTreeMap<NetworkId, Measured>,
+    is_of_a_board: bool,
+}
 
 impl Times {
     /// The runtime stops writing at half of this.
@@ -67,17 +70,22 @@ impl Times {
         #[serde(rename_all = "camelCase")]
         struct File {
             #[serde(rename = "otherData")]
-            _header: Header,
+            header: Header,
             trace_events: Times,
         }
         let file: File = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|cause| Error::Input(format!("not a usable trace: {cause}")))?;
-        Ok(file.trace_events)
+        Ok(Self { is_of_a_board: file.header.board, ..file.trace_events })
+    }
+
+    /// If so, its times are the target's own.
+    pub fn is_of_a_board(&self) -> bool {
+        self.is_of_a_board
     }
 
     /// `None` if the network completed no iteration.
     pub fn measured(&self, network: NetworkId) -> Option<&Measured> {
-        self.0.get(&network).filter(|found| found.iterations > 0 && found.units > 0)
+        self.networks.get(&network).filter(|found| found.iterations > 0 && found.units > 0)
     }
 
     /// Each task's mean time for one iteration of the loop, in nanoseconds.
@@ -93,7 +101,7 @@ impl Times {
             return Ok(());
         };
         let id = u32::from_str_radix(&id, 16).map_err(|_| "a network is not hexadecimal")?;
-        let total = self.0.entry(NetworkId(id)).or_default();
+        let total = self.networks.entry(NetworkId(id)).or_default();
         if total.runs == 0 {
             total.busy_ns = vec![0.0; busy_ns.len()];
         } else if total.busy_ns.len() != busy_ns.len() {
@@ -112,13 +120,17 @@ impl Times {
 /// Checked as it is read, so that another version is named before its events can confuse.
 #[derive(Deserialize)]
 #[serde(try_from = "HeaderFields")]
-struct Header;
+struct Header {
+    board: bool,
+}
 
 #[derive(Deserialize)]
 struct HeaderFields {
     format: String,
     version: u32,
     simulated: bool,
+    #[serde(default)]
+    board: bool,
 }
 
 impl TryFrom<HeaderFields> for Header {
@@ -132,7 +144,7 @@ impl TryFrom<HeaderFields> for Header {
         } else if fields.simulated {
             Err("it is simulated and not measured".into())
         } else {
-            Ok(Self)
+            Ok(Self { board: fields.board })
         }
     }
 }

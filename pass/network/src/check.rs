@@ -176,7 +176,8 @@ impl Checker<'_> {
             if statement.effect.is_external() {
                 require!(
                     self,
-                    plan.tasks[owner].on_caller && plan.tasks[owner].serial,
+                    plan.tasks[owner].serial
+                        && plan.tasks[owner].on_caller >= self.region.stays_on_caller(id),
                     "{id} may leave the calling thread"
                 );
             }
@@ -401,7 +402,7 @@ impl Checker<'_> {
                     plan.journal.as_ref().is_some_and(|(task, _)| (*task, owner) == (last, last))
                 }
                 Effect::Heap => last_in_doubt < Some(owner) && region.only_leaks(id),
-                Effect::OwnInput | Effect::Volatile | Effect::Hidden => false,
+                Effect::OwnInput | Effect::Volatile | Effect::Device(_) | Effect::Hidden => false,
             };
             require!(self, undoable, "{id} has effects before {last} may fail");
             let Some(last) = last_relied_on.filter(|&last| owner <= last) else { continue };

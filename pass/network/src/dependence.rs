@@ -2,8 +2,8 @@
 
 use crate::plan::ahead::Hazards;
 use crate::{
-    CellId, Effect, ExitId, ExitKind, ExitMode, Kind, Memory, OUTER, Partial, Reduced, Region,
-    StmtId, Storage, SymbolKind, TICK,
+    CellId, Effect, ExitId, ExitKind, ExitMode, Kind, Memory, OUTER, Partial, Poly, Reduced,
+    Region, StmtId, Storage, SymbolKind, TICK, Use,
 };
 use cranelift_entity::SecondaryMap;
 
@@ -150,12 +150,14 @@ impl Dependences {
                 self.keep_in_order(region, users.collect(), cause);
                 continue;
             }
+            let is_private = matches!(cell.storage, Storage::Private { .. });
             for first in &cell.uses {
                 for second in &cell.uses {
                     let (a, b) = (first.access(region), second.access(region));
                     if (a.writes || b.writes)
                         && a.may_meet(b)
                         && region.may_precede(first.statement, second.statement)
+                        && !(is_private && only_meet_in_reverse(region, *first, *second))
                     {
                         self.add(first.statement, second.statement, false, cause);
                     }
@@ -220,26 +222,20 @@ impl Dependences {
                 .filter(|&id| wanted.contains(&region.statements[id].effect))
                 .collect()
         };
-        // Checked reads are the one exception to program order.
-        let groups =
-            if with(&[Effect::InputCheck]).is_empty() || !with(&[Effect::Volatile]).is_empty() {
-                vec![
-                    with(&[
-                        Effect::Input,
-                        Effect::OwnInput,
-                        Effect::InputCheck,
-                        Effect::Output,
-                        Effect::Volatile,
-                    ]),
-                    with(&[Effect::Hidden, Effect::Random]),
-                ]
-            } else {
-                vec![
-                    with(&[Effect::Input, Effect::OwnInput, Effect::InputCheck]),
-                    with(&[Effect::Output]),
-                    with(&[Effect::Hidden, Effect::Random]),
-                ]
-            };
+        let (inputs, outputs) =
+            (with(&[Effect::Input, Effect::OwnInput, Effect::InputCheck]), with(&[Effect::Output]));
+        let volatile = with(&[Effect::Volatile]);
+        let devices = region.devices.keys().map(|id| with(&[Effect::Device(id)]));
+        let mut groups: Vec<Vec<StmtId>> = devices.filter(|it| !it.is_empty()).collect();
+        // Checked reads and devices are the exceptions to program order.
+        if !with(&[Effect::InputCheck]).is_empty() && volatile.is_empty() && groups.is_empty() {
+            groups = vec![inputs, outputs];
+        } else if [&inputs, &outputs, &volatile].iter().any(|it| !it.is_empty()) {
+            let mut all = [inputs, outputs, volatile, groups.concat()].concat();
+            all.sort();
+            groups = vec![all];
+        }
+        groups.push(with(&[Effect::Hidden, Effect::Random]));
         for group in groups {
             if let Some(&hub) = group.first() {
                 self.tie(hub, group, Cause::Order);
@@ -270,6 +266,31 @@ impl Dependences {
     }
 }
 
+/// As the write and the read of `b[i] = f(b[i])` do: each trip of their loop has bytes of its own, and
+/// in it `second` comes first.
+fn only_meet_in_reverse(region: &Region, first: Use, second: Use) -> bool {
+    let (a, b) = (first.access(region), second.access(region));
+    let (Some(own), Some(other)) = (&a.extent, &b.extent) else { return false };
+    let (symbols, shared) =
+        (&region.symbols, &region.loops[region.common_loop(first.statement, second.statement)]);
+    let step = own
+        .offset
+        .terms()
+        .find(|(monomial, _)| **monomial == [shared.counter])
+        .map_or(0, |it| it.1);
+    let rest = own.offset.clone() - Poly::from(shared.counter) * step;
+    let position = |used: Use| region.statements[used.statement].position;
+    position(second) < position(first)
+        && shared.parent == Some(OUTER)
+        && region.is_anchored(a.base)
+        && region.bases[a.base].declared_in.is_none()
+        && (a.base, &own.offset) == (b.base, &other.offset)
+        && symbols.scope(&rest) <= Some(OUTER)
+        && [own, other].iter().all(|it| {
+            it.assumed.is_empty() && it.size.as_constant().is_some_and(|size| size <= step.abs())
+        })
+}
+
 /// What may not run ahead of a statement that can fail its batch.
 #[derive(Default)]
 struct HeldBack {
@@ -297,9 +318,12 @@ fn held_back(region: &Region, memory: &Memory, hazards: &Hazards, kind: ExitKind
         match statement.effect {
             Effect::Input if reads_are_checked => {}
             Effect::Heap if lacks_memory && region.only_leaks(id) => {}
-            Effect::Input | Effect::OwnInput | Effect::Volatile | Effect::Hidden | Effect::Heap => {
-                held.until_committed.push(id)
-            }
+            Effect::Input
+            | Effect::OwnInput
+            | Effect::Volatile
+            | Effect::Device(_)
+            | Effect::Hidden
+            | Effect::Heap => held.until_committed.push(id),
             Effect::Output => held.until_decided.push(id),
             Effect::None | Effect::InputCheck | Effect::Random => {}
         }

@@ -65,6 +65,12 @@ impl Network {
         users.chain(memory.combine_of(cell).map(|combine| plan.owner[combine])).collect()
     }
 
+    /// In a batch, by its recurrence and its devices.
+    pub fn most_units(&self) -> Option<u64> {
+        let spaced = self.memory.spacing.as_ref().map(|it| it.most_units() as u64);
+        spaced.into_iter().chain(self.region.device_batch().map(u64::from)).min()
+    }
+
     /// Leaves the arrays of the other circular buffers where they are.
     pub fn retain_lines(&mut self, mut keeps: impl FnMut(&Self, &Lines) -> bool) {
         let dropped = self.plan.lines().filter(|lines| !keeps(self, lines));

@@ -368,8 +368,7 @@ fn build(
         }
         tasks[owner[dependence.to]].serial = true;
     }
-    for (id, _) in region.statements.iter().filter(|(_, statement)| statement.effect.is_external())
-    {
+    for id in region.statements.keys().filter(|&id| region.stays_on_caller(id)) {
         tasks[owner[id]].on_caller = true;
     }
     let late = || region.exits.iter().filter(|&(id, _)| exits[id] == ExitMode::Late).map(|it| it.1);

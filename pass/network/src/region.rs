@@ -20,6 +20,7 @@ ids! {
     StmtId "%";
     BaseId "base";
     ExitId "exit";
+    DeviceId "device";
 /// The lifter knows how a task finds the bytes of an access before it makes it.
 AddressId "address";
 }
@@ -56,6 +57,16 @@ pub struct Region {
     pub assumed: Vec<Poly>,
     /// It is entered only at the loop's start, and is to leave no unit to the sequential loop.
     pub is_whole: bool,
+    pub devices: PrimaryMap<DeviceId, Device>,
+}
+
+#[derive(Clone)]
+pub struct Device {
+    pub name: String,
+    /// The only one that may use it.
+    pub core: Option<u32>,
+    /// The most units in a batch.
+    pub batch: u32,
 }
 
 /// Of a number that differs from unit to unit, by a size that is fixed. No two units have both the
@@ -184,6 +195,8 @@ pub enum Effect {
     OwnInput,
     Output,
     Volatile,
+    /// It keeps its order with all the above and with the same device, but with no other.
+    Device(DeviceId),
     /// Uses state inside libc, as `strtok` does.
     Hidden,
     /// The same for `rand` and its kin, whose state the runtime can put back.
@@ -196,7 +209,11 @@ impl Effect {
         matches!(self, Self::Input | Self::OwnInput)
     }
 
-    /// Such effects keep their order and stay on the calling thread.
+    pub fn device(self) -> Option<DeviceId> {
+        if let Self::Device(id) = self { Some(id) } else { None }
+    }
+
+    /// Such effects keep their order.
     pub fn is_external(self) -> bool {
         !matches!(self, Self::None | Self::Heap)
     }
@@ -537,6 +554,22 @@ impl Region {
     pub(crate) fn only_leaks(&self, call: StmtId) -> bool {
         let mut writes = self.statements[call].accesses.iter().filter(|access| access.writes);
         writes.all(|access| self.bases[access.base].lifetime == Lifetime::Fresh)
+    }
+
+    pub fn stays_on_caller(&self, statement: StmtId) -> bool {
+        let effect = self.statements[statement].effect;
+        effect.device().map_or(effect.is_external(), |id| self.devices[id].core == Some(0))
+    }
+
+    /// Those that `statements` use.
+    pub fn devices_of(&self, statements: impl IntoIterator<Item = StmtId>) -> Vec<&Device> {
+        let used = statements.into_iter().filter_map(|id| self.statements[id].effect.device());
+        BTreeSet::from_iter(used).into_iter().map(|id| &self.devices[id]).collect()
+    }
+
+    /// The most units in a batch, if it has devices.
+    pub fn device_batch(&self) -> Option<u32> {
+        self.devices_of(self.statements.keys()).iter().map(|device| device.batch).min()
     }
 
     /// Whether one of its calls may come to a cold path.

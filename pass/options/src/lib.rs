@@ -5,8 +5,9 @@ use clap::builder::RangedU64ValueParser;
 use clap::{CommandFactory, Parser, ValueEnum};
 use kpn_csdf::{Period, parse_period};
 use kpn_hints::Hint;
-use kpn_mapping::Times;
+use kpn_mapping::{Platform, Times};
 use kpn_profile::{Profile, Run};
+use std::ffi::CString;
 use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -56,7 +57,19 @@ pub struct Options {
     /// Map each network onto this many cores at compile time, or onto the fewest that reach --rate.
     #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(1..=MOST_CORES))]
     pub cores: Option<usize>,
-    /// Take the tasks' times for --cores from this trace, which KPN_TRACE wrote.
+    /// Keep the delay from input to output within this time, such as 0.002 or 2ms. Held as nanoseconds.
+    #[arg(long = "latency", value_name = "SECONDS", requires = "cores", value_parser = read_seconds)]
+    pub latency_ns: Option<f64>,
+    /// Take the clock and the costs of communication from this file.
+    #[arg(long, value_name = "FILE", value_parser = read_platform)]
+    pub platform: Option<Platform>,
+    /// Put the buffers of --cores into this section of the object file.
+    #[arg(long, value_name = "NAME", requires = "cores", value_parser = read_section)]
+    pub section: Option<CString>,
+    /// On bare metal, add up the tasks' times for kpn_board_print_times.
+    #[arg(long, requires = "cores")]
+    pub record_times: bool,
+    /// Take the tasks' times for --cores from this trace, which KPN_TRACE or a board wrote.
     #[arg(long, value_name = "FILE", requires = "cores", value_parser = read_times)]
     pub times: Option<Times>,
     /// Trust the hints in this file.
@@ -193,13 +206,37 @@ fn read_text(path: &str, most_bytes: u64) -> Result<String, String> {
     let read = |file: std::fs::File| file.take(most_bytes + 1).read_to_string(&mut text);
     let bytes = std::fs::File::open(path).and_then(read).map_err(|cause| cause.to_string())?;
     if bytes as u64 > most_bytes {
-        return Err(format!("the file exceeds the limit of {} MiB", most_bytes >> 20));
+        return Err(match most_bytes >> 20 {
+            0 => format!("the file exceeds the limit of {} KiB", most_bytes >> 10),
+            most => format!("the file exceeds the limit of {most} MiB"),
+        });
     }
     Ok(text)
 }
 
 fn read_times(path: &str) -> Result<Times, String> {
     Times::read(&read_text(path, Times::MOST_BYTES)?).map_err(|cause| cause.to_string())
+}
+
+fn read_platform(path: &str) -> Result<Platform, String> {
+    Platform::read(&read_text(path, Platform::MOST_BYTES)?).map_err(|cause| cause.to_string())
+}
+
+fn read_section(text: &str) -> Result<CString, &'static str> {
+    let is_plain = text.chars().all(|it| it.is_ascii_alphanumeric() || "._$-".contains(it));
+    CString::new(text)
+        .ok()
+        .filter(|_| is_plain && !text.is_empty())
+        .ok_or("write a section's name, such as .bss.shared")
+}
+
+fn read_seconds(text: &str) -> Result<f64, &'static str> {
+    let text = text.trim().to_lowercase();
+    let units = [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("", 1e9)];
+    let ns = units
+        .into_iter()
+        .find_map(|(unit, ns)| Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * ns));
+    ns.filter(|ns| ns.is_finite() && *ns > 0.0).ok_or("write a time above 0, such as 0.002 or 2ms")
 }
 
 fn read_hints(path: &str) -> Result<HintsFile, String> {
@@ -240,7 +277,20 @@ mod tests {
         let options = Options::read("--memory=256KiB --rate=29.97").unwrap();
         assert_eq!(options.memory, Some(256 << 10));
         assert_eq!(options.period, Some(Period::new(100_000_000_000, 2997)));
-        for text in ["--memory=0", "--memory=lots", "--rate=0", "--rate=1/0", "--rate=-1"] {
+        for text in ["0.002", "2ms", "'2000 US'", "2e-3s"] {
+            let options = Options::read(&format!("--cores=2 --latency={text}")).unwrap();
+            assert_eq!(options.latency_ns, Some(2e6), "{text}");
+        }
+        for text in [
+            "--latency=0",
+            "--latency=nan",
+            "--section=a,b",
+            "--memory=0",
+            "--memory=lots",
+            "--rate=0",
+            "--rate=1/0",
+            "--rate=-1",
+        ] {
             assert!(Options::read(text).is_err_and(|error| error.contains("write ")), "{text}");
         }
     }

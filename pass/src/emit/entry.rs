@@ -34,17 +34,19 @@ pub enum Streams {
 #[derive(Clone, Copy)]
 pub struct Tables {
     pub site: Value,
-    /// Of a standalone network.
+    /// Of a standalone network, or in the user's section.
     pub own_arena: Option<Value>,
     /// What the static runtime needs only for this form of network.
     pub code: Option<Value>,
+    /// Under `--record-times`.
+    pub timed_as: Option<kpn_mapping::NetworkId>,
 }
 
 /// Returns each task's `fire` and `body`.
 pub fn complete(
     lifted: &Lifted,
     network: &Network,
-    Tables { site, own_arena, code }: Tables,
+    Tables { site, own_arena, code, timed_as }: Tables,
     streams: Streams,
     comparison: Option<&Comparison>,
     profit: Profit,
@@ -100,9 +102,9 @@ pub fn complete(
         _ => exposure::describe(&builder, &mut guard, lifted, network),
     };
     let running = builder.add_block();
-    match own_arena {
-        Some(_) => builder.jump(running),
-        None => builder.branch(guard.failed, declined.block(), running),
+    match lifted.stands_alone() {
+        true => builder.jump(running),
+        false => builder.branch(guard.failed, declined.block(), running),
     };
     builder.go_to(running);
 
@@ -127,6 +129,7 @@ pub fn complete(
         comparison,
         hot_copies: HotCopies::new(lifted),
         profit,
+        timed_as,
     };
     let (mut functions, mut tasks) = (Vec::new(), Vec::new());
     let mut least_units = network.memory.least_batch(&network.region).max(1) as u64;
@@ -179,7 +182,7 @@ pub fn complete(
         pending: count(0),
         skew: builder.word(wavefront.unwrap_or(0)),
         least_units: builder.word(least_units as i64),
-        most_units: builder.word(spacing.map_or(0, |it| it.most_units() as i64)),
+        most_units: builder.word(network.most_units().unwrap_or(0) as i64),
         at_once: builder.word(spacing.map_or(0, |it| it.at_once() as i64)),
         exposure_count: count(exposures.len()),
         exposures: abi::table(&builder, &exposures.concat()),
@@ -192,7 +195,7 @@ pub fn complete(
     abi::fill(&builder, description, &fields);
     let outcome = match comparison {
         Some(comparison) => comparison.run(&builder, description),
-        None if own_arena.is_some() => {
+        None if lifted.stands_alone() => {
             builder.call_named("kpn1_static_run_alone", module.word(), &[description])
         }
         None => builder.call_named("kpn1_run", module.word(), &[description]),
@@ -216,7 +219,7 @@ pub fn complete(
         leaving.jump(exit.block);
         cases.push((id.index() as i64 + 1, leaving.block()));
     }
-    let paused = own_arena.map_or(resuming, |_| {
+    let paused = lifted.removed.first().map_or(resuming, |_| {
         let never = Builder::at_end(function.add_block());
         never.call(module.intrinsic("llvm.trap", &[]), &[]);
         never.unreachable();
@@ -226,7 +229,7 @@ pub fn complete(
     reload_carried(lifted, &buffers, resuming);
     comparison.inspect(|comparison| comparison.follow_loop(function, description));
     go_on_sequentially(lifted, network, description, comparison.is_some());
-    if own_arena.is_none() {
+    if !lifted.stands_alone() {
         ask(lifted, network, site, declined.block());
     }
     functions

@@ -222,7 +222,7 @@ fn signature(bitcode: &[u8]) -> String {
 
 /// The bare-metal target of `build.rs`, and the feature by which LLVM loads and stores atomic words
 /// without a library, even on a processor that has no atomic instructions.
-fn board_of(triple: &str) -> Option<(&'static str, Option<&'static str>)> {
+pub fn board_of(triple: &str) -> Option<(&'static str, Option<&'static str>)> {
     let parts: Vec<&str> = triple.split('-').collect();
     let [architecture, _, "none" | "unknown", "elf" | "eabi" | "eabihf"] = parts[..] else {
         return None;

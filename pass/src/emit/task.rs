@@ -10,6 +10,7 @@ mod memory;
 mod partials;
 mod ranges;
 mod tiles;
+mod timing;
 mod undo;
 
 use super::abi::{self, field};
@@ -54,6 +55,8 @@ pub struct Shared<'a> {
     pub comparison: Option<&'a Comparison<'a>>,
     pub hot_copies: HotCopies,
     pub profit: Profit,
+    /// Under `--record-times`.
+    pub timed_as: Option<kpn_mapping::NetworkId>,
 }
 
 struct Emitter<'a> {
@@ -118,8 +121,9 @@ pub fn emit(shared: &Shared, frame: &mut Frame, id: TaskId) -> ([Function; 2], u
     }));
     let mut batch = Batch { shared, id, builder: &builder, frame, frame_pointer, views };
     batch.clear_arrays();
-    let outcome =
-        undo::around(shared, id, &builder, arguments[1], || builder.call(body, &arguments));
+    let outcome = undo::around(shared, id, &builder, arguments[1], || {
+        timing::around(shared, id, &builder, arguments[1], || builder.call(body, &arguments))
+    });
     batch.combine();
     builder.ret(outcome);
 

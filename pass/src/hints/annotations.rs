@@ -3,7 +3,7 @@
 use super::marks::{self, Promise};
 use super::numbering::Loops;
 use crate::llvm::{Function, Module, Opcode, Value};
-use kpn_hints::{Kind, Touch};
+use kpn_hints::{Device, Kind, Touch};
 
 /// A call with the text `kpn:KIND:SIDE:DETAIL`, whose operand is a pointer or 0.
 struct Annotation {
@@ -40,10 +40,16 @@ impl Annotation {
         Promise { kind: self.kind, label }
     }
 
-    fn apply(&self, loops: &Loops, promise: &Promise) -> Result<(), String> {
+    fn apply(
+        &self,
+        loops: &Loops,
+        promise: &Promise,
+        devices: &mut Vec<(Device, Promise)>,
+    ) -> Result<(), String> {
         let block = self.call.block().expect("an instruction");
         match self.kind {
             Kind::Cut => marks::mark_place(self.call, promise),
+            Kind::Device => devices.push((Device::parse(&self.detail)?, promise.clone())),
             Kind::Effects => {
                 let mut rest = std::iter::successors(self.call.next(), |it| it.next());
                 let is_own =
@@ -71,14 +77,14 @@ impl Annotation {
 pub(super) fn translate(module: Module) -> Option<Vec<(Function, String)>> {
     let functions = module.functions();
     functions.iter().find(|function| function.name().starts_with("llvm.annotation."))?;
-    let mut mistakes = Vec::new();
+    let (mut mistakes, mut devices) = (Vec::new(), Vec::new());
     for function in functions.into_iter().filter(|function| function.has_body()) {
         let annotations: Vec<Annotation> =
             function.instructions().filter_map(Annotation::of).collect();
         let loops = std::cell::LazyCell::new(|| Loops::of(function));
         for annotation in annotations {
             let promise = annotation.promise(function);
-            if let Err(cause) = annotation.apply(&loops, &promise) {
+            if let Err(cause) = annotation.apply(&loops, &promise, &mut devices) {
                 mistakes.push((function, format!("{} matches nothing: {cause}", promise.label)));
             }
             // As an integer, the address would seem to escape.
@@ -89,6 +95,10 @@ pub(super) fn translate(module: Module) -> Option<Vec<(Function, String)>> {
                 address.erase();
             }
         }
+    }
+    // This inlines, so no handle to a loop or an annotation may be left.
+    for (device, promise) in devices {
+        super::devices::record(module, device, &promise, &[]).expect("no effects to misfit");
     }
     Some(mistakes)
 }

@@ -8,7 +8,9 @@ use crate::hints::marks::{self, Promise};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Value};
 use crate::program::pointers::is_allocation;
 use crate::program::{flow, libc};
+use cranelift_entity::PrimaryMap;
 use kpn_network::Effect;
+use kpn_network::{Device, DeviceId};
 use std::collections::HashSet;
 
 /// What a region function returns, besides the host's exits, which count from 1.
@@ -53,6 +55,7 @@ pub struct Boundary {
     /// One of those is any change to a size or a pointer that comes from the data.
     pub has_fixed_modes: bool,
     pub promises: Vec<Promise>,
+    pub devices: PrimaryMap<DeviceId, Device>,
 }
 
 impl Boundary {
@@ -199,6 +202,7 @@ pub(super) fn find(analyses: &Analyses, of: Loop) -> (Boundary, Vec<Value>) {
         is_whole: false,
         has_cold_paths: false,
         has_fixed_modes: false,
+        devices: PrimaryMap::new(),
         promises: marks::of_loop(of),
     };
     if boundary.is_sequence {

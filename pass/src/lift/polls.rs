@@ -13,13 +13,14 @@ pub(super) fn find(program: &Program, of: Loop) -> Vec<Value> {
     let accesses: Vec<Value> = accesses.collect();
     let is_output = |call| libc::lookup(call).is_some_and(|call| call.effect == Effect::Output);
     let are_polls = !accesses.is_empty()
+        && !of.instructions().any(crate::program::devices::is_assigned)
         && accesses.iter().all(|&load| only_decides_an_exit(of, load) && is_flag(program, load))
         && of.instructions().any(is_output);
     if are_polls { accesses } else { Vec::new() }
 }
 
 /// Going on then tells the loop nothing new about other memory.
-fn only_decides_an_exit(of: Loop, load: Value) -> bool {
+pub(super) fn only_decides_an_exit(of: Loop, load: Value) -> bool {
     let leaves = |branch: Value| {
         let ways = branch.block().filter(|_| branch.is(Opcode::LLVMBr)).map(|it| it.successors());
         ways.is_some_and(|ways| ways.into_iter().any(|to| !of.contains(to)))

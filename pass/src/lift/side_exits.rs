@@ -8,7 +8,7 @@ use crate::llvm::{Block, Builder, Function, Loop, Opcode, Value};
 use crate::program::cost::Profile;
 use crate::program::effects::{Opaque, OpaqueKind, Whereabouts};
 use crate::program::libc::{self, Bytes};
-use crate::program::{Program, cold, flow};
+use crate::program::{Program, cold, devices, flow};
 use kpn_network::Effect;
 use std::collections::HashSet;
 
@@ -173,7 +173,8 @@ fn reads_to_check(of: Loop) -> Vec<Value> {
     let calls: Vec<_> = of.instructions().filter_map(effect).collect();
     let has_output =
         calls.iter().any(|(_, own, call)| own.is_none() && call.effect == Effect::Output);
-    let keeps_order = calls.iter().any(|(_, own, _)| *own == Some(Effect::Volatile));
+    let keeps_order = calls.iter().any(|(_, own, _)| *own == Some(Effect::Volatile))
+        || of.instructions().any(devices::is_assigned);
     let reads = calls.into_iter().filter(|(_, own, call)| match own {
         None => call.effect == Effect::Input,
         Some(_) => call.returns == libc::Returns::File,

@@ -4,10 +4,10 @@ use super::origins::Origins;
 use super::paths::Paths;
 use super::{library, polls};
 use crate::llvm::{Loop, Value};
-use crate::program::Program;
 use crate::program::effects::{Effects, Opaque, Touch};
 use crate::program::libc::{self, Stream};
 use crate::program::points_to::Targets;
+use crate::program::{Program, devices};
 use kpn_network::Effect;
 use std::collections::HashMap;
 
@@ -25,7 +25,9 @@ impl<'a> Surroundings<'a> {
         // A flag or a register tells when a handler or a device is done with plain memory.
         let open = std::cell::LazyCell::new(|| program.open_to_handlers(origins.host()));
         let polls = polls::find(program, of);
-        let is_volatile = |access: &Value| access.is_access() && access.is_volatile();
+        let is_volatile = |access: &Value| {
+            access.is_access() && access.is_volatile() && !devices::is_assigned(*access)
+        };
         for access in of.instructions().filter(is_volatile).filter(|_| polls.is_empty()) {
             let reach = origins.reach(access.address().expect("an access"));
             if !reach.is_known() || program.points_to().may_share_object(&reach.targets, &open) {

@@ -37,6 +37,7 @@ unsafe extern "C" {
     pub fn kpn_opcode(value: Value, opcode: &mut super::Opcode) -> bool;
     pub fn kpn_switch_case(switch: Value, index: u32) -> Value;
 
+    pub fn kpn_has_instruction(function: Value, operation: super::Operation, ty: Type) -> bool;
     pub fn kpn_fuses(function: Value, ty: Type) -> bool;
     pub fn kpn_orders_reductions(function: Value) -> bool;
     pub fn kpn_cycles(instruction: Value, cycles: &mut [f64; 2]);

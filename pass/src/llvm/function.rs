@@ -53,6 +53,15 @@ fn setting_value(found: LLVMAttributeRef) -> Option<String> {
     Some(text(start, length as usize))
 }
 
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub enum Operation {
+    RealSum,
+    Product,
+    Quotient,
+    Maximum,
+}
+
 impl Function {
     pub fn value(self) -> Value {
         Value(self.0)
@@ -236,6 +245,11 @@ impl Function {
             unsafe { ffi::kpn_run_passes(self.0, c_string(pipeline).as_ptr()) },
             "no such passes: {pipeline}"
         );
+    }
+
+    /// Whether its processor does that without a call of a routine.
+    pub fn has_instruction(self, operation: Operation, ty: Type) -> bool {
+        unsafe { ffi::kpn_has_instruction(self.0, operation, ty.0) }
     }
 
     /// Whether the code generator makes one instruction of an `llvm.fmuladd` of this type in it.

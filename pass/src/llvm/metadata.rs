@@ -1,7 +1,8 @@
-//! Metadata on instructions.
+//! Metadata on instructions and modules.
 
-use super::{Type, Value, non_null, text};
+use super::{Module, Type, Value, non_null, text};
 use llvm_sys::core::*;
+use std::ffi::CStr;
 
 /// What type-based alias analysis is told of a load or a store.
 pub struct AliasTag {
@@ -34,10 +35,29 @@ fn items(node: Value) -> Vec<Value> {
 }
 
 /// A type's node starts with its name, unless it is in the format of `-new-struct-path-tbaa`.
-fn type_name(node: Value) -> Option<String> {
+fn first_text(node: Value) -> Option<String> {
     let mut length = 0;
     let start = unsafe { LLVMGetMDString(items(node).first()?.0, &mut length) };
     (!start.is_null()).then(|| text(start, length as usize))
+}
+
+impl Module {
+    /// Appends to the named metadata `name`.
+    pub fn add_note(self, name: &CStr, text: &str) {
+        unsafe {
+            let context = LLVMGetModuleContext(self.0);
+            let mut item = LLVMMDStringInContext2(context, text.as_ptr().cast(), text.len());
+            let node = LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, &mut item, 1));
+            LLVMAddNamedMetadataOperand(self.0, name.as_ptr(), node);
+        }
+    }
+
+    pub fn notes(self, name: &CStr) -> Vec<String> {
+        let count = unsafe { LLVMGetNamedMetadataNumOperands(self.0, name.as_ptr()) };
+        let mut nodes = vec![std::ptr::null_mut(); count as usize];
+        unsafe { LLVMGetNamedMetadataOperands(self.0, name.as_ptr(), nodes.as_mut_ptr()) };
+        nodes.into_iter().filter_map(|node| first_text(Value(node))).collect()
+    }
 }
 
 impl Value {
@@ -83,22 +103,22 @@ impl Value {
     /// What the alias tag of a load or a store says that it moves, whatever its type in the IR.
     pub fn tagged_scalar(self) -> Option<Scalar> {
         let accessed = *self.metadata("tbaa")?.get(1)?;
-        if NUMBERS.contains(&type_name(accessed)?.as_str()) {
+        if NUMBERS.contains(&first_text(accessed)?.as_str()) {
             return Some(Scalar::Number);
         }
         // LLVM 22 has a type for each kind of pointer, below this one.
         let parent = |&node: &Value| items(node).get(1).copied();
-        let mut names = std::iter::successors(Some(accessed), parent).map_while(type_name);
+        let mut names = std::iter::successors(Some(accessed), parent).map_while(first_text);
         names.any(|name| name == "any pointer").then_some(Scalar::Pointer)
     }
 
     pub fn alias_tag(self) -> Option<AliasTag> {
         let [structure, accessed, offset, ..] = self.metadata("tbaa")?[..] else { return None };
-        let is_bytes = |node| Some(type_name(node)? == "omnipotent char");
+        let is_bytes = |node| Some(first_text(node)? == "omnipotent char");
         let fields = if structure == accessed {
             Vec::new()
         } else {
-            type_name(structure).map(|_| items(structure).split_off(1))?
+            first_text(structure).map(|_| items(structure).split_off(1))?
         };
         let members = fields
             .chunks_exact(2)
@@ -107,7 +127,7 @@ impl Value {
         Some(AliasTag {
             is_bytes: is_bytes(accessed)?,
             structure,
-            structure_name: type_name(structure)?,
+            structure_name: first_text(structure)?,
             offset: offset.as_int()?,
             members,
         })

@@ -154,6 +154,14 @@ impl Module {
         Value(unsafe { LLVMConstIntToPtr(self.word().constant(number).0, self.pointer().0) })
     }
 
+    pub fn float(self) -> Type {
+        Type(unsafe { LLVMFloatTypeInContext(LLVMGetModuleContext(self.0)) })
+    }
+
+    pub fn double(self) -> Type {
+        Type(unsafe { LLVMDoubleTypeInContext(LLVMGetModuleContext(self.0)) })
+    }
+
     pub fn void(self) -> Type {
         Type(unsafe { LLVMVoidTypeInContext(self.context()) })
     }

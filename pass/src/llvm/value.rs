@@ -199,6 +199,11 @@ impl Value {
         unsafe { LLVMGetLinkage(self.0) == LLVMLinkage::LLVMExternalWeakLinkage }
     }
 
+    pub fn in_section(self, name: &std::ffi::CStr) -> Value {
+        unsafe { LLVMSetSection(self.0, name.as_ptr()) };
+        self
+    }
+
     pub fn has_section(self) -> bool {
         let name = unsafe { LLVMGetSection(self.0) };
         !name.is_null() && unsafe { *name } != 0
@@ -558,6 +563,14 @@ impl Value {
     /// Of a lifetime marker. Only LLVM 19 puts a size before it.
     pub fn marked_variable(self) -> Value {
         *self.arguments().last().expect("a lifetime marker")
+    }
+
+    /// The text of inline assembly.
+    pub fn assembly(self) -> Option<String> {
+        self.is_inline_assembly().then(|| {
+            let mut length = 0;
+            text(unsafe { LLVMGetInlineAsmAsmString(self.called().0, &mut length) }, length)
+        })
     }
 
     pub fn is_inline_assembly(self) -> bool {

@@ -3,6 +3,7 @@
 use super::buffers::{Buffer, Kind};
 use super::bytes::Bytes;
 use super::chain::Chain;
+use crate::program::processor::Processor;
 use kpn_abi::footprint::*;
 
 pub struct Arena<'a> {
@@ -19,12 +20,18 @@ fn whole_lines(bytes: Bytes) -> Bytes {
 }
 
 impl<'a> Arena<'a> {
-    pub fn new(chain: &'a Chain, cores: usize) -> Self {
+    pub fn new(chain: &'a Chain, cores: usize, processor: Processor) -> Self {
         let count = chain.buffers.iter().take_while(|it| it.kind != Kind::InPlace).count();
-        let records = cores as u64 * KPN_STATIC_CORE_BYTES + count as u64 * KPN_PLACEMENT_BYTES;
-        let slot = KPN_STATIC_SLOT_BYTES
-            + count as u64 * KPN_VIEW_BYTES
-            + chain.streams as u64 * KPN_MARK_BYTES;
+        // A board has no streams, and its records shrink with its words.
+        let (streams, word) = if processor.is_bare_metal {
+            (0, processor.word_bytes)
+        } else {
+            (chain.streams as u64, 8)
+        };
+        let records =
+            cores as u64 * KPN_STATIC_CORE_BYTES + count as u64 * KPN_PLACEMENT_BYTES * word / 8;
+        let slot = (KPN_STATIC_SLOT_BYTES + count as u64 * KPN_VIEW_BYTES) * word / 8
+            + streams * KPN_MARK_BYTES;
         let [records, slot] = [records, slot].map(|bytes| bytes.next_multiple_of(KPN_LINE));
         Self { buffers: &chain.buffers[..count], records, slot }
     }

@@ -4,7 +4,9 @@ use super::buffers::{self, Buffer};
 use super::footprint::Footprint;
 use super::strips::Strips;
 use super::times::{self, Stage};
+use super::timing::Timing;
 use crate::lift::Lifted;
+use crate::program::Program;
 use kpn_network::Network;
 
 pub struct Chain {
@@ -17,14 +19,15 @@ pub struct Chain {
 }
 
 impl Chain {
-    pub fn of(lifted: &Lifted, network: &Network) -> Self {
+    pub fn of(program: &Program, lifted: &Lifted, network: &Network, timing: &Timing) -> Self {
         let Network { region, plan, .. } = network;
         let mut streams = Vec::new();
         for &(call, stream) in &lifted.streams {
             let key = (stream, region.statements[call].effect.is_input(), plan.owner[call]);
             streams.extend((!streams.contains(&key)).then_some(key));
         }
-        let (stages, buffers) = (times::stages(network), buffers::of(lifted, network));
+        let (stages, buffers) =
+            (times::stages(program, lifted, network, timing), buffers::of(lifted, network));
         let footprint = Footprint::of(network, &buffers, stages.len(), streams.len());
         let strips = Strips::of(network, None);
         Self { stages, buffers, strips, streams: streams.len(), footprint }

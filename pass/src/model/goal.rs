@@ -2,6 +2,7 @@
 
 use super::chain::Chain;
 use super::graph::Model;
+use super::times::Stage;
 use kpn_csdf::{Budget, Error, Goal, Period, Unit, size};
 
 /// A chain of a few dozen tasks takes some thousands.
@@ -36,9 +37,9 @@ pub fn size_ring(
     let (mut chosen, mut shortfalls) = (fastest, Vec::new());
     match wanted {
         Some(wanted) if wanted < fastest.1 => shortfalls.push(format!(
-            "cannot reach --rate={}: by the estimate of its slowest task, the most is --rate={}",
-            rate(wanted),
-            rate(fastest.1)
+            "cannot reach its --rate: {}",
+            limiting_task(chain, nanoseconds(wanted))
+                .unwrap_or_else(|| format!("its ring allows at most --rate={}", rate(fastest.1)))
         )),
         Some(wanted) if wanted >= live.1 => chosen = live,
         Some(wanted) => chosen = solve(Goal::Period(wanted))?,
@@ -79,13 +80,32 @@ pub fn size_ring(
     })
 }
 
-/// Units a second, rounded down so that the figure can be asked for.
-fn rate(period: Period) -> String {
-    const MILLION: u128 = 1_000_000;
-    let millionths =
-        MILLION * 1_000_000_000 * u128::from(*period.denom()) / u128::from(*period.numer());
-    match (millionths / MILLION, millionths % MILLION) {
-        (whole @ 1000.., _) | (whole, 0) => whole.to_string(),
-        (whole, part) => format!("{whole}.{part:06}").trim_end_matches('0').into(),
-    }
+/// The task that no number of cores can bring down to this period, if there is one.
+pub fn limiting_task(chain: &Chain, period_ns: f64) -> Option<String> {
+    let each = |stage: &Stage| stage.time as f64 / stage.at_once as f64;
+    let by_time = |a: &(usize, &Stage), b: &(usize, &Stage)| {
+        each(a.1).total_cmp(&each(b.1)).then(a.1.worst.ns.total_cmp(&b.1.worst.ns))
+    };
+    let (number, stage) =
+        (1..).zip(&chain.stages).max_by(by_time).filter(|it| each(it.1) > period_ns)?;
+    let company = chain.stages.iter().filter(|it| it.on_caller).count() > 1 && stage.on_caller;
+    Some(format!(
+        "{}task {number}{} limits it to --rate={} on any number of cores",
+        if stage.at_once == 1 { "serial " } else { "" },
+        if company { ", with the others on the calling thread," } else { "" },
+        figure(1e9 / each(stage))
+    ))
+}
+
+pub fn nanoseconds(period: Period) -> f64 {
+    *period.numer() as f64 / *period.denom() as f64
+}
+
+fn rate(period: Period) -> f64 {
+    figure(1e9 / nanoseconds(period))
+}
+
+/// A rate rounded down, so that it can be asked for.
+pub fn figure(rate: f64) -> f64 {
+    if rate >= 1000.0 { rate.floor() } else { (rate * 1e6).floor() / 1e6 }
 }

@@ -33,7 +33,7 @@ pub struct Sized {
 }
 
 impl Report<'_> {
-    pub fn json(&self, name: &str, options: &Options) -> Value {
+    pub fn json(&self, name: &str, options: &Options, clock_mhz: f64) -> Value {
         let Self { source, chain, ring, model, .. } = *self;
         let Network { region, memory, .. } = source.network;
         let work: u64 = model.tasks.iter().flat_map(|&task| &model.graph[task].durations).sum();
@@ -51,11 +51,13 @@ impl Report<'_> {
             "goal": {
                 "rate": options.period.map(rate),
                 "memory": options.memory,
+                "latency": options.latency_ns,
                 "met": ring.shortfall.is_none(),
                 "shortfall": ring.shortfall,
             },
             "strips": chain.strips.as_ref().map(|strips| strips.rows.len()),
             "time_unit": "ns",
+            "clock_mhz": clock_mhz,
             "period": period.to_string(),
             "shortest_period": ring.shortest_period.to_string(),
             "iterations": model.units(),
@@ -86,6 +88,7 @@ impl Report<'_> {
                     "distance": wait.distance,
                 })).collect::<Value>(),
                 "rate": mapping.rate(),
+                "latency": mapping.latency_ns.ceil(),
                 "measured": mapping.is_measured,
                 "graph": mapping.graph.as_ref().map(|_| format!("{name}.mapped.xml")),
             })),
@@ -115,7 +118,8 @@ impl Report<'_> {
                 "wavefront": !task.serial && plan.tiling.as_ref().is_some_and(|t| t.is_wavefront()),
                 "control": control(stage.control),
                 "times": self.model.graph[actor].durations,
-                "usual_time": plan.estimate.tasks[id].ceil() as u64,
+                "usual_time": stage.usual_ns.ceil() as u64,
+                "devices": self.source.network.region.devices_of(task.runs.iter().copied()).iter().map(|it| it.name.as_str()).collect::<Value>(),
                 "functions": functions,
                 "source": places(lines),
             })

@@ -1,41 +1,34 @@
 //! The static mapping of a network: its schedule on a number of cores, its batches and its arena.
-//! [`Mapping::words`] mirrors `runtime/static/mapping.h`.
 
-use super::arena::Arena;
-use super::buffers::{Buffer, Kind};
+mod candidates;
+mod choice;
+mod tables;
+
 use super::bytes::assume;
 use super::chain::Chain;
+use super::goal::{self, figure};
+use super::timing::Timing;
 use crate::options::Options;
-use kpn_abi::{record, words};
-use kpn_mapping::{
-    ChainTask, Schedule, Space, Wait, chain_waits, fewest_cores, map_chain, size_chain, tighten,
-};
-use kpn_network::{Effect, Form, Network, Profit, TaskId};
-use num_integer::lcm;
+use candidates::{Candidate, Candidates, Room};
+use choice::Limits;
+use kpn_mapping::{Schedule, Wait};
+use kpn_network::{Form, Network, Profit};
 
-/// Nanoseconds of work in a batch, and in the shortest loop that is worth starting the cores for.
-const BATCH_NS: f64 = 100_000.0;
-const LEAST_RUN_NS: f64 = 200_000.0;
+/// Cycles of work in a batch, and in the shortest loop that is worth starting threads or cores for.
+const BATCH_CYCLES: f64 = 300_000.0;
+const LEAST_RUN_CYCLES: f64 = 600_000.0;
+const LEAST_RUN_CYCLES_ON_BARE_METAL: f64 = 30_000.0;
 /// A tile's data changes cores once for this many uses.
 const WAVEFRONT_UNITS: u64 = 16;
-const LONGEST_PERIOD: u64 = 1 << 28;
 
-/// A network that takes the place of arrays keeps to this and a share of theirs, if it can.
+/// A network that takes the place of arrays keeps to this and a share of theirs, if it can. So does
+/// one on bare metal whose sizes only a run knows.
 const SMALL_ARENA: u64 = 16 << 10;
 const SHARE_OF_SAVED: u64 = 8;
 const LARGEST_ARENA: u64 = 256 << 20;
-
-/// How much memory a kind of system can spare.
-struct Room {
-    /// For the batches in one slot, unless a single unit needs more.
-    slot: u64,
-    /// For a network whose sizes only a run knows, unless `--memory` says otherwise.
-    unknown: u64,
-}
-
-/// Pages that are never touched cost nothing.
-const PAGED: Room = Room { slot: 1 << 20, unknown: 256 << 20 };
-const BARE_METAL: Room = Room { slot: 16 << 10, unknown: 1 << 20 };
+/// For the batches in one slot, unless a single unit needs more.
+const SLOT_BYTES: u64 = 1 << 20;
+const SLOT_BYTES_ON_BARE_METAL: u64 = 16 << 10;
 
 pub struct Mapping {
     pub schedule: Schedule,
@@ -51,225 +44,148 @@ pub struct Mapping {
     pub record_bytes: u64,
     pub waits: Vec<Wait>,
     pub arena_bytes: u64,
+    pub latency_ns: f64,
     pub is_measured: bool,
     /// Why a limit cannot be met, and what can. Each follows the words "the loop".
     pub shortfalls: Vec<String>,
+    pub summary: String,
     least_units: u64,
-    stands_alone: bool,
-}
-
-pub struct Request<'a> {
-    pub cores: usize,
-    /// Nanoseconds for each task and iteration.
-    pub measured: Option<Vec<f64>>,
-    pub is_bare_metal: bool,
-    /// Of the arrays that leave the program.
-    pub saved_bytes: u64,
-    pub options: &'a Options,
+    /// For each task, whether its firings need no copies and no `errno`.
+    are_plain: Vec<bool>,
 }
 
 pub fn memory_limit(options: &Options) -> u64 {
     options.memory.unwrap_or(LARGEST_ARENA).min(LARGEST_ARENA)
 }
 
-/// Sizes a schedule's buffers by the analysis of its graph.
-struct Sizer<'a> {
-    tasks: &'a [ChainTask],
-    arena: &'a Arena<'a>,
-    /// For each buffer, unless it needs a part of every slot or of none.
-    spaces: Vec<Option<Space>>,
-    /// The iterations that the graph's times are for.
-    iterations: u64,
-    spare_slots: u64,
-}
-
-impl Sizer<'_> {
-    fn capacities(&self, schedule: &mut Schedule, is_cramped: bool) -> Vec<u64> {
-        let spaces: Vec<Space> = self.spaces.iter().flatten().cloned().collect();
-        let mut sized =
-            size_chain(self.tasks, schedule, &spaces, self.iterations, is_cramped).into_iter();
-        let capacity = |(buffer, space): (&Buffer, &Option<Space>)| match space {
-            Some(_) => sized.next().expect("a capacity for each space") as u64,
-            None if Arena::holds_batches(buffer) => self.slots(schedule),
-            None => 0,
-        };
-        self.arena.buffers.iter().zip(&self.spaces).map(capacity).collect()
-    }
-
-    fn slots(&self, schedule: &Schedule) -> u64 {
-        schedule.slots as u64 + self.spare_slots
-    }
-
-    fn least_bytes(&self, schedule: &Schedule, capacities: &[u64]) -> u64 {
-        self.arena.bytes(self.slots(schedule), 1, capacities).assumed
-    }
-}
-
-fn space_of(chain: &Chain, buffer: &Buffer) -> Option<Space> {
-    let users: Vec<usize> = buffer.writers.union(&buffer.readers).copied().collect();
-    let is_ring = buffer.kind == Kind::Lines;
-    (Arena::holds_batches(buffer) && (is_ring || !buffer.is_prepared)).then_some(())?;
-    let claimed_by = if buffer.is_prepared { 0 } else { *users.first()? };
-    Some(Space { claimed_by, released_by: chain.last_among(users.into_iter()) })
-}
-
-/// The greatest number from 1 to `most` that `fits`, or else 1.
-fn greatest_fitting(most: u64, fits: impl Fn(u64) -> bool) -> u64 {
-    let (mut low, mut high) = (1, most);
-    while low < high {
-        let middle = high - (high - low) / 2;
-        (low, high) = if fits(middle) { (middle, high) } else { (low, middle - 1) };
-    }
-    low
-}
-
 impl Mapping {
-    pub fn new(network: &Network, chain: &Chain, request: Request) -> Self {
-        let (options, tasks) = (request.options, tasks(network, chain, &request));
-        let mut shortfalls = Vec::new();
-        let wanted = options.period.map(|ns| *ns.numer() as f64 / *ns.denom() as f64);
-        let mut schedule = match wanted.map(|ns| fewest_cores(&tasks, ns, request.cores)) {
-            None => map_chain(&tasks, request.cores),
-            Some(Ok(schedule)) => schedule,
-            Some(Err(fastest)) => {
-                shortfalls.push(unreachable_rate(&tasks, &fastest));
-                fastest
+    /// `saved_bytes` are those of the arrays that leave the program.
+    pub fn new(
+        network: &Network,
+        chain: &Chain,
+        timing: &Timing,
+        saved_bytes: u64,
+        options: &Options,
+    ) -> Self {
+        let (cores, period_ns) =
+            (options.cores.unwrap_or(1), options.period.map(goal::nanoseconds));
+        let is_conservative = period_ns.is_some() || options.latency_ns.is_some();
+        let all = Candidates::new(network, chain, timing, (cores, period_ns), is_conservative);
+        let (is_bare_metal, is_forced) =
+            (timing.processor.is_bare_metal, options.profit() == Profit::Ignored);
+        let (stands_alone, is_open_ended) = (saved_bytes > 0, !chain.has_constant_sizes());
+        // Small and odd, to exercise the boundaries.
+        let most_units = if is_forced { 3 } else { wanted_units(&all) };
+        let slot_bytes = if is_bare_metal { SLOT_BYTES_ON_BARE_METAL } else { SLOT_BYTES };
+        let most_units = most_units
+            .min(slot_bytes / all.arena(1).unit_bytes().max(1))
+            .min(network.most_units().unwrap_or(u64::MAX))
+            .max(1);
+        let limits = Limits {
+            bytes: memory_limit(options),
+            latency_ns: options.latency_ns.unwrap_or(f64::INFINITY),
+            period_ns,
+            is_frugal: options.memory.is_none() && !is_forced,
+        };
+
+        let smallest = || all.size(all.schedule(1), 1, Room::Tight);
+        let small = match () {
+            () if stands_alone => Some(SMALL_ARENA + saved_bytes / SHARE_OF_SAVED),
+            () => {
+                (is_bare_metal && is_open_ended && options.memory.is_none()).then_some(SMALL_ARENA)
             }
         };
-        drop_idle_cores(&mut schedule);
-
-        let form = network.plan.tiling.as_ref().map(|tiling| &tiling.form);
-        let is_wavefront = matches!(form, Some(Form::Wavefront { .. }));
-        let iteration_ns: f64 = tasks.iter().map(|task| task.time_ns).sum();
-        let is_forced = options.profit() == Profit::Ignored;
-        // Small and odd, to exercise the boundaries.
-        let units = if is_forced { 3 } else { wanted_units(network, iteration_ns) };
-        let units = (network.memory.spacing.iter())
-            .fold(units, |units, it| units.min(it.most_units() as u64));
-        // The times of a sequence are for all of its strips.
-        let iterations = |units| if matches!(form, Some(Form::Strips { .. })) { 1 } else { units };
-        let arena = Arena::new(chain, schedule.cores);
-        let spaces = arena.buffers.iter().map(|it| space_of(chain, it).filter(|_| !is_wavefront));
-        let sizer = Sizer {
-            tasks: &tasks,
-            arena: &arena,
-            spaces: spaces.collect(),
-            iterations: iterations(units.max(1)),
-            spare_slots: is_wavefront.into(),
-        };
-
-        // Memory takes away the allowance for jitter first, and then the lags.
-        let (limit, stands_alone) = (memory_limit(options), request.saved_bytes > 0);
-        let goal = if stands_alone {
-            limit.min(SMALL_ARENA + request.saved_bytes / SHARE_OF_SAVED)
-        } else {
-            limit
-        };
-        let mut capacities = sizer.capacities(&mut schedule, false);
-        let is_cramped = goal < sizer.least_bytes(&schedule, &capacities);
-        if is_cramped {
-            tighten(&tasks, &mut schedule);
-            capacities = sizer.capacities(&mut schedule, true);
+        let bytes =
+            small.map_or(limits.bytes, |small| small.max(smallest().bytes).min(limits.bytes));
+        let mut chosen = choice::choose(&all, most_units, Limits { bytes, ..limits });
+        // Sizes that only a run knows may turn out to fit, and a standalone network has no loop to fall back on.
+        let least =
+            all.arena(cores).with_full_slots(1 + all.slots(&all.sequential().schedule) - 1).least;
+        if chosen.is_none()
+            && (stands_alone
+                || (is_open_ended && least <= limits.bytes && options.latency_ns.is_none()))
+        {
+            chosen = Some(all.size(all.schedule(1), 1, Room::Slots(1)));
         }
-        let (least, full) = (
-            arena.with_full_slots(1 + sizer.spare_slots).least,
-            sizer.least_bytes(&schedule, &capacities),
-        );
-        if limit < full {
-            let fits = |slots| arena.with_full_slots(slots + sizer.spare_slots).assumed <= limit;
-            let fitting = greatest_fitting(schedule.slots as u64, fits);
-            narrow(&mut schedule, fitting as usize);
-            capacities = sizer.capacities(&mut schedule, true);
-            shortfalls.push(match limit < least {
-                true => format!(
-                    "stays sequential within --memory={limit}: its mapping needs --memory={least}"
-                ),
-                false => format!(
-                    "may stall within --memory={limit}: its predicted rate needs --memory={full}"
-                ),
+        let mut shortfalls = Vec::from_iter(misplaced_device(&all, cores));
+        let sequential = all.sequential();
+        let pays = |it: &Candidate| {
+            it.schedule.cores > 1
+                && it.schedule.period_ns < sequential.schedule.period_ns
+                && !limits.is_fast_enough(&sequential)
+        };
+        let fits = chosen.is_some();
+        let chosen =
+            chosen.filter(|it| stands_alone || (shortfalls.is_empty() && (is_forced || pays(it))));
+        let (runs, chosen) = (chosen.is_some(), chosen.unwrap_or(sequential));
+
+        if limits.bytes < LARGEST_ARENA
+            && limits.bytes < smallest().bytes
+            && !limits.is_fast_enough(&chosen)
+        {
+            let (limit, full) = (limits.bytes, smallest().bytes);
+            shortfalls.push(match fits {
+                false => format!("stays sequential within --memory={limit}: its mapping needs --memory={}", least.max(limit + 1)),
+                true => format!("has cores that wait within --memory={limit}: to keep them busy it needs --memory={full}"),
             });
         }
+        if chosen.latency_ns > limits.latency_ns {
+            let least = (chosen.latency_ns / 1e3).ceil() / 1e6;
+            shortfalls.push(format!("cannot keep its --latency: one iteration takes longer, and the least is --latency={least}"));
+        }
+        if period_ns.is_some() && !limits.is_fast_enough(&chosen) {
+            shortfalls.insert(0, unreachable_rate(&all, &chosen, most_units, options));
+        }
 
-        let (slots, room) =
-            (sizer.slots(&schedule), if request.is_bare_metal { BARE_METAL } else { PAGED });
-        let bytes = |units| arena.bytes(slots, units, &capacities).assumed;
-        let batch_units =
-            greatest_fitting(units.min(room.slot / arena.unit_bytes().max(1)), |it| {
-                bytes(it) <= goal
-            });
-        let spaces = sizer.spaces.iter().zip(&capacities);
-        let spaces: Vec<_> =
-            spaces.filter_map(|(space, &it)| Some((space.as_ref()?, it as usize))).collect();
-        let (waits, graph) =
-            chain_waits(&tasks, &schedule, &spaces, iterations(batch_units), is_cramped);
-        let arena_bytes = match () {
-            () if limit < least => 0,
-            () if chain.has_constant_sizes() => bytes(batch_units),
-            () => options.memory.unwrap_or(room.unknown.max(bytes(batch_units))),
-        };
-        let least_units = match form {
-            _ if limit < least => u64::MAX,
+        let (waits, graph) = all.waits(&chosen);
+        let (slots, arena) = (all.slots(&chosen.schedule), all.arena(chosen.schedule.cores));
+        let least_run =
+            if is_bare_metal { LEAST_RUN_CYCLES_ON_BARE_METAL } else { LEAST_RUN_CYCLES };
+        let least_units = match all.form() {
+            _ if !runs => u64::MAX,
             _ if is_forced => 0,
-            _ if schedule.cores == 1 => u64::MAX,
+            _ if chosen.schedule.cores == 1 => u64::MAX,
             Some(Form::Strips { .. }) => 0,
-            _ => ((LEAST_RUN_NS / iteration_ns) as u64).max(1),
+            _ => ((timing.of_cycles(least_run) / all.iteration_ns()) as u64).max(1),
         };
-        let buffer_bytes = arena.buffers.iter().zip(&capacities);
-        Self {
+        let arena_bytes = match options.memory {
+            _ if !runs || !is_open_ended => chosen.bytes,
+            Some(given) => given,
+            None if is_bare_metal => SMALL_ARENA,
+            // Pages that are never touched cost nothing.
+            None => LARGEST_ARENA,
+        };
+        let Candidate { mut schedule, units, capacities, latency_ns, .. } = chosen;
+        if runs {
+            kpn_mapping::pin(&all.tasks, &mut schedule);
+        }
+        let sizes = arena.buffers.iter().zip(&capacities);
+        let mut mapping = Self {
             schedule,
             graph,
             slots,
-            batch_units,
-            buffer_bytes: buffer_bytes
-                .map(|(buffer, &it)| Arena::bytes_of(buffer, batch_units, it).assumed)
+            batch_units: units,
+            buffer_bytes: sizes
+                .map(|(it, &batches)| super::arena::Arena::bytes_of(it, units, batches).assumed)
                 .collect(),
             capacities,
             record_bytes: arena.overhead(slots),
             waits,
-            arena_bytes: arena_bytes.min(limit).max(arena.records),
-            is_measured: request.measured.is_some(),
+            arena_bytes: arena_bytes.min(limits.bytes).max(arena.records),
+            latency_ns,
+            is_measured: timing.measured.is_some(),
             shortfalls,
+            summary: String::new(),
             least_units,
+            are_plain: tables::are_plain(network, chain),
+        };
+        mapping.summary = mapping.describe(
+            &all,
             stands_alone,
-        }
-    }
-
-    pub fn words(&self) -> Vec<i64> {
-        let Schedule { cores, patterns, lags, slots: window, .. } = &self.schedule;
-        let period = patterns.iter().map(|pattern| pattern.len() as u64).fold(self.slots, lcm);
-        assert!(period <= LONGEST_PERIOD, "the patterns have too long a period");
-        let (first, mut tables) = (words!(kpn_placing) * patterns.len(), self.capacities.clone());
-        let mut words = Vec::from(record!(kpn_mapping {
-            cores: *cores as u64,
-            window: *window as u64,
-            slots: self.slots,
-            period: 2 * period,
-            batch_units: self.batch_units,
-            least_units: self.least_units,
-            arena_bytes: self.arena_bytes,
-            capacities: first as u64,
-        }));
-        for (task, (pattern, &lag)) in patterns.iter().zip(lags).enumerate() {
-            let waits = || self.waits.iter().filter(|wait| wait.task == task);
-            let start = first + tables.len();
-            let placing = record!(kpn_placing {
-                lag: lag,
-                length: pattern.len(),
-                start: start,
-                wait_count: waits().count(),
-                waits: start + pattern.len(),
-            });
-            words.extend(placing.map(|word| word as u64));
-            let own =
-                pattern
-                    .iter()
-                    .copied()
-                    .chain(waits().flat_map(|it| {
-                        record!(kpn_wait { task: it.after, distance: it.distance })
-                    }));
-            tables.extend(own.map(|word| word as u64));
-        }
-        words.into_iter().chain(tables).map(|word| word as i64).collect()
+            is_conservative,
+            is_open_ended && is_bare_metal && options.memory.is_none(),
+        );
+        mapping
     }
 
     /// Iterations a second.
@@ -277,97 +193,130 @@ impl Mapping {
         1e9 / self.schedule.period_ns
     }
 
-    pub fn summary(&self) -> String {
-        let Self { schedule: Schedule { cores, .. }, slots, batch_units, arena_bytes, .. } = self;
-        let place = match self.least_units {
-            u64::MAX if self.stands_alone => {
+    fn describe(
+        &self,
+        all: &Candidates,
+        stands_alone: bool,
+        is_conservative: bool,
+        may_lack_room: bool,
+    ) -> String {
+        let Self { schedule, slots, batch_units, arena_bytes, .. } = self;
+        let used = std::collections::BTreeSet::from_iter(schedule.patterns.concat()).len();
+        let runs = self.least_units < u64::MAX;
+        let place = match runs {
+            false if stands_alone => {
                 format!("1 core, where its tasks take turns; {arena_bytes} bytes")
             }
-            u64::MAX => "1 core, where it runs sequentially".into(),
-            _ => format!(
-                "{cores} cores; {slots} slots, batches of {batch_units}, {arena_bytes} bytes"
+            false => "1 core, where it runs sequentially".into(),
+            true => format!(
+                "{used} cores; {slots} slots, batches of {batch_units}, {arena_bytes} bytes"
             ),
         };
-        format!(
-            "mapped this loop onto {place}; \
-             predicted rate {} a second, which is only as good as the {} times",
+        let mut parts = vec![format!(
+            "mapped this loop onto {place}; predicted rate {} a second{}, which is only as good as {}",
             figure(self.rate()),
-            if self.is_measured { "measured" } else { "estimated" },
-        )
+            if is_conservative { " on the longest path" } else { "" },
+            all.timing.basis(),
+        )];
+        if runs && !matches!(all.form(), Some(Form::Strips { .. })) {
+            parts.push(format!(
+                "it holds up to {} iterations, a latency of {:.3?} {}",
+                slots * batch_units,
+                std::time::Duration::from_secs_f64(self.latency_ns.min(1e18) / 1e9),
+                if all.period_ns.is_some() {
+                    "at its --rate"
+                } else {
+                    "at that rate and more at a lower --rate"
+                },
+            ));
+        }
+        if let Some(batch) = all.network.region.device_batch() {
+            let is_held = runs && schedule.lags.iter().any(|&lag| lag > 0);
+            parts.extend(is_held.then(|| {
+                "its devices share a core, so output leaves only as later input comes".into()
+            }));
+            parts.extend(
+                (batch == 1)
+                    .then(|| "`batch` in the device hints would make its firings fewer".into()),
+            );
+        }
+        parts.extend((runs && may_lack_room).then(|| {
+            "it runs sequentially if its sizes outgrow those bytes, which --memory sets".into()
+        }));
+        parts.join("; ")
     }
 }
 
 /// In a batch, where memory is no object.
-fn wanted_units(network: &Network, iteration_ns: f64) -> u64 {
-    match network.plan.tiling.as_ref().map(|tiling| &tiling.form) {
-        None => (BATCH_NS / iteration_ns) as u64,
+fn wanted_units(all: &Candidates) -> u64 {
+    let iterations = all.timing.of_cycles(BATCH_CYCLES) / all.iteration_ns();
+    match all.form() {
+        None => iterations as u64,
         Some(Form::Wavefront { .. }) => WAVEFRONT_UNITS,
         Some(Form::Strips { rows }) => {
-            (BATCH_NS * assume(rows, &network.region.symbols) / iteration_ns) as u64
+            (iterations * assume(rows, &all.network.region.symbols)) as u64
         }
     }
 }
 
-fn tasks(network: &Network, chain: &Chain, request: &Request) -> Vec<ChainTask> {
-    let Network { region, plan, .. } = network;
-    let is_wavefront = plan.tiling.as_ref().is_some_and(|tiling| tiling.is_wavefront());
-    let describe = |(index, (id, task)): (usize, (TaskId, &kpn_network::Task))| {
-        // A board's malloc has no lock.
-        let allocates = task.runs.iter().any(|&s| region.statements[s].effect == Effect::Heap);
-        let passed_on =
-            chain.buffers.iter().filter(|b| b.ends().is_some_and(|ends| ends.0 == index));
-        ChainTask {
-            follows: chain.stages[index].follows.clone(),
-            time_ns: request
-                .measured
-                .as_ref()
-                .map_or(plan.estimate.tasks[id], |times| times[index]),
-            serial: task.serial,
-            on_caller: task.on_caller || (allocates && request.is_bare_metal),
-            wavefront: is_wavefront && index > 0,
-            at_once: network
-                .memory
-                .spacing
-                .as_ref()
-                .filter(|_| task.is_spaced)
-                .map(|it| it.at_once() as u64),
-            bytes_out: passed_on.map(|buffer| buffer.bytes.assumed).sum(),
+fn misplaced_device(all: &Candidates, cores: usize) -> Option<String> {
+    let Network { region, plan, .. } = all.network;
+    plan.tasks.values().zip(&all.tasks).find_map(|(task, mapped)| {
+        let devices = region.devices_of(task.runs.iter().copied());
+        devices.into_iter().find_map(|device| {
+            let (name, core) = (&device.name, device.core? as usize);
+            let cause = match () {
+                () if core >= cores.min(tables::MOST_PINNED_CORES) => format!(
+                    "the last that it can have is {}",
+                    cores.min(tables::MOST_PINNED_CORES) - 1
+                ),
+                () if mapped.pin() != Some(core) => "its task has to be on another".into(),
+                () => return None,
+            };
+            Some(format!("stays sequential: device '{name}' asks for core {core}, and {cause}"))
+        })
+    })
+}
+
+fn unreachable_rate(
+    all: &Candidates,
+    chosen: &Candidate,
+    most_units: u64,
+    options: &Options,
+) -> String {
+    let wanted = options.period.map_or(0.0, goal::nanoseconds);
+    let (best, unlimited) = (figure(1e9 / chosen.schedule.period_ns), all.schedule(most_units));
+    let (number, heaviest) = (1..)
+        .zip(&all.tasks)
+        .max_by(|a, b| {
+            let each = |(index, task): &(usize, &kpn_mapping::ChainTask)| {
+                task.time_ns
+                    / unlimited.patterns[index - 1]
+                        .iter()
+                        .collect::<std::collections::BTreeSet<_>>()
+                        .len() as f64
+            };
+            each(a).total_cmp(&each(b))
+        })
+        .expect("a task");
+    let cause = match () {
+        () if let Some(cause) = goal::limiting_task(all.chain, wanted) => cause,
+        () if unlimited.period_ns <= wanted && options.latency_ns.is_some() => {
+            format!("--latency leaves task {number} too small a batch")
         }
+        () if unlimited.period_ns <= wanted => {
+            format!("--memory leaves task {number} too small a batch")
+        }
+        () if all.iteration_ns() <= wanted * options.cores.unwrap_or(1) as f64
+            && heaviest.serial
+            && unlimited.cores < options.cores.unwrap_or(1) =>
+        {
+            format!("the firings of serial task {number} limit it")
+        }
+        () => format!(
+            "--cores={} limits it, with task {number} the heaviest",
+            options.cores.unwrap_or(1)
+        ),
     };
-    plan.tasks.iter().enumerate().map(describe).collect()
-}
-
-fn unreachable_rate(tasks: &[ChainTask], fastest: &Schedule) -> String {
-    let serial = (1..).zip(tasks).filter(|(_, task)| task.serial || task.on_caller);
-    let heaviest = serial.max_by(|a, b| a.1.time_ns.total_cmp(&b.1.time_ns));
-    let cause = match heaviest.filter(|(_, task)| task.time_ns >= 0.9 * fastest.period_ns) {
-        Some((number, _)) => format!("serial task {number} limits it"),
-        None => format!("--cores={} limits it", fastest.cores),
-    };
-    format!(
-        "cannot reach its --rate: {cause}, and the most is --rate={}",
-        figure(1e9 / fastest.period_ns)
-    )
-}
-
-/// Rounded down, so that it can be asked for.
-fn figure(rate: f64) -> f64 {
-    if rate >= 1000.0 { rate.floor() } else { (rate * 1e6).floor() / 1e6 }
-}
-
-/// The runtime wants a firing for every core. Core 0 keeps its number if it has one.
-fn drop_idle_cores(schedule: &mut Schedule) {
-    let mut used: Vec<usize> = schedule.patterns.iter().flatten().copied().collect();
-    used.sort_unstable();
-    used.dedup();
-    for core in schedule.patterns.iter_mut().flatten() {
-        *core = used.partition_point(|other| other < core);
-    }
-    schedule.cores = used.len();
-}
-
-/// Any lags are correct, as long as they stay in order and inside the window.
-fn narrow(schedule: &mut Schedule, slots: usize) {
-    schedule.lags.iter_mut().for_each(|lag| *lag = *lag * slots / schedule.slots);
-    schedule.slots = slots;
+    format!("cannot reach its --rate: {cause}; with this mapping the most is --rate={best}")
 }

@@ -23,14 +23,15 @@ pub fn write(
     chain: Chain,
     ring: &Ring,
     mapping: Option<&Mapping>,
-    options: &Options,
+    (options, clock_mhz): (&Options, f64),
 ) -> Result<(), String> {
     let Some(folder) = &options.model_dir else { return Ok(()) };
     let prefix = options.model_name.clone().unwrap_or_else(|| prefix(source, &chain));
     let name = format!("{prefix}.{}.{}", plain(&source.function()), source.ordinal);
-    let files = compose(source, chain, ring, mapping, options, &name).map_err(|cause| {
-        format!("kpn cannot model the loop in '{}': {cause}", source.function())
-    })?;
+    let files =
+        compose(source, chain, ring, mapping, (options, clock_mhz), &name).map_err(|cause| {
+            format!("kpn cannot model the loop in '{}': {cause}", source.function())
+        })?;
 
     fs::create_dir_all(folder)
         .map_err(|cause| format!("--model-dir: cannot create {}: {cause}", folder.display()))?;
@@ -46,7 +47,7 @@ fn compose(
     mut chain: Chain,
     ring: &Ring,
     mapping: Option<&Mapping>,
-    options: &Options,
+    (options, clock_mhz): (&Options, f64),
     name: &str,
 ) -> Result<Vec<(&'static str, String)>, Error> {
     let strips = mapping.and_then(|it| Strips::of(source.network, Some(it.batch_units)));
@@ -83,8 +84,8 @@ fn compose(
         }
     };
     let xml = sdf3::write(&model.graph.with_capacities(&sized.capacities)?);
-    let json =
-        Report { source, chain, ring, mapping, model: &model, sized: &sized }.json(name, options);
+    let json = Report { source, chain, ring, mapping, model: &model, sized: &sized }
+        .json(name, options, clock_mhz);
     let mapped = mapping.and_then(|mapping| mapping.graph.as_ref()).map(sdf3::write);
     let files = [("xml", xml), ("json", format!("{json:#}\n"))].into_iter();
     Ok(files.chain(mapped.map(|xml| ("mapped.xml", xml))).collect())

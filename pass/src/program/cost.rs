@@ -1,15 +1,13 @@
-//! Static estimates of time, in nanoseconds on a desktop core. They choose loops and cuts; the
-//! runtime balances by what it measures.
+//! Static estimates of time, in the nanoseconds of [`super::processor`]. They choose loops and cuts,
+//! and predict a static mapping's rate; the hosted runtime balances by what it measures.
 
 use super::flow::is_fatal;
+use super::processor::CYCLE;
 use super::{Program, cold, flow, known_callee, libc, pointers};
 use crate::hints::marks;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, ScevKind, Value};
 use kpn_network::TYPICAL_SIZE;
 use std::collections::{HashMap, HashSet};
-
-/// One of the cycles that LLVM counts, of which a core overlaps several.
-const CYCLE: f64 = 0.13;
 
 /// Guesses for loops whose trip count is known only when they end.
 const UNCOUNTED_TRIPS: f64 = 6.0;
@@ -22,7 +20,10 @@ const CALLS_IN_SEARCH: f64 = 200.0;
 const LIGHT_ARM: f64 = 200.0;
 /// The odds of a path that fails, or runs once.
 const RARE: f64 = 1e-4;
+pub(super) const CALL: f64 = 1.5;
 pub(super) const UNKNOWN_CALL: f64 = 50.0;
+/// Without its waiting.
+const DRIVER_CALL: f64 = 10.0;
 /// Instructions. In a larger program, too many functions have the type of a call through a pointer.
 pub(super) const MOST_FOR_POINTED_CALLS: usize = 4000;
 /// Nobody writes a hint for a call that does little.
@@ -36,7 +37,13 @@ pub fn of_instruction(program: &Program, instruction: Value) -> f64 {
     use Opcode::*;
     match instruction.opcode() {
         Some(LLVMCall | LLVMInvoke) => match libc::lookup(instruction) {
-            Some(call) => call.cost(),
+            Some(call) => program.processor.of_libc(instruction, &call),
+            None if instruction.is_inline_assembly() && program.processor.is_bare_metal => CYCLE,
+            None if known_callee(instruction).is_none()
+                && program.device_effect(instruction).is_some() =>
+            {
+                DRIVER_CALL
+            }
             None if known_callee(instruction).is_none()
                 && marks::of_call(instruction).is_some() =>
             {
@@ -49,31 +56,8 @@ pub fn of_instruction(program: &Program, instruction: Value) -> f64 {
             }
             None => instruction.callee().map_or(UNKNOWN_CALL, |callee| program.call_cost(callee)),
         },
-        _ => of_operation(instruction),
+        _ => program.processor.of_operation(instruction),
     }
-}
-
-fn of_operation(instruction: Value) -> f64 {
-    use Opcode::*;
-    // Most of LLVM's targets price a division like a sum, and all of them foresee every branch.
-    let least = match instruction.opcode() {
-        // These fold into their users.
-        Some(
-            LLVMPHI | LLVMGetElementPtr | LLVMAlloca | LLVMZExt | LLVMSExt | LLVMTrunc | LLVMFreeze,
-        ) => return 0.0,
-        Some(LLVMBr | LLVMSwitch) => {
-            return if instruction.condition().is_some() { 0.4 } else { 0.0 };
-        }
-        Some(LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem)
-            if !instruction.operand(1).is_constant() =>
-        {
-            4.0
-        }
-        Some(LLVMFDiv | LLVMFRem) => 2.5,
-        _ => 0.0,
-    };
-    let [throughput, latency] = instruction.cycles();
-    f64::max(least, CYCLE * (2.0 * throughput + latency) / 3.0)
 }
 
 pub(super) fn of_call(program: &Program, function: Function, analyses: &Analyses) -> f64 {
@@ -88,7 +72,7 @@ pub(super) fn of_call(program: &Program, function: Function, analyses: &Analyses
         () if program.is_recursive(function) => CALLS_IN_RECURSION,
         () => 1.0,
     };
-    1.5 + once * calls
+    CALL + once * calls
 }
 
 /// The iterations of each entry to a loop, if they are the same every time.
@@ -110,7 +94,10 @@ pub fn trips(analyses: &Analyses, of: Loop) -> f64 {
                     (typical(analyses, count, &subtracted(analyses, count), 0) + 1.0)
                         .max(UNCOUNTED_TRIPS)
                 }
-                None if reads_input(analyses, of) => STREAM_TRIPS,
+                None if is_poll(of) => 1.0,
+                None if reads_input(analyses, of) || runs_until_stopped(analyses, of) => {
+                    STREAM_TRIPS
+                }
                 None if counts_on_each_path(of) => TYPICAL_SIZE,
                 None if steps_to_a_bound(analyses, of) => TYPICAL_SIZE / 4.0,
                 None if has_long_body(analyses, of) => UNCOUNTED_NEST_TRIPS,
@@ -171,7 +158,10 @@ fn typical(analyses: &Analyses, count: Scev, starts: &[Scev], depth: u32) -> f64
         // Elements between two pointers.
         (UnsignedDivide, _) if subtracts_addresses(count) => TYPICAL_SIZE,
         (UnsignedDivide, [a, b]) => a / b.max(1.0),
-        (Recurrence, [start, step]) => start + step * TYPICAL_SIZE / 2.0,
+        (Recurrence, [start, step]) => {
+            let around = count.recurs_in().and_then(|of| constant_trips(analyses, of));
+            start + step * around.map_or(TYPICAL_SIZE, |trips| trips - 1.0) / 2.0
+        }
         (SignedMin | UnsignedMin, [_, ..]) => {
             operands.iter().map(|value| value.abs()).fold(f64::MAX, f64::min)
         }
@@ -208,6 +198,31 @@ fn reads_input(analyses: &Analyses, of: Loop) -> bool {
         && own
             .flat_map(Block::instructions)
             .any(|call| is_input(call) || (of.parent().is_none() && is_reader(of, call)))
+}
+
+/// Whether a loop only waits for a flag or a register, which is no work.
+pub fn is_poll(of: Loop) -> bool {
+    let is_flag = |it: Value| it.is(Opcode::LLVMLoad) && (it.is_volatile() || it.is_atomic());
+    let only_waits = |it: Value| {
+        is_flag(it)
+            || it.is_inline_assembly()
+            || !it.has_side_effects()
+            || (it.is(Opcode::LLVMLoad))
+    };
+    of.blocks().len() <= 3
+        && of.instructions().any(is_flag)
+        && of.instructions().all(only_waits)
+        && of.header().phis().is_empty()
+}
+
+/// As the main loop of firmware does.
+fn runs_until_stopped(analyses: &Analyses, of: Loop) -> bool {
+    let own = of.blocks().into_iter().filter(|&block| analyses.loop_for(block) == Some(of));
+    let tested = flow::exit_operands(of);
+    let is_stop_flag =
+        |it: Value| it.is(Opcode::LLVMLoad) && it.is_volatile() && tested.contains(&it);
+    of.exits().is_empty()
+        || (of.parent().is_none() && own.flat_map(Block::instructions).any(is_stop_flag))
 }
 
 fn is_input(call: Value) -> bool {

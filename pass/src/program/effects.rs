@@ -84,6 +84,14 @@ pub enum OpaqueKind {
 
 impl Program {
     pub fn effects(&self, instruction: Value) -> Result<Effects, Opaque> {
+        let plain = self.plain_effects(instruction);
+        match self.device_effect(instruction) {
+            Some(effect) => self.on_device(instruction, effect, plain),
+            None => plain,
+        }
+    }
+
+    fn plain_effects(&self, instruction: Value) -> Result<Effects, Opaque> {
         use Opcode::*;
         let opaque = |kind| Err(Opaque { kind, at: instruction.location() });
         match instruction.opcode().expect("an instruction") {
@@ -96,12 +104,9 @@ impl Program {
                 opaque(OpaqueKind::AddressSpace)
             }
             LLVMLoad | LLVMStore if instruction.is_atomic() => opaque(OpaqueKind::Atomic),
-            LLVMLoad => self
-                .access(instruction, 0, instruction)
-                .map_or_else(|| opaque(OpaqueKind::Stack), Ok),
-            LLVMStore => self
-                .access(instruction, 1, instruction.operand(0))
-                .map_or_else(|| opaque(OpaqueKind::Stack), Ok),
+            LLVMLoad | LLVMStore => {
+                self.of_access(instruction).map_or_else(|| opaque(OpaqueKind::Stack), Ok)
+            }
             LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence => opaque(OpaqueKind::Atomic),
             LLVMVAArg => opaque(OpaqueKind::Stack),
             LLVMInvoke | LLVMLandingPad | LLVMResume => opaque(OpaqueKind::Exception),
@@ -169,7 +174,12 @@ impl Program {
         Some(Touch { place, writes: false, exact: true })
     }
 
-    fn access(&self, instruction: Value, operand: u32, data: Value) -> Option<Effects> {
+    /// Of a load or a store, atomic or not.
+    pub fn of_access(&self, instruction: Value) -> Option<Effects> {
+        let (operand, data) = match instruction.is(Opcode::LLVMLoad) {
+            true => (0, instruction),
+            false => (1, instruction.operand(0)),
+        };
         let bytes =
             data.ty().is_storable().then(|| Bytes::Fixed(self.module.stored_size_of(data.ty())))?;
         let volatile = instruction.is_volatile();

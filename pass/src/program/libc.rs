@@ -302,6 +302,11 @@ impl Call {
     }
 
     pub fn cost(&self) -> f64 {
+        self.nanoseconds + 0.03 * self.most_bytes()
+    }
+
+    /// A guess at its largest buffer.
+    pub fn most_bytes(&self) -> f64 {
         let bytes = |buffer: &Buffer| match &buffer.bytes {
             Bytes::Fixed(bytes) => *bytes as f64,
             Bytes::Product(factors) => factors
@@ -312,6 +317,6 @@ impl Call {
                 .product(),
             Bytes::Unbounded => 100.0,
         };
-        self.nanoseconds + 0.03 * self.buffers.iter().map(bytes).fold(0.0, f64::max)
+        self.buffers.iter().map(bytes).fold(0.0, f64::max)
     }
 }

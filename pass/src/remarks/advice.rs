@@ -2,26 +2,15 @@
 
 use crate::hints::numbering::name_at;
 use crate::hints::{allocation_name, source_name};
-use crate::lift::{Lifted, Obstacle};
+use crate::lift::Lifted;
+use crate::lift::devices::Proposal;
 use crate::llvm::Location;
-use crate::program::effects::{Opaque, OpaqueKind};
 use crate::select::Outcome;
 use kpn_hints::{Hint, Kind};
 use kpn_network::{BaseId, Cause, Refusal, Region};
 
 pub(super) fn hint(outcome: &Outcome, of: Option<Location>) -> Option<Hint> {
     match outcome {
-        Outcome::Unliftable(Obstacle::Opaque(Opaque { kind, at })) => {
-            let call = match kind {
-                OpaqueKind::Unseen(name) => name.clone(),
-                OpaqueKind::Indirect => "*".into(),
-                _ => return None,
-            };
-            Some(Hint {
-                call: Some(call),
-                ..Hint::new(Kind::Effects, &(*at)?.subprogram_name(), None)
-            })
-        }
         Outcome::Refused(lifted, refused) => {
             let Refusal::Serial { blocker, subject, .. } = &refused.refusal else { return None };
             let kind = match blocker.cause {
@@ -39,6 +28,22 @@ pub(super) fn hint(outcome: &Outcome, of: Option<Location>) -> Option<Hint> {
         }
         _ => None,
     }
+}
+
+pub(super) fn devices(Proposal { hints, unshared }: &Proposal) -> String {
+    let hints: Vec<String> =
+        hints.iter().map(|it| format!("{{ {} }}", it.keys().join(", "))).collect();
+    let unshared: Vec<String> = unshared.iter().map(|name| format!("'{name}'")).collect();
+    let others = match unshared.is_empty() {
+        true => "its other memory".into(),
+        false => unshared.join(" or "),
+    };
+    format!(
+        "if these are devices that do not depend on each other, and no driver, interrupt or DMA uses \
+         {others}, give the hint{} {}",
+        if hints.len() > 1 { "s" } else { "" },
+        hints.join(" and ")
+    )
 }
 
 fn variable(lifted: &Lifted, region: &Region, base: BaseId) -> Option<String> {

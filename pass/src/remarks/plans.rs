@@ -40,7 +40,14 @@ pub(super) fn describe(
             if task.serial { "serial" } else { "replicable" },
             100.0 * estimate.share(id).abs()
         );
-        chain.push(format!("{} ({traits})", work(lifted, network, id, depth)));
+        let devices = network.region.devices_of(task.runs.iter().copied());
+        let name = match devices.is_empty() {
+            true => work(lifted, network, id, depth),
+            false => {
+                Vec::from_iter(devices.iter().map(|it| format!("device '{}'", it.name))).join(" + ")
+            }
+        };
+        chain.push(format!("{name} ({traits})"));
         let own = lifted.instructions.iter().filter(|&(statement, instruction)| {
             plan.owner[statement] == id && instruction.location().is_some_and(|at| at.line() > 0)
         });

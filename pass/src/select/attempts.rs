@@ -4,10 +4,11 @@ use super::parts::Part;
 use super::{LEAST_ITERATION, LEAST_LOOP, LONG_SHOT_SPEED_UP, Outcome, Selector, standalone};
 use crate::edit::GENERATED;
 use crate::hints::marks;
+use crate::lift::devices::{Caution, Proposal};
 use crate::lift::{self, Allowance, Lifted, Obstacle, Variant};
-use crate::llvm::{Block, Loop, Value};
+use crate::llvm::{Block, Function, Loop, Value};
 use crate::model;
-use crate::program::effects::Opaque;
+use crate::program::effects::{Opaque, OpaqueKind};
 use crate::sequences::Sequence;
 use kpn_hints::Kind;
 use kpn_network::{Cause, Dependence, Effect, Profit, Refusal, Region};
@@ -15,6 +16,9 @@ use std::collections::HashSet;
 
 /// Of the program's time, for a loop with very short iterations.
 const SHARE_OF_SHORT_LOOP: f64 = 0.1;
+
+/// The instructions of a loop that is searched for devices.
+const MOST_WITH_DEVICES: usize = 8000;
 
 type Lift = Result<(Lifted, Region), Obstacle>;
 
@@ -100,7 +104,9 @@ impl Selector<'_> {
             lines.margins(symbols, &it.plan).iter().all(may_hold)
         });
         if self.is_static {
-            if self.may_stand_alone() && model::always_fits(&lifted, &network, self.options) {
+            if self.may_stand_alone()
+                && model::always_fits(self.program, &lifted, &network, self.options)
+            {
                 lifted.removed = standalone::removable(self.program, &lifted, &network, blocks);
             }
             // A chain that pauses would have to write back, and only Linux leaves unused frames unmapped.
@@ -136,6 +142,40 @@ impl Selector<'_> {
             Err(obstacle) => Some(Outcome::Unliftable(obstacle)),
         };
         (allowance.overlooked.unwrap_or_default(), outcome)
+    }
+
+    /// Plans a loop as if hints named the devices that it seems to have. The budget is not charged.
+    pub(super) fn propose_devices(&mut self, part: Part, outcome: &Outcome) -> Option<Proposal> {
+        let (Part::Loop(of), Outcome::Refused(..) | Outcome::Unliftable(Obstacle::Opaque(_))) =
+            (part, outcome)
+        else {
+            return None;
+        };
+        let program = self.program;
+        // With no pointer to work on, a function that is not here has to be about the outside.
+        let may_be_driver = |name: &String| {
+            let parameters = program.module.function(name).map(Function::parameters);
+            parameters.is_some_and(|all| all.iter().all(|it| !it.ty().is_pointer()))
+        };
+        let has_signs = match outcome {
+            _ if program.processor.is_bare_metal || !program.devices.is_empty() => true,
+            Outcome::Refused(_, it) => {
+                it.region.statements.values().any(|it| it.effect == Effect::Volatile)
+            }
+            Outcome::Unliftable(Obstacle::Opaque(Opaque {
+                kind: OpaqueKind::Unseen(name),
+                ..
+            })) => self.is_static || may_be_driver(name),
+            _ => of.instructions().any(|it| it.is_access() && it.is_volatile()),
+        };
+        (has_signs && self.tasks.is_empty()).then_some(())?;
+        let (analyses, _) = &*self.shape(of.header().function());
+        [Caution::High, Caution::Low].into_iter().find_map(|caution| {
+            let mut allowance = Allowance::new(MOST_WITH_DEVICES);
+            allowance.proposes = Some(caution);
+            let (_, region) = lift::lift(program, analyses, of, &mut allowance).ok()?;
+            kpn_network::derive(region, self.profit).ok().and(allowance.proposal)
+        })
     }
 
     pub(super) fn is_heavy(&mut self, sequence: Part) -> bool {

@@ -1,6 +1,45 @@
 //! The interface that the plugin uses.
 
-use kpn_mapping::{ChainTask, fewest_cores, map_chain};
+use kpn_mapping::{Chain, ChainTask, Schedule, pin};
+
+fn chain(tasks: &[ChainTask]) -> Chain {
+    Chain { tasks: tasks.to_vec(), byte_ns: 0.05, drains: false }
+}
+
+fn map_chain(tasks: &[ChainTask], cores: usize) -> Schedule {
+    chain(tasks).map(cores)
+}
+
+fn between_devices(pins: [Option<usize>; 2], cores: usize) -> Schedule {
+    let task = |time_ns, serial, core| ChainTask { time_ns, serial, core, ..ChainTask::default() };
+    let tasks = [
+        task(1.0, true, pins[0]),
+        task(10.0, true, None),
+        task(22.0, false, None),
+        task(9.0, true, pins[1]),
+    ];
+    let mut schedule = Chain { drains: true, ..chain(&tasks) }.map(cores);
+    pin(&tasks, &mut schedule);
+    schedule
+}
+
+#[test]
+fn no_task_lags_behind_a_device() {
+    let schedule = between_devices([None, None], 4);
+    assert_eq!(schedule.patterns, [vec![0], vec![0], vec![1, 2], vec![3]]);
+    assert_eq!((schedule.lags, schedule.period_ns), (vec![0; 4], 11.0));
+}
+
+#[test]
+fn pins_hold() {
+    for pins in [[3, 0], [0, 0], [2, 2], [1, 3]] {
+        for cores in [4, 9] {
+            let Schedule { patterns, period_ns, .. } = between_devices(pins.map(Some), cores);
+            assert_eq!([&patterns[0], &patterns[3]], [&[pins[0]], &[pins[1]]]);
+            assert!(period_ns < 12.0, "{pins:?}: {period_ns}");
+        }
+    }
+}
 
 fn read_compute_write(read: f64, compute: f64, write: f64) -> [ChainTask; 3] {
     let io = |time_ns| ChainTask { time_ns, on_caller: true, ..ChainTask::default() };
@@ -18,8 +57,8 @@ fn replicable_work_makes_up_for_the_serial_load() {
 #[test]
 fn a_period_gives_the_fewest_cores_or_the_fastest_schedule() {
     let tasks = read_compute_write(10.0, 100.0, 10.0);
-    assert_eq!(fewest_cores(&tasks, 31.0, 64).unwrap().cores, 4);
-    assert_eq!(fewest_cores(&tasks, 19.0, 64).unwrap_err().period_ns, 20.0);
+    assert_eq!(chain(&tasks).on_fewest_cores(31.0, 64).unwrap().cores, 4);
+    assert_eq!(chain(&tasks).on_fewest_cores(19.0, 64).unwrap_err().period_ns, 20.0);
 }
 
 #[test]
@@ -40,6 +79,7 @@ fn every_chain_keeps_the_runtimes_contract() {
             ChainTask {
                 follows: Vec::new(),
                 at_once: None,
+                core: None,
                 time_ns: [0.0, 1.0, 1e3, 1e9][random.usize(..4)] * random.f64(),
                 serial: kind < 3,
                 on_caller: kind == 0,

@@ -16,6 +16,8 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 /// The most of the work that one serial task should have.
 const SERIAL_SHARES: [f64; 7] = [1.0, 0.7, 0.55, 0.4, 0.25, 0.12, 0.03];
+/// The most of the work that should share a task with a device, which may have to wait.
+const SHARE_BESIDE_DEVICE: f64 = 0.08;
 /// The line is searched at about this many places.
 const MOST_PLACES: usize = 256;
 
@@ -56,7 +58,7 @@ pub(super) fn candidates(
             (index < order.len() && costs[index].is_some()).then_some(index)
         });
         let asked_for: BTreeSet<usize> = asked_for.collect();
-        let line = Line::new(memory, dependences, groups, order, &place, costs);
+        let line = Line::new(region, memory, dependences, groups, order, &place, costs);
         for cuts in SERIAL_SHARES
             .iter()
             .filter_map(|&share| line.cheapest_cuts(share))
@@ -201,6 +203,8 @@ struct Line {
     before: Vec<f64>,
     /// The weight before each place that is serial in any case.
     serial_before: Vec<f64>,
+    /// The groups with a device before each place, and their weight.
+    devices_before: Vec<(usize, f64)>,
     /// A task that starts at this place is serial once it reaches the given one...
     serial_from: Vec<usize>,
     /// ...and impossible once it reaches this one.
@@ -211,6 +215,7 @@ struct Line {
 
 impl Line {
     fn new(
+        region: &Region,
         memory: &Memory,
         dependences: &Dependences,
         groups: &Groups,
@@ -239,8 +244,14 @@ impl Line {
             }
         }
         let (mut before, mut serial_before) = (vec![0.0], vec![0.0]);
+        let mut devices_before = vec![(0, 0.0)];
         for (index, &node) in order.iter().enumerate() {
             let group = &groups.graph[node];
+            let (count, weight) = devices_before[index];
+            devices_before.push(match region.devices_of(group.members.iter().copied()).len() {
+                0 => (count, weight),
+                _ => (count + 1, weight + group.weight),
+            });
             before.push(before[index] + group.weight);
             serial_before
                 .push(serial_before[index] + if group.serial { group.weight } else { 0.0 });
@@ -264,7 +275,7 @@ impl Line {
         places.extend([(0, 0.0), (length, 0.0)]);
         places.sort_by_key(|&(index, _)| index);
         places.dedup_by_key(|&mut (index, _)| index);
-        Self { before, serial_before, serial_from, split_from, places }
+        Self { before, serial_before, devices_before, serial_from, split_from, places }
     }
 
     fn cheapest_cuts(&self, share: f64) -> Option<Vec<usize>> {
@@ -284,6 +295,10 @@ impl Line {
                     let needlessly_serial =
                         weight - (self.serial_before[end] - self.serial_before[start]);
                     cost += total * excess * (0.5 + excess) + 0.01 * needlessly_serial;
+                }
+                let (first, last) = (self.devices_before[start], self.devices_before[end]);
+                if first.0 < last.0 && weight - (last.1 - first.1) > SHARE_BESIDE_DEVICE * total {
+                    cost += total;
                 }
                 Some((cost, index))
             };

@@ -25,6 +25,9 @@ const WAITS_UNFUSED: f64 = 0.5;
 const MOST_POSITION: i128 = 1 << 30;
 
 pub(crate) fn is_possible(region: &Region, memory: &Memory) -> bool {
+    if region.device_batch().is_some() {
+        return false;
+    }
     parts::divide(region, memory).is_some()
 }
 

@@ -40,6 +40,10 @@ pub(super) fn roots(shared: &Shared, task: &Task) -> Vec<Root> {
         .map(|(root, _)| root)
         .collect();
     let accesses = || task.runs.iter().flat_map(|&id| &region.statements[id].accesses);
+    let is_shared_with_device = |base| {
+        let mut own = task.runs.iter().map(|&id| &region.statements[id]);
+        own.any(|it| it.effect.device().is_some() && it.accesses.iter().any(|it| it.base == base))
+    };
     let root = |base: BaseId| {
         let data = &region.bases[base];
         let pointer =
@@ -55,6 +59,7 @@ pub(super) fn roots(shared: &Shared, task: &Task) -> Vec<Root> {
             pointer,
             is_sole_way: !is_entangled
                 && !hidden.contains(&pointer)
+                && !is_shared_with_device(base)
                 && !accesses().any(|it| it.base == base && it.pointee.is_some())
                 && !pointer.is(Opcode::LLVMSelect),
             bytes,
