@@ -335,6 +335,9 @@ kpn_word kpn1_lists_rows(const struct kpn_firing *firing);
 void kpn1_claim_step(struct kpn_firing *firing);
 kpn_word kpn1_follow_step(struct kpn_firing *firing);
 
+/* On bare metal, where memcpy may go byte by byte. Quickest if both addresses are aligned alike. */
+void kpn1_copy(char *to, const char *from, kpn_word bytes);
+
 /* True if the bytes can be read without a fault. Guards use it before they load early. */
 kpn_word kpn1_readable(const void *start, kpn_word bytes);
 

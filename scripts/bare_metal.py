@@ -22,6 +22,7 @@ IN_TURN = ("-icount", "shift=0")
 CONSOLE = ["-serial", "none", "-monitor", "none", "-chardev", "stdio,id=console"]
 QUICK_PROGRAMS = ("line_filters", "packets")
 PROGRAMS = ("wlan_receiver", "jpeg_decoder", *QUICK_PROGRAMS)
+FIRMWARE_BOARD = "qemu-mps2-an521"
 TURNS = "turns on each core:"
 LIMIT_S = 300
 
@@ -44,10 +45,10 @@ def output_of(command: list[str | Path]) -> str:
     return done.stdout
 
 
-def build(board: str, folder: Path) -> str:
+def build(board: str, folder: Path, example: str = "bare-metal", *settings: str) -> str:
     """Returns the compiler's remarks."""
-    project, toolchain = ROOT / "examples/bare-metal", ROOT / f"cmake/{board}.cmake"
-    options = ["-GNinja", f"--toolchain={toolchain}", f"-DKPN_PLUGIN={PLUGIN}"]
+    project, toolchain = ROOT / "examples" / example, ROOT / f"cmake/{board}.cmake"
+    options = ["-GNinja", f"--toolchain={toolchain}", f"-DKPN_PLUGIN={PLUGIN}", *settings]
     output_of(
         ["cmake", "--fresh", "-S", project, "-B", folder, f"-DCMAKE_C_COMPILER={CLANG}", *options]
     )
@@ -71,6 +72,28 @@ def compare(board: str, image: Path, percent: int, expected: str, *extra: str) -
     return turns
 
 
+def check_firmware(folder: Path) -> str:
+    """The example of docs/firmware.md, whose devices interrupt it."""
+    remarks = build(FIRMWARE_BOARD, folder, "firmware")
+    expected, output = (boot(FIRMWARE_BOARD, folder / it, 0) for it in ("effects-plain", "effects"))
+    if "onto 2 cores" not in remarks or "warning" in remarks or output != expected:
+        raise Failure(f"effects printed\n{output}and not\n{expected}after\n{remarks}")
+    return f"  effects, between two devices: {output.strip()}"
+
+
+def check_times(board: str, folder: Path) -> str:
+    """A board's own times lead to a mapping."""
+    program = f"-DPROGRAMS={ROOT}/test-suite/firmware/devices/fork_join.c"
+    build(board, folder, "bare-metal", program, "-DKPN_OPTIONS=--record-times")
+    output, trace = boot(board, folder / "fork_join", 0, *IN_TURN), folder.with_suffix(".json")
+    trace.write_text(output[output.index("{") : output.rindex("}") + 1])
+    remarks = build(board, folder, "bare-metal", program, f"-DKPN_OPTIONS=--times='{trace}'")
+    compare(board, folder / "fork_join", 0, boot(board, folder / "fork_join-plain", 0))
+    if "as good as the measured times" not in remarks:
+        raise Failure(f"{board}: {trace} was not used:\n{remarks}")
+    return "  fork_join: mapped by the times that it recorded"
+
+
 def check(board: str, percent: int) -> str:
     folder = ROOT / "target/bare-metal" / board
     remarks, lines = parse_remarks(build(board, folder)), [f"{board}, built in {folder}"]
@@ -82,6 +105,8 @@ def check(board: str, percent: int) -> str:
         lines.append(f"  {program}: the same {len(expected)} bytes; {TURNS}{turns.rstrip()}")
         mappings = (r for r in remarks if r.file == f"{program}.c" and r.text.startswith("mapped"))
         lines += [f"    line {r.line}: {r.text.partition('; predicted')[0]}" for r in mappings]
+    if board == FIRMWARE_BOARD:
+        lines += [check_firmware(folder / "firmware"), check_times(board, folder / "timed")]
     return "\n".join(lines)
 
 

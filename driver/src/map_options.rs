@@ -54,7 +54,7 @@ pub struct Mapped {
 
 impl MapOptions {
     pub fn map(&self) -> Result<Mapped> {
-        let platform = self.platform()?;
+        let mut platform = self.platform()?;
         let mut sidecar = read(&self.sidecar, Sidecar::MOST_BYTES, Sidecar::read)?;
         if let Some(path) = &self.times {
             sidecar =
@@ -66,6 +66,9 @@ impl MapOptions {
             None => Transform::SplitAndMerge,
         };
         // A required rate is that of a stream, however short the traced run was.
+        if let Some(mhz) = sidecar.clock_mhz.filter(|_| self.platform.is_some()) {
+            platform.slowdown = mhz / platform.clock_mhz;
+        }
         let run_length = sidecar.units_per_run.filter(|_| self.rate.is_none());
         let options = Options { transform, run_length, seed: self.seed, ..Options::default() };
         let graph = &sidecar.graph;

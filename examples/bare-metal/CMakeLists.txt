@@ -16,6 +16,9 @@ kpn_add_board()
 
 add_library(count_turns OBJECT count_turns.c)
 target_compile_definitions(count_turns PRIVATE KPN_BOARD_CORES=${KPN_BOARD_CORES})
+if(KPN_OPTIONS MATCHES --record-times)
+  target_compile_definitions(count_turns PRIVATE RECORDS_TIMES)
+endif()
 target_link_options(count_turns INTERFACE LINKER:--wrap=kpn_port_wake)
 
 foreach(source ${PROGRAMS})

@@ -158,7 +158,7 @@ const RUNTIMES: &[Runtime] = &[
             "-internalize-public-api-list=kpn1_static_ask,kpn1_static_run,kpn1_static_run_alone,\
              kpn1_static_lines,kpn1_static_wavefront,kpn1_note_errno,kpn1_journal,\
              kpn1_replay,kpn1_may_read,kpn1_rows_apart,kpn1_inspect,kpn1_visit,kpn1_footprint_at,\
-             kpn1_readable_part,kpn1_undo",
+             kpn1_readable_part,kpn1_undo,kpn1_copy,kpn1_static_failures",
         ],
         needs_libc: false,
         is_assembled: false,

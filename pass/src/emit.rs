@@ -67,6 +67,9 @@ pub fn network(
             Some(tiling) if tiling.is_wavefront() => Some("kpn1_static_wavefront"),
             _ => network.plan.lines().next().map(|_| "kpn1_static_lines"),
         };
+        let may_fail = network.plan.tasks.values().any(|task| task.may_fail);
+        assert!(!may_fail || code.is_none(), "a network that may fail has tiles or rings");
+        let code = code.or(may_fail.then_some("kpn1_static_failures"));
         tables.code = code.map(|name| module.declare_variable(name, module.pointer()));
         let is_own = lifted.stands_alone() || options.section.is_some();
         tables.own_arena = is_own.then(|| standalone::arena(lifted, mapping.arena_bytes));

@@ -196,7 +196,7 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
                         line,
                         ordinal: emit::networks_in(module) + 1,
                     };
-                    let sizes = model::size(&program, source, options, tax);
+                    let sizes = model::size(&program, source, verdict.at, options, tax);
                     let emitted = emit::network(lifted, network, &sizes, options, runtime, line);
                     let tasks = network.plan.tasks.keys().zip(emitted.tasks);
                     limiting.extend(

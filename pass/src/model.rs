@@ -30,7 +30,7 @@ pub use naming::Source;
 pub use bytes::assume;
 
 use crate::lift::Lifted;
-use crate::llvm::{Diagnostic, Severity};
+use crate::llvm::{Diagnostic, Location, Severity};
 use crate::options::Options;
 use crate::program::Program;
 use crate::select::Tax;
@@ -60,7 +60,13 @@ impl Sizes {
 }
 
 /// Reports a goal that the network cannot meet, and writes the sidecar if there is to be one.
-pub fn size(program: &Program, source: Source, options: &Options, tax: Tax) -> Sizes {
+pub fn size(
+    program: &Program,
+    source: Source,
+    at: Option<Location>,
+    options: &Options,
+    tax: Tax,
+) -> Sizes {
     let Source { lifted, network, .. } = source;
     let identity =
         NetworkId::new(&lifted.boundary.host.name(), source.ordinal, network.plan.tasks.len());
@@ -70,7 +76,7 @@ pub fn size(program: &Program, source: Source, options: &Options, tax: Tax) -> S
         .unwrap_or_else(|cause| panic!("cannot size the network: {cause}"));
     let report = |severity, name, text| {
         let about_the_host = Diagnostic::general(severity, lifted.boundary.host, name, text);
-        Diagnostic { at: source.loop_location(), ..about_the_host }.send();
+        Diagnostic { at, ..about_the_host }.send();
     };
     let mapping = options
         .cores
@@ -80,8 +86,7 @@ pub fn size(program: &Program, source: Source, options: &Options, tax: Tax) -> S
         ring.shortfall =
             (!mapping.shortfalls.is_empty()).then(|| mapping.shortfalls.join("; it also "));
     }
-    let (host, has_goal) =
-        (source.function(), options.period.is_some() || options.latency_ns.is_some());
+    let (host, has_goal) = (source.function(), options.has_deadline());
     let has_limits = has_goal || options.memory.is_some() || mapping.is_some();
     if let Some(shortfall) = ring.shortfall.as_ref().filter(|_| has_limits) {
         let basis = if has_goal { format!(" (by {})", timing.basis()) } else { String::new() };
@@ -89,8 +94,8 @@ pub fn size(program: &Program, source: Source, options: &Options, tax: Tax) -> S
     }
     let mut guesses =
         (1..).zip(&chain.stages).filter_map(|(number, it)| Some((number, it.worst.guessed?)));
-    if let Some((number, at)) = guesses.next().filter(|_| has_goal) {
-        let at = crate::remarks::source::place(at, source.loop_location());
+    if let Some((number, open)) = guesses.next().filter(|_| has_goal) {
+        let at = crate::remarks::source::place(open, at);
         let text = format!(
             "no rate or latency is guaranteed for the loop in '{host}': the loop or call at {at}, in task {number}, has no known bound"
         );

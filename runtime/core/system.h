@@ -30,15 +30,7 @@ static inline void clear(char *start, kpn_word bytes) { __builtin_memset(start, 
 
 static inline int *own_errno(void) { return kpn_port_errno(); }
 
-/* A board's memcpy may go byte by byte. */
-static inline void copy(char *to, const char *from, kpn_word bytes) {
-  typedef kpn_word __attribute__((may_alias)) word;
-  if (((kpn_word)to | (kpn_word)from) % sizeof(word) == 0)
-    for (; bytes >= sizeof(word); bytes -= sizeof(word), to += sizeof(word), from += sizeof(word))
-      *(word *)to = *(const word *)from;
-  while (bytes--)
-    *to++ = *from++;
-}
+static inline void copy(char *to, const char *from, kpn_word bytes) { kpn1_copy(to, from, bytes); }
 
 static inline void clear(char *start, kpn_word bytes) {
   while (bytes--)

@@ -10,4 +10,5 @@ static void place(struct run *run, kpn_word buffer) {
   placement->start = kpn1_static_take(run, bytes, 1) + ring_offset(lines);
 }
 
-const struct form_code kpn1_static_lines = {place, kpn1_slide_lines, kpn1_share_lines, 0};
+const struct form_code kpn1_static_lines = {
+    .place_lines = place, .slide_lines = kpn1_slide_lines, .share_lines = kpn1_share_lines};

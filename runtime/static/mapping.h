@@ -12,23 +12,25 @@
 #include "../abi.h"
 #include "kpn_port.h"
 
-/* A task fires batch b once `task` has finished every batch up to b - distance. */
+/* A firing waits for the one that is `back` positions before it. That is of batch step - lag, and
+ * its task's pattern has this `length` and `start`. */
 struct kpn_wait {
-  kpn_word task, distance;
+  kpn_word back, lag, length, start;
 };
 
 enum {
   KPN_PLACING_UNAWAITED = 1, /* no other core waits for it */
-  KPN_PLACING_PLAIN = 2,     /* its firings need no copies and no errno, and no task may fail */
+  KPN_PLACING_PLAIN = 2,     /* it needs no copies and no errno, and no `code` either */
+  KPN_PLACING_CONTINUED = 4, /* the next task is PLAIN, and has this pattern and lag */
 };
 
 /* Tables start so many words from kpn_mapping.tasks. */
 struct kpn_placing {
-  kpn_word lag;    /* 0 for task 0, and never less than that of a task that it follows */
-  kpn_word length; /* of the pattern */
-  kpn_word start;  /* of the pattern; batch b runs on its core b % length */
-  kpn_word wait_count, waits;
-  kpn_word absent; /* bit c is set only if the pattern has no core that is c modulo 32 */
+  kpn_word lag;               /* 0 for task 0, and never less than that of a task that it follows */
+  kpn_word length;            /* of the pattern */
+  kpn_word start;             /* of the pattern; batch b runs on its core b % length */
+  kpn_word wait_count, waits; /* all but those that its core's own order implies */
+  kpn_word absent;            /* bit c is set only if the pattern has no core that is c modulo 32 */
   kpn_word flags;
 };
 

@@ -35,15 +35,13 @@ static inline void publish(struct counter *counter, uint32_t position) {
 /* False if `over` passed 0 first, or the port ended the job. */
 static inline bool await(struct counter *counter, uint32_t position, struct counter *over,
                          unsigned core) {
-  /* Once for the counter, and once more for what it announces. */
-  for (bool is_there = false;;) {
-    KEEP_COHERENT(kpn_port_invalidate_cache);
-    if (is_there)
-      return true;
-    is_there = has_passed(counter, position);
-    if (!is_there && (has_passed(over, 0) || !kpn_port_wait(core)))
+  while (!has_passed(counter, position)) {
+    if (has_passed(over, 0) || !kpn_port_wait(core))
       return false;
+    KEEP_COHERENT(kpn_port_invalidate_cache); /* for the counter */
   }
+  KEEP_COHERENT(kpn_port_invalidate_cache); /* for what it announces */
+  return true;
 }
 
 #endif

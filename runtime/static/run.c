@@ -5,10 +5,6 @@
 /* A run is at least this many batches for each core, if the loop's count allows. */
 enum { LEAST_BATCHES = 16, MOST_FUEL = 1 << 20 };
 
-/* The words of kpn_gate.state: whether the entry has begun, and the iterations to leave to the
- * sequential loop at the next ask and after the next ask that comes to nothing. */
-enum { BEGUN, OWED, BACK_OFF };
-
 static const struct kpn_mapping *mapping_of(const struct kpn_site *site) {
   return (const struct kpn_mapping *)(site + 1);
 }
@@ -37,32 +33,19 @@ static bool prepare(struct run *run, struct kpn_network *network) {
   run->is_exhausted = false;
   run->failed = 0;
   atomic_init(&run->over.value, 0);
-  for (kpn_word task = 0; task < network->task_count; task++)
-    run->flags |= network->tasks[task].flags;
+  const struct kpn_task *task = network->tasks;
+  for (kpn_word left = network->task_count; left--; task++)
+    run->flags |= task->flags;
   if (!network->limit || !(run->in_turn || IF_HOSTED(kpn1_static_admit(run), true)) ||
       !kpn1_static_lay_out(run))
     return false;
-  for (kpn_word core = 0; core < mapping->cores; core++) {
-    atomic_init(&run->cores[core].next.value, FIRST_POSITION);
-    atomic_init(&run->cores[core].failed, 0);
-    run->cores[core].fp_flags = 0;
+  for (struct core *core = run->cores; core != run->cores + mapping->cores; core++) {
+    atomic_init(&core->next.value, FIRST_POSITION);
+    atomic_init(&core->failed, 0);
+    core->fp_flags = 0;
   }
   IF_SHARED(run, kpn1_static_note_run(run));
   return true;
-}
-
-static void leave(struct kpn_network *network) {
-  (void)network;
-  kpn_port_leave();
-}
-
-/* The cores stay reserved until the journal has been replayed. */
-static void roll_back(const struct run *run, struct slot *slot) {
-  struct kpn_network *network = run->network;
-  kpn1_undo_batch(network, run->placements, &slot->payload, leave);
-  if (slot->payload.tasks_fired)
-    IF_HOSTED(kpn1_streams_rewind(network, marks_of(run, slot)), (void)0);
-  network->gate->state[OWED] = slot->payload.firing.units;
 }
 
 static bool work(struct run *run) {
@@ -85,9 +68,9 @@ static kpn_word try_run(struct kpn_network *network, bool in_turn) {
       network->gate->state[BACK_OFF] = 1;
     }
     if (run.failed)
-      roll_back(&run, run.failed);
+      code_of(&run)->roll_back(&run, run.failed);
     kpn1_close_copies(network, run.placements);
-    for (kpn_word core = 0; core < run.mapping->cores; core++)
+    for (kpn_word core = run.mapping->cores; core--;)
       run.effects.fp_flags |= run.cores[core].fp_flags;
     IF_HOSTED(kpn1_static_record_run(&run), (void)0);
   }

@@ -14,6 +14,10 @@
 /* Counters start just short of wrapping round, so that every test passes that point. */
 #define FIRST_POSITION ((uint32_t)-40)
 
+/* The words of kpn_gate.state: whether the entry has begun, and the iterations to leave to the
+ * sequential loop at the next ask and after the next ask that comes to nothing. */
+enum { BEGUN, OWED, BACK_OFF };
+
 struct core {
   _Alignas(KPN_LINE) struct counter next; /* it has finished every awaited firing before this */
   /* Twice the position at which task 0 began the earliest batch that it failed, plus 1; or 0.
@@ -70,29 +74,26 @@ void kpn1_static_begin_batch(const struct run *, struct slot *);
 void kpn1_static_commit_batch(struct run *, const struct slot *);
 
 struct worker {
-  struct run *run;
   unsigned core;
-  kpn_word step, task;
-  uint32_t position;
   kpn_word tile_width;
 };
 
-/* Modulo the period, and at least half of it. */
-static inline kpn_word batch_of(const struct worker *worker) {
-  const struct kpn_mapping *mapping = worker->run->mapping;
-  return mapping->period + worker->step - mapping->tasks[worker->task].lag;
-}
+/* ---- lines.c, wavefront.c, failures.c ---- */
 
-/* ---- lines.c, wavefront.c ---- */
-
-/* Only a network that needs it leads to this code, so other programs do without. */
+/* Only a network that needs it leads to this code, so other programs do without. No network needs
+ * two of them. */
 extern const struct form_code {
   void (*place_lines)(struct run *, kpn_word buffer);
   __typeof__(kpn1_slide_lines) *slide_lines;
   __typeof__(kpn1_share_lines) *share_lines;
   /* False if the run is over. */
-  bool (*fire_tiles)(struct worker *, struct slot *, const struct kpn_task *);
-} kpn1_static_lines, kpn1_static_wavefront;
+  bool (*fire_tiles)(struct run *, struct worker *, kpn_word batch, const struct kpn_task *);
+  bool (*is_undone)(const struct run *, const struct slot *);
+  void (*end_firing)(struct run *, struct slot *, const struct kpn_task *, unsigned core,
+                     kpn_word result);
+  void (*keep_copies)(const struct run *);
+  void (*roll_back)(const struct run *, struct slot *);
+} kpn1_static_lines, kpn1_static_wavefront, kpn1_static_failures;
 
 static inline const struct form_code *code_of(const struct run *run) { return run->network->code; }
 

@@ -4,28 +4,22 @@
  * ones, which nobody fires, until the core of task 0 has committed the last real one. */
 #include "run.h"
 
-static unsigned core_of(const struct run *run, kpn_word task, kpn_word batch) {
-  const struct kpn_placing *placing = &run->mapping->tasks[task];
-  return run->in_turn ? 0 : table_at(run->mapping, placing->start)[batch % placing->length];
-}
-
-/* Waits for the firing of `task` on the batch that is `back` before the worker's. */
-static bool follow(const struct worker *worker, kpn_word task, kpn_word back) {
-  struct run *run = worker->run;
-  const struct kpn_mapping *mapping = run->mapping;
-  kpn_word steps = back + mapping->tasks[worker->task].lag - mapping->tasks[task].lag;
-  uint32_t position = worker->position - steps * run->network->task_count + task - worker->task;
-  struct core *core = &run->cores[core_of(run, task, batch_of(worker) - back)];
-  return await(&core->next, position, &run->over, worker->core);
-}
-
-static bool is_undone(const struct run *run, const struct slot *slot) {
-  for (kpn_word i = 0; run->flags & KPN_TASK_MAY_FAIL && i < run->mapping->cores; i++) {
-    uint32_t failed = atomic_load_explicit(&run->cores[i].failed, memory_order_relaxed);
-    if (failed && !is_after(failed, 2 * slot->begun_at + 1))
-      return true;
+/* `step` is modulo the period, and from one period on, so that no lag makes it negative. */
+static bool follow(struct run *run, const struct kpn_placing *placing, kpn_word step,
+                   uint32_t position, unsigned core) {
+  const kpn_word *tables = table_at(run->mapping, 0);
+  const struct kpn_wait *wait = (const struct kpn_wait *)(tables + placing->waits);
+  for (kpn_word left = placing->wait_count; left--; wait++) {
+    struct core *other = &run->cores[tables[wait->start + (step - wait->lag) % wait->length]];
+    if (!await(&other->next, position - wait->back, &run->over, core))
+      return false;
   }
-  return false;
+  return true;
+}
+
+static inline __attribute__((always_inline)) bool is_undone(const struct run *run,
+                                                            const struct slot *slot) {
+  return run->flags & KPN_TASK_MAY_FAIL && code_of(run)->is_undone(run, slot);
 }
 
 /* False if the run is over. */
@@ -43,8 +37,7 @@ static bool commit(struct run *run, struct slot *slot) {
   return --run->in_flight || !run->is_exhausted;
 }
 
-static void issue(const struct worker *worker, struct slot *slot) {
-  struct run *run = worker->run;
+static void issue(struct run *run, struct slot *slot, uint32_t position) {
   struct kpn_firing *firing = &slot->payload.firing;
   kpn_word limit = run->network->limit, units = run->is_exhausted ? 0 : run->batch_units;
   if (units && limit != KPN_UNKNOWN && limit - run->issued <= units) {
@@ -56,102 +49,97 @@ static void issue(const struct worker *worker, struct slot *slot) {
   if (!units)
     return;
   run->in_flight++;
-  slot->begun_at = worker->position;
+  slot->begun_at = position;
   slot->outcome = KPN_PAUSED;
   atomic_store_explicit(&slot->reached.value, 0, memory_order_relaxed);
   kpn1_static_begin_batch(run, slot);
 }
 
-static bool fire(struct worker *worker, struct slot *slot) {
-  struct run *run = worker->run;
+/* False if the run is over. */
+static bool fire(struct run *run, struct worker *worker, kpn_word number, kpn_word batch,
+                 struct slot *slot, bool is_plain) {
   struct kpn_network *network = run->network;
-  const struct kpn_task *task = &network->tasks[worker->task];
-  bool is_plain = run->mapping->tasks[worker->task].flags & KPN_PLACING_PLAIN;
+  const struct kpn_task *task = &network->tasks[number];
   kpn_word result = KPN_FAILED;
   /* A batch that could not be undone fails before it has done anything. */
-  if (worker->task || !(run->flags & KPN_TASK_MAY_FAIL) ||
+  if (number || !(run->flags & KPN_TASK_MAY_FAIL) ||
       IF_HOSTED(kpn1_streams_mark(network, marks_of(run, slot), NULL), true)) {
     IF_SHARED(run, kpn1_static_note_firing(worker->core));
     if (!is_plain)
-      kpn1_begin_firing(network, run->placements, &slot->payload, worker->task);
-    IF_SHARED(run, kpn1_streams_lock(network, worker->task));
+      kpn1_begin_firing(network, run->placements, &slot->payload, number);
+    IF_SHARED(run, kpn1_streams_lock(network, number));
     result = KPN_PAUSED;
     if (!(task->flags & KPN_TASK_WAVEFRONT))
       result = task->fire(network->frame, &slot->payload.firing);
-    else if (!code_of(run)->fire_tiles(worker, slot, task))
+    else if (!code_of(run)->fire_tiles(run, worker, batch, task))
       return false;
-    IF_SHARED(run, kpn1_streams_unlock(network, worker->task));
-    if (run->flags & KPN_TASK_MAY_FAIL)
-      *(task->passes ? &run->cores[worker->core].fp_flags : &slot->payload.fp_flags) |=
-          kpn_port_swap_fp_flags(0);
-    if (!is_plain)
-      kpn1_end_firing(network, &slot->payload, worker->task);
-    if (run->buffer_flags & KPN_BUFFER_LINES)
-      code_of(run)->share_lines(network, run->placements, &slot->payload.firing, worker->task);
-    IF_SHARED(run,
-              kpn1_static_record_firing(worker->core, worker->task, &slot->payload.firing, result));
+    IF_SHARED(run, kpn1_streams_unlock(network, number));
+    if (!is_plain) {
+      kpn1_end_firing(network, &slot->payload, number);
+      if (run->buffer_flags & KPN_BUFFER_LINES)
+        code_of(run)->share_lines(network, run->placements, &slot->payload.firing, number);
+    }
+    IF_SHARED(run, kpn1_static_record_firing(worker->core, number, &slot->payload.firing, result));
   }
-  if (result == KPN_FAILED) {
-    atomic_store_explicit(&run->cores[worker->core].failed, 2 * slot->begun_at + 1,
-                          memory_order_relaxed);
-  } else if (result && !worker->task && (!(task->flags & KPN_TASK_STRIPS) || run->is_exhausted)) {
+  if (run->flags & KPN_TASK_MAY_FAIL)
+    code_of(run)->end_firing(run, slot, task, worker->core, result);
+  if (!number && result && result != KPN_FAILED &&
+      (!(task->flags & KPN_TASK_STRIPS) || run->is_exhausted)) {
     slot->outcome = result;
     run->is_exhausted = true;
   }
   return true;
 }
 
-/* False if the run is over. */
-static bool take_turn(struct worker *worker) {
-  struct run *run = worker->run;
+/* Returns when the run is over, or at once if the core has no task. */
+static void take_turns(struct run *run, unsigned core) {
   const struct kpn_mapping *mapping = run->mapping;
-  const struct kpn_placing *placing = &mapping->tasks[worker->task];
-  kpn_word window = mapping->window, batch = batch_of(worker);
-  struct slot *slot = slot_at(run, batch);
-  const struct kpn_wait *wait = (const struct kpn_wait *)table_at(mapping, placing->waits);
-  for (kpn_word left = placing->wait_count; left--; wait++) {
-    /* Each core keeps its own order, and older batches have left the ring. */
-    kpn_word end = wait->distance + mapping->tasks[wait->task].length;
-    for (kpn_word back = wait->distance; back < end && back <= window; back++)
-      if (!follow(worker, wait->task, back))
-        return false;
+  const kpn_word own = run->in_turn ? 0 : (kpn_word)1 << core % 32;
+  struct worker worker = {core, 1};
+  uint32_t position = FIRST_POSITION;
+  for (kpn_word step = mapping->period, turns = 1; turns;) {
+    const struct kpn_placing *placing = mapping->tasks;
+    struct slot *slot = 0; /* set while tasks continue each other */
+    turns = 0;
+    for (kpn_word task = 0; task < run->network->task_count; task++, placing++, position++) {
+      if (placing->absent & own)
+        continue;
+      turns++;
+      kpn_word batch = step - placing->lag;
+      if (!slot && own && table_at(mapping, placing->start)[batch % placing->length] != core)
+        continue;
+      if (own && !follow(run, placing, step, position, core))
+        return;
+      if (slot) {
+        if (slot->payload.firing.units)
+          run->network->tasks[task].fire(run->network->frame, &slot->payload.firing);
+      } else {
+        slot = slot_at(run, batch);
+        if (task == 0) {
+          if (!commit(run, slot_at(run, batch - mapping->window)))
+            return;
+          issue(run, slot, position);
+        }
+        if (slot->payload.firing.units && !is_undone(run, slot) &&
+            !fire(run, &worker, task, batch, slot, placing->flags & KPN_PLACING_PLAIN))
+          return;
+      }
+      if (!(placing->flags & KPN_PLACING_UNAWAITED))
+        publish(&run->cores[core].next, position + 1);
+      /* The short cut matters to tiny batches. It keeps none of the records that a system wants. */
+      if (__STDC_HOSTED__ || !(placing->flags & KPN_PLACING_CONTINUED))
+        slot = 0;
+    }
+    if (++step == 2 * mapping->period)
+      step = mapping->period;
   }
-  if (worker->task == 0) {
-    if (!commit(run, slot_at(run, batch - window)))
-      return false;
-    issue(worker, slot);
-  }
-  if (slot->payload.firing.units && !is_undone(run, slot) && !fire(worker, slot))
-    return false;
-  if (!(placing->flags & KPN_PLACING_UNAWAITED))
-    publish(&run->cores[worker->core].next, worker->position + 1);
-  return true;
-}
-
-/* False if the run is over, or if the core has no task at all. */
-static bool take_step(struct worker *worker) {
-  const struct run *run = worker->run;
-  const struct kpn_placing *placing = run->mapping->tasks;
-  kpn_word own = run->in_turn ? 0 : (kpn_word)1 << worker->core % 32;
-  bool has_task = false;
-  for (kpn_word task = 0; task < run->network->task_count; task++, worker->position++) {
-    if (placing++->absent & own)
-      continue;
-    has_task = true;
-    worker->task = task;
-    if (core_of(run, task, batch_of(worker)) == worker->core && !take_turn(worker))
-      return false;
-  }
-  return has_task;
 }
 
 void kpn1_static_work(void *argument, unsigned core) {
   struct run *run = argument;
-  struct worker worker = {run, core, 0, 0, FIRST_POSITION, 1};
-  while (take_step(&worker))
-    worker.step = (worker.step + 1) % run->mapping->period;
+  take_turns(run, core);
   run->cores[core].fp_flags |= kpn_port_swap_fp_flags(0);
-  if (core == core_of(run, 0, 0))
+  if (run->in_turn || core == *table_at(run->mapping, run->mapping->tasks->start))
     publish(&run->over, 1);
   else if (core == 0) /* a port may end the other jobs once this one returns */
     await(&run->over, 0, &run->over, 0);

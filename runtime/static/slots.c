@@ -67,8 +67,9 @@ bool kpn1_static_lay_out(struct run *run) {
     if (!(run->batch_units /= 2))
       return false;
   kpn1_open_copies(network, run->placements);
-  for (kpn_word i = 0; i < run->mapping->slots; i++) {
-    struct payload *payload = &slot_at(run, i)->payload;
+  char *slot = run->slots;
+  for (kpn_word left = run->mapping->slots; left--; slot += run->slot_bytes) {
+    struct payload *payload = &((struct slot *)slot)->payload;
     payload->firing.units = payload->units_prepared = 0;
   }
   return true;
@@ -94,17 +95,9 @@ void kpn1_static_begin_batch(const struct run *run, struct slot *slot) {
     code_of(run)->slide_lines(run->network, run->placements, &slot->payload.firing);
 }
 
-/* A later batch that overwrites a copy sets `last` too, but it may then be undone. */
 void kpn1_static_commit_batch(struct run *run, const struct slot *slot) {
-  const struct kpn_buffer *buffer = run->network->buffers;
-  struct placement *placement = run->placements;
-  if (!leaves_traces(run))
-    return;
-  kpn1_commit_batch(run->network, placement, &slot->payload, &run->effects);
-  for (kpn_word left = run->network->buffer_count; left--; buffer++, placement++) {
-    if (run->flags & KPN_TASK_MAY_FAIL && placement->last && placement->last != placement->state) {
-      copy(placement->state, placement->last, buffer->bytes);
-      placement->last = placement->state;
-    }
-  }
+  if (leaves_traces(run))
+    kpn1_commit_batch(run->network, run->placements, &slot->payload, &run->effects);
+  if (run->flags & KPN_TASK_MAY_FAIL)
+    code_of(run)->keep_copies(run);
 }

@@ -8,10 +8,10 @@ static uint32_t tile_mark(intptr_t position) {
   return position < (1 << 30) - 2 ? position + (1 << 30) : INT32_MAX - 1;
 }
 
-static bool fire_tiles(struct worker *worker, struct slot *slot, const struct kpn_task *task) {
-  struct run *run = worker->run;
+static bool fire_tiles(struct run *run, struct worker *worker, kpn_word batch,
+                       const struct kpn_task *task) {
+  struct slot *slot = slot_at(run, batch), *before = slot_at(run, batch - 1);
   struct kpn_firing *firing = &slot->payload.firing;
-  struct slot *before = slot_at(run, batch_of(worker) - 1);
   /* An empty tile finds the first position. */
   firing->from = firing->to = KPN_FIRST_POSITION;
   task->fire(run->network->frame, firing);
@@ -19,8 +19,8 @@ static bool fire_tiles(struct worker *worker, struct slot *slot, const struct kp
     firing->from = firing->pending;
     kpn_word least = run->network->least_units;
     firing->to = firing->from + (worker->tile_width > least ? worker->tile_width : least);
-    uint32_t mark = tile_mark(firing->to);
-    if (firing->first && !await(&before->reached, mark, &run->over, worker->core))
+    uint32_t mark = tile_mark(firing->to), last = tile_mark(firing->to - 1);
+    if (firing->first && !await(&before->reached, last, &run->over, worker->core))
       return false;
     if (firing->from == KPN_LAST_POSITION) {
       worker->tile_width = worker->tile_width * tiles / (TILES_PER_CORE * run->mapping->cores) + 1;

@@ -10,12 +10,17 @@ use std::collections::BTreeSet;
 /// The compiler's times are estimates, so a small predicted gain is no reason for an uneven plan.
 const DOUBT: f64 = 0.1;
 
+/// Of the best rate, what stages have to keep.
+const SHARE_IN_STAGES: f64 = 0.97;
+
 #[derive(Clone, Debug, Default)]
 pub struct ChainTask {
     /// The earlier tasks that it waits for. If none is given, it is the one before.
     pub follows: Vec<usize>,
     /// Of one iteration, with its share of the firing's own cost.
     pub time_ns: f64,
+    /// What it saves of that by coming right after the task before it, on the same core and batch.
+    pub saving_ns: f64,
     pub serial: bool,
     /// Runs on core 0. Implies `serial`.
     pub on_caller: bool,
@@ -44,6 +49,8 @@ pub struct Chain {
     pub byte_ns: f64,
     /// Task 0 may block for any time, and the batches before must go on meanwhile, where pins allow.
     pub drains: bool,
+    /// Stages, which need the fewest slots, are worth a slightly longer period.
+    pub is_frugal: bool,
 }
 
 impl Chain {
@@ -51,11 +58,10 @@ impl Chain {
     pub fn map(&self, cores: usize) -> Schedule {
         self.staged(cores).unwrap_or_else(|| {
             let (graph, platform, options) = self.problem(cores);
-            self.completed(
-                map(&graph, &platform, &options)
-                    .expect("shared memory has room for any chain")
-                    .schedule,
-            )
+            let found =
+                map(&graph, &platform, &options).expect("shared memory has room for any chain");
+            let packed = self.completed(found.schedule);
+            self.as_stages(&packed, cores, packed.period_ns / SHARE_IN_STAGES).unwrap_or(packed)
         })
     }
 
@@ -70,7 +76,9 @@ impl Chain {
             None => {
                 let (graph, platform, options) = self.problem(most_cores);
                 let found = map_for_period(&graph, &platform, &options, period_ns);
-                self.completed(found.expect("shared memory has room for any chain").schedule)
+                let packed =
+                    self.completed(found.expect("shared memory has room for any chain").schedule);
+                self.as_stages(&packed, packed.cores, period_ns).unwrap_or(packed)
             }
         };
         if meets(&found) { Ok(found) } else { Err(found) }
@@ -78,7 +86,7 @@ impl Chain {
 
     /// Gives up the lags and slots that only absorb jitter.
     pub fn tighten(&self, schedule: &mut Schedule) {
-        if self.drains && schedule.lags.iter().all(|&lag| lag == 0) {
+        if (self.drains || self.is_frugal) && schedule.lags.iter().all(|&lag| lag == 0) {
             return;
         }
         self.set_lags(schedule, 0);
@@ -135,6 +143,12 @@ impl Chain {
         (are_distinct || found.cores > 1).then_some(found)
     }
 
+    fn as_stages(&self, packed: &Schedule, cores: usize, period_ns: f64) -> Option<Schedule> {
+        let is_possible =
+            self.is_frugal && packed.cores > 1 && !self.tasks.iter().any(|it| it.wavefront);
+        is_possible.then(|| in_stages(&self.tasks, cores))?.filter(|it| it.period_ns <= period_ns)
+    }
+
     /// Gives each pin a core of its own, and drops the cores that have no firing.
     fn completed(&self, mut schedule: Schedule) -> Schedule {
         let pins = BTreeSet::from_iter(self.tasks.iter().filter_map(ChainTask::pin));
@@ -165,7 +179,11 @@ impl Chain {
         (batch, cramped): (u64, bool),
         ask: impl FnOnce(Unrolled) -> T,
     ) -> T {
-        let (graph, platform, options) = self.problem(schedule.cores);
+        let mut joined = self.clone();
+        for (index, task) in joined.tasks.iter_mut().enumerate() {
+            task.time_ns -= if schedule.continues(index) { task.saving_ns } else { 0.0 };
+        }
+        let (graph, platform, options) = joined.problem(schedule.cores);
         let jitter = if cramped || schedule.cores == 1 { 0 } else { options.slack };
         ask(Unrolled::new(Costs { graph: &graph, platform: &platform, batch }, schedule, jitter))
     }

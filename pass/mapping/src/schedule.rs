@@ -14,6 +14,14 @@ pub struct Schedule {
     pub period_ns: f64,
 }
 
+impl Schedule {
+    /// Whether `task` always fires right after the task before it, on the same batch.
+    pub fn continues(&self, task: usize) -> bool {
+        let place = |task: usize| (self.patterns.get(task), self.lags.get(task));
+        task > 0 && place(task) == place(task - 1)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mapping {
     pub schedule: Schedule,

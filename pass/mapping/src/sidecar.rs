@@ -17,6 +17,8 @@ pub struct Sidecar {
     pub units_per_iteration: f64,
     /// The mean of a trace's runs.
     pub units_per_run: Option<u64>,
+    /// The clock that its times are for, unless a trace from another machine has replaced them.
+    pub clock_mhz: Option<f64>,
 }
 
 impl Sidecar {
@@ -35,7 +37,15 @@ impl Sidecar {
         let graph = file.graph()?;
         let ordinal = file.name.rsplit('.').next().and_then(|n| n.parse().ok()).unwrap_or(1);
         let id = NetworkId::new(&file.function, ordinal, graph.tasks().len());
-        Ok(Self { name: file.name, id, graph, units_per_iteration: 1.0, units_per_run: None })
+        let clock_mhz = file.clock_mhz.filter(|&it| it > 0.0 && it != crate::REFERENCE_MHZ);
+        Ok(Self {
+            name: file.name,
+            id,
+            graph,
+            units_per_iteration: 1.0,
+            units_per_run: None,
+            clock_mhz,
+        })
     }
 
     pub fn with_times(self, times: &Times) -> Result<Self, Error> {
@@ -60,7 +70,8 @@ impl Sidecar {
         let edges = self.graph.edges().iter().map(|e| Edge { bytes: per_unit(e.bytes), ..*e });
         let graph = Graph::new(tasks, edges.collect())?;
         let units_per_run = Some(found.units.div_ceil(found.runs));
-        Ok(Self { graph, units_per_iteration, units_per_run, ..self })
+        let clock_mhz = self.clock_mhz.filter(|_| times.is_of_a_board());
+        Ok(Self { graph, units_per_iteration, units_per_run, clock_mhz, ..self })
     }
 }
 
@@ -79,6 +90,7 @@ struct Header {
 struct File {
     name: String,
     function: String,
+    clock_mhz: Option<f64>,
     actors: Vec<Actor>,
     channels: Vec<Buffer>,
     storage: Vec<Buffer>,

@@ -33,7 +33,8 @@ pub fn in_stages(tasks: &[ChainTask], cores: usize) -> Option<Schedule> {
             if own.len() > 1 || own.iter().any(|pin| pins(&tasks[..start]).contains(pin)) {
                 continue;
             }
-            let time_ns: f64 = stage.iter().map(|task| task.time_ns).sum();
+            let time_ns: f64 = stage[0].time_ns
+                + stage[1..].iter().map(|it| it.time_ns - it.saving_ns).sum::<f64>();
             let widths =
                 stage.iter().map(|task| match task.serial || task.pin().is_some() || start == 0 {
                     true => 1,

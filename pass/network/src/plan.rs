@@ -350,6 +350,29 @@ fn without_idle_tasks(
     owner
 }
 
+/// Gives a source the little that comes before it, which would cost a firing in each unit.
+fn with_source_first(
+    region: &Region,
+    slicer: &Slicer,
+    dependences: &Dependences,
+    mut owner: SecondaryMap<StmtId, TaskId>,
+) -> SecondaryMap<StmtId, TaskId> {
+    let on_devices = region.statements.iter().filter(|(_, it)| it.effect.device().is_some());
+    let Some(source) = on_devices.map(|(id, _)| owner[id]).min() else { return owner };
+    let before =
+        region.statements.keys().filter(|&id| owner[id] < source && !slicer.is_recomputed(id));
+    if before.map(|id| region.weight(id)).sum::<f64>()
+        <= cuts::SHARE_BESIDE_DEVICE * region.weight_of(OUTER)
+        && region.statements.keys().any(|id| owner[id] > source)
+        && !dependences.list.iter().any(|it| it.cause.needs_later_task())
+    {
+        for id in region.statements.keys() {
+            owner[id] = TaskId::new(owner[id].index().saturating_sub(source.index()));
+        }
+    }
+    owner
+}
+
 fn build(
     region: &mut Region,
     memory: &Memory,
@@ -360,6 +383,7 @@ fn build(
     owner: SecondaryMap<StmtId, TaskId>,
 ) -> Option<Plan> {
     let owner = without_idle_tasks(region, slicer, exits, owner);
+    let owner = with_source_first(region, slicer, dependences, owner);
     let mut tasks = slicer.slice(region, &owner, exits);
     for dependence in dependences.list.iter().filter(|d| d.carried && owner[d.from] == owner[d.to])
     {

@@ -58,6 +58,10 @@ pub struct Region {
     /// It is entered only at the loop's start, and is to leave no unit to the sequential loop.
     pub is_whole: bool,
     pub devices: PrimaryMap<DeviceId, Device>,
+    /// Its processor moves a word at a time.
+    pub copies_slowly: bool,
+    /// Its cores have no lines to take from each other.
+    pub lacks_caches: bool,
 }
 
 #[derive(Clone)]

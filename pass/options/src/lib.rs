@@ -189,6 +189,11 @@ impl Options {
         self.instruments() || self.survey.is_some()
     }
 
+    /// Whether times have to hold for any data.
+    pub fn has_deadline(&self) -> bool {
+        self.period.is_some() || self.latency_ns.is_some()
+    }
+
     pub fn effort(&self) -> usize {
         self.effort.unwrap_or(if self.force { FORCED_EFFORT } else { 1 })
     }

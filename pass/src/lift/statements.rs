@@ -74,6 +74,8 @@ pub(super) fn describe(
     } = memory;
     (region.symbols, region.divisions, region.assumed) = (symbols, divisions, required);
     (region.is_whole, region.devices) = (boundary.is_whole, boundary.devices.clone());
+    region.copies_slowly = program.processor.is_bare_metal;
+    region.lacks_caches = program.processor.is_microcontroller;
     let reductions = describer.add_reductions(&mut region);
     let (targets, cuts) = (bases.targets(), describer.add_cuts(&mut region));
     let roots = bases.finish(host_loop, finishing, &describer.statements, &mut fixed, &mut region);

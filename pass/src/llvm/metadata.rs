@@ -77,6 +77,10 @@ impl Value {
             .map(|node| items(Value(node)))
     }
 
+    pub fn has_metadata(self, name: &str) -> bool {
+        self.metadata(name).is_some()
+    }
+
     /// A number that stays with the instruction when it is cloned or inlined.
     pub fn tag(self, name: &str) -> Option<i64> {
         self.metadata(name)?.first()?.as_int()

@@ -8,9 +8,12 @@ use kpn_mapping::{NetworkId, Platform};
 
 /// Instructions of the bare-metal runtime and `boards/port.c`, as counted on RV32IM: for a firing
 /// with its waits and its wake-up, for each buffer of a batch that begins, and for four bytes of a copy.
-const FIRING: f64 = 190.0;
-const BUFFER: f64 = 25.0;
-const COPIED_WORD: f64 = 6.0;
+const FIRING: f64 = 240.0;
+const BUFFER: f64 = 20.0;
+const COPIED_WORD: f64 = 5.0;
+/// What is left of a firing that continues the one before, and for each further task that it follows.
+const CONTINUED_FIRING: f64 = 50.0;
+const WAIT: f64 = 45.0;
 
 pub struct Timing {
     pub processor: Processor,
@@ -74,6 +77,13 @@ impl Timing {
             + self.of_cycles(
                 BUFFER * (passes * chain.buffers.len()) as f64 + COPIED_WORD * copied / 4.0,
             )
+    }
+
+    /// What a plain firing saves of that by continuing the one before.
+    pub fn saving_ns(&self, chain: &Chain, task: usize) -> f64 {
+        let waits = chain.stages[task].follows.len().saturating_sub(1) as f64;
+        let left_ns = self.of_cycles(CONTINUED_FIRING + WAIT * waits);
+        if self.processor.is_bare_metal { (self.firing_ns - left_ns).max(0.0) } else { 0.0 }
     }
 
     /// What a prediction rests on.

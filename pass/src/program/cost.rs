@@ -444,8 +444,14 @@ fn odds(analyses: &Analyses, from: Block, to: Block) -> f64 {
     } else if entered.is_some_and(|entered| {
         !entered.contains(from) && constant_trips(analyses, entered).is_none()
     }) {
-        // The test in front of a rotated loop.
-        9.0
+        // The test in front of a rotated loop. The mean trips of a triangular one allow for it.
+        let count = entered.and_then(|entered| analyses.most_backedges(entered));
+        let around = count.and_then(Scev::recurs_in);
+        if around.is_some_and(|around| constant_trips(analyses, around).is_some()) {
+            99.0
+        } else {
+            9.0
+        }
     } else if allocates_unless_empty(from, to) {
         9.0
     } else if is_bail_out(from, to) {

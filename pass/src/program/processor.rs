@@ -82,6 +82,12 @@ impl Processor {
             (Some("minnum" | "maxnum"), Some([.., comparison])) => CYCLE * 2.0 * comparison,
             (Some("fabs" | "copysign"), _) => CYCLE,
             (_, Some(_)) => SOFT_LIBM * call.cost() * CYCLE / OVERLAPPED_CYCLE,
+            // Two with constants are one saturation.
+            (Some("smin" | "smax"), _)
+                if self.has_thumb_2 && instruction.operand(1).is_constant() =>
+            {
+                CYCLE
+            }
             (Some("smin" | "smax" | "umin" | "umax"), _) if self.lacks_maximum => CYCLE * 2.0,
             (Some(_), _) if call.buffers.is_empty() && call.cost() < 2.0 => {
                 CYCLE * instruction.cycles()[0].max(1.0)
@@ -116,9 +122,22 @@ impl Processor {
         let is_wide =
             instruction.ty().int_bits().is_some_and(|it| u64::from(it) > 8 * self.word_bytes);
         let by_variable = || !instruction.operand(1).is_constant();
+        let feeds = |kinds: &[Opcode]| matches!(instruction.users()[..], [only] if kinds.iter().any(|&it| only.is(it)));
         match instruction.opcode() {
             Some(LLVMPHI | LLVMAlloca | LLVMTrunc | LLVMFreeze) => 0.0,
+            // A loop also pays for the jump, or for a counter that LLVM adds.
+            Some(LLVMBr) if instruction.has_metadata("llvm.loop") && !self.has_thumb_2 => 2.0,
             Some(LLVMBr | LLVMSwitch) => f64::from(u8::from(instruction.condition().is_some())),
+            // These fold into their one user.
+            Some(LLVMMul) if self.has_thumb_2 && !is_wide && feeds(&[LLVMAdd, LLVMSub]) => 0.0,
+            Some(LLVMShl | LLVMLShr | LLVMAShr)
+                if self.has_thumb_2
+                    && !is_wide
+                    && !by_variable()
+                    && feeds(&[LLVMAdd, LLVMSub, LLVMXor, LLVMOr, LLVMAnd, LLVMCall]) =>
+            {
+                0.0
+            }
             // RISC-V compares as it branches, and selects by branching.
             Some(LLVMICmp)
                 if self.is_risc_v

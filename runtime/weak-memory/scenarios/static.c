@@ -8,6 +8,7 @@
 
 #include "../../core/copies.c"
 #include "../../core/payload.c"
+#include "../../static/failures.c"
 #include "../../static/run.c"
 #include "../../static/schedule.c"
 #include "../../static/slots.c"
@@ -60,7 +61,7 @@ static void run_sized(const struct stage *stages, kpn_word task_count, kpn_word 
                       kpn_word data_batches) {
   static union {
     struct kpn_site site;
-    kpn_word words[192];
+    kpn_word words[256];
   } tables;
   static struct kpn_task tasks[MOST_TASKS];
   static struct kpn_gate gate;
@@ -73,23 +74,31 @@ static void run_sized(const struct stage *stages, kpn_word task_count, kpn_word 
   mapping->window = mapping->slots = WINDOW;
   mapping->batch_units = 1;
   mapping->arena_bytes = sizeof kpn1_static_arena;
-  kpn_word *words = (kpn_word *)mapping->tasks, next = mapping->capacities = 5 * task_count;
-  next += BUFFERS;
+  kpn_word *words = (kpn_word *)mapping->tasks,
+           patterns = (kpn_word *)&mapping->tasks[task_count] - words;
+  mapping->capacities = patterns + 2 * task_count;
+  kpn_word next = mapping->capacities + BUFFERS;
   for (kpn_word i = 0; i < task_count; i++) {
     tasks[i] = stages[i].task;
     mapping->slots += !!(tasks[i].flags & KPN_TASK_WAVEFRONT);
-    mapping->tasks[i] = (struct kpn_placing){stages[i].lag, 2, next, 0, next + 2};
-    words[next++] = stages[i].cores[0];
-    words[next++] = stages[i].cores[1];
+    mapping->tasks[i] = (struct kpn_placing){
+        .lag = stages[i].lag, .length = 2, .start = patterns + 2 * i, .waits = next};
+    words[patterns + 2 * i] = stages[i].cores[0];
+    words[patterns + 2 * i + 1] = stages[i].cores[1];
     for (kpn_word other = 0; other < task_count; other++) {
       bool is_last = other + 1 == task_count;
       bool is_followed = other < i && !(tasks[i].passes >> (i - other - 1) & 1) &&
                          (other + 1 == i || stages[other + 1].task.passes || tasks[i].passes);
       bool moves = other == i && tasks[i].flags & KPN_TASK_SERIAL &&
                    stages[i].cores[0] != stages[i].cores[1];
-      if (is_followed || moves || (i == 0 && is_last)) {
-        words[next++] = other;
-        words[next++] = is_followed ? 0 : moves ? 1 : data_batches;
+      if (!is_followed && !moves && !(i == 0 && is_last))
+        continue;
+      kpn_word distance = is_followed ? 0 : moves ? 1 : data_batches;
+      for (kpn_word back = distance; back < distance + 2 && back <= WINDOW; back++) {
+        kpn_word lag = back + stages[i].lag;
+        *(struct kpn_wait *)&words[next] = (struct kpn_wait){
+            (lag - stages[other].lag) * task_count + i - other, lag, 2, patterns + 2 * other};
+        next += sizeof(struct kpn_wait) / sizeof(kpn_word);
         mapping->tasks[i].wait_count++;
       }
     }
@@ -104,7 +113,8 @@ static void run_sized(const struct stage *stages, kpn_word task_count, kpn_word 
                                 .tasks = tasks,
                                 .buffer_count = BUFFERS,
                                 .buffers = buffers,
-                                .code = &kpn1_static_wavefront};
+                                .code = mapping->slots > WINDOW ? &kpn1_static_wavefront
+                                                                : &kpn1_static_failures};
   EXPECT(kpn1_static_run(&network) == KPN_PAUSED);
 }
 

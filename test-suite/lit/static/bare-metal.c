@@ -2,7 +2,7 @@
 //
 // DEFINE: %{cc} = %kpn-cc -ffreestanding -nostdlibinc -Rpass=kpn -Rpass-missed=kpn -c %s -o %t.o
 // DEFINE: %{mapped} = env KPN_OPTIONS=--cores=4 %{cc}
-// DEFINE: %{needs} = llvm-nm -u -j %t.o | grep -v '^__aeabi_u\?\(i\|l\)' | FileCheck %s --implicit-check-not={{.}} --match-full-lines
+// DEFINE: %{needs} = llvm-nm -u -j --no-weak %t.o | grep -v '^__aeabi_u\?\(i\|l\)' | FileCheck %s --implicit-check-not={{.}} --match-full-lines
 // RUN: %{mapped} --target=thumbv6m-none-eabi -fno-unwind-tables && llvm-nm -u %t.o | not grep 'atomic\|sync'
 // RUN: %{mapped} --target=aarch64-none-elf && %{needs}
 // RUN: %{mapped} --target=riscv32-unknown-elf -march=rv32ima && %{needs}

@@ -3,8 +3,8 @@
 // DEFINE: %{cc} = %kpn cc -O2 -Rpass=kpn -fno-caret-diagnostics %s -o %t
 // RUN: %{cc} --cores=8 --rate=1 2>&1 | FileCheck %s --check-prefix=SLOW
 // SLOW: mapped this loop onto 1 core, where it runs sequentially
-// RUN: %{cc} --cores=2 --rate=1000000000 2>&1 | FileCheck %s --check-prefix=FEW
-// FEW: warning: {{.*}} cannot reach its --rate: --cores=2 limits it, and the most is --rate=
+// RUN: %{cc} --cores=2 --rate=5000000 2>&1 | FileCheck %s --check-prefix=FEW
+// FEW: warning: {{.*}} cannot reach its --rate: --cores=2 limits it, with task 2 the heaviest, and here the most is --rate=
 // RUN: %{cc} --cores=256 --rate=1000000000 2>&1 | FileCheck %s --check-prefix=SERIAL
 // SERIAL: warning: {{.*}} serial task 3 limits it
 // RUN: not %{cc} --cores=0 2>&1 | FileCheck %s --check-prefix=NONE
@@ -12,7 +12,7 @@
 //
 // The figure that the warning gives is enough.
 // RUN: %{cc} --cores=2 --memory=100 2>&1 | sed -n 's/.*its mapping needs \(--memory=[0-9]*\).*/\1/p' > %t.least
-// RUN: %{cc} --cores=2 @%t.least 2>&1 | FileCheck %s --check-prefix=LEAST
+// RUN: %{cc} --cores=2 --force @%t.least 2>&1 | FileCheck %s --check-prefix=LEAST
 // LEAST: 1 slots, batches of 1
 // RUN: %cc %s -o %t.plain && %t.plain > %t.expected
 // RUN: rm -f %t.stats && env KPN_WORKERS=2 KPN_STATS=%t.stats %t | cmp %t.expected

@@ -3,7 +3,7 @@
 use kpn_mapping::{Chain, ChainTask, Schedule, pin};
 
 fn chain(tasks: &[ChainTask]) -> Chain {
-    Chain { tasks: tasks.to_vec(), byte_ns: 0.05, drains: false }
+    Chain { tasks: tasks.to_vec(), byte_ns: 0.05, ..Chain::default() }
 }
 
 fn map_chain(tasks: &[ChainTask], cores: usize) -> Schedule {
@@ -80,6 +80,7 @@ fn every_chain_keeps_the_runtimes_contract() {
                 follows: Vec::new(),
                 at_once: None,
                 core: None,
+                saving_ns: 0.0,
                 time_ns: [0.0, 1.0, 1e3, 1e9][random.usize(..4)] * random.f64(),
                 serial: kind < 3,
                 on_caller: kind == 0,

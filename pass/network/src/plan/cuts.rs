@@ -3,7 +3,7 @@
 //! The groups are put in a line, and a shortest-path search picks the cheapest cuts that keep each
 //! serial task under a limit. Several lines and limits give several proposals.
 
-use super::estimate::{HAND_OVER, TASK_COST, copy_cost, send_cost};
+use super::estimate::{HAND_OVER, TASK_COST, copy_cost, send_cost, sharing_cost};
 use super::groups::Groups;
 use super::slices::Slicer;
 use super::{ExitMode, TaskId};
@@ -17,7 +17,7 @@ use std::collections::{BTreeSet, BinaryHeap};
 /// The most of the work that one serial task should have.
 const SERIAL_SHARES: [f64; 7] = [1.0, 0.7, 0.55, 0.4, 0.25, 0.12, 0.03];
 /// The most of the work that should share a task with a device, which may have to wait.
-const SHARE_BESIDE_DEVICE: f64 = 0.08;
+pub(super) const SHARE_BESIDE_DEVICE: f64 = 0.08;
 /// The line is searched at about this many places.
 const MOST_PLACES: usize = 256;
 
@@ -58,7 +58,7 @@ pub(super) fn candidates(
             (index < order.len() && costs[index].is_some()).then_some(index)
         });
         let asked_for: BTreeSet<usize> = asked_for.collect();
-        let line = Line::new(region, memory, dependences, groups, order, &place, costs);
+        let line = Line::new((region, slicer), memory, dependences, groups, order, &place, costs);
         for cuts in SERIAL_SHARES
             .iter()
             .filter_map(|&share| line.cheapest_cuts(share))
@@ -187,7 +187,7 @@ fn cut_costs(
         let places = || cell.uses.iter().map(|used| place[used.statement]);
         if let (Some(first), Some(last), Some(span)) = (places().min(), places().max(), &cell.span)
         {
-            crosses(first, last, copy_cost(region, span), 0);
+            crosses(first, last, sharing_cost(region, span), 0);
         }
     }
     let mut sum = (0.0, 0);
@@ -203,7 +203,7 @@ struct Line {
     before: Vec<f64>,
     /// The weight before each place that is serial in any case.
     serial_before: Vec<f64>,
-    /// The groups with a device before each place, and their weight.
+    /// The groups with a device before each place, and their weight with that of recomputed ones.
     devices_before: Vec<(usize, f64)>,
     /// A task that starts at this place is serial once it reaches the given one...
     serial_from: Vec<usize>,
@@ -215,7 +215,7 @@ struct Line {
 
 impl Line {
     fn new(
-        region: &Region,
+        (region, slicer): (&Region, &Slicer),
         memory: &Memory,
         dependences: &Dependences,
         groups: &Groups,
@@ -249,6 +249,9 @@ impl Line {
             let group = &groups.graph[node];
             let (count, weight) = devices_before[index];
             devices_before.push(match region.devices_of(group.members.iter().copied()).len() {
+                0 if group.members.iter().all(|&it| slicer.is_recomputed(it)) => {
+                    (count, weight + group.weight)
+                }
                 0 => (count, weight),
                 _ => (count + 1, weight + group.weight),
             });

@@ -24,6 +24,7 @@ const OVERLAP_OF_STEPS: f64 = 2.5;
 /// Of noting what one write replaces.
 const LOG_COST: f64 = 1.5;
 const BYTE_COST: f64 = 0.04;
+const SLOW_BYTE_COST: f64 = 0.42;
 /// A unit that sends more than a core's cache holds pays for memory as well.
 const CACHE_BYTES: f64 = 512_000.0;
 const UNCACHED_BYTE_COST: f64 = 0.25;
@@ -34,6 +35,12 @@ pub(super) fn send_cost(region: &Region, value: StmtId) -> f64 {
 }
 
 pub(super) fn copy_cost(region: &Region, span: &Span) -> f64 {
+    2.0 + if region.copies_slowly { SLOW_BYTE_COST } else { BYTE_COST }
+        * span.estimated_bytes(region)
+}
+
+/// Of an array that passes from one core's cache to another's.
+pub(super) fn sharing_cost(region: &Region, span: &Span) -> f64 {
     2.0 + BYTE_COST * span.estimated_bytes(region)
 }
 
@@ -107,7 +114,7 @@ impl Estimate {
                     .iter()
                     .map(|used| region.frequency(used.statement))
                     .fold(0.0, f64::max);
-                total += copy_cost(region, span) * used.min(1.0);
+                total += sharing_cost(region, span) * used.min(1.0);
             }
         }
         let on_caller =

@@ -50,6 +50,7 @@ pub(super) fn choose(
                 copy_in: false,
                 copy_out: false,
             }),
+            Storage::State if region.lacks_caches && !may_be_undone => continue,
             Storage::State if cell.movable && is_small(&span) => {
                 if let Some(Home::Task { owner, cells, span: hull, relocated: true, .. }) =
                     homes.last_mut()

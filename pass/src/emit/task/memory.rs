@@ -205,7 +205,13 @@ impl Emitter<'_> {
                 let root = self
                     .moved_root(*cell)
                     .unwrap_or_else(|| self.value(lifted.roots[copy.base].expect("a fixed base")));
-                self.builder.copy_bytes(place, self.builder.offset(root, start), length);
+                let from = self.builder.offset(root, start);
+                if self.shared.network.region.copies_slowly {
+                    let (module, length) = (self.builder.module, self.builder.to_word(length));
+                    self.builder.call_named("kpn1_copy", module.void(), &[place, from, length]);
+                } else {
+                    self.builder.copy_bytes(place, from, length);
+                }
             } else {
                 self.snapshots.insert(
                     *statement,

@@ -36,7 +36,8 @@ pub struct Candidates<'a> {
     pub timing: &'a Timing,
     /// Each with its time for one iteration, and nothing for its firings.
     pub tasks: Vec<ChainTask>,
-    cores: usize,
+    pub are_plain: Vec<bool>,
+    pub cores: usize,
     /// Of the input, if it is known.
     pub period_ns: Option<f64>,
 }
@@ -61,6 +62,7 @@ impl<'a> Candidates<'a> {
             ChainTask {
                 follows: stage.follows.clone(),
                 time_ns: if is_conservative { stage.worst.ns } else { stage.usual_ns },
+                saving_ns: 0.0,
                 serial: task.serial,
                 on_caller: task.on_caller || (allocates && timing.processor.is_bare_metal),
                 core: devices.iter().find_map(|it| it.core).map(|core| core as usize),
@@ -74,7 +76,15 @@ impl<'a> Candidates<'a> {
             }
         };
         let tasks = plan.tasks.values().enumerate().map(describe).collect();
-        Self { network, chain, timing, tasks, cores, period_ns }
+        Self {
+            network,
+            chain,
+            timing,
+            tasks,
+            are_plain: super::tables::are_plain(network, chain),
+            cores,
+            period_ns,
+        }
     }
 
     pub fn form(&self) -> Option<&Form> {
@@ -86,7 +96,10 @@ impl<'a> Candidates<'a> {
     }
 
     pub fn arena(&self, cores: usize) -> Arena<'a> {
-        Arena::new(self.chain, cores, self.timing.processor)
+        // A pin may leave cores idle, and they have records too.
+        let pinned =
+            self.tasks.iter().filter_map(|task| task.core).max().map_or(0, |last| last + 1);
+        Arena::new(self.chain, cores.max(pinned.min(self.cores)), self.timing.processor)
     }
 
     /// One more for a wavefront.
@@ -108,12 +121,17 @@ impl<'a> Candidates<'a> {
         let firings = units_per_iteration / units as f64;
         let with_firings = |(index, task): (usize, &ChainTask)| ChainTask {
             time_ns: task.time_ns + firings * self.timing.firing_ns(self.chain, index),
+            saving_ns: match self.are_plain[index] {
+                true => firings * self.timing.saving_ns(self.chain, index),
+                false => 0.0,
+            },
             ..task.clone()
         };
         kpn_mapping::Chain {
             tasks: self.tasks.iter().enumerate().map(with_firings).collect(),
             byte_ns: self.timing.byte_ns,
             drains: self.network.region.device_batch().is_some(),
+            is_frugal: self.timing.processor.is_bare_metal,
         }
     }
 
@@ -139,6 +157,10 @@ impl<'a> Candidates<'a> {
         let known: Vec<Space> = spaces.iter().flatten().cloned().collect();
         let mut sized =
             chain.size(&mut schedule, &known, self.iterations(units), is_cramped).into_iter();
+        // The graph starts a wavefront's batches together, but each has to start behind the last.
+        if matches!(self.form(), Some(Form::Wavefront { .. })) && !matches!(room, Room::Slots(_)) {
+            schedule.slots += schedule.cores - 1;
+        }
         let slots = self.slots(&schedule);
         let capacity = |(buffer, space): (&Buffer, &Option<Space>)| match space {
             Some(_) => sized.next().expect("a capacity for each space") as u64,

@@ -64,8 +64,11 @@ pub fn choose(all: &Candidates, most_units: u64, limits: Limits) -> Option<Candi
         if !limits.allow(&tight) {
             let fewer = (1..tight.schedule.slots).rev();
             let narrowed = fewer.map(|slots| all.size(schedule.clone(), units, Room::Slots(slots)));
-            fitting.extend(narrowed.filter(|it| limits.allow(it)).take(1));
-            break;
+            match { narrowed }.find(|it| limits.allow(it)) {
+                Some(found) => fitting.push(found),
+                None => break,
+            }
+            continue;
         }
         if is_bare_metal && is_enough(tight.schedule.period_ns, tight.schedule.cores) {
             return Some(tight);

@@ -3,7 +3,7 @@
 use super::Mapping;
 use crate::model::buffers::Kind;
 use crate::model::chain::Chain;
-use kpn_abi::{KPN_PLACING_PLAIN, KPN_PLACING_UNAWAITED, record, words};
+use kpn_abi::{KPN_PLACING_CONTINUED, KPN_PLACING_PLAIN, KPN_PLACING_UNAWAITED, record, words};
 use kpn_mapping::{Schedule, Wait};
 use kpn_network::Network;
 use num_integer::lcm;
@@ -27,6 +27,8 @@ pub fn are_plain(network: &Network, chain: &Chain) -> Vec<bool> {
             _ => true,
         };
         !may_fail
+            && plan.tiling.is_none()
+            && plan.lines().next().is_none()
             && !task.runs.iter().any(|&id| region.statements[id].sets_errno)
             && !own.any(|it| {
                 is_copied(it.kind)
@@ -52,30 +54,52 @@ impl Mapping {
             arena_bytes: self.arena_bytes,
             capacities: first as u64,
         }));
+        let mut starts = Vec::new();
+        for pattern in patterns {
+            starts.push(first + tables.len());
+            tables.extend(pattern.iter().map(|&core| core as u64));
+        }
+        let starts = &starts;
         // A core keeps its own order.
         let crosses =
             |it: &&Wait| patterns[it.task].len() > 1 || patterns[it.task] != patterns[it.after];
         for (task, (pattern, &lag)) in patterns.iter().zip(lags).enumerate() {
-            let waits = || self.waits.iter().filter(crosses).filter(|wait| wait.task == task);
+            let own = self.waits.iter().filter(crosses).filter(|wait| wait.task == task);
+            // The latest batch on each core of the other task, unless it has left the ring.
+            let firings = own.flat_map(|&Wait { after, distance, .. }| {
+                let end = (distance + patterns[after].len()).min(window + 1);
+                (distance..end).map(move |batches| {
+                    record!(kpn_wait {
+                        back: (batches + lag - lags[after]) * patterns.len() + task - after,
+                        lag: batches + lag,
+                        length: patterns[after].len(),
+                        start: starts[after],
+                    })
+                })
+            });
+            let waits: Vec<_> = firings.collect();
             let is_awaited = self.waits.iter().filter(crosses).any(|wait| wait.after == task);
-            let flags =
-                [(!is_awaited, KPN_PLACING_UNAWAITED), (self.are_plain[task], KPN_PLACING_PLAIN)];
+            let flags = [
+                (!is_awaited, KPN_PLACING_UNAWAITED),
+                (self.are_plain[task], KPN_PLACING_PLAIN),
+                (
+                    self.schedule.continues(task + 1) && self.are_plain[task + 1],
+                    KPN_PLACING_CONTINUED,
+                ),
+            ];
             let present =
                 pattern.iter().fold(0_u32, |bits, core| bits | 1 << (core % MOST_PINNED_CORES));
-            let start = first + tables.len();
             let placing = record!(kpn_placing {
                 lag: lag,
                 length: pattern.len(),
-                start: start,
-                wait_count: waits().count(),
-                waits: start + pattern.len(),
+                start: starts[task],
+                wait_count: waits.len(),
+                waits: first + tables.len(),
                 absent: !present as usize,
                 flags: crate::emit::abi::flags(flags) as usize,
             });
             words.extend(placing.map(|word| word as u64));
-            let waits =
-                waits().flat_map(|it| record!(kpn_wait { task: it.after, distance: it.distance }));
-            tables.extend(pattern.iter().copied().chain(waits).map(|word| word as u64));
+            tables.extend(waits.concat().into_iter().map(|word| word as u64));
         }
         words.into_iter().chain(tables).map(|word| word as i64).collect()
     }
