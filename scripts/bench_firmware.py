@@ -75,7 +75,7 @@ class Bench:
         image = self.build(options)
         plugin = [str(self.folder.parent / "lockstep.so")]
         symbols = output_of(["llvm-nm-19", image])
-        for end, name in (("in", "adc_read"), ("out", "dac_write")):
+        for end, name in (("main", "main"), ("in", "adc_read"), ("out", "dac_write")):
             plugin += [f"{end}={it}" for it in re.findall(rf"(\w+) T {name}$", symbols, re.M)]
         text = boot(self.board, image, 0, "-plugin", ",".join(plugin))
         output, _, figures = text.rpartition("lockstep:")

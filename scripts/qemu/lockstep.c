@@ -1,6 +1,6 @@
 /* A QEMU plugin that makes cores advance together, one instruction to a cycle, and reports the time.
- * The cores must spin where they would sleep. `in=` and `out=` are the addresses of two functions,
- * and the k-th calls of both are taken for one sample. It is written for version 1 of QEMU's API. */
+ * The cores must spin where they would sleep. Time starts at the address `main=`. `in=` and `out=`
+ * are those of two functions, and the k-th calls of both are taken for one sample. It is written for version 1 of QEMU's API. */
 #include <inttypes.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -24,7 +24,7 @@ static struct {
   uint64_t allowed;
 } cores[MOST_CORES];
 
-static uint64_t in_address, out_address, inputs, outputs, entered[MOST_IN_FLIGHT], latency;
+static uint64_t main_address, start, in_address, out_address, inputs, outputs, entered[MOST_IN_FLIGHT], latency;
 
 static uint64_t slowest(void) {
   uint64_t least = UINT64_MAX;
@@ -43,6 +43,11 @@ static void execute(unsigned core, void *instructions) {
     sched_yield();
 }
 
+static void note_start(unsigned core, void *unused) {
+  (void)unused;
+  start = cores[core].now;
+}
+
 static void note_input(unsigned core, void *unused) {
   (void)unused;
   entered[inputs++ % MOST_IN_FLIGHT] = cores[core].now;
@@ -58,22 +63,20 @@ static void translate(uint64_t id, struct block *block) {
   (void)id;
   uint64_t address = qemu_plugin_tb_vaddr(block);
   qemu_plugin_register_vcpu_tb_exec_cb(block, execute, 0, (void *)qemu_plugin_tb_n_insns(block));
-  if (address == in_address || address == out_address)
-    qemu_plugin_register_vcpu_tb_exec_cb(block, address == in_address ? note_input : note_output, 0,
-                                         NULL);
+  void (*note)(unsigned, void *) = address == main_address ? note_start : address == in_address ? note_input : address == out_address ? note_output : NULL;
+  if (note)
+    qemu_plugin_register_vcpu_tb_exec_cb(block, note, 0, NULL);
 }
 
 static void report(uint64_t id, void *unused) {
   (void)id, (void)unused;
-  printf("lockstep: %" PRIu64 " %" PRIu64 "\n", atomic_load(&cores[0].now), latency);
+  printf("lockstep: %" PRIu64 " %" PRIu64 "\n", atomic_load(&cores[0].now) - start, latency);
 }
 
 int qemu_plugin_install(uint64_t id, const void *info, int count, char **arguments) {
   (void)info;
   for (int i = 0; i < count; i++)
-    if (sscanf(arguments[i], "in=%" SCNx64, &in_address) +
-            sscanf(arguments[i], "out=%" SCNx64, &out_address) !=
-        1)
+    if (sscanf(arguments[i], "main=%" SCNx64, &main_address) != 1 && sscanf(arguments[i], "in=%" SCNx64, &in_address) != 1 && sscanf(arguments[i], "out=%" SCNx64, &out_address) != 1)
       return 1;
   qemu_plugin_register_vcpu_tb_trans_cb(id, translate);
   qemu_plugin_register_atexit_cb(id, report, NULL);

@@ -9,7 +9,15 @@ static void put(const char *text) { fputs(text, stdout); }
 __attribute__((destructor)) static void print_times(void) { kpn_board_print_times(put); }
 #else
 /* A core that slept would fall out of step. */
-void __wrap_kpn_board_wait(void) {}
+static volatile bool has_started[KPN_BOARD_CORES];
+
+void __wrap_kpn_board_wait(void) { has_started[kpn_board_core()] = true; }
+
+__attribute__((constructor)) static void wait_for_all_cores(void) {
+  for (unsigned core = 1; core < KPN_BOARD_CORES; core++)
+    while (!has_started[core])
+      continue;
+}
 #endif
 
 /* The drivers of a program whose devices are in another file. It never has to wait for them. */

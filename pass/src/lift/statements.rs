@@ -27,6 +27,8 @@ use std::collections::{HashMap, HashSet};
 
 /// In bytes. More would fill the marks that the runtime keeps for claims.
 const LONGEST_REACH: i128 = 4096;
+/// In nanoseconds. Arithmetic is dearer where the processor needs a routine for it.
+const DEAREST_CHEAP: f64 = 20.0;
 
 pub(super) fn describe(
     program: &Program,
@@ -235,6 +237,9 @@ impl<'a> Describer<'a> {
             statement.lookups.extend(lookups);
         }
         let cost = cost::of_instruction(self.program, instruction);
+        if statement.kind == Kind::Cheap && cost > DEAREST_CHEAP {
+            statement.kind = Kind::Plain;
+        }
         Ok(Statement { effect, sets_errno, bails_out, cost, ..statement })
     }
 
