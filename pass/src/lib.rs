@@ -208,6 +208,11 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
             gates.push((&**lifted, site));
         }
     }
+    for verdict in verdicts.iter().filter(|_| gates.is_empty()) {
+        verdict
+            .header
+            .inspect(|&header| model::check_sequential(&program, header, verdict.at, options));
+    }
     program::libc::admitted::forget(module);
     sequences.keep_those_in(gates.iter().map(|(lifted, _)| lifted.boundary.host));
     contexts.keep_those_leading_to(gates.iter().map(|(lifted, _)| lifted.boundary.host));

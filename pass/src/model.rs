@@ -30,9 +30,10 @@ pub use naming::Source;
 pub use bytes::assume;
 
 use crate::lift::Lifted;
-use crate::llvm::{Diagnostic, Location, Severity};
+use crate::llvm::{Analyses, Block, Diagnostic, Location, Loop, Severity};
 use crate::options::Options;
-use crate::program::Program;
+use crate::program::devices::is_outside_effect;
+use crate::program::{Program, cost};
 use crate::select::Tax;
 use chain::Chain;
 use kpn_mapping::NetworkId;
@@ -107,6 +108,30 @@ pub fn size(
         report(Severity::Error, c"Model", message);
     }
     Sizes { identity, slots: ring.slots, tax, mapping }
+}
+
+/// Warns if a stream loop that has no network is too slow for `--rate`.
+pub fn check_sequential(program: &Program, header: Block, at: Option<Location>, options: &Options) {
+    let Some(period_ns) = options.period.map(goal::nanoseconds) else { return };
+    let (host, analyses) = (header.function(), Analyses::of(header.function()));
+    let is_stream = |&of: &Loop| {
+        of.parent().is_none()
+            && (of.exits().is_empty()
+                || of.instructions().any(is_outside_effect)
+                || cost::reads_input(&analyses, of))
+    };
+    let Some(of) = analyses.loop_at(header).filter(is_stream) else { return };
+    let timing = Timing::new(program.processor, options, None);
+    let ns = timing.on_target(program.worst_iteration(&analyses, of).ns);
+    if ns > period_ns {
+        let text = format!(
+            "the loop in '{}' cannot reach its --rate: it is one serial task, which limits it to --rate={} (by {})",
+            host.name(),
+            goal::figure(1e9 / ns),
+            timing.basis()
+        );
+        Diagnostic { at, ..Diagnostic::general(Severity::Warning, host, c"Limit", text) }.send();
+    }
 }
 
 /// Whether a static mapping of `network` is sure to have the memory to run at all.

@@ -206,7 +206,7 @@ class Limits(ModelTest):
         self.nearest(DIAMOND, f"--memory={least - 1}", "(stays sequential)")
 
     def test_too_high_a_rate_names_the_highest(self):
-        most = int(self.nearest(DIAMOND, "--rate=900000000", r"the most is --rate=(\d+)"))
+        most = int(self.nearest(DIAMOND, "--rate=900000000", r"limits it to --rate=(\d+)"))
         self.assertEqual(math.floor(self.model(DIAMOND, f"--rate={most}").fields["rate"]), most)
         self.nearest(DIAMOND, f"--rate={most + 1}", "(cannot reach)")
 

@@ -98,7 +98,8 @@ pub(super) fn translate(module: Module) -> Option<Vec<(Function, String)>> {
     }
     // This inlines, so no handle to a loop or an annotation may be left.
     for (device, promise) in devices {
-        super::devices::record(module, device, &promise, &[]).expect("no effects to misfit");
+        super::devices::record(module, device, &promise, &[])
+            .expect("only effects and `buffers` can be mistaken");
     }
     Some(mistakes)
 }

@@ -18,6 +18,7 @@ pub(super) fn record(
     promise: &Promise,
     touches: &[Touch],
 ) -> Result<(), String> {
+    let missing = missing_buffer(module, &device);
     let drivers: Vec<Function> = device.calls.iter().filter_map(|it| module.function(it)).collect();
     for driver in drivers {
         if driver.has_body() {
@@ -28,8 +29,21 @@ pub(super) fn record(
             marks::mark_call(call, promise, touches)?;
         }
     }
-    devices::declare(module, &device);
-    Ok(())
+    missing.map_or(Ok(()), Err).map(|()| devices::declare(module, &device))
+}
+
+/// A buffer that is misspelt, or local, would pass for memory that the device leaves alone.
+fn missing_buffer(module: Module, device: &Device) -> Option<String> {
+    let names: Vec<String> = module.variables().into_iter().map(source_name).collect();
+    let is_here = |name: &String| names.contains(name);
+    let is_used = device.bytes().filter_map(|it| it.variable.as_ref()).any(is_here)
+        || device.calls.iter().any(|it| module.function(it).is_some());
+    let mut buffers = device.buffers.iter().filter_map(|it| it.variable.as_ref());
+    let missing = buffers.find(|it| is_used && !is_here(it) && !it.contains('#'))?;
+    Some(format!(
+        "this file uses the device, but no global or static '{missing}'{}",
+        kpn_hints::nearest(missing, &names)
+    ))
 }
 
 /// Gives the device all that a driver's body uses.

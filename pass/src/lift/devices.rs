@@ -61,6 +61,10 @@ pub(super) fn assign(
         devices::assign(instruction, owner, &into_buffers);
         owners.extend(owner.map(|owner| (instruction, owner)));
         if instruction.is_access() {
+            let is_own = |id: DeviceId| uses.iter().all(|it| it.is_only_of(&all[id.index()]));
+            if instruction.is_volatile() && owner.is_some_and(is_own) {
+                devices::mark_register(instruction);
+            }
             instruction.volatile();
         }
     }

@@ -1,17 +1,17 @@
 //! How long each task may take for one unit.
 //!
 //! The planner's estimate weighs each statement by how often it probably runs. A rate has to hold
-//! for any data, so here a task takes its longest path, with each loop at its bound.
+//! for any data, so here a task takes both sides of each branch, as in Bijlsma's model, with each loop
+//! at its bound and each call on its longest path.
 
 use super::bytes::assume;
 use super::timing::Timing;
 use crate::lift::Lifted;
-use crate::llvm::{Analyses, Block, Loop};
-use crate::program::worst::{MODEST_BOUND, Worst, longest_path};
+use crate::llvm::Analyses;
+use crate::program::worst::{MODEST_BOUND, Worst};
 use crate::program::{Program, cost};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use kpn_network::{Kind, LoopId, Network, Region, StmtId, SymbolKind, Task, TaskId};
-use std::collections::HashMap;
 
 /// `MAX_WORKERS` in `runtime/settings.h`: the most firings of a replicable task at one time.
 const MOST_WORKERS: u64 = 128;
@@ -25,7 +25,7 @@ pub enum Control {
     /// Counters, and values that are fixed while the network runs.
     #[default]
     Static,
-    /// Data. The model takes the longer side of each branch, and each loop to its bound.
+    /// Data. The model takes both sides of each branch, and each loop to its bound.
     Conservative,
     /// Data, in a loop with no known bound. The model has only a guess at its count.
     Unbounded,
@@ -55,7 +55,7 @@ pub fn stages(
 ) -> Vec<Stage> {
     let Network { region, plan, .. } = network;
     let from_data = from_data(region);
-    let (trips, analyses) = (most_trips(region, &from_data), Analyses::of(lifted.function));
+    let iterations = most_iterations(lifted, region, &from_data);
     let mut own = Vec::new();
     for (id, task) in plan.tasks.iter() {
         let of_data = task
@@ -68,20 +68,26 @@ pub fn stages(
         } else {
             Control::Static
         };
-        let mut worst = longest_of(program, (lifted, &analyses), region, task, &trips);
-        if worst.guessed.is_some() {
-            control = Control::Unbounded;
+        let mut worst = Worst::default();
+        for &statement in &task.runs {
+            let (data, loops) =
+                (&region.statements[statement], iterations[region.loop_of(statement)]);
+            // A driver is taken not to wait.
+            let call = lifted
+                .instructions
+                .get(statement)
+                .filter(|it| it.is_call() && data.cost > 0.0 && data.effect.device().is_none());
+            let own = call.map_or(Worst::of(data.cost), |&call| program.worst(call));
+            worst = worst.then(own.repeated(loops.most));
+            control =
+                control.max(if own.guessed.is_some() { Control::Unbounded } else { loops.control });
         }
-        // Tiles divide the loops, and channels cost their share.
-        let (estimate, work) =
-            (plan.estimate.tasks[id], task.runs.iter().map(|&it| region.weight(it)).sum::<f64>());
-        let excess = if control == Control::Static && !has_calls(lifted, task) {
-            1.0
-        } else {
-            (worst.ns / work.max(1e-9)).max(1.0)
-        };
+        // Counters repeat themselves, so without a deadline their mean will do.
+        let work: f64 = task.runs.iter().map(|&it| region.weight(it)).sum();
+        let is_mean = control == Control::Static && !timing.has_deadline;
+        let excess = if is_mean { 1.0 } else { (worst.ns / work.max(1e-9)).max(1.0) };
         let measured = timing.measured.as_ref().and_then(|all| all.get(id.index()).copied());
-        let usual_ns = measured.unwrap_or(timing.on_target(estimate));
+        let usual_ns = measured.unwrap_or(timing.on_target(plan.estimate.tasks[id]));
         worst.ns = (usual_ns * excess).min(LONGEST);
         own.push((task, usual_ns, worst, control));
     }
@@ -115,46 +121,6 @@ pub fn stages(
     own.into_iter().enumerate().map(stage).collect()
 }
 
-fn has_calls(lifted: &Lifted, task: &Task) -> bool {
-    task.runs.iter().any(|&id| {
-        lifted.instructions.get(id).is_some_and(|&it| crate::program::known_callee(it).is_some())
-    })
-}
-
-fn longest_of(
-    program: &Program,
-    (lifted, analyses): (&Lifted, &Analyses),
-    region: &Region,
-    task: &Task,
-    trips: &SecondaryMap<LoopId, Worst>,
-) -> Worst {
-    let mut times: HashMap<Block, Worst> = HashMap::new();
-    for &id in &task.runs {
-        let statement = &region.statements[id];
-        let own = match lifted.instructions.get(id) {
-            // A driver is taken not to wait.
-            Some(&call)
-                if call.is_call()
-                    && statement.cost > 0.0
-                    && statement.effect.device().is_none() =>
-            {
-                program.worst(call)
-            }
-            _ => Worst::of(statement.cost),
-        };
-        let sum = times.entry(lifted.blocks[statement.block]).or_default();
-        *sum = sum.then(own);
-    }
-    let loops: HashMap<Block, LoopId> =
-        lifted.blocks.iter().map(|(id, &it)| (it, region.blocks[id].within)).collect();
-    let trips = |of: Loop| match trips[loops[&of.header()]] {
-        _ if cost::is_poll(of) => Worst::of(1.0),
-        Worst { ns, guessed } => Worst { ns, guessed: guessed.map(|_| of.location()) },
-    };
-    let time = |block| times.get(&block).copied().unwrap_or_default();
-    longest_path(analyses, (analyses.loop_at(lifted.header()), lifted.header()), &time, &trips)
-}
-
 /// The statements whose result, or whether they run, depends on more than counters.
 fn from_data(region: &Region) -> SecondaryMap<StmtId, bool> {
     let mut users: SecondaryMap<StmtId, Vec<StmtId>> = SecondaryMap::new();
@@ -174,32 +140,54 @@ fn from_data(region: &Region) -> SecondaryMap<StmtId, bool> {
     found
 }
 
-/// For each loop, the most iterations in one entry, in the place of a time.
-fn most_trips(
+#[derive(Clone, Copy, Default)]
+struct Iterations {
+    /// In one unit, in the place of a time.
+    most: Worst,
+    /// `Unbounded` if the data decide and nothing limits them.
+    control: Control,
+}
+
+fn most_iterations(
+    lifted: &Lifted,
     region: &Region,
     from_data: &SecondaryMap<StmtId, bool>,
-) -> SecondaryMap<LoopId, Worst> {
-    let mut usual: SecondaryMap<LoopId, f64> = SecondaryMap::new();
-    for block in region.blocks.values() {
-        usual[block.within] = usual[block.within].max(block.frequency);
-    }
-    let mut most = SecondaryMap::new();
-    for (id, data) in region.loops.iter().skip(1) {
+) -> SecondaryMap<LoopId, Iterations> {
+    let analyses = Analyses::of(lifted.function);
+    let mut all =
+        SecondaryMap::with_default(Iterations { most: Worst::of(1.0), control: Control::Static });
+    for (id, data) in region.loops.iter() {
+        let own = || region.blocks.iter().filter(move |(_, block)| block.within == id);
+        let of = own().next().and_then(|(header, _)| analyses.loop_for(lifted.blocks[header]));
+        let Some((parent, of)) = data.parent.zip(of) else { continue };
+        let usual = own().map(|(_, block)| block.frequency).fold(0.0, f64::max);
+        let guess = |trips: f64| Worst { ns: trips.max(1.0), guessed: Some(of.location()) };
         let counter = &region.symbols[data.counter];
-        let guess = usual[id] / region.frequency(data.entry).max(f64::MIN_POSITIVE);
-        let is_open = ends_by_data(region, id, from_data);
-        let trips = match (&counter.kind, counter.range.len()) {
+        let (trips, is_open) = match (&counter.kind, counter.range.len()) {
+            _ if cost::is_poll(of) => (Worst::of(1.0), false),
+            (SymbolKind::Counter { last: Some(last) }, _)
+                if let Some(last) = last.as_constant() =>
+            {
+                (Worst::of(last as f64 + 1.0), false)
+            }
+            (_, Some(bound @ ..=MODEST_BOUND)) => (Worst::of(bound as f64), false),
             (SymbolKind::Counter { last: Some(last) }, _)
                 if region.symbols.scope(last).is_none() =>
             {
-                Worst::of(assume(last, &region.symbols) + 1.0)
+                (guess(assume(last, &region.symbols) + 1.0), false)
             }
-            (_, Some(bound @ ..=MODEST_BOUND)) => Worst::of(bound as f64),
-            _ => Worst { ns: guess, guessed: is_open.then_some(None) },
+            _ => (
+                guess(usual / region.frequency(data.entry).max(f64::MIN_POSITIVE)),
+                ends_by_data(region, id, from_data),
+            ),
         };
-        most[id] = Worst { ns: trips.ns.max(1.0), ..trips };
+        let around = all[parent];
+        all[id] = Iterations {
+            most: around.most.repeated(trips),
+            control: if is_open { Control::Unbounded } else { around.control },
+        };
     }
-    most
+    all
 }
 
 fn ends_by_data(region: &Region, id: LoopId, from_data: &SecondaryMap<StmtId, bool>) -> bool {

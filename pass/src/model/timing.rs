@@ -18,7 +18,8 @@ const WAIT: f64 = 45.0;
 pub struct Timing {
     pub processor: Processor,
     pub clock_mhz: f64,
-    pub clock_is_assumed: bool,
+    clock_is_assumed: bool,
+    pub has_deadline: bool,
     /// Nanoseconds for each task and iteration, on the target.
     pub measured: Option<Vec<f64>>,
     /// What a core pays for each byte from another.
@@ -47,6 +48,7 @@ impl Timing {
             processor,
             clock_mhz,
             clock_is_assumed: platform.is_none(),
+            has_deadline: options.has_deadline(),
             measured,
             byte_ns: given(|it| it.byte_ns).unwrap_or(byte_ns),
             firing_ns: given(|it| it.firing_ns).unwrap_or(firing_ns),

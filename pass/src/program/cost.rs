@@ -192,7 +192,7 @@ fn has_long_body(analyses: &Analyses, of: Loop) -> bool {
     inner.filter_map(|inner| constant_trips(analyses, inner)).any(|trips| trips >= 16.0)
 }
 
-fn reads_input(analyses: &Analyses, of: Loop) -> bool {
+pub fn reads_input(analyses: &Analyses, of: Loop) -> bool {
     let own = of.blocks().into_iter().filter(|&block| analyses.loop_for(block) == Some(of));
     (of.parent().is_none() || has_long_body(analyses, of))
         && own

@@ -13,6 +13,7 @@ const TABLE: &std::ffi::CStr = c"kpn.devices";
 const IN_DRIVER: &str = "kpn.driver";
 const ASSIGNED: &str = "kpn.device";
 const INTO_BUFFERS: &str = "kpn.device.operands";
+const REGISTER: &str = "kpn.device.register";
 
 pub fn declare(module: Module, device: &Device) {
     module.add_note(TABLE, &device.to_string());
@@ -72,6 +73,12 @@ pub fn assign(instruction: Value, device: Option<DeviceId>, into_buffers: &[u32]
     instruction.set_tag(INTO_BUFFERS, Some(bits));
 }
 
+/// For an assigned access to bytes that only its device's instructions use. Their order is then all
+/// that it needs, wherever its pointer may seem to lead.
+pub fn mark_register(access: Value) {
+    access.set_tag(REGISTER, Some(1));
+}
+
 pub fn is_assigned(instruction: Value) -> bool {
     instruction.tag(ASSIGNED).is_some_and(|index| index >= 0)
 }
@@ -107,6 +114,7 @@ impl Program {
                 _ => return Err(why),
             },
         };
+        effects.touches.retain(|_| instruction.tag(REGISTER).is_none());
         let into_buffers = instruction.tag(INTO_BUFFERS).unwrap_or(0);
         for touch in &mut effects.touches {
             if let Whereabouts::At { operand, .. } = &mut touch.place {

@@ -23,26 +23,36 @@ impl Worst {
         Self { ns: join(self.ns, other.ns), guessed: self.guessed.or(other.guessed) }
     }
 
+    /// `times` has a count in the place of a time.
+    pub fn repeated(self, times: Self) -> Self {
+        self.with(times, |a, b| a * b)
+    }
+
     pub fn then(self, next: Self) -> Self {
         self.with(next, |a, b| a + b)
     }
 }
 
-/// Through one iteration of `scope`, or through the whole function. `trips` gives the iterations of
-/// a loop in the place of a time.
-pub fn longest_path(
+/// Through one iteration of `scope`, or through the whole function.
+fn longest_path(
+    program: &Program,
     analyses: &Analyses,
-    (scope, start): (Option<Loop>, Block),
-    time: &dyn Fn(Block) -> Worst,
-    trips: &dyn Fn(Loop) -> Worst,
+    scope: Option<Loop>,
+    start: Block,
 ) -> Worst {
+    let time = |block: Block| {
+        block
+            .instructions()
+            .into_iter()
+            .fold(Worst::default(), |sum, it| sum.then(program.worst(it)))
+    };
     let (mut before, mut longest) = (HashMap::from([(start, Worst::default())]), Worst::default());
     for block in flow::ordered(analyses, scope, start) {
         let Some(&so_far) = before.get(&block).filter(|_| !flow::is_fatal(block)) else { continue };
         let (own, next) = match analyses.loop_at(block).filter(|&inner| Some(inner) != scope) {
             Some(inner) => {
-                let each = longest_path(analyses, (Some(inner), block), time, trips);
-                let all = if each.ns > 0.0 { each.with(trips(inner), |a, b| a * b) } else { each };
+                let all =
+                    program.worst_iteration(analyses, inner).repeated(most_trips(analyses, inner));
                 (all, inner.exits().into_iter().map(|(_, to)| to).collect())
             }
             None => (time(block), block.successors()),
@@ -72,6 +82,11 @@ impl Program {
         }
     }
 
+    /// Of one iteration.
+    pub fn worst_iteration(&self, analyses: &Analyses, of: Loop) -> Worst {
+        longest_path(self, analyses, Some(of), of.header())
+    }
+
     fn worst_call(&self, function: Function) -> Worst {
         // Callees first, so that no chain of calls, however long, becomes one on our stack.
         if !self.worst_calls.borrow().contains_key(&function) {
@@ -92,20 +107,16 @@ impl Program {
 
     fn longest_call(&self, function: Function) -> Worst {
         let analyses = Analyses::of(function);
-        let time = |block: Block| {
-            block
-                .instructions()
-                .into_iter()
-                .fold(Worst::default(), |sum, it| sum.then(self.worst(it)))
-        };
-        let trips = |of: Loop| match (
-            cost::constant_trips(&analyses, of),
-            analyses.constant_most_backedges(of),
-        ) {
-            (Some(trips), _) => Worst::of(trips),
-            (_, most @ ..MODEST_BOUND) => Worst::of(most as f64 + 1.0),
-            _ => Worst { ns: cost::trips(&analyses, of), guessed: Some(of.location()) },
-        };
-        Worst::of(cost::CALL).then(longest_path(&analyses, (None, function.entry()), &time, &trips))
+        Worst::of(cost::CALL).then(longest_path(self, &analyses, None, function.entry()))
+    }
+}
+
+/// In the place of a time.
+fn most_trips(analyses: &Analyses, of: Loop) -> Worst {
+    match (cost::constant_trips(analyses, of), analyses.constant_most_backedges(of)) {
+        _ if cost::is_poll(of) => Worst::of(1.0),
+        (Some(trips), _) => Worst::of(trips),
+        (_, most @ ..MODEST_BOUND) => Worst::of(most as f64 + 1.0),
+        _ => Worst { ns: cost::trips(analyses, of), guessed: Some(of.location()) },
     }
 }

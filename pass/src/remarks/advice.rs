@@ -36,7 +36,7 @@ pub(super) fn devices(Proposal { hints, unshared }: &Proposal) -> String {
     let unshared: Vec<String> = unshared.iter().map(|name| format!("'{name}'")).collect();
     let others = match unshared.is_empty() {
         true => "its other memory".into(),
-        false => unshared.join(" or "),
+        false => format!("its other memory, such as {}", unshared.join(" or ")),
     };
     format!(
         "if these are devices that do not depend on each other, and no driver, interrupt or DMA uses \

@@ -8,7 +8,7 @@ use crate::program::effects::Whereabouts;
 use crate::program::pointers::{constant_part, step};
 use crate::program::points_to::{Targets, extent};
 use crate::program::{Program, devices};
-use kpn_hints::Device;
+use kpn_hints::{Bytes, Device};
 use kpn_network::Interval;
 use std::collections::HashSet;
 
@@ -33,20 +33,36 @@ pub(super) struct Use {
 
 impl Place {
     pub fn meets(&self, other: &Self) -> bool {
-        self.name == other.name && self.bytes.overlaps(other.bytes)
+        self.name == other.name
+            && (!self.is_nameless() || self.root == other.root)
+            && self.bytes.overlaps(other.bytes)
+    }
+
+    /// A hint cannot list a local variable, a block of the heap or another call's result.
+    pub fn is_nameless(&self) -> bool {
+        self.root.is_some_and(Value::is_instruction)
+    }
+
+    fn is_of(&self, device: &Device) -> bool {
+        let is_listed = |own: &Bytes| {
+            let start = i128::from(own.start);
+            let bytes = own
+                .count
+                .map_or(Interval::ALL, |it| Interval::new(start, start + i128::from(it) - 1));
+            self.meets(&Place { root: None, name: own.variable.clone(), bytes })
+        };
+        device.bytes().any(is_listed)
+            || self.root.is_some_and(|it| it.is_call() && devices::is_of_driver(it, device))
     }
 }
 
 impl Use {
     pub fn is_of(&self, device: &Device) -> bool {
-        device.bytes().any(|own| {
-            let start = i128::from(own.start);
-            let bytes = own
-                .count
-                .map_or(Interval::ALL, |it| Interval::new(start, start + i128::from(it) - 1));
-            let own = Place { root: None, name: own.variable.clone(), bytes };
-            self.places.iter().chain(&self.objects).any(|place| place.meets(&own))
-        })
+        self.places.iter().chain(&self.objects).any(|place| place.is_of(device))
+    }
+
+    pub fn is_only_of(&self, device: &Device) -> bool {
+        !self.places.is_empty() && self.places.iter().all(|place| place.is_of(device))
     }
 }
 
@@ -96,7 +112,7 @@ impl<'a> Names<'a> {
         touches.into_iter().map(describe).collect()
     }
 
-    fn places(&self, pointer: Value, bytes: Interval) -> Vec<Place> {
+    pub fn places(&self, pointer: Value, bytes: Interval) -> Vec<Place> {
         use Opcode::*;
         let module = self.program.module;
         // With each value, the bytes from it, and those if every subscript is 0.
@@ -162,7 +178,8 @@ impl<'a> Names<'a> {
                         value.operands().into_iter().find(is_base).unwrap_or(value.operand(0));
                     work.push((base, Interval::ALL, first));
                 }
-                _ => {}
+                Some(_) => found.push(named(String::new())),
+                None => {}
             }
         }
         found

@@ -2,9 +2,9 @@
 //! Outside effects with no real work between them are taken for one device.
 
 use super::barrier_words;
-use super::names::{Names, Place};
+use super::names::{Names, Place, Use};
 use crate::hints::marks::{self, Promise};
-use crate::llvm::{Analyses, Loop, Value};
+use crate::llvm::{Analyses, Loop, Opcode, Value};
 use crate::program::cost::{self, Profile};
 use crate::program::pointers::{constant_part, object_size};
 use crate::program::{Program, devices, flow};
@@ -86,51 +86,10 @@ pub(super) fn make(
     };
     let mut clusters = cluster(program, names, (of, code), &share)?;
 
-    let open = program.open_to_handlers(names.boundary.host);
-    let mut usages: BTreeMap<String, Usage> = BTreeMap::new();
-    for (at, &instruction) in
-        code.iter().enumerate().filter(|it| !devices::is_outside_effect(*it.1))
-    {
-        for used in names.of(instruction) {
-            let is_open = program.points_to().may_share_object(&used.targets, &open)
-                && !program.devices.iter().any(|it| used.is_of(it));
-            for place in used
-                .places
-                .into_iter()
-                .filter(|it| is_open && it.root.is_some_and(|it| !it.is_read_only()))
-            {
-                let usage = usages
-                    .entry(place.name.clone()?)
-                    .or_insert(Usage { first: at, ..Usage::default() });
-                (usage.last, usage.weight) = (at, usage.weight + share(instruction));
-                *(if used.writes { &mut usage.writes } else { &mut usage.reads }) = true;
-                usage.places.push(place);
-            }
-        }
-    }
-    let mut proposal = Proposal::default();
-    let is_given = |place: &Place, clusters: &[Cluster]| {
-        let calls = clusters.iter().flat_map(|it| &it.calls).flat_map(|&call| names.of(call));
-        calls.flat_map(|it| it.places).any(|it| it.meets(place))
+    let mut proposal = Proposal {
+        unshared: add_buffers(program, names, code, &share, caution, &mut clusters)?,
+        ..Proposal::default()
     };
-    for (name, usage) in &usages {
-        let is_exposed = usage.places[0].root.is_some_and(|it| it.is_variable() && it.is_local());
-        let is_buffer = match usage.reads != usage.writes {
-            true => is_exposed || usage.weight <= MOST_IN_BUFFER,
-            false => is_exposed && caution == Caution::High,
-        };
-        let owner = match usage.reads {
-            true => clusters.iter().rposition(|it| it.start <= usage.first).unwrap_or(0),
-            false => {
-                clusters.iter().position(|it| it.start >= usage.last).unwrap_or(clusters.len() - 1)
-            }
-        };
-        match () {
-            () if is_given(&usage.places[0], &clusters) => {}
-            () if is_buffer => clusters[owner].buffers.extend(usage.places.iter().cloned()),
-            () => _ = proposal.unshared.insert(name.clone()),
-        }
-    }
 
     for (index, own) in clusters.iter().enumerate() {
         let name = own.known.clone().unwrap_or_else(|| match index {
@@ -151,10 +110,10 @@ pub(super) fn make(
             buffers: spell(&own.buffers, is_whole)?,
             ..Device::default()
         };
+        device.buffers.retain(|it| !device.registers.contains(it));
         let mut with_arguments = BTreeMap::new();
         for &call in &own.calls {
-            let (callee, touches) =
-                (call.callee()?.name(), touches(program, names, call, index == 0));
+            let (callee, touches) = (call.callee()?.name(), touches(program, names, code, call));
             if touches.is_empty() {
                 device.calls.extend((!device.calls.contains(&callee)).then_some(callee));
             } else {
@@ -182,6 +141,89 @@ pub(super) fn make(
             }));
     }
     Some(proposal).filter(|it| !it.hints.is_empty())
+}
+
+/// Gives the clusters their buffers, and returns the names of what is taken not to be shared. `None`
+/// if something that looks like a buffer has no name.
+fn add_buffers(
+    program: &Program,
+    names: &Names,
+    code: &[Value],
+    share: &dyn Fn(Value) -> f64,
+    caution: Caution,
+    clusters: &mut [Cluster],
+) -> Option<BTreeSet<String>> {
+    let open = program.open_to_handlers(names.boundary.host);
+    let calls: Vec<Value> = clusters.iter().flat_map(|it| it.calls.clone()).collect();
+    let given: Vec<Place> =
+        calls.iter().flat_map(|&call| names.of(call)).flat_map(|it| it.places).collect();
+    let mut usages: Vec<Usage> = Vec::new();
+    for (at, &instruction) in
+        code.iter().enumerate().filter(|it| !devices::is_outside_effect(*it.1))
+    {
+        for used in names
+            .of(instruction)
+            .into_iter()
+            .filter(|used| !program.devices.iter().any(|it| used.is_of(it)))
+        {
+            let may_be_shared = |place: &Place| match place.root {
+                Some(root) if root.is_read_only() || calls.contains(&root) => false,
+                Some(root) if place.is_nameless() && root.may_be_captured() => true,
+                Some(_) => program.points_to().may_share_object(&used.targets, &open),
+                None => true,
+            };
+            for place in used
+                .places
+                .iter()
+                .filter(|it| may_be_shared(it) && !given.iter().any(|own| own.meets(it)))
+            {
+                let is_same = |it: &Usage| {
+                    it.places[0].root == place.root
+                        && (place.root.is_some() || it.places[0].meets(place))
+                };
+                let index = usages.iter().position(is_same).unwrap_or_else(|| {
+                    usages.push(Usage { first: at, ..Usage::default() });
+                    usages.len() - 1
+                });
+                let usage = &mut usages[index];
+                (usage.last, usage.weight) = (at, usage.weight + share(instruction));
+                *(if used.writes { &mut usage.writes } else { &mut usage.reads }) = true;
+                usage.places.push(place.clone());
+            }
+        }
+    }
+    let mut unshared = BTreeSet::new();
+    for Usage { places, first, last, reads, writes, weight } in usages {
+        let place = &places[0];
+        // Its address was given away here, or it is one that the board fixes.
+        let is_exposed = place
+            .root
+            .is_none_or(|it| it.is(Opcode::LLVMAlloca) || (it.is_variable() && it.is_local()));
+        let is_buffer = match reads != writes {
+            true => is_exposed || weight <= MOST_IN_BUFFER,
+            false => is_exposed && caution == Caution::High,
+        };
+        let beside = clusters.iter().position(|it| {
+            place.name.is_some() && it.registers.iter().any(|it| it.name == place.name)
+        });
+        let owner = match reads {
+            _ if let Some(only) = beside.filter(|&it| {
+                clusters.iter().rposition(|it| it.registers.iter().any(|it| it.name == place.name))
+                    == Some(it)
+            }) =>
+            {
+                only
+            }
+            true => clusters.iter().rposition(|it| it.start <= first).unwrap_or(0),
+            false => clusters.iter().position(|it| it.start >= last).unwrap_or(clusters.len() - 1),
+        };
+        match (is_buffer, place.is_nameless()) {
+            (true, true) => return None,
+            (true, false) => clusters[owner].buffers.extend(places),
+            (false, _) => unshared.extend(place.name.clone().filter(|it| !it.is_empty())),
+        }
+    }
+    Some(unshared)
 }
 
 fn cluster(
@@ -253,16 +295,35 @@ fn spell(places: &[Place], is_whole: impl Fn(&Place) -> bool) -> Option<Vec<Byte
     places.into_iter().map(spell).collect()
 }
 
-/// A source is taken to fill the arrays that it is given, and any other device to read them. Empty
-/// if the call has another pointer, which makes the safe default the better hint.
-fn touches(program: &Program, names: &Names, call: Value, writes: bool) -> Vec<Touch> {
-    let pointers = (0..).zip(call.arguments()).filter(|(_, it)| it.ty().is_pointer());
-    let touch = |(index, pointer): (u32, Value)| {
+/// What a driver does with the variables that it is given. It is said to write one unless the loop is
+/// done with it, which is safe whatever it really does. Empty if the default is the only safe hint.
+fn touches(program: &Program, names: &Names, code: &[Value], call: Value) -> Vec<Touch> {
+    let at = code.iter().position(|&it| it == call).expect("a call of the loop");
+    let (mut touches, pointers) = (Vec::new(), (0..).zip(call.arguments()));
+    for (index, pointer) in pointers.filter(|(_, it)| it.ty().is_pointer()) {
+        let own = names.places(pointer, Interval::ALL);
+        let meets =
+            |used: &Use| used.places.iter().any(|place| own.iter().any(|it| it.meets(place)));
+        let others = code
+            .iter()
+            .enumerate()
+            .filter(|&(_, &it)| it != pointer && !devices::is_outside_effect(it));
+        let uses: Vec<(usize, bool)> = others
+            .flat_map(|(at, &it)| {
+                names.of(it).into_iter().filter(meets).map(move |it| (at, it.writes))
+            })
+            .collect();
         let (root, offset) = constant_part(program.module, pointer);
-        let root = names.boundary.argument(root).unwrap_or(root);
-        let is_array = root.held_type()?.as_array().is_some() && offset == 0;
-        let bytes = object_size(program.module, root).filter(|_| is_array)?;
-        Some(Touch { target: Target::Argument { index, count: None, bytes }, writes })
-    };
-    pointers.map(touch).collect::<Option<_>>().unwrap_or_default()
+        let bytes = object_size(program.module, names.boundary.argument(root).unwrap_or(root));
+        match (uses.first().zip(uses.last()), bytes.filter(|_| offset == 0)) {
+            // A handle, which is the driver's own.
+            (None, _) => {}
+            (Some((&(_, is_filled), &(last, _))), Some(bytes)) => {
+                let target = Target::Argument { index, count: None, bytes };
+                touches.push(Touch { target, writes: !is_filled || last > at });
+            }
+            (Some(_), None) => return Vec::new(),
+        }
+    }
+    touches
 }

@@ -32,7 +32,7 @@ impl Decision<'_> {
         let mut parts = vec![format!(
             "mapped this loop onto {place}; predicted rate {} a second{}, which is only as good as {}",
             rate(chosen),
-            if self.options.has_deadline() { " on the longest path" } else { "" },
+            if self.options.has_deadline() { " at worst" } else { "" },
             all.timing.basis(),
         )];
         if runs && !matches!(all.form(), Some(Form::Strips { .. })) {
@@ -70,7 +70,7 @@ impl Decision<'_> {
         let gains = other.schedule.period_ns < (1.0 - LEAST_GAIN) * self.chosen.schedule.period_ns;
         (gains || self.limits.is_fast_enough(&other)).then(|| {
             let (units, rate) = (other.units, rate(&other));
-            format!("if each device can hold {units} iterations, batch = {units} in their hints gives {rate} a second")
+            format!("if each device can hold {units} iterations, batch = {units} in their hints gives {rate} a second, but then no output comes until a batch is full")
         })
     }
 

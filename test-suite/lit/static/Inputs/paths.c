@@ -19,7 +19,11 @@ void run(int count) {
 #endif
     {
       a = work(a + i, 100);
+#ifdef BY_COUNTER
+      if (i % 1024 == 0)
+#else
       if (__builtin_expect(a % 1024 == 0, 0))
+#endif
         a = work(work(work(work(a, 1000), 1000), 1000), 1000);
       b = work(a + b, 100);
     }
