@@ -25,6 +25,7 @@ typedef uintptr_t kpn_word;
  *                fuel = 1;
  *            }
  *            fuel--;  one iteration;  goto loop;
+ *     exit:  if (gate.state[0]) kpn1_leave(&site, &gate);
  *
  * `region` checks its guard and calls kpn1_run at most once; it makes no call when the guard
  * fails. A KPN_SITE_ASKS_ONCE loop has no test inside, so that it still vectorises: it asks before
@@ -47,7 +48,10 @@ struct kpn_site {
   /* What libc's locks would cost the rest of the program, if that may outweigh the gain: with the
    * stand-ins below, and where the runtime has none. */
   kpn_word least_tax_ns, most_tax_ns;
-  kpn_word history[71]; /* the runtime's; starts as zeros */
+  /* For KPN_TOTALS: the loop's place, then a tab and a name for each task; or null. */
+  const char *description;
+  void *_Atomic totals; /* the runtime's, like the history; both start as zeros */
+  kpn_word history[69];
 };
 
 /* One per entry to the loop, on its stack. */
@@ -61,6 +65,11 @@ struct kpn_gate {
  * KPN_UNKNOWN. Holds nothing on return, and preserves errno and the floating-point flags, as every
  * function here does unless it says otherwise. */
 kpn_word kpn1_ask(struct kpn_site *site, struct kpn_gate *gate, kpn_word remaining);
+
+/* These serve only KPN_TOTALS, and a static mapping calls neither. `why` is one line, and says
+ * which check has kept the network from running. */
+void kpn1_leave(struct kpn_site *site, struct kpn_gate *gate);
+void kpn1_refuse(struct kpn_site *site, const char *why);
 
 /* ---- The program's own code, once there are helpers ----
  *

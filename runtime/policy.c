@@ -77,6 +77,7 @@ static void strike(struct site_record *site, uint64_t now) {
   uint64_t loss = clamp(-worst, OVERDRAFT_NS, MILLISECONDS(20) + 8 * round_ns(site));
   site->strikes += site->strikes < MAX_STRIKES;
   site->resume_at = now + (loss << (2 * site->strikes - 1));
+  site->was_deferred = false;
   site->trust = 0;
   clear_accounts(site);
 }
@@ -137,6 +138,7 @@ static void note_refusal(struct site_record *site, struct entry_record *entry, u
   uint64_t ns = max(now - entry->since, MICROSECONDS(25));
   entry->resume_at = now + (ns << min(entry->refusals, 10));
   site->brief_until = site->work_ns + BRIEF_SHARE * ns;
+  site->was_refused = true;
 }
 
 static bool can_afford_probe(const struct site_record *site, kpn_word remaining) {
@@ -146,20 +148,26 @@ static bool can_afford_probe(const struct site_record *site, kpn_word remaining)
   return round_ns(site) <= (site->measured ? PROBE_NS : MAYBE_LONG_NS);
 }
 
-static bool should_enter(const struct site_record *site, const struct entry_record *entry,
-                         kpn_word remaining, uint64_t now) {
-  if (now < site->resume_at || now < entry->resume_at)
-    return false;
+static enum delay delay_of(const struct site_record *site, const struct entry_record *entry,
+                           kpn_word remaining, uint64_t now) {
+  if (now < entry->resume_at)
+    return DELAY_REFUSED;
+  if (now < site->resume_at)
+    return site->was_deferred ? DELAY_BUSY_MACHINE : DELAY_NO_GAIN;
   uint64_t work = remaining == KPN_UNKNOWN ? UINT64_MAX : duration_of(remaining, site->round_ps);
   if (is(site, KPN_SITE_ASKS_ONCE)) /* only a run can correct a low estimate */
-    return work >= (site->measured ? 2 * WORTHWHILE_NS : WORTHWHILE_NS / 16);
+    return work >= (site->measured ? 2 * WORTHWHILE_NS : WORTHWHILE_NS / 16) ? NO_DELAY
+                                                                             : DELAY_SHORT_ENTRY;
   if (remaining < 2 || (site->measured && work < worthwhile_ns(site, now)))
-    return false;
+    return DELAY_SHORT_ENTRY;
   if (site->work_ns < site->brief_until && entry->sequential_ns < 2 * WORTHWHILE_NS)
-    return false;
+    return site->was_refused ? DELAY_REFUSED : DELAY_BRIEF_RUNS;
+  if (!can_afford_probe(site, remaining))
+    return NO_DELAY;
   uint64_t trusted = remaining != KPN_UNKNOWN && work >= TRUSTED_NS ? work : 0;
-  return !can_afford_probe(site, remaining) ||
-         (site->probed && plus(site->work_ns, trusted) >= first_thread_ns(site));
+  if (plus(site->work_ns, trusted) < first_thread_ns(site))
+    return DELAY_FIRST_THREAD;
+  return site->probed ? NO_DELAY : DELAY_PROBE;
 }
 
 /* A step cannot be cut short, so it never stakes many rounds on an estimate or an earlier entry. */
@@ -192,13 +200,18 @@ kpn_word kpn1_policy_ask(struct site_record *site, struct entry_record *entry, k
 
   if (entry->redo || remaining == 0) {
     kpn_word rounds = remaining ? entry->redo : KPN_UNKNOWN;
+    entry->delay = entry->refusals ? DELAY_REFUSED : remaining ? DELAY_UNDONE : DELAY_LEFT_OVER;
     entry->redo = 0;
     entry->phase = ENTRY_UNTIMED;
     return rounds;
   }
   bool is_on_trial =
       site->flags == KPN_SITE_ASKS_ONCE && kpn1_trials_ask(&site->trials, remaining, now);
-  if (is(site, KPN_SITE_FORCED) || (!is_on_trial && should_enter(site, entry, remaining, now))) {
+  if (is_on_trial)
+    entry->delay = now < site->trials.resume_at ? DELAY_NO_GAIN : DELAY_PROBE;
+  else
+    entry->delay = is(site, KPN_SITE_FORCED) ? NO_DELAY : delay_of(site, entry, remaining, now);
+  if (entry->delay == NO_DELAY) {
     entry->phase = ENTRY_INVITED;
     entry->remaining = remaining;
     entry->since = now;
@@ -221,6 +234,7 @@ bool kpn1_policy_needs_idle_core(const struct site_record *site) {
 
 kpn_word kpn1_policy_defer(struct site_record *site, struct entry_record *entry, uint64_t now) {
   site->resume_at = now + DEFERRAL_NS;
+  site->was_deferred = true;
   entry->phase = ENTRY_UNTIMED;
   return kpn1_policy_ask(site, entry, entry->remaining, now);
 }
@@ -315,6 +329,7 @@ void kpn1_policy_leave(struct site_record *site, struct entry_record *entry, str
   site->work_ns += run.busy_ns;
   bool is_brief = run.busy_ns < worthwhile_ns(site, run.now);
   site->brief_until = is_brief ? site->work_ns + BRIEF_SHARE * WORTHWHILE_NS : 0;
+  site->was_refused = false;
   if (!is_brief)
     site->fuel = site->quiet_entries = 0;
   if (!site->probed && run.rounds) {

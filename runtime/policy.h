@@ -47,9 +47,28 @@ struct site_record {
   bool suspect;
   bool blocks;         /* its last long run was bound by waiting for input or output */
   bool have_hulls_met; /* of its claimed rows */
+  bool was_deferred;   /* resume_at is for a busy machine, and not for a strike */
+  bool was_refused;    /* brief_until is for a failed guard or a declined run */
 };
 
-enum phase { ENTRY_NEW, ENTRY_UNTIMED, ENTRY_TIMED, ENTRY_INVITED };
+/* A WATCHED entry is still new to the policy; only the totals know of it. */
+enum phase { ENTRY_NEW, ENTRY_UNTIMED, ENTRY_TIMED, ENTRY_INVITED, ENTRY_WATCHED };
+
+/* Why the sequential loop runs. */
+enum delay {
+  DELAY_PROBE,        /* or a trial */
+  DELAY_SHORT_ENTRY,  /* too little work remains in it */
+  DELAY_FIRST_THREAD, /* the loop has yet to do enough work to pay for one */
+  DELAY_BRIEF_RUNS,
+  DELAY_NO_GAIN,
+  DELAY_BUSY_MACHINE,
+  DELAY_REFUSED,
+  DELAY_UNDONE,
+  DELAY_LEFT_OVER, /* what follows a run's exit or limit */
+  DELAY_NO_FREE_WORKER,
+  DELAY_ONE_CORE,
+  NO_DELAY,
+};
 
 /* Kept in kpn_gate.state. */
 struct entry_record {
@@ -58,6 +77,7 @@ struct entry_record {
   kpn_word remaining; /* INVITED: as the ask had it */
   kpn_word redo;      /* rounds to leave to the sequential loop after a failure */
   kpn_word refusals;  /* failed guards and declined runs in a row */
+  enum delay delay;   /* behind the last answer */
   uint64_t since, resume_at;
   uint64_t sequential_ns; /* since the start of the entry or the last run */
 };

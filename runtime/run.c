@@ -76,34 +76,45 @@ static bool can_undo_draws(const struct run *run) {
          kpn1_port_can_mark_generators(run->network->tasks[run->drawing_task].flags);
 }
 
-/* False if the run is declined, which the next ask treats like a failed guard. */
-static bool prepare(struct run *run) {
+/* Returns null, or why the run is declined, which the next ask treats like a failed guard. */
+static const char *prepare(struct run *run) {
   struct kpn_network *network = run->network;
   const struct settings *settings = kpn1_final_settings();
   run->fp_control = fp_control();
+  if (settings->workers == 0)
+    return "there is no second core";
+  if (network->limit == 0)
+    return "no iteration is left for the network";
   /* A trap would fire out of order, on the wrong thread, or in work that is to be undone. */
-  if (settings->workers == 0 || network->limit == 0 || fp_traps(run->fp_control))
-    return false;
+  if (fp_traps(run->fp_control))
+    return "floating-point traps are enabled";
   if (!kpn1_port_can_protect())
-    return false;
+    return "a signal handler could jump out of it";
   survey(run, settings->workers);
   /* A trace has room for one run at a time. A rollback restores whole spans, in whose gaps the
    * tasks of an outer run may be writing. */
   if (!run->is_first && (settings->trace || run->may_fail || !kpn1_may_schedule()))
-    return false;
+    return "another network is running";
   run->started_at = run->reported_at = kpn1_port_now();
   load_records(&run->site, &run->entry, network->site, network->gate);
   size_t stack_bytes = kpn1_workers_adopt(run->is_first);
   if (!stack_bytes)
-    return false;
+    return "another network is running";
   struct allowance allowance = kpn1_allowance(network, stack_bytes, kpn1_arena_bytes(run->seat));
   /* One worker cannot win, so whoever asks for one wants to see the network run. */
   run->judged = settings->workers > 1 && !(run->site.flags & KPN_SITE_FORCED);
   run->workers = min(run->workers, allowance.helpers + 1);
   plan_batches(run, allowance.units);
-  if (!allowance.units || !can_undo_draws(run) || !kpn1_streams_open(network, run->may_fail) ||
-      !kpn1_exposure_is_safe(network, kpn1_workers_helpers) || !share_memory(run, allowance.bytes))
-    return false;
+  if (!allowance.units)
+    return "what it allocates might exceed the limit on the process's memory";
+  if (!can_undo_draws(run))
+    return "its random numbers could not be taken back";
+  if (!kpn1_streams_open(network, run->may_fail))
+    return "its input cannot be read ahead, as with a pipe, or a stream has no descriptor";
+  if (!kpn1_exposure_is_safe(network, kpn1_workers_helpers))
+    return "its input or output may change memory that it uses";
+  if (!share_memory(run, allowance.bytes))
+    return "its buffers do not fit in KPN_MEMORY or --memory";
   kpn1_open_copies(network, run->placements);
   if (run->has_claims)
     run->claims->have_hulls_met = run->site.have_hulls_met;
@@ -113,7 +124,7 @@ static bool prepare(struct run *run) {
   if (run->traced)
     kpn1_trace_begin(network, run->started_at);
   kpn1_announce_caller(run);
-  return true;
+  return NULL;
 }
 
 static void leave(struct kpn_network *network) { kpn1_seat_leave(network->state[NETWORK_SEAT]); }
@@ -167,7 +178,10 @@ static void remember(struct run *run) {
     store_site(&run->site, run->network->site);
     kpn1_token_return();
   }
-  if (kpn1_settings()->stats)
+  struct totals *totals = totals_of(run->network->site);
+  if (totals)
+    kpn1_totals_add_run(totals, run, outcome.now);
+  else if (kpn1_settings()->stats)
     kpn1_write_stats(run, outcome.now);
   if (run->traced)
     kpn1_trace_end((struct traced_run){
@@ -208,14 +222,18 @@ static void execute(struct run *run) {
 
 kpn_word kpn1_run(struct kpn_network *network) {
   network->pending = network->state[NETWORK_ITERATIONS] = 0;
-  if (kpn1_is_crowded() || !kpn1_token_take(ROLE_ANY))
+  if (kpn1_is_crowded() || !kpn1_token_take(ROLE_ANY)) {
+    kpn1_totals_delay(network->site, network->gate, DELAY_NO_FREE_WORKER);
     return KPN_PAUSED;
+  }
   struct run run = {
       .network = network, .caller_task = NO_TASK, .end = RUN_PAUSED, .effects.error = errno};
   network->state[NETWORK_SEAT] = run.seat = kpn1_seat_take(&run.is_first);
-  bool is_ready = run.seat < SEATS && prepare(&run);
+  const char *refusal = run.seat < SEATS ? prepare(&run) : "too many networks are running";
   kpn1_token_return();
-  if (is_ready)
+  if (refusal)
+    kpn1_refuse(network->site, refusal);
+  else
     execute(&run);
   errno = run.effects.error;
   if (run.seat < SEATS && !network->pending)

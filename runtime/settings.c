@@ -19,6 +19,12 @@ static bool read_number(const char *name, uint64_t *value) {
   return true;
 }
 
+static bool is_on(const char *name) {
+  uint64_t value = 0;
+  read_number(name, &value);
+  return value;
+}
+
 static unsigned workers_for(unsigned cores) { return cores < 2 ? 0 : min(cores, MAX_WORKERS); }
 
 const struct settings *kpn1_settings(void) {
@@ -39,6 +45,8 @@ const struct settings *kpn1_settings(void) {
   read_number("KPN_SEED", &settings->seed);
   const char *stats = kpn1_port_variable("KPN_STATS");
   settings->stats = stats && *stats;
+  settings->totals = settings->stats && is_on("KPN_TOTALS");
+  settings->force = is_on("KPN_FORCE");
   const char *trace = kpn1_port_variable("KPN_TRACE");
   settings->trace = trace && *trace;
   return settings;

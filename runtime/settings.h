@@ -14,6 +14,8 @@ struct settings {
   uint64_t memory_bytes;
   uint64_t slots; /* by KPN_SLOTS, if slots_requested */
   bool stats, trace;
+  bool totals;            /* KPN_STATS gets a line for each loop, and none for each run */
+  bool force;             /* every site counts as KPN_SITE_FORCED */
   bool workers_requested; /* by KPN_WORKERS, which overrides affinity and quota */
   bool memory_requested, slots_requested;
   bool loaded, workers_final;

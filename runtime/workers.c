@@ -2,6 +2,7 @@
 #include "run.h"
 #include "settings.h"
 #include "sync.h"
+#include "totals.h"
 
 struct helper {
   kpn_word thread;        /* 0 if there is none to join */
@@ -58,6 +59,7 @@ static void notice_fork(struct pool *pool) {
  * and nearly all destructors. It keeps the token, so that a later one runs its loops sequentially.
  */
 __attribute__((destructor(101))) void kpn1_shut_down(void) {
+  kpn1_totals_write(true);
   if (!kpn1_token_take_alone() || !kpn1_pool.process)
     return;
   notice_fork(&kpn1_pool);

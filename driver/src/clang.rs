@@ -16,7 +16,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 pub use compiler::{Compiler, locate};
-pub use invocation::Invocation;
+pub use invocation::{Invocation, Setting};
 pub use plugin::{Plugin, RELEASES, header_folder};
 
 pub const CANNOT_RUN: &str = "cannot run clang";
@@ -31,8 +31,16 @@ const KEEP_LOOPS_ROLLED: &[&str] = &["-unroll-runtime=false", "-unroll-allow-par
 const USE_LLD: &[&str] = &["-fuse-ld=lld", "--ld-path=ld.lld"];
 
 pub fn command(invocation: &Invocation) -> Result<Command> {
+    command_with(invocation, |_| Ok(Vec::new()))
+}
+
+/// `more` gives flags that a step need not use, and is told whether lld is to link with the plugin.
+pub fn command_with(
+    invocation: &Invocation,
+    more: impl FnOnce(bool) -> Result<Vec<OsString>>,
+) -> Result<Command> {
     let compiler = Compiler::choose(invocation.clang())?;
-    let mut command = compiler.command();
+    let mut command = compiler.command(invocation)?;
     if invocation.lacks_last_value() {
         // Clang has to report this, and would take an added flag for the value.
         command.args(invocation.arguments([]));
@@ -40,16 +48,23 @@ pub fn command(invocation: &Invocation) -> Result<Command> {
     }
     let plugin = compiler.plugin()?;
     let mut added = vec!["--start-no-unused-arguments".into()];
-    added.extend(plugin_flags(invocation, &compiler, &plugin.path)?);
+    // lld optimises the bitcode that it is given, with or without -flto.
+    let links_bitcode = (invocation.wants_lto() || invocation.names_lld(compiler.release))
+        && links(invocation, &compiler)?;
+    added.extend(plugin_flags(invocation, &plugin.path, links_bitcode));
+    added.extend(more(links_bitcode)?);
     added.extend(header_folder().map(|folder| joined("-idirafter", &folder)));
-    let mut options = env::var_os("KPN_OPTIONS").unwrap_or_default();
+    let recorded = invocation.setting.as_ref().map(|setting| setting.options.clone());
+    let inherited: Vec<_> = recorded.into_iter().chain(env::var_os("KPN_OPTIONS")).collect();
+    let mut options = inherited.join(" ".as_ref());
     added.extend(model::flag_for_lines(invocation, &options));
     let at_link = invocation.wants_lto().then(|| "--at-link".into());
     for option in model::resolve(invocation)?.into_iter().chain(at_link) {
         options.push(" ");
         options.push(&*shlex::try_quote(&option)?);
     }
-    match cache::key(&plugin, &options) {
+    // The key would read a recorded step's files from the wrong folder.
+    match invocation.setting.is_none().then(|| cache::key(&plugin, &options)).flatten() {
         Some(key) => added.push(key),
         None => _ = command.env("CCACHE_DISABLE", "1"),
     }
@@ -61,16 +76,12 @@ pub fn command(invocation: &Invocation) -> Result<Command> {
 /// Clang alone, with the linker that `-flto` would get.
 pub fn plain_command(invocation: &Invocation) -> Result<Command> {
     let linker = USE_LLD.iter().filter(|_| invocation.wants_lto()).map(OsString::from);
-    let mut command = Compiler::choose(invocation.clang())?.command();
+    let mut command = Compiler::choose(invocation.clang())?.command(invocation)?;
     command.args(invocation.arguments(linker));
     Ok(command)
 }
 
-fn plugin_flags(
-    invocation: &Invocation,
-    compiler: &Compiler,
-    plugin: &Path,
-) -> Result<Vec<OsString>> {
+fn plugin_flags(invocation: &Invocation, plugin: &Path, links_bitcode: bool) -> Vec<OsString> {
     let mut flags = vec![joined("-fpass-plugin=", plugin)];
     if invocation.wants_lto() {
         flags.push("-flto=full".into());
@@ -79,17 +90,14 @@ fn plugin_flags(
             flags.extend(["-Xclang", "-mllvm", "-Xclang", option].map(OsString::from));
         }
     }
-    // lld optimises the bitcode that it is given, with or without -flto.
-    if (invocation.wants_lto() || invocation.names_lld(compiler.release))
-        && links(invocation, compiler)?
-    {
+    if links_bitcode {
         if invocation.wants_lto() {
             flags.extend(USE_LLD.iter().map(OsString::from));
         }
         // -Wl would split the path at commas.
         flags.extend(["-Xlinker".into(), joined("--load-pass-plugin=", plugin)]);
     }
-    Ok(flags)
+    flags
 }
 
 /// A linker flag counts as an input, so it would turn `-v`, or the precompiling of a header, into
@@ -99,7 +107,7 @@ fn links(invocation: &Invocation, compiler: &Compiler) -> Result<bool> {
         return Ok(false);
     }
     let plan = compiler
-        .command()
+        .command(invocation)?
         .args(invocation.arguments(["-ccc-print-phases".into()]))
         .output()
         .context(CANNOT_RUN)?;

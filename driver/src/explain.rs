@@ -14,19 +14,19 @@ use annotate_snippets::Renderer;
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result, ensure};
 
+use crate::build::{Build, Plugin};
 use crate::clang::{self, Invocation};
-use crate::output;
+use crate::progress::Step;
+use crate::{input, output};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Source files, clang's flags and kpn's compile options; -O2 -g is the default, and -flto
-    /// takes the files as one program
+    /// takes the files as one program. Or a program that `kpn cc --project` has built
     #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     #[arg(value_name = "FILE|FLAG")]
     arguments: Vec<OsString>,
 }
-
-const DEFAULTS: [&str; 2] = ["-O2", "-g"];
 
 const RECORD: &[&str] = &[
     "-fsave-optimization-record=yaml",
@@ -40,14 +40,14 @@ const RECORD: &[&str] = &[
 const LINK: &[&str] = &["-Wl,--unresolved-symbols=ignore-all", "-Wl,--trace-symbol=main"];
 
 pub fn run(Arguments { arguments }: Arguments) -> Result<ExitCode> {
-    let invocation = Invocation::read(DEFAULTS.map(OsString::from).into_iter().chain(arguments));
-    ensure!(!invocation.lacks_last_value(), "the last flag lacks its value");
-    ensure!(invocation.inputs().next().is_some(), "name a source file to explain");
+    let given = Build::read(&arguments)?;
+    let compiled = given.compile(&[], Plugin::With)?;
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    if invocation.wants_lto() {
-        link(&invocation, folder.path())?;
+    if compiled.link.wants_lto() {
+        let _step = given.is_project().then(|| Step::begin("planning the networks"));
+        link(&compiled.link, folder.path())?;
     } else {
-        compile_each(&invocation, folder.path())?;
+        compile_each(&compiled.link, folder.path())?;
     }
 
     // A loop in a header is reported once, however many files include it.
@@ -57,7 +57,15 @@ pub fn run(Arguments { arguments }: Arguments) -> Result<ExitCode> {
         if path.extension().is_some_and(|extension| extension == "yaml") {
             let text = fs::read(&path)?;
             let found = records::parse(&String::from_utf8_lossy(&text));
-            remarks.extend(found.context("cannot read clang's optimisation records")?);
+            let mut found = found.context("cannot read clang's optimisation records")?;
+            for remark in found.iter_mut().filter(|_| given.is_project()) {
+                let labels = remark.labels.iter_mut().map(|label| &mut label.at);
+                labels
+                    .chain([&mut remark.at])
+                    .flatten()
+                    .for_each(|at| at.file = input::from_here(&at.file));
+            }
+            remarks.extend(found);
         }
     }
     let renderer = match AutoStream::choice(&std::io::stdout()) {

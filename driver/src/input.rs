@@ -29,3 +29,13 @@ pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
     }
     Ok(text.into_owned())
 }
+
+/// The path from the current folder, if `file` is absolute and lies under that.
+pub fn from_here(file: &str) -> String {
+    let shortened = || {
+        let whole = Some(Path::new(file)).filter(|it| it.is_absolute())?.canonicalize().ok()?;
+        let inside = whole.strip_prefix(Path::new(".").canonicalize().ok()?);
+        Some(inside.unwrap_or(&whole).display().to_string())
+    };
+    shortened().unwrap_or_else(|| file.into())
+}

@@ -1,6 +1,7 @@
 //! The `kpn` command. Each subcommand is a module with its `Arguments` and a `run`.
 
 mod analyze;
+mod build;
 mod cc;
 mod clang;
 mod doctor;
@@ -14,10 +15,12 @@ mod map_report;
 mod output;
 mod profile;
 mod progress;
+mod project;
 mod report;
+mod run;
 mod simulate;
 mod size;
-mod survey;
+mod stats;
 mod trial;
 mod verify;
 
@@ -40,7 +43,9 @@ enum Command {
     Cc(cc::Arguments),
     /// Show what becomes of each loop that matters, and why
     Explain(explain::Arguments),
-    /// Run a program, rank its loops by what they could gain, and suggest hints
+    /// Run a built program, and say what each network did or why it did not run
+    Run(run::Arguments),
+    /// Run a program, rank its loops by their work, and suggest hints
     Profile(profile::Arguments),
     /// Check hints against a run, and the networks against the sequential program
     Verify(verify::Arguments),
@@ -67,6 +72,7 @@ fn main() -> ExitCode {
     let result = match CommandLine::parse().command {
         Command::Cc(arguments) => cc::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
+        Command::Run(arguments) => run::run(&arguments),
         Command::Profile(arguments) => profile::run(arguments),
         Command::Verify(arguments) => verify::run(arguments),
         Command::Report(arguments) => report::run(arguments),

@@ -16,6 +16,7 @@ When compiling:
 
 When a compiled program runs:
   KPN_WORKERS  threads to use, counting the program's own; 0 runs the original code
+  KPN_FORCE    1 runs each network whether or not it gains
   KPN_TRACE    a file for the trace of its networks";
 
 #[derive(clap::Args)]

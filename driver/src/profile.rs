@@ -12,8 +12,10 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result, ensure};
 use kpn_profile::{Profile, Run};
 
+use crate::build::Plugin;
+use crate::output;
+use crate::progress::Step;
 use crate::trial::{Trial, read_runs};
-use crate::{output, survey};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,7 +31,7 @@ pub struct Arguments {
     /// Also list each loop's dependences, and the lines that no run covered
     #[arg(long)]
     verbose: bool,
-    /// Source files and clang's flags, then `--` and the program's arguments
+    /// Source files and clang's flags, or a program that `kpn cc --project` has built; then `--` and the program's arguments
     #[arg(required_unless_present = "runs", trailing_var_arg = true, allow_hyphen_values = true)]
     #[arg(value_name = "FILE|FLAG")]
     words: Vec<OsString>,
@@ -62,7 +64,10 @@ pub fn run(Arguments { hints_out, out, runs, verbose, words }: Arguments) -> Res
 fn record(trial: &Trial, folder: &Path, out: Option<&Path>) -> Result<Vec<Run>> {
     let mut runs = out.filter(|path| path.exists()).map_or(Ok(Vec::new()), read_runs)?;
     let (program, file) = (folder.join("program"), folder.join("profile"));
-    survey::build(&trial.invocation, &["--instrument".into()], &program)?;
+    let building = Step::begin("building with instrumentation");
+    trial.build.make(&["--instrument".into()], Plugin::With, &program)?;
+    drop(building);
+    let _step = Step::begin("running with instrumentation, which is many times slower");
     let mut command = Command::new(program);
     command.args(&trial.arguments).env("KPN_PROFILE", &file).stdout(std::process::Stdio::null());
     let status = command.status().context("cannot run the program")?;

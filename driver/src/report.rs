@@ -20,8 +20,9 @@ use anyhow::{Context, Result, ensure};
 use kpn_profile::{Profile, Run};
 use serde_json::json;
 
+use crate::build::Build;
 use crate::input::read_text;
-use crate::{clang, output, survey};
+use crate::{clang, output, trial};
 use sources::Sources;
 use timeline::Trace;
 
@@ -48,8 +49,8 @@ pub fn run(Arguments { output, runs, trace, arguments }: Arguments) -> Result<Ex
         let is_own = matches!(name, "-o" | "--output" | "--runs" | "--trace");
         ensure!(!is_own, "put {name} before the sources and clang's flags");
     }
-    let invocation = survey::invocation(&arguments)?;
-    let inputs: Vec<&Path> = invocation.inputs().map(Path::new).collect();
+    let build = Build::read(&arguments)?;
+    let inputs: Vec<&Path> = build.inputs().map(Path::new).collect();
     let records: Vec<&Path> = runs.iter().chain(&trace).map(PathBuf::as_path).collect();
     refuse_to_overwrite(&output, inputs.iter().chain(&records).copied())?;
     let runs = read_runs(&runs)?;
@@ -57,7 +58,7 @@ pub fn run(Arguments { output, runs, trace, arguments }: Arguments) -> Result<Ex
     let trace = trace.transpose()?;
 
     let models = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let surveys = survey::take(&invocation, &[clang::joined("--model-dir=", models.path())])?;
+    let surveys = build.survey(&[clang::joined("--model-dir=", models.path())])?;
     let profile = Profile::new(&runs, &surveys);
 
     let (mut sources, mut notes) = (Sources::new(&inputs, &surveys), Vec::new());
@@ -94,7 +95,7 @@ fn refuse_to_overwrite<'a>(
 
 fn read_runs(paths: &[PathBuf]) -> Result<Vec<Run>> {
     let read = |path: &Path| {
-        let runs = Run::read_all(&read_text(path, Run::MOST_BYTES)?).map_err(anyhow::Error::msg)?;
+        let runs = trial::parse_runs(&read_text(path, Run::MOST_BYTES)?)?;
         ensure!(!runs.is_empty(), "the profile has no run");
         Ok(runs)
     };

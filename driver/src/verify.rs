@@ -2,18 +2,21 @@
 
 mod behaviour;
 mod comparisons;
+mod hints;
 
-use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
-use kpn_profile::{Breach, Fault, Kind, Run};
 
+use crate::build::{Build, Plugin};
+use crate::progress::Step;
+use crate::stats::Stats;
 use crate::trial::{Trial, read_runs};
-use crate::{clang, output, survey};
-use behaviour::{Input, Runner};
+use crate::{clang, output};
+use behaviour::{Behaviour, Input, Runner};
 use comparisons::Comparisons;
 
 const WORKERS: [u32; 4] = [1, 2, 3, 8];
@@ -29,129 +32,151 @@ pub struct Arguments {
     /// A file that the program writes, to compare as well; may be repeated
     #[arg(long = "writes", value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Source files and clang's flags, then `--` and the program's arguments
+    /// Source files and clang's flags, or a program that `kpn cc --project` has built; then `--` and the program's arguments
     #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     #[arg(value_name = "FILE|FLAG")]
     words: Vec<OsString>,
 }
 
+/// The builds of the program, each in the temporary folder under its name.
+const CHECKED: &str = "checked";
+const PLAIN: &str = "plain";
+const AUDITED: &str = "audited";
+/// The probes change the code, so the output is judged on a build without them.
+const PROBED: &str = "probed";
+const REAL: &str = "real";
+
 pub fn run(Arguments { hints, seeds, files, words }: Arguments) -> Result<ExitCode> {
     let trial = Trial::read(&words)?;
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     let path = |name: &str| folder.path().join(name);
-    let build = |name: &str, flags: &[&str]| {
-        let flags = flags.iter().map(OsString::from);
-        let flags: Vec<_> =
-            flags.chain(hints.iter().map(|file| clang::joined("--hints=", file))).collect();
-        survey::build(&trial.invocation, &flags, &path(name)).map(|()| path(name))
-    };
     let runner = Runner::new(&trial.arguments, &files, folder.path())?;
+    build_all(&trial.build, hints.as_deref(), folder.path())?;
 
-    let checked = runner.run(
-        &build("checked", &["--check-hints"])?,
-        Input::Pipe,
-        &[("KPN_PROFILE", path("profile").into())],
-    )?;
+    let step = Step::begin("checking the hints against a run");
+    let checked =
+        runner.run(&path(CHECKED), Input::Pipe, &[("KPN_PROFILE", path("profile").into())])?;
     ensure!(
         path("profile").exists(),
         "the program left no record ({}); it has to end through exit or main",
         checked.status
     );
-    read_runs(&path("profile"))?.iter().try_for_each(check_hints)?;
+    let runs = read_runs(&path("profile"))?;
+    runs.iter().try_for_each(hints::check)?;
+    drop(step);
 
-    survey::build_plain(&trial.invocation, &path("plain"))?;
-    let expected = runner.run(&path("plain"), Input::Pipe, &[])?;
-    if let Some(difference) = expected.difference(&runner.run(&path("plain"), Input::Pipe, &[])?) {
+    let step = Step::begin("running the plain build");
+    let expected = runner.run(&path(PLAIN), Input::Pipe, &[])?;
+    if let Some(difference) = expected.difference(&runner.run(&path(PLAIN), Input::Pipe, &[])?) {
         bail!(
             "the sequential program differs from run to run, so nothing can be compared: {difference}"
         );
     }
-    let audited = build("audited", &["--force", "--audit", "-w"])?;
-    let audited = runner.run(&audited, Input::Pipe, &[("KPN_STATS", path("audits").into())])?;
-    if let Some(fact) = audited.false_fact() {
-        bail!("a plan rests on a false fact: {fact}");
+    if !expected.status.success() {
+        eprintln!(
+            "kpn: the plain build fails too ({}), so the runs may show little",
+            expected.status
+        );
     }
-    if let Some(difference) = expected.difference(&audited) {
-        bail!("with --audit and --force, {difference}");
-    }
-    if path("audits").exists() {
-        output::print("The audit found no false fact.")?;
-    }
-    // The probes change the code, so the output is judged on a build without them.
-    let probed = build("probed", &["--force", "--compare", "-w"])?;
-    let forced = build("forced", &["--force", "-w"])?;
-    let mut comparisons = Comparisons::default();
-    for (workers, seed) in
-        WORKERS.iter().flat_map(|workers| (1..=seeds).map(move |seed| (workers, seed)))
-    {
-        let settings = [
-            ("KPN_WORKERS", workers.to_string().into()),
-            ("KPN_SEED", seed.to_string().into()),
-            ("KPN_STATS", path("stats").into()),
-            ("KPN_COMPARISONS", path("comparisons").into()),
-        ];
-        runner.run(&probed, Input::File, &settings)?;
-        let mut difference = comparisons.take(&path("comparisons"))?;
-        if difference.is_none() {
-            difference = expected.difference(&runner.run(&forced, Input::Pipe, &settings)?);
-        }
-        if let Some(difference) = difference {
-            bail!("with KPN_WORKERS={workers} KPN_SEED={seed} and --force, {difference}");
-        }
-    }
-    let runs = WORKERS.len() as u32 * seeds;
-    output::print(&match path("stats").exists() {
+    drop(step);
+    audit(&runner, &expected, folder.path())?;
+    let comparisons = compare(&runner, &expected, seeds, folder.path())?;
+
+    let stats = Stats::read(&path("stats"));
+    let count = WORKERS.len() as u32 * seeds;
+    let has_run =
+        stats.loops.iter().any(|of| of.runs > 0) || stats.scouts.values().any(|it| it.replays > 0);
+    output::print(&match has_run {
         true => format!(
-            "{runs} runs with networks matched the sequential program, {comparisons}.\n\
+            "{count} runs with networks matched the sequential program, {comparisons}.\n\
              A run is no proof for other input."
         ),
         false => "No network ran, so only the sequential code was compared.".into(),
     })?;
+    let useless = hints::useless(&runs, hints.as_deref(), &stats)?;
+    ensure!(useless.is_empty(), "{}", useless.join("\nkpn: "));
     Ok(ExitCode::SUCCESS)
 }
 
-fn check_hints(run: &Run) -> Result<()> {
-    if let Some(breach) = run.breach() {
-        bail!("{}", describe(&breach));
+fn build_all(build: &Build, hints: Option<&Path>, folder: &Path) -> Result<()> {
+    let flags = |own: &[&str]| -> Vec<OsString> {
+        own.iter()
+            .map(OsString::from)
+            .chain(hints.map(|file| clang::joined("--hints=", file)))
+            .collect()
+    };
+    // It goes first, so that clang's errors and warnings come only once.
+    let step = Step::begin("building the program that checks hints");
+    let checked = build.compile(&flags(&["--check-hints"]), Plugin::With)?;
+    let link_checked = || checked.link(&[], &folder.join(CHECKED));
+    if !build.is_project() {
+        link_checked()?;
     }
-    if let Some(cut) = run.surveys().flat_map(|survey| &survey.impossible_cuts).next() {
-        bail!("{cut}");
+    drop(step);
+    let common = &build.compile(&flags(&["-w"]), Plugin::With)?;
+    let variants: [(_, &[&str]); 3] =
+        [(AUDITED, &["--audit"]), (PROBED, &["--compare", "--scout=off"]), (REAL, &[])];
+    thread::scope(|scope| {
+        let link = |(name, flags): (&'static str, &'static [&str])| {
+            scope.spawn(move || {
+                let _step = Step::begin(format!("linking the {name} build"));
+                common
+                    .link(&flags.iter().map(OsString::from).collect::<Vec<_>>(), &folder.join(name))
+            })
+        };
+        let links = variants.map(link);
+        let _step = Step::begin("building the plain and checked programs");
+        build.make(&["-w".into()], Plugin::Without, &folder.join(PLAIN))?;
+        if build.is_project() {
+            link_checked()?;
+        }
+        links.into_iter().try_for_each(|link| link.join().expect("no link panics"))
+    })
+}
+
+fn audit(runner: &Runner, expected: &Behaviour, folder: &Path) -> Result<()> {
+    let (_step, stats) = (Step::begin("auditing the plans"), folder.join("audits"));
+    let audited =
+        runner.run(&folder.join(AUDITED), Input::Pipe, &[("KPN_STATS", stats.clone().into())])?;
+    if let Some(fact) = audited.false_fact() {
+        bail!("a plan rests on a false fact: {fact}");
     }
-    let checked: BTreeSet<&String> = run.checked_hints().collect();
-    for hint in run.surveys().flat_map(|survey| &survey.hints).collect::<BTreeSet<_>>() {
-        let verdict =
-            if checked.contains(hint) { "nothing broke" } else { "the run did not exercise" };
-        output::print(&format!("{verdict} {hint}"))?;
+    if let Some(difference) = expected.difference(&audited) {
+        bail!("with --audit, {difference}");
+    }
+    if stats.exists() {
+        output::print("The audit found no false fact.")?;
     }
     Ok(())
 }
 
-fn describe(Breach { hint, kind, iteration, variable, from, to }: &Breach) -> String {
-    let variable = variable.as_ref().map_or("memory".into(), |name| format!("'{name}'"));
-    let (first, second) = match kind {
-        None => {
-            return format!(
-                "{hint} is false: in the call at {from}, {to} uses {variable} or does I/O, which it does not list"
-            );
+fn compare(
+    runner: &Runner,
+    expected: &Behaviour,
+    seeds: u32,
+    folder: &Path,
+) -> Result<Comparisons> {
+    let (mut comparisons, results) = (Comparisons::default(), folder.join("comparisons"));
+    for (workers, seed) in
+        WORKERS.iter().flat_map(|workers| (1..=seeds).map(move |seed| (workers, seed)))
+    {
+        let _step = Step::begin(format!("comparing at {workers} workers, schedule {seed}"));
+        let mut settings = vec![
+            ("KPN_FORCE", "1".into()),
+            ("KPN_WORKERS", workers.to_string().into()),
+            ("KPN_SEED", seed.to_string().into()),
+            ("KPN_COMPARISONS", results.clone().into()),
+        ];
+        runner.run(&folder.join(PROBED), Input::File, &settings)?;
+        let mut difference = comparisons.take(&results)?;
+        if difference.is_none() {
+            settings.extend(Stats::settings(&folder.join("stats")));
+            difference =
+                expected.difference(&runner.run(&folder.join(REAL), Input::Pipe, &settings)?);
         }
-        Some(Fault::Abort) => {
-            return format!("{hint} is false: in iteration {iteration} {to} aborted");
+        if let Some(difference) = difference {
+            bail!("with KPN_FORCE=1 KPN_WORKERS={workers} KPN_SEED={seed}, {difference}");
         }
-        Some(Fault::Stray) => {
-            return format!(
-                "{hint} is false: in iteration {iteration} {to} used {variable} outside its own piece"
-            );
-        }
-        Some(Fault::Dependence(Kind::LiveOut)) => {
-            return format!(
-                "{hint} is false: {from} wrote {variable} in the loop, and {to} read that after it"
-            );
-        }
-        Some(Fault::Dependence(Kind::Flow)) => ("wrote", "read"),
-        Some(Fault::Dependence(Kind::Anti)) => ("read", "overwrote"),
-        Some(Fault::Dependence(Kind::Output)) => ("wrote", "overwrote"),
-    };
-    format!(
-        "{hint} is false: {from} {first} {variable}, and in iteration {iteration} {to} {second} that"
-    )
+    }
+    Ok(comparisons)
 }

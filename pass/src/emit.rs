@@ -24,6 +24,7 @@ pub mod runtime;
 mod site;
 mod standalone;
 mod task;
+mod totals;
 
 pub use entry::{limit, test_requirements};
 pub use errno::can_be_ordered as errno_can_be_ordered;
@@ -31,6 +32,7 @@ pub use gate::withdraw_promises;
 pub use guard::Guard;
 pub use runtime::Runtime;
 pub use site::{count as networks_in, is_site};
+pub use totals::LEAVE;
 
 use crate::edit::Backup;
 use crate::fusion;
@@ -58,7 +60,9 @@ pub fn network(
     runtime: &mut Runtime,
     line: u32,
 ) -> Emitted {
-    let site = site::add(lifted, network, options, line, sizes);
+    let wording = totals::Wording::new(lifted, network, line);
+    let description = sizes.mapping.is_none().then(|| wording.description());
+    let site = site::add(lifted, network, options, line, sizes, description);
     let (module, mut tables) =
         (lifted.function.module(), Tables { site, own_arena: None, code: None });
     if let Some(mapping) = &sizes.mapping {
@@ -77,8 +81,15 @@ pub fn network(
         () => Streams::Known,
     };
     let comparison = options.compare.then(|| Comparison::new(lifted, network, line));
-    let tasks =
-        entry::complete(lifted, network, tables, streams, comparison.as_ref(), options.profit());
+    let tasks = entry::complete(
+        lifted,
+        network,
+        tables,
+        streams,
+        comparison.as_ref(),
+        options.profit(),
+        &wording,
+    );
     for function in [lifted.function].into_iter().chain(tasks.concat()) {
         standalone::forget_arrays(lifted, function);
         function.adopt_locations(lifted.boundary.host, line);

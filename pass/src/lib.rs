@@ -16,6 +16,7 @@ mod llvm;
 mod model;
 mod nesting;
 mod options;
+mod paths;
 mod profile;
 mod program;
 mod remarks;
@@ -142,10 +143,10 @@ fn without_panic(function: Function, options: &Options, work: impl FnOnce() -> b
 
 fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     let dataflows = if options.dataflow { dataflow::remarks(module) } else { Vec::new() };
-    let is_reordered = hints::reorder_sums(module);
+    let is_edited = hints::reorder_sums(module) | hints::complete(module, options);
     if options.scout == Scout::Only && !options.instruments() {
         scout::request(&Program::new(module), 0.0, options);
-        return is_reordered;
+        return is_edited;
     }
     options.profile.iter().for_each(|counts| profile::apply_counts(module, counts));
     let program = Program::new(module);
@@ -226,7 +227,7 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     }
     remarks::send(remarks);
 
-    is_reordered || !gates.is_empty()
+    is_edited || !gates.is_empty()
 }
 
 /// Erases the functions that the pass added and that nothing of the program's leads to.

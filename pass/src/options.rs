@@ -10,7 +10,9 @@ impl Options {
     pub fn from_environment() -> Result<Self, String> {
         let variable = std::env::var_os("KPN_OPTIONS").unwrap_or_default();
         let text = variable.to_string_lossy().into_owned() + &crate::llvm::command_line_options();
-        kpn_options::Options::read(&text).map(Self)
+        let options = kpn_options::Options::read(&text)?;
+        crate::paths::set_root(options.root.as_deref());
+        Ok(Self(options))
     }
 
     pub fn profit(&self) -> Profit {

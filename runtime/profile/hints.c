@@ -27,8 +27,15 @@ struct carving {
   uintptr_t start;
 };
 
+struct subject {
+  struct subject *next;
+  const struct hint *hint;
+  const char *name;
+};
+
 struct checks {
   struct rule *rules;
+  struct subject *subjects;
   struct carving *carvings;
   /* Of hinted calls within each other, only the outermost is checked. */
   size_t calls, allowance_count;
@@ -57,6 +64,12 @@ void kpn1_profile_mark(struct hint *hint, const void *start, size_t bytes) {
   hint->is_whole = !bytes;
   hint->start = (uintptr_t)start;
   hint->end = hint->start + bytes;
+}
+
+void kpn1_profile_subject(struct hint *hint, const char *name) {
+  struct subject *subject = kpn1_profile_allocate(sizeof *subject);
+  *subject = (struct subject){kpn1_profile_checks.subjects, hint, name};
+  kpn1_profile_checks.subjects = subject;
 }
 
 static struct carving *carving_of(const struct hint *hint, size_t side) {
@@ -89,6 +102,9 @@ static uintptr_t end_of(const struct carving *own) {
 
 /* A variable may be marked before its lifetime starts, so its object is looked up only now. */
 static bool is_about(const struct hint *hint, uintptr_t address) {
+  for (const struct subject *it = kpn1_profile_checks.subjects; it; it = it->next)
+    if (it->hint == hint && it->name == kpn1_profile_find(address).name)
+      return true;
   struct object bytes = {.start = hint->start, .end = hint->end};
   if (hint->is_whole)
     bytes = kpn1_profile_find(hint->start);

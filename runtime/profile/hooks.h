@@ -40,6 +40,8 @@ void kpn1_profile_write(struct site *, const void *start, size_t bytes);
 void kpn1_profile_hint(struct hint *, size_t kind, const char *loop);
 /* The hint is about these bytes; 0 of them stand for the whole object. */
 void kpn1_profile_mark(struct hint *, const void *start, size_t bytes);
+/* It is also about every object that has this name. */
+void kpn1_profile_subject(struct hint *, const char *name);
 /* The site's pointer is derived from this variable of a `disjoint` or `carved` hint. */
 void kpn1_profile_side(struct site *, struct hint *, size_t side);
 /* This variable of a `carved` hint holds this pointer. */

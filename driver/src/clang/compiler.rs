@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::Invocation;
 use super::plugin::{Plugin, RELEASES};
 
 pub struct Compiler {
@@ -64,8 +65,18 @@ impl Compiler {
         Ok(plugin)
     }
 
-    pub fn command(&self) -> Command {
-        Command::new(&self.program)
+    pub fn command(&self, invocation: &Invocation) -> Result<Command> {
+        let Some(setting) = &invocation.setting else { return Ok(Command::new(&self.program)) };
+        let folder = &setting.folder;
+        ensure!(
+            folder.is_dir(),
+            "the program was built in {}, which is gone; build it again",
+            folder.display()
+        );
+        let path = locate(&self.program).unwrap_or_else(|| self.program.clone());
+        let mut command = Command::new(std::path::absolute(path)?);
+        command.current_dir(folder);
+        Ok(command)
     }
 }
 

@@ -2,15 +2,18 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use super::response_file;
 
 /// The plugin's compile options and the driver's own. One that ends in `=` takes a value.
 static KPN_OPTIONS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    [kpn_options::Options::spellings(), vec!["--clang=".into(), "--model".into()]].concat()
+    let own = FOR_THE_DRIVER.iter().chain(&["--model"]).map(|name| name.to_string());
+    kpn_options::Options::spellings().into_iter().chain(own).collect()
 });
+
+const FOR_THE_DRIVER: [&str; 3] = ["--clang=", "--project", "--remarks"];
 
 /// Clang's options whose value is the next argument.
 const TAKE_A_VALUE: &str = "-o -x -A -B -D -F -G -I -L -T -U -e -l -u -z -MF -MJ -MQ -MT \
@@ -35,8 +38,18 @@ enum Role {
     KpnOption,
 }
 
-#[derive(Default)]
+/// Where a command of a project's build ran.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Setting {
+    pub folder: PathBuf,
+    /// `KPN_OPTIONS`
+    pub options: OsString,
+}
+
+#[derive(Clone, Default)]
 pub struct Invocation {
+    /// Unless it is to run here.
+    pub setting: Option<Setting>,
     /// For clang: as given, less kpn's options.
     arguments: Vec<OsString>,
     /// Where in `arguments` the flags end, if there is a `--`.
@@ -51,6 +64,13 @@ impl Invocation {
         let mut invocation = Self::default();
         arguments.into_iter().for_each(|argument| invocation.push(argument));
         invocation
+    }
+
+    /// Puts clang's `flags` first, where the user's override them.
+    pub fn add_defaults(&mut self, flags: &[&str]) {
+        self.arguments.splice(..0, flags.iter().map(OsString::from));
+        self.words.splice(..0, flags.iter().map(|flag| (Role::Flag, flag.into())));
+        self.separator = self.separator.map(|index| index + flags.len());
     }
 
     /// A response file is passed on unexpanded if it can be: it may not fit a command line.
@@ -114,7 +134,29 @@ impl Invocation {
             };
             words.extend((!dropped).then_some(word));
         }
-        Self::read(words.into_iter().chain(flags.into_iter().flatten()).cloned())
+        let words = words.into_iter().chain(flags.into_iter().flatten()).cloned();
+        Self { setting: self.setting.clone(), ..Self::read(words) }
+    }
+
+    /// With kpn's options, and with response files expanded.
+    pub fn words(&self) -> impl Iterator<Item = &OsStr> {
+        self.words.iter().map(|(_, word)| &**word)
+    }
+
+    /// A flag of clang's, or an option of kpn's.
+    pub fn has(&self, name: &str) -> bool {
+        let mut words = self.words.iter();
+        words.any(|(role, word)| matches!(role, Role::Flag | Role::KpnOption) && word == name)
+    }
+
+    /// Of a flag such as `-L`, whether they are joined to it or follow it.
+    pub fn values_of(&self, name: &str) -> impl Iterator<Item = &OsStr> {
+        let next = self.words().skip(1).map(Some).chain([None]);
+        let flags = self.words.iter().zip(next).filter(|((role, _), _)| *role == Role::Flag);
+        flags.filter_map(move |((_, flag), next)| match flag.to_str()?.strip_prefix(name)? {
+            "" => next,
+            value => Some(OsStr::new(value)),
+        })
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = &OsStr> {
@@ -123,7 +165,9 @@ impl Invocation {
 
     pub fn kpn_options(&self) -> Vec<&str> {
         let options = self.with_role(Role::KpnOption).filter_map(OsStr::to_str);
-        options.filter(|option| !option.starts_with("--clang=")).collect()
+        options
+            .filter(|option| !FOR_THE_DRIVER.iter().any(|name| option.starts_with(name)))
+            .collect()
     }
 
     /// What the last `--clang` names.

@@ -2,7 +2,7 @@
 
 use kpn_profile::{Certainty, Class, Dependence, FAR, Kind, Loop, Profile};
 
-use super::hints::{CAUTION, Choice, time_left};
+use super::hints::{CAUTION, Choice};
 use crate::output;
 
 /// Of the program's work, for a loop to be listed.
@@ -14,11 +14,7 @@ pub fn render(profile: &Profile, choice: &Choice, verbose: bool) -> String {
         let has_hint = |name: &&_| choice.hints.iter().any(|hint| hint.of == **name);
         choice.speed_ups.get(of.facts.name.as_ref().filter(has_hint)?)
     };
-    let available =
-        |of: &Loop| share(of) * (1.0 - time_left(hinted(of).unwrap_or(&of.facts.speed_ups)));
-    let mut loops: Vec<&Loop> =
-        profile.loops.iter().filter(|of| share(of) >= LEAST_SHARE).collect();
-    loops.sort_by(|a, b| available(b).total_cmp(&available(a)));
+    let loops: Vec<&Loop> = profile.loops.iter().filter(|of| share(of) >= LEAST_SHARE).collect();
 
     let speed_up = |speed_ups: &[f64]| match speed_ups {
         [two, _, _, sixteen, ..] => format!("{two:.1}x, {sixteen:.1}x"),

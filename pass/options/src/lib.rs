@@ -47,6 +47,9 @@ pub struct Options {
     /// Start those names with this, in place of the source file's name and a digest.
     #[arg(long, value_name = "PREFIX", requires = "model_dir", value_parser = read_file_name)]
     pub model_name: Option<String>,
+    /// Write the paths in profiles and models relative to this folder, not the current one.
+    #[arg(long, value_name = "DIR")]
+    pub root: Option<PathBuf>,
     /// Keep the buffers of each network within this many bytes, such as 4096 or 256KiB.
     #[arg(long, value_name = "BYTES", value_parser = read_bytes)]
     pub memory: Option<u64>,

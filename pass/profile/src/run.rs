@@ -170,6 +170,10 @@ impl Run {
         self.modules.iter().map(|module| &module.survey)
     }
 
+    pub fn files_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        self.modules.iter_mut().flat_map(|module| module.survey.files_mut())
+    }
+
     pub fn checked_hints(&self) -> impl Iterator<Item = &String> {
         self.checked.iter().map(|&hint| self.hint(hint))
     }

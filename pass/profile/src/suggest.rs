@@ -16,6 +16,15 @@ pub struct Suggestion {
     pub evidence: String,
 }
 
+impl Suggestion {
+    /// Without its `carved` hint, one about a piece would be about the whole object, and false.
+    pub fn relies_on(&self, other: &Self) -> bool {
+        other.hint.kind == kpn_hints::Kind::Carved
+            && self.of == other.of
+            && self.hint.variables.iter().any(|name| other.hint.variables.contains(name))
+    }
+}
+
 pub fn suggest(profile: &Profile) -> Vec<Suggestion> {
     // A hint holds in every calling context.
     let mut by_name: BTreeMap<&LoopName, Vec<&Loop>> = BTreeMap::new();
@@ -38,6 +47,9 @@ pub fn suggest(profile: &Profile) -> Vec<Suggestion> {
         for variable in open.map(|datum| &datum.variable).collect::<BTreeSet<_>>() {
             let objects = profile.objects.iter().filter(|object| object.name == *variable);
             let [object] = objects.collect::<Vec<_>>()[..] else { continue };
+            if object.is_pointer {
+                continue;
+            }
             match judge(profile, &contexts, variable) {
                 Some((kind, finding)) => {
                     findings.push((kind, vec![variable.clone()], object.bytes, finding))

@@ -16,6 +16,17 @@ pub struct Survey {
     pub impossible_cuts: Vec<String>,
 }
 
+impl Survey {
+    /// The path of each mention of a source file.
+    pub fn files_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let in_loops = self.loops.iter_mut().flat_map(|of| {
+            of.dependences.iter_mut().flat_map(|it| [&mut it.from, &mut it.to]).chain([&mut of.at])
+        });
+        let in_code = self.functions.iter_mut().flat_map(|code| &mut code.blocks).flatten();
+        in_loops.chain(&mut self.sites).map(|at| &mut at.file).chain(in_code.map(|(file, _)| file))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     pub file: String,
@@ -57,6 +68,9 @@ pub struct SurveyedLoop {
     /// Whether it has a way to `abort`.
     #[serde(default)]
     pub asserts: bool,
+    /// As in [`Survey::hints`]: its own, and those about the calls that it leads to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<String>,
     pub data: Vec<Datum>,
     pub dependences: Vec<Dependence>,
 }
@@ -129,6 +143,9 @@ pub struct Object {
     pub name: String,
     /// Of a local array, which tells it from the others where there are no names.
     pub bytes: Option<u64>,
+    /// A hint with its name would be about what it points to.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_pointer: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

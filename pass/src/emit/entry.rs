@@ -9,6 +9,7 @@ use super::frame::Frame;
 use super::generators::Generators;
 use super::guard::Guard;
 use super::task::{self, Shared};
+use super::totals::{self, Wording};
 use super::{exposure, heap, positions};
 use crate::edit::alternative;
 use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
@@ -48,6 +49,7 @@ pub fn complete(
     streams: Streams,
     comparison: Option<&Comparison>,
     profit: Profit,
+    wording: &Wording,
 ) -> Vec<[Function; 2]> {
     let (function, header, plan) = (lifted.function, lifted.header(), &network.plan);
     let module = function.module();
@@ -102,7 +104,10 @@ pub fn complete(
     let running = builder.add_block();
     match own_arena {
         Some(_) => builder.jump(running),
-        None => builder.branch(guard.failed, declined.block(), running),
+        None => {
+            let why = |builder: &Builder| wording.first_failure(builder, &guard.steps);
+            builder.branch(guard.failed, totals::refuse(site, declined.block(), why), running)
+        }
     };
     builder.go_to(running);
 
@@ -227,6 +232,11 @@ pub fn complete(
     comparison.inspect(|comparison| comparison.follow_loop(function, description));
     go_on_sequentially(lifted, network, description, comparison.is_some());
     if own_arena.is_none() {
+        test_requirements_with(function, |requirement| {
+            let why =
+                |builder: &Builder| builder.module.add_text(&wording.requirement(requirement));
+            totals::refuse(site, declined.block(), why)
+        });
         ask(lifted, network, site, declined.block());
     }
     functions
@@ -380,7 +390,7 @@ fn go_on_sequentially(lifted: &Lifted, network: &Network, description: Value, co
     state.erase();
 }
 
-/// Asks the runtime as soon as the entry block is done, then tests what the lifter required.
+/// Asks the runtime as soon as the entry block is done.
 fn ask(lifted: &Lifted, network: &Network, site: Value, declined: Block) {
     let (function, entry) = (lifted.function, lifted.function.entry());
     let exchange = *function.parameters().last().expect("the exchange");
@@ -402,7 +412,13 @@ fn ask(lifted: &Lifted, network: &Network, site: Value, declined: Block) {
 }
 
 pub fn test_requirements(function: Function, declined: Block) {
+    test_requirements_with(function, |_| declined);
+}
+
+/// `failure` gives the way out for a condition that is false.
+fn test_requirements_with(function: Function, failure: impl Fn(Value) -> Block) {
     for requirement in marker::find(function, marker::REQUIRE) {
+        let declined = failure(requirement.operand(0));
         let (before, after) =
             (requirement.block().expect("an instruction"), requirement.split_before());
         before.terminator().erase();

@@ -1,7 +1,7 @@
 //! The only change to the program's own functions: a test at the start of each unit, which hands
 //! the loop to its region function when the fuel runs out.
 
-use super::abi;
+use super::{abi, totals};
 use crate::edit::{GENERATED, SEQUENTIAL_ATTRIBUTES, demote};
 use crate::lift::exceptions::{self, Numbering};
 use crate::lift::{Boundary, Lifted, RESUME};
@@ -50,6 +50,14 @@ pub fn add_gates(loops: &[(&Lifted, Value)]) {
                 value = exceptions::renumber(&builder, result, value, Numbering::FromPlace);
             }
             builder.store(value, slot);
+        }
+    }
+    for (gate, &(lifted, site)) in gates.iter().zip(loops) {
+        let mut seen = HashSet::new();
+        // Other code shares a landing pad, and has not set the gate up.
+        let exits = lifted.boundary.exits.iter().filter(|(_, to, _)| to.landing_pad().is_none());
+        for way in exits.map(|&(from, to, _)| (from, to)).filter(|&exit| seen.insert(exit)) {
+            totals::leave(edges[&way].terminator(), site, gate.exchange);
         }
     }
     for variable in loops.iter().flat_map(|(lifted, _)| &lifted.boundary.straddling) {

@@ -6,6 +6,12 @@ use crate::llvm::{Builder, Module, Opcode, Predicate::*, Value};
 use kpn_network::{Check, Network, Poly, Rows, Span, SymbolId, SymbolKind, Symbols};
 use std::collections::HashMap;
 
+#[derive(Clone, Copy)]
+pub enum Step<'a> {
+    Inspection,
+    Check(&'a Check),
+}
+
 /// Emits straight-line code, so that every result can be used again.
 pub struct Guard<'a> {
     builder: &'a Builder,
@@ -13,6 +19,8 @@ pub struct Guard<'a> {
     symbols: &'a Symbols,
     known: HashMap<Poly, Value>,
     pub failed: Value,
+    /// What `failed` was after each step.
+    pub steps: Vec<(Step<'a>, Value)>,
     /// What tasks test trips and addresses against.
     pub limits: HashMap<SymbolId, Value>,
 }
@@ -24,6 +32,7 @@ impl<'a> Guard<'a> {
             lifted,
             symbols,
             known: HashMap::new(),
+            steps: Vec::new(),
             limits: HashMap::new(),
             failed: builder.module.int(1).zero(),
         }
@@ -40,8 +49,12 @@ impl<'a> Guard<'a> {
         guard.limits = limits::choose(builder, &mut guard, lifted, &network.region, failures);
         if let Some(plan) = &network.memory.inspection {
             inspection::run(builder, &mut guard, lifted, plan);
+            guard.steps.push((Step::Inspection, guard.failed));
         }
-        network.plan.guard.iter().for_each(|check| guard.check(check));
+        for check in &network.plan.guard {
+            guard.check(check);
+            guard.steps.push((Step::Check(check), guard.failed));
+        }
         guard
     }
 

@@ -2,7 +2,7 @@
 
 use super::abi::{self, flags, most_signed};
 use crate::lift::Lifted;
-use crate::llvm::{Module, Value};
+use crate::llvm::{Builder, Module, Value};
 use crate::model::Sizes;
 use crate::options::Options;
 use kpn_network::{Network, Profit};
@@ -15,6 +15,7 @@ pub fn add(
     options: &Options,
     line: u32,
     sizes: &Sizes,
+    description: Option<String>,
 ) -> Value {
     let module = lifted.function.module();
     let flags = flags([
@@ -37,7 +38,13 @@ pub fn add(
     }));
     words.resize(abi::words!(kpn_site), 0);
     words.extend(sizes.mapping.iter().flat_map(|mapping| mapping.words()));
-    let words: Vec<Value> = words.into_iter().map(|word| module.word().constant(word)).collect();
+    let mut words: Vec<Value> =
+        words.into_iter().map(|word| module.word().constant(word)).collect();
+    if let Some(text) = description {
+        // The cast is a constant, so nothing is inserted.
+        let builder = Builder::at_end(lifted.function.entry());
+        words[abi::word!(kpn_site.description)] = builder.to_word(module.add_text(&text));
+    }
     module
         .add_variable(
             &format!("{}{SUFFIX}", lifted.function.name()),
@@ -50,6 +57,11 @@ pub fn add(
 /// How many networks `module` has so far.
 pub fn count(module: Module) -> usize {
     module.variables().into_iter().filter(|&variable| is_site(variable)).count()
+}
+
+/// Whether the hosted runtime serves it, and not the static one or the audit.
+pub fn is_hosted(site: Value) -> bool {
+    is_site(site) && !site.is_read_only()
 }
 
 pub fn is_site(value: Value) -> bool {

@@ -18,11 +18,11 @@ pub struct Promise {
 }
 
 impl Promise {
-    fn write(&self) -> String {
+    pub(super) fn write(&self) -> String {
         format!("{}\t{}", self.kind.name(), self.label.replace(char::is_control, " "))
     }
 
-    fn read(text: &str) -> Option<Self> {
+    pub(super) fn read(text: &str) -> Option<Self> {
         let (kind, label) = text.split_once('\t')?;
         Some(Self { kind: Kind::named(kind)?, label: label.into() })
     }

@@ -1,13 +1,10 @@
 //! Finds the pointers that a hint's name for a variable stands for, in clang's unoptimised IR.
 
 use super::members::{self, Field};
+use super::objects::allocations;
 use crate::llvm::{Function, Module, Opcode, Value};
-use crate::program::libc;
 use crate::program::pointers::object_size;
 use kpn_hints::nearest;
-use std::collections::HashMap;
-
-const ALLOCATION: &str = "kpn-name";
 
 pub(super) struct Pointer {
     pub value: Value,
@@ -120,30 +117,6 @@ fn member(module: Module, functions: &[Function], name: &str) -> Result<Vec<Poin
         .filter_map(of_field)
         .flatten()
         .collect())
-}
-
-/// Each call that allocates, as `malloc#1`.
-fn allocations(function: Function) -> Vec<(String, Value)> {
-    let mut counts: HashMap<String, u32> = HashMap::new();
-    let calls = function
-        .instructions()
-        .filter(|&call| libc::lookup(call).is_some_and(|it| it.makes_object()));
-    let named = |call: Value| {
-        let name = call.called().name();
-        let count = counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-        (format!("{name}#{count}"), call)
-    };
-    calls.map(named).collect()
-}
-
-pub(super) fn name_allocations(function: Function) {
-    for (name, call) in allocations(function) {
-        call.set_on_call(ALLOCATION, &format!("{}:{name}", function.name()));
-    }
-}
-
-pub fn allocation_name(call: Value) -> Option<String> {
-    call.call_setting(ALLOCATION)
 }
 
 /// Clang calls a function's static variable `function.variable`, and LLVM numbers copies and pieces.

@@ -271,7 +271,9 @@ impl<'a> Bases<'a> {
                 length,
                 allocated,
                 loaded_from,
-                promises: root.map_or(Vec::new(), |root| self.origins.promises.of(root)),
+                promises: root.map_or(Vec::new(), |root| {
+                    self.origins.promises.of(root, self.program, &reach.targets)
+                }),
                 name: in_host.and_then(|pointer| self.name(pointer, reach)).unwrap_or_default(),
                 lifetime: self.lifetime(*root, reach),
                 identified,

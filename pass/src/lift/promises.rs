@@ -2,8 +2,11 @@
 
 use super::Boundary;
 use crate::hints::marks::{self, Mark};
-use crate::llvm::{Function, Module, Value};
+use crate::hints::objects::Subject;
+use crate::llvm::{Analyses, Function, Module, Value};
+use crate::program::Program;
 use crate::program::pointers::trace;
+use crate::program::points_to::Targets;
 use kpn_hints::Kind;
 use kpn_network::{Interval, Promised};
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,14 +17,17 @@ type Source = (Value, Interval);
 pub(super) struct Promises<'a> {
     boundary: &'a Boundary,
     marks: Vec<(Mark, Source)>,
+    subjects: Vec<Subject>,
 }
 
 impl<'a> Promises<'a> {
     pub fn new(function: Function, boundary: &'a Boundary) -> Self {
-        let mut promises = Self { boundary, marks: Vec::new() };
+        let mut promises = Self { boundary, marks: Vec::new(), subjects: Vec::new() };
         if boundary.promises.is_empty() {
             return promises;
         }
+        let analyses = Analyses::of(boundary.host);
+        promises.subjects = analyses.loop_at(boundary.header).map_or(Vec::new(), Subject::all_of);
         let [inside, anywhere] = [function, boundary.host].map(|owner| {
             let mut by_variable: BTreeMap<_, Vec<_>> = BTreeMap::new();
             let marks = marks::in_function(owner).into_iter();
@@ -110,19 +116,30 @@ impl<'a> Promises<'a> {
         (!own.is_empty()).then(|| others.collect())
     }
 
-    /// The bytes from `root` that are promised something.
-    pub fn of(&self, root: Value) -> Vec<(Promised, Interval)> {
+    /// The bytes from `root`, which leads to `targets`, that are promised something.
+    pub fn of(
+        &self,
+        root: Value,
+        program: &Program,
+        targets: &Targets,
+    ) -> Vec<(Promised, Interval)> {
+        let of_kind = |kind| match kind {
+            Kind::Scratch => Some(Promised::Scratch),
+            Kind::Fifo => Some(Promised::Fifo),
+            _ => None,
+        };
         let promised = |(mark, start): (&Mark, Interval)| {
             let bytes = match mark.bytes {
                 None => Interval::ALL,
                 Some(bytes) => Interval::new(start.high, start.low + i128::from(bytes) - 1),
             };
-            match mark.promise.kind {
-                Kind::Scratch => Some((Promised::Scratch, bytes)),
-                Kind::Fifo => Some((Promised::Fifo, bytes)),
-                _ => None,
-            }
+            Some((of_kind(mark.promise.kind)?, bytes))
         };
-        self.on(root).filter_map(promised).collect()
+        let named = self
+            .subjects
+            .iter()
+            .filter(|it| it.covers(program.module, program.points_to(), targets));
+        let named = named.filter_map(|it| Some((of_kind(it.promise.kind)?, Interval::ALL)));
+        self.on(root).filter_map(promised).chain(named).collect()
     }
 }

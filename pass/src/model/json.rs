@@ -45,7 +45,7 @@ impl Report<'_> {
             "version": FORMAT_VERSION,
             "name": name,
             "function": source.function(),
-            "file": source.loop_location().map(|at| at.file().display().to_string()),
+            "file": source.loop_location().map(|at| crate::paths::in_project(at.file()).display().to_string()),
             "line": (source.line > 0).then_some(source.line),
             "control": control(chain.stages.iter().map(|stage| stage.control).max().unwrap_or_default()),
             "goal": {

@@ -175,7 +175,7 @@ impl Source<'_> {
         for instruction in statements.filter_map(|id| self.instruction(id)) {
             let inside = frames(instruction).count().saturating_sub(outside);
             for at in frames(instruction).take(inside).filter(|at| at.line() > 0) {
-                lines.entry(at.file()).or_default().insert(at.line());
+                lines.entry(crate::paths::in_project(at.file())).or_default().insert(at.line());
             }
         }
         lines

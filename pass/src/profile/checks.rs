@@ -3,21 +3,27 @@
 use super::instrument::{Instrumenter, after, hook, product};
 use super::sources::Sources;
 use crate::hints::marks::{self, Mark, Promise};
+use crate::hints::objects::Subject;
 use crate::llvm::{Builder, Value};
 use crate::program::pointers::object_size;
 use crate::program::{Program, libc};
 use kpn_hints::Kind;
+use kpn_profile::Object;
 
 pub(super) struct Checks {
     /// The variables of `disjoint` and `carved` hints that each pointer is derived from.
     sides: Sources<(Promise, u32)>,
+    subjects: Vec<Subject>,
 }
 
 impl Checks {
     pub fn new(program: &Program) -> Self {
         let marks = program.functions.iter().flat_map(|&function| marks::in_function(function));
         let marks = marks.filter(|mark| mark.promise.kind.has_sides());
-        Self { sides: Sources::new(marks.map(|mark| (mark.pointer(), (mark.promise, mark.side)))) }
+        Self {
+            sides: Sources::new(marks.map(|mark| (mark.pointer(), (mark.promise, mark.side)))),
+            subjects: program.functions.iter().flat_map(|&it| Subject::all_in(it)).collect(),
+        }
     }
 }
 
@@ -38,6 +44,20 @@ impl Instrumenter<'_> {
             self.loops.at(builder, number),
         ];
         hook(builder, "hint", &arguments);
+    }
+
+    pub(super) fn check_object(&mut self, object: &Object, number: usize) {
+        let subjects = self.checks.iter().flat_map(|checks| &checks.subjects);
+        let promises: Vec<_> =
+            subjects.filter(|it| it.is(object)).map(|it| it.promise.clone()).collect();
+        for promise in promises {
+            let (hint, builder) = (self.hint(&promise), &self.start_up);
+            hook(
+                builder,
+                "subject",
+                &[self.hints.at(builder, hint), self.objects.at(builder, number)],
+            );
+        }
     }
 
     /// For the site that was made last. One that several `disjoint` variables lead to says nothing.

@@ -25,7 +25,10 @@ pub(super) fn describe(function: Function) -> Code {
         let mut files: BTreeMap<String, BTreeSet<u32>> = BTreeMap::new();
         let places = block.instructions().into_iter().filter_map(|it| it.location());
         for at in places.filter(|at| at.line() > 0) {
-            files.entry(at.file().display().to_string()).or_default().insert(at.line());
+            files
+                .entry(crate::paths::in_project(at.file()).display().to_string())
+                .or_default()
+                .insert(at.line());
         }
         files.into_iter().map(|(file, lines)| (file, Vec::from_iter(lines))).collect()
     };

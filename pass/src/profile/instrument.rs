@@ -56,7 +56,7 @@ pub(super) struct Instrumenter<'a> {
     pub hints: Table,
     pub loops: Table,
     sites: Table,
-    objects: Table,
+    pub objects: Table,
     counters: Table,
     counted: usize,
 }
@@ -163,8 +163,10 @@ impl Instrumenter<'_> {
     fn name(&mut self, site: Value) -> Option<usize> {
         self.is_watched(&self.surveyor.program.points_to().targets(site)).then_some(())?;
         let object = self.surveyor.object(site)?;
+        let number = self.surveyor.survey.objects.len();
+        self.check_object(&object, number);
         self.surveyor.survey.objects.push(object);
-        Some(self.surveyor.survey.objects.len() - 1)
+        Some(number)
     }
 
     pub fn site(&mut self, builder: &Builder, instruction: Value) -> Value {
@@ -241,6 +243,7 @@ impl Instrumenter<'_> {
                 speed_ups,
                 is_speculative: false,
                 asserts: false,
+                hints: Vec::new(),
                 data,
                 dependences,
             });

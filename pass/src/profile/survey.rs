@@ -1,18 +1,17 @@
 //! Puts the verdicts into the terms of the source, and finds the objects that they leave in doubt.
 
 use crate::hints::numbering::name_of;
-use crate::hints::{allocation_name, source_name};
+use crate::hints::{marks, objects};
 use crate::lift::Lifted;
-use crate::llvm::{Analyses, Block, Diagnostic, Location, Opcode, Severity, Value};
-use crate::program::Program;
+use crate::llvm::{Analyses, Block, Diagnostic, Location, Loop, Severity, Value};
 use crate::program::effects::Whereabouts;
-use crate::program::pointers::object_size;
 use crate::program::points_to::Targets;
+use crate::program::{Program, known_callee};
 use crate::remarks::{self, source};
 use crate::select::{Outcome, Verdict};
 use kpn_network::{Cell, ExitKind, Memory, Region, StmtId, Storage};
 use kpn_profile::{Certainty, Class, Datum, Dependence, Kind, Object, Place, Survey, SurveyedLoop};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::Write;
 use std::path::Path;
 
@@ -64,6 +63,7 @@ impl<'a> Surveyor<'a> {
             speed_ups,
             is_speculative: false,
             asserts: false,
+            hints: of.map_or(Vec::new(), hints_for),
             data,
             dependences,
         };
@@ -198,20 +198,22 @@ impl<'a> Surveyor<'a> {
     }
 
     pub(super) fn object(&self, site: Value) -> Option<Object> {
-        if site.is_variable() {
-            return Some(Object { name: source_name(site), bytes: None });
-        }
-        if !site.is(Opcode::LLVMAlloca) {
-            return Some(Object { name: allocation_name(site)?, bytes: None });
-        }
-        let start =
-            site.users().into_iter().filter(|it| it.is_lifetime_marker()).find_map(Value::location);
-        let owner = start.or(site.block()?.function().first_location())?.subprogram_name();
-        Some(Object {
-            name: format!("{owner}:{}", site.variable_name()?),
-            bytes: object_size(self.program.module, site),
-        })
+        objects::of(self.program.module, site)
     }
+}
+
+/// The hints that could give the loop a network.
+fn hints_for(of: Loop) -> Vec<String> {
+    let mut promises: BTreeSet<_> = marks::of_loop(of).into_iter().collect();
+    let (mut work, mut seen): (Vec<Value>, _) = (of.instructions().collect(), HashSet::new());
+    while let Some(instruction) = work.pop() {
+        if instruction.is_call() {
+            promises.extend(marks::of_call(instruction).map(|(promise, _)| promise));
+            let callee = known_callee(instruction).filter(|&callee| seen.insert(callee));
+            work.extend(callee.into_iter().flat_map(|callee| callee.instructions()));
+        }
+    }
+    promises.into_iter().map(|promise| promise.label).collect()
 }
 
 /// What computes the operands of `user`, looking through merges, and whether in an earlier unit.
@@ -241,7 +243,9 @@ fn sources(region: &Region, user: StmtId) -> BTreeSet<(StmtId, bool)> {
 pub(super) fn place(at: Option<Location>) -> Place {
     let frames = std::iter::successors(at, |at| at.inlined_at());
     Place {
-        file: at.map(|at| at.file().display().to_string()).unwrap_or_default(),
+        file: at
+            .map(|at| crate::paths::in_project(at.file()).display().to_string())
+            .unwrap_or_default(),
         line: at.map_or(0, Location::line),
         functions: frames.map(Location::subprogram_name).collect(),
     }

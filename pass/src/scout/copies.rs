@@ -270,6 +270,8 @@ fn remove_networks(function: Function) {
         it.replace_uses(it.ty().constant(-1));
         it.erase();
     }
+    let leaves = |it: &Value| it.callee().is_some_and(|it| abi::is_named(it.value(), emit::LEAVE));
+    function.instructions().filter(leaves).collect::<Vec<_>>().into_iter().for_each(Value::erase);
     if !fuel.is_empty() {
         function.optimise("sccp,simplifycfg,adce");
     }

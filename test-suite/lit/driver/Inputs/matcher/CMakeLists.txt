@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.13)
+project(matcher C)
+add_library(matcher STATIC lib/allocate.c lib/matcher.c)
+target_include_directories(matcher PUBLIC lib)
+add_executable(app src/main.c)
+target_link_libraries(app matcher)
