@@ -15,6 +15,8 @@ use crate::clang::{self, Invocation, Setting};
 use record::Step;
 
 const DEFAULTS: [&str; 3] = ["-O2", "-g", "-flto"];
+/// The user has seen clang's when building.
+const ONLY_OUR_WARNINGS: [&str; 3] = ["-Qunused-arguments", "-Wno-everything", "-Wpass-failed"];
 const SOURCE_ENDINGS: [&str; 8] = ["c", "i", "cc", "cp", "cpp", "cxx", "C", "ii"];
 /// kpn's options whose value is a path.
 const PATH_OPTIONS: [&str; 7] =
@@ -139,7 +141,7 @@ impl Project {
         let mut flags: Vec<_> =
             flags.iter().map(|flag| for_any_folder(flag)).collect::<Result<_>>()?;
         flags.insert(0, clang::joined("--root=", &env::current_dir()?));
-        flags.push("-Qunused-arguments".into());
+        flags.splice(..0, ONLY_OUR_WARNINGS.map(OsString::from));
         let compile = |(number, step): (usize, &Invocation)| {
             let object = folder.join(format!("{number}.o"));
             // Remarks give a file's name without its folder, so each name is made absolute.

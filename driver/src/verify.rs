@@ -116,12 +116,14 @@ fn build_all(build: &Build, hints: Option<&Path>, folder: &Path) -> Result<()> {
     let common = &build.compile(&flags(&["-w"]), Plugin::With)?;
     let variants: [(_, &[&str]); 3] =
         [(AUDITED, &["--audit"]), (PROBED, &["--compare", "--scout=off"]), (REAL, &[])];
+    // The plugin goes first at a link, so it plans the same if less is optimised after it.
+    let quick = common.link.wants_lto().then_some("-Wl,--lto-O1,--lto-CGO1");
     thread::scope(|scope| {
         let link = |(name, flags): (&'static str, &'static [&str])| {
             scope.spawn(move || {
                 let _step = Step::begin(format!("linking the {name} build"));
-                common
-                    .link(&flags.iter().map(OsString::from).collect::<Vec<_>>(), &folder.join(name))
+                let flags = flags.iter().copied().chain(quick.filter(|_| name != REAL));
+                common.link(&flags.map(OsString::from).collect::<Vec<_>>(), &folder.join(name))
             })
         };
         let links = variants.map(link);

@@ -247,6 +247,28 @@ class Profiles(Case):
         self.assertIn("size has changed", self.remarks(grown, hints))
         self.assertRegex(self.remarks(grown, hints, "-g"), ":19:.*: parallelised")
 
+    def test_members_are_found_in_another_file(self):
+        library, main = self.folder / "library.c", self.folder / "main.c"
+        library.write_text(
+            NAMES[: NAMES.index("void local")]
+            + "void step(struct state *s, int i) { BODY(s->work) }\n"
+            + "struct state *make(void) {\n"
+            + "  for (volatile int k = 0; k < 64; k++) order[k] = k * 5;\n"
+            + "  return calloc(1, sizeof(struct state));\n}\n"
+        )
+        main.write_text(
+            "struct state *make(void);\nvoid step(struct state *, int);\n"
+            "int main(void) { struct state *s = make(); for (int i = 0; i < 200; i++) step(s, i); }\n"
+        )
+        hint = 'kind = "scratch"\nfile = "main.c"\nfunction = "main"\nvariable = "state.%s"'
+        good = r"main.c:3:.*: parallelised.*bound (?:\d\d|over)"
+        words = (main, library, "-g", "-flto")
+        self.assertNotRegex(self.remarks(*words), good)
+        text = self.remarks(*words, self.hints(hint % "work"))
+        self.assertRegex(text, good)
+        self.assertNotIn("warning", text)
+        self.assertIn("no file has 'state.wrok'", self.remarks(*words, self.hints(hint % "wrok")))
+
     def test_a_partly_overwritten_array_gets_none(self):
         variables, text = self.suggested("traps/scratch_partly_overwritten.c")
         self.assertEqual(variables, set())

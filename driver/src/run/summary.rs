@@ -105,7 +105,7 @@ fn delay(of: &Loop, reason: &str) -> String {
             "it did again what the network had to undo, after an exit or a failed assumption"
         }
         "left-over" => "it ran the last iteration, and those that the network leaves to it",
-        "no-free-worker" => "other networks had all the workers",
+        "no-free-worker" => "a scout or other networks had the workers",
         "one-core" => "the program may use only one core, or KPN_WORKERS is 0",
         unknown => unknown,
     }

@@ -98,6 +98,7 @@ impl<'a> Wording<'a> {
         why
     }
 
+    /// A span is a bound, so it may take in bytes that the loop never uses.
     fn step(&self, step: Step) -> String {
         let Step::Check(check) = step else {
             return "a walk through one iteration found an access that the network does not allow for".into();
@@ -105,17 +106,17 @@ impl<'a> Wording<'a> {
         match check {
             Check::AtLeastZero(poly) => self.bound(poly),
             Check::Disjoint(a, b) if a.base == b.base => {
-                format!("two parts of {} overlap", self.pointer(a.base))
+                format!("two parts of {} may overlap", self.pointer(a.base))
             }
             Check::Disjoint(a, b) => {
-                format!("{} overlaps {}", self.pointer(a.base), self.pointer(b.base))
+                format!("{} may overlap {}", self.pointer(a.base), self.pointer(b.base))
             }
             Check::RowsApart(a, b) => {
                 let [a, b] = [a, b].map(|rows| self.pointer(rows.span.base));
-                format!("a row of {a} overlaps {b}")
+                format!("a row of {a} may overlap {b}")
             }
             Check::RowsDistinct(rows) => {
-                format!("two rows of {} overlap", self.pointer(rows.span.base))
+                format!("two rows of {} may overlap", self.pointer(rows.span.base))
             }
             Check::Readable(span) => {
                 format!(

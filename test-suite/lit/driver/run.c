@@ -18,8 +18,6 @@
 #include "../Inputs/work.h"
 #include <signal.h>
 
-unsigned data[4000];
-
 __attribute__((noinline)) void filter(unsigned *out, const unsigned *in, int n) {
   // APART:      in networks, {{[0-9]+}}% outside any network
   // APART:      run.c:[[@LINE+4]] (filter): {{[0-9]+}}% of the time
@@ -28,16 +26,17 @@ __attribute__((noinline)) void filter(unsigned *out, const unsigned *in, int n) 
   // APART-NEXT:   bottleneck: task {{[12]}} (
   for (int i = 0; i < n; i++)
     out[i] = slow(in[i]);
-  // OVERLAP: did not run: a check failed: '{{in|out}}' at run.c:[[@LINE-1]] overlaps '{{in|out}}' at run.c:[[@LINE-1]]
+  // OVERLAP: did not run: a check failed: '{{in|out}}' at run.c:[[@LINE-1]] may overlap '{{in|out}}' at run.c:[[@LINE-1]]
 }
 
 int main(int argc, char **argv) {
   char mode = argv[1][0];
+  unsigned *data = calloc(4000, sizeof *data);
   // ALONE: did not run: the program may use only one core, or KPN_WORKERS is 0
   // SHORT:      (filter): {{.*}} in 5000 entries
   // SHORT-NEXT:   did not run: too little work
   for (volatile int i = 0; i < (mode == 's' ? 5000 : 1); i++)
-    filter(data + (mode == 'o' ? 1 : 2000), data, mode == 's' ? 1 : 1000);
+    filter(data + (mode == 'o' ? 1 : 2000), data + unknown(0), mode == 's' ? 1 : 1000);
   printf("%u\n", data[999] + data[2999]);
   // KILL: did not end through exit or main
   // KILL: status 143
