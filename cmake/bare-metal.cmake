@@ -21,15 +21,15 @@ endif()
 
 # Call it once, after project(... C ASM). An executable then links with `kpn_board`.
 function(kpn_add_board)
-  add_library(kpn_board OBJECT ${KPN_BOARDS}/port.c ${KPN_BOARDS}/start.c
+  add_library(kpn_board OBJECT ${KPN_BOARDS}/port.c ${KPN_BOARDS}/start.c ${KPN_BOARDS}/times.c
                                ${KPN_BOARDS}/${KPN_BOARD}/board.c ${KPN_BOARDS}/${KPN_BOARD}/entry.S)
   target_compile_definitions(kpn_board PRIVATE KPN_BOARD_CORES=${KPN_BOARD_CORES})
   target_compile_options(kpn_board PRIVATE
                          "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Werror;${KPN_PORT_FLAGS}>")
-  target_link_options(kpn_board INTERFACE -nostdlib -static -fuse-ld=lld
+  target_link_options(kpn_board INTERFACE -nostdlib -static -fuse-ld=lld LINKER:-z,norelro
     LINKER:--gc-sections,--defsym=__ram_start=${KPN_RAM_START},--defsym=__ram_bytes=${KPN_RAM_BYTES}
     LINKER:--defsym=__stack_bytes=${KPN_STACK_BYTES},--defsym=__cores=${KPN_BOARD_CORES}
-    LINKER:-T,${KPN_BOARDS}/ram.ld)
+    ${KPN_LINK_OPTIONS} LINKER:-T,${KPN_BOARDS}/ram.ld)
   target_link_libraries(kpn_board INTERFACE
                         ${KPN_LIBRARIES}/libc.a ${KPN_LIBRARIES}/libsemihost.a ${KPN_LIBGCC})
 endfunction()

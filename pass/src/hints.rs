@@ -5,6 +5,7 @@
 
 mod across;
 mod annotations;
+mod devices;
 pub mod marks;
 pub mod members;
 pub mod numbering;
@@ -96,7 +97,11 @@ fn promise_of(hint: &Hint) -> Promise {
 
 /// With `at_link`, other files may have the variables.
 fn apply(module: Module, functions: &[Function], hint: &Hint, at_link: bool) -> Result<(), String> {
-    let (function, promise) = (function_named(functions, &hint.function)?, promise_of(hint));
+    let promise = promise_of(hint);
+    if let Some(device) = &hint.device {
+        return devices::record(module, device.clone(), &promise, &hint.touches);
+    }
+    let function = function_named(functions, &hint.function)?;
     if let Some(name) = &hint.call {
         for call in calls(function, name)? {
             match hint.kind {
