@@ -118,7 +118,7 @@ class Contents(ModelTest):
         text = DIAMOND.read_text().splitlines()
 
         def lines(part: dict[str, Any]) -> str:
-            (own,) = (place for place in part["source"] if Path(place["file"]) == DIAMOND)
+            (own,) = (place for place in part["source"] if Path(place["file"]).resolve() == DIAMOND)
             return "\n".join(text[line - 1] for line in own["lines"])
 
         self.assertEqual((fields["version"], fields["function"]), (1, "main"))

@@ -66,9 +66,10 @@ pub fn useless(runs: &[Run], file: Option<&Path>, stats: &Stats) -> Result<Vec<S
     for hint in hints.with_context(|| file.display().to_string())? {
         let is_for_this_program = hint.file.as_deref().is_none_or(|name| sources.contains(name));
         let ending = format!(" at line {}", hint.line);
-        // A cut that is made leaves no record.
+        // A cut that is made leaves no record, and nor does a device.
         if is_for_this_program
             && hint.kind != kpn_hints::Kind::Cut
+            && hint.device.is_none()
             && !labels.iter().any(|label| label.ends_with(&ending))
         {
             findings.push(format!("the {} hint{ending} matches nothing", hint.kind.name()));

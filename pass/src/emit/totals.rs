@@ -130,11 +130,17 @@ impl<'a> Wording<'a> {
     fn bound(&self, poly: &Poly) -> String {
         let values = poly.symbols().filter_map(|symbol| self.source.lifted.symbols.get(&symbol));
         let at = values.filter_map(|&value| self.origin(value)?.location()).next();
-        format!(
-            "a size or subscript is out of range{}: {} is negative",
-            at_line(at),
-            self.source.formula(poly)
-        )
+        let (text, formula) = (
+            format!("a size or subscript is out of range{}", at_line(at)),
+            self.source.formula(poly),
+        );
+        // A value without a name goes by its number, as in `s8`.
+        let is_unnamed =
+            |word: &str| word.strip_prefix('s').is_some_and(|it| it.parse::<u32>().is_ok());
+        match formula.split(|it: char| !it.is_alphanumeric()).any(is_unnamed) {
+            true => text,
+            false => format!("{text}: {formula} is negative"),
+        }
     }
 
     /// Its name, and a line that writes through it or else reads.
