@@ -56,6 +56,11 @@ impl Build {
         self.given.inputs()
     }
 
+    /// Whether the user has given an option that starts like this.
+    pub fn has_option(&self, start: &str) -> bool {
+        self.given.kpn_options().iter().any(|option| option.starts_with(start))
+    }
+
     pub fn is_project(&self) -> bool {
         self.project.is_some()
     }
@@ -103,9 +108,14 @@ impl Build {
         let short_cut = ["--scout=off", "-Wl,--plugin-opt=emit-llvm"].map(OsString::from);
         let short_cut = if compiled.link.wants_lto() { &short_cut[..] } else { &[] };
         compiled.link(short_cut, &compiled.folder.path().join("program"))?;
-        let text = if file.exists() { fs::read_to_string(file)? } else { String::new() };
-        text.lines().map(|line| Ok(serde_json::from_str(line)?)).collect()
+        read_surveys(&file)
     }
+}
+
+/// What `--survey` has written.
+pub fn read_surveys(file: &Path) -> Result<Vec<Survey>> {
+    let text = if file.exists() { fs::read_to_string(file)? } else { String::new() };
+    text.lines().map(|line| Ok(serde_json::from_str(line)?)).collect()
 }
 
 impl Compiled {

@@ -8,6 +8,7 @@ use kpn_csdf::Progress;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const STEP_INTERVAL: Duration = Duration::from_secs(3);
+const REPEAT_INTERVAL: Duration = Duration::from_secs(10);
 
 static STEPS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
@@ -35,12 +36,13 @@ impl Drop for Step {
 }
 
 fn report_steps() {
-    let start = Instant::now();
+    let (start, mut last, mut last_line) = (Instant::now(), String::new(), Instant::now());
     loop {
         thread::sleep(STEP_INTERVAL);
         let steps = STEPS.lock().expect("no holder panics").join("; ");
-        if !steps.is_empty() {
+        if !steps.is_empty() && (steps != last || last_line.elapsed() >= REPEAT_INTERVAL) {
             eprintln!("kpn: [{} s] {steps}", start.elapsed().as_secs());
+            (last, last_line) = (steps, Instant::now());
         }
     }
 }

@@ -153,6 +153,15 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     if options.dump_facts {
         eprint!("{program}");
     }
+    let instrument = |survey: profile::Surveyor| {
+        profile::instrument(survey, options.check_hints);
+        runtime.link(module).unwrap_or_else(|cause| panic!("cannot link the profiler: {cause}"));
+        true
+    };
+    // Hints are checked whatever becomes of their loops.
+    if options.check_hints {
+        return instrument(profile::Surveyor::new(&program, &[], &[]));
+    }
     let budget = budget::Budget::new(program.instructions(), options);
     let contexts = Contexts::separate(&program);
     let program = if contexts.is_empty() { program } else { Program::new(module) };
@@ -174,9 +183,7 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     if let Some(survey) = survey.filter(|_| options.instruments()) {
         drop(sequences);
         contexts.keep_those_leading_to(program.functions.iter().copied());
-        profile::instrument(survey, options.check_hints);
-        runtime.link(module).unwrap_or_else(|cause| panic!("cannot link the profiler: {cause}"));
-        return true;
+        return instrument(survey);
     }
     remarks.extend(dataflows);
     remarks.extend(verdicts.iter().flat_map(remarks::impossible_cuts));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use kpn_profile::{Breach, Fault, Kind, Run, SurveyedLoop};
+use kpn_profile::{Breach, Fault, Kind, Run, Survey, SurveyedLoop};
 
 use crate::run::summary;
 use crate::stats::Stats;
@@ -13,9 +13,6 @@ use crate::{input, output};
 pub fn check(run: &Run) -> Result<()> {
     if let Some(breach) = run.breach() {
         bail!("{}", describe(&breach));
-    }
-    if let Some(cut) = run.surveys().flat_map(|survey| &survey.impossible_cuts).next() {
-        bail!("{cut}");
     }
     let checked: BTreeSet<&String> = run.checked_hints().collect();
     for hint in run.surveys().flat_map(|survey| &survey.hints).collect::<BTreeSet<_>>() {
@@ -28,12 +25,17 @@ pub fn check(run: &Run) -> Result<()> {
 
 /// A line for each hint that gives no network. One whose network never ran only gets a note, as
 /// other input may run it.
-pub fn useless(runs: &[Run], file: Option<&Path>, stats: &Stats) -> Result<Vec<String>> {
+pub fn useless(
+    runs: &[Run],
+    real: &[Survey],
+    file: Option<&Path>,
+    stats: &Stats,
+) -> Result<Vec<String>> {
     let surveys = || runs.iter().flat_map(Run::surveys);
     let labels: BTreeSet<&String> = surveys().flat_map(|survey| &survey.hints).collect();
     let mut findings = Vec::new();
     for &label in labels.iter().filter(|label| !label.starts_with("the leave_alone ")) {
-        let loops = surveys().flat_map(|survey| &survey.loops);
+        let loops = real.iter().flat_map(|survey| &survey.loops);
         let loops: Vec<&SurveyedLoop> = loops.filter(|of| of.hints.contains(label)).collect();
         let planned: Vec<_> = loops.iter().filter(|of| !of.speed_ups.is_empty()).collect();
         let Some(first) = planned.first() else {
