@@ -9,8 +9,8 @@ use std::path::Path;
 pub struct Stats {
     /// The longest first.
     pub loops: Vec<Loop>,
-    /// By the loop's line.
-    pub scouts: BTreeMap<u64, Scout>,
+    /// By the loop's place.
+    pub scouts: BTreeMap<String, Scout>,
     /// Whether a process ended without writing its last totals.
     pub is_cut_short: bool,
 }
@@ -112,9 +112,7 @@ impl Stats {
                     of.place = place;
                     of.add_static_run(&line);
                 }
-                "scout" | "unscouted" => {
-                    stats.scouts.entry(line.number("line")).or_default().add(&line)
-                }
+                "scout" | "unscouted" => stats.scouts.entry(line.text(0)).or_default().add(&line),
                 _ => {}
             }
         }

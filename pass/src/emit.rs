@@ -32,7 +32,7 @@ pub use gate::withdraw_promises;
 pub use guard::Guard;
 pub use runtime::Runtime;
 pub use site::{count as networks_in, is_site};
-pub use totals::LEAVE;
+pub use totals::{LEAVE, place_of_loop};
 
 use crate::edit::Backup;
 use crate::fusion;

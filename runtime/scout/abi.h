@@ -27,6 +27,7 @@ struct kpn_loop {
   _Atomic uint32_t *network_token; /* of the runtime for networks, if the program has one */
   kpn_word flags;
   kpn_word most_bytes; /* --memory; or 0 */
+  const char *place;   /* in words, for KPN_TOTALS */
   uint64_t history[8]; /* the runtime's; starts as zeros */
 };
 

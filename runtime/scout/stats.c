@@ -10,22 +10,26 @@ __attribute__((format(printf, 1, 2))) static void write_line(const char *format,
   const char *path = kpn1_port_variable("KPN_STATS");
   if (!kpn1_settings()->stats || !path)
     return;
-  char line[256];
+  char line[512];
   va_list arguments;
   va_start(arguments, format);
   kpn1_port_append(path, line, vsnprintf(line, sizeof line, format, arguments));
   va_end(arguments);
 }
 
+static const char *tab(void) { return kpn1_settings()->totals ? "\t" : ""; }
+static const char *place_of(const struct kpn_loop *loop) { return *tab() ? loop->place : ""; }
+
 void kpn1_scout_write_tally(void) {
   const struct tally *tally = &SESSION->follower.tally;
   const struct history *history = history_of(SESSION->loop);
   if (tally->replays + tally->misses)
     write_line("scout replays=%" PRIu64 " misses=%" PRIu64 " units=%" PRIu64 " line=%" PRIuPTR
-               " ns=%" PRIu64 " saved_ns=%" PRIu64 "\n",
+               " ns=%" PRIu64 " saved_ns=%" PRIu64 "%s%.200s\n",
                tally->replays, tally->misses, history->units - SESSION->first_unit,
                SESSION->loop->body->line,
-               tally->replays ? history->seen_at - SESSION->started_at : 0, tally->saved_ns);
+               tally->replays ? history->seen_at - SESSION->started_at : 0, tally->saved_ns, tab(),
+               place_of(SESSION->loop));
 }
 
 void kpn1_scout_explain(struct kpn_loop *loop, enum obstacle obstacle) {
@@ -40,6 +44,7 @@ void kpn1_scout_explain(struct kpn_loop *loop, enum obstacle obstacle) {
   };
   struct history *history = history_of(loop);
   if (!(history->explained >> obstacle & 1))
-    write_line("unscouted line=%" PRIuPTR " why=%s\n", loop->body->line, names[obstacle]);
+    write_line("unscouted line=%" PRIuPTR " why=%s%s%.200s\n", loop->body->line, names[obstacle],
+               tab(), place_of(loop));
   history->explained |= 1 << obstacle;
 }

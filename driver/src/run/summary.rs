@@ -30,7 +30,7 @@ pub fn render(stats: &Stats, wall_ns: u64) -> String {
     if !cold.is_empty() {
         parts.push(format!("{} took under 1% each.", count(cold.len() as u64, "other loop")));
     }
-    parts.extend(stats.scouts.iter().map(|(&line, scout)| of_scout(line, scout, wall_ns)));
+    parts.extend(stats.scouts.iter().map(|(place, scout)| of_scout(place, scout, wall_ns)));
     if stats.is_cut_short {
         parts.push("The program did not end through exit or main, so its last 0.25 s or more count as outside.".into());
     }
@@ -150,11 +150,11 @@ fn performance(of: &Loop) -> Vec<String> {
     vec![format!("overlap {overlap:.2} on {workers}"), format!("bottleneck: {bottleneck}")]
 }
 
-fn of_scout(line: u64, scout: &Scout, wall_ns: u64) -> String {
+fn of_scout(place: &str, scout: &Scout, wall_ns: u64) -> String {
     let mut lines = vec![match scout.replays {
-        0 => format!("the loop at line {line}: its scout delivered nothing"),
+        0 => format!("{place}: its scout delivered nothing"),
         replays => format!(
-            "the loop at line {line}: a scout worked for {} of the time\n  {} taken and {} rejected, which saved about {}",
+            "{place}: a scout worked for {} of the time\n  {} taken and {} rejected, which saved about {}",
             percent(scout.ns, wall_ns),
             count(replays, "result"),
             scout.misses,
@@ -195,8 +195,8 @@ fn count(number: u64, noun: &str) -> String {
 fn duration(ns: u64) -> String {
     match ns {
         ..1_000 => format!("{ns} ns"),
-        ..1_000_000 => format!("{:.1} µs", ns as f64 / 1e3),
-        ..1_000_000_000 => format!("{:.1} ms", ns as f64 / 1e6),
+        1_000..1_000_000 => format!("{:.1} µs", ns as f64 / 1e3),
+        1_000_000..1_000_000_000 => format!("{:.1} ms", ns as f64 / 1e6),
         _ => format!("{:.2} s", ns as f64 / 1e9),
     }
 }
@@ -215,7 +215,7 @@ mod tests {
                 ns * 6 / 10
             )
         };
-        let scout = "scout replays=5 misses=1 units=9 line=7 ns=200 saved_ns=80\nunscouted line=7 why=no-core\n";
+        let scout = "scout replays=5 misses=1 units=9 line=7 ns=200 saved_ns=80\tb.c:7 (g)\nunscouted line=7 why=no-core\tb.c:7 (g)\n";
         let text =
             [line("1.a", 0, 10), line("1.a", 1, 200), line("2.a", 1, 200), scout.into()].concat();
         assert_eq!(
@@ -228,7 +228,7 @@ a.c:3 (f): 50% of the time, in 2 entries of 250 ns
   bottleneck: task 1 (read; serial, 60% of the work), which was busy 90% of the time
   sequential for 20%: the machine was busy, with no idle core
 
-the loop at line 7: a scout worked for 20% of the time
+b.c:7 (g): a scout worked for 20% of the time
   5 results taken and 1 rejected, which saved about 80 ns
   it was given up: there was no idle core"
         );

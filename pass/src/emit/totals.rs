@@ -4,7 +4,7 @@
 use super::guard::Step;
 use super::site;
 use crate::lift::{Boundary, Lifted};
-use crate::llvm::{Block, Builder, Location, Value};
+use crate::llvm::{Block, Builder, Function, Location, Value};
 use crate::model::Source;
 use crate::remarks::source;
 use kpn_network::{BaseId, Check, Network, Poly, TaskId};
@@ -44,6 +44,15 @@ pub fn refuse(site: Value, declined: Block, why: impl FnOnce(&Builder) -> Value)
     builder.block()
 }
 
+/// `near` is in the loop's own function.
+pub fn place_of_loop(near: Option<Location>, line: u32, host: Function) -> String {
+    one_line(&match near {
+        Some(at) => format!("{}:{line} ({})", file_name(at), at.subprogram_name()),
+        // Copies of a function have a suffix.
+        None => format!("a loop in {}", host.name().split('.').next().unwrap_or_default()),
+    })
+}
+
 pub struct Wording<'a> {
     source: Source<'a>,
     place: String,
@@ -53,11 +62,8 @@ pub struct Wording<'a> {
 impl<'a> Wording<'a> {
     pub fn new(lifted: &'a Lifted, network: &'a Network, line: u32) -> Self {
         let source = Source { lifted, network, line, ordinal: 0 };
-        let place = match source.loop_location() {
-            Some(at) => format!("{}:{line} ({})", file_name(at), at.subprogram_name()),
-            None => format!("a loop in {}", source.function()),
-        };
-        Self { source, place: one_line(&place), pointers: RefCell::default() }
+        let place = place_of_loop(source.loop_location(), line, lifted.boundary.host);
+        Self { source, place, pointers: RefCell::default() }
     }
 
     /// `kpn_site.description`

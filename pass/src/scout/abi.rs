@@ -56,6 +56,7 @@ pub struct Loop {
     pub body: Value,
     pub is_forced: bool,
     pub most_bytes: u64,
+    pub place: String,
 }
 
 impl Loop {
@@ -66,6 +67,7 @@ impl Loop {
             network_token: network_token(module).unwrap_or(module.pointer().zero()),
             flags: module.number_as_pointer(flags.into()),
             most_bytes: module.number_as_pointer(self.most_bytes as i64),
+            place: module.add_text(&self.place),
             ..
         }));
         words.resize(words!(kpn_loop), module.pointer().zero());

@@ -41,7 +41,9 @@ pub fn add(hot: &HotLoop, copies: &mut Copies, options: &Options) {
     }
     let section = copies.add_body(&outlined, hot.at.map_or(0, |at| at.line()));
     let most_bytes = options.memory.unwrap_or(0);
-    let site = abi::Loop { body: section, is_forced: options.force, most_bytes }.add_to(module);
+    let place = crate::emit::place_of_loop(hot.at, hot.at.map_or(0, |at| at.line()), host);
+    let site =
+        abi::Loop { body: section, is_forced: options.force, most_bytes, place }.add_to(module);
 
     header.terminator().erase();
     let builder = Builder::at_end(header);
