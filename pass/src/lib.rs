@@ -16,6 +16,7 @@ mod llvm;
 mod model;
 mod nesting;
 mod options;
+mod paths;
 mod profile;
 mod program;
 mod remarks;
@@ -142,15 +143,24 @@ fn without_panic(function: Function, options: &Options, work: impl FnOnce() -> b
 
 fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     let dataflows = if options.dataflow { dataflow::remarks(module) } else { Vec::new() };
-    let is_reordered = hints::reorder_sums(module);
+    let is_edited = hints::reorder_sums(module) | hints::complete(module, options);
     if options.scout == Scout::Only && !options.instruments() {
         scout::request(&Program::new(module), 0.0, options);
-        return is_reordered;
+        return is_edited;
     }
     options.profile.iter().for_each(|counts| profile::apply_counts(module, counts));
     let program = Program::new(module);
     if options.dump_facts {
         eprint!("{program}");
+    }
+    let instrument = |survey: profile::Surveyor| {
+        profile::instrument(survey, options.check_hints);
+        runtime.link(module).unwrap_or_else(|cause| panic!("cannot link the profiler: {cause}"));
+        true
+    };
+    // Hints are checked whatever becomes of their loops.
+    if options.check_hints {
+        return instrument(profile::Surveyor::new(&program, &[], &[]));
     }
     let budget = budget::Budget::new(program.instructions(), options);
     let contexts = Contexts::separate(&program);
@@ -173,9 +183,7 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     if let Some(survey) = survey.filter(|_| options.instruments()) {
         drop(sequences);
         contexts.keep_those_leading_to(program.functions.iter().copied());
-        profile::instrument(survey, options.check_hints);
-        runtime.link(module).unwrap_or_else(|cause| panic!("cannot link the profiler: {cause}"));
-        return true;
+        return instrument(survey);
     }
     remarks.extend(dataflows);
     remarks.extend(verdicts.iter().flat_map(remarks::impossible_cuts));
@@ -231,7 +239,7 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     }
     remarks::send(remarks);
 
-    is_reordered || !gates.is_empty()
+    is_edited || !gates.is_empty()
 }
 
 /// Erases the functions that the pass added and that nothing of the program's leads to.
