@@ -23,7 +23,8 @@ endif()
 function(kpn_add_board)
   add_library(kpn_board OBJECT ${KPN_BOARDS}/port.c ${KPN_BOARDS}/start.c ${KPN_BOARDS}/times.c
                                ${KPN_BOARDS}/${KPN_BOARD}/board.c ${KPN_BOARDS}/${KPN_BOARD}/entry.S)
-  target_compile_definitions(kpn_board PRIVATE KPN_BOARD_CORES=${KPN_BOARD_CORES})
+  target_compile_definitions(kpn_board PUBLIC KPN_BOARD_CORES=${KPN_BOARD_CORES})
+  target_include_directories(kpn_board INTERFACE ${KPN_BOARDS})
   target_compile_options(kpn_board PRIVATE
                          "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Werror;${KPN_PORT_FLAGS}>")
   target_link_options(kpn_board INTERFACE -nostdlib -static -fuse-ld=lld LINKER:-z,norelro

@@ -73,7 +73,7 @@ endfunction()
 # Gives kpn's compile options to a target that links kpn::plugin or kpn::lto.
 function(kpn_target_options target)
   foreach(option IN LISTS ARGN)
-    if(option MATCHES "^(--hints|--profile|--times)=(.+)")
+    if(option MATCHES "^(--hints|--platform|--profile|--times)=(.+)")
       get_filename_component(file "${CMAKE_MATCH_2}" ABSOLUTE)
       set(option "${CMAKE_MATCH_1}=${file}")
       _kpn_watch("${file}" watch)
