@@ -3,7 +3,7 @@
 # make deb              the same as a Debian package, in target/debian
 # make demo             an audio filter with and without the plugin
 # make demo-baremetal   a WLAN receiver, a JPEG decoder and two filters on three multicore boards, under QEMU
-# make test             the checks; docs/testing.md lists the parts
+# make test             the checks; docs/internals/testing.md lists the parts
 # make test-slow        the checks that take too long for that
 # make bench            speed-ups beside Polly, GCC and manual threads; ARGS go to scripts/bench.py
 # make lint             formatting and static checks only
@@ -134,7 +134,7 @@ test-musl:
 	$(PYTHON) scripts/differential.py --musl=static programs/ traps/ examples/
 	$(PYTHON) scripts/differential.py --musl=dynamic programs/ traps/ examples/
 
-# docs/targets.md has the command for the whole suite.
+# docs/internals/testing.md has the command for the whole suite.
 test-cross:
 	$(PYTHON) scripts/differential.py --quick $(CROSS_TARGETS:%=--target=%) \
 		fm_radio wlan_receiver jpeg_decoder ray_tracer qr_givens

@@ -1,4 +1,4 @@
-/* What a board provides to port.c. docs/static.md describes a port. */
+/* What a board provides to port.c. docs/boards.md describes a port. */
 #ifndef KPN_BOARD_H
 #define KPN_BOARD_H
 

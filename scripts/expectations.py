@@ -17,7 +17,8 @@ from harness import Remark
 from same import Observation
 
 HEADER = """\
-# What the plugin must do with each program, by default and under --force. See docs/testing.md.
+# What the plugin must do with each program, by default and under --force.
+# See docs/internals/testing.md.
 # `scripts/differential.py --update` rewrites this file.
 """
 # The opening words of a reason tell its kind, and hold no line number or share.

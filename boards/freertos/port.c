@@ -1,5 +1,5 @@
 /* The static runtime's port for FreeRTOS with SMP, in place of boards/port.c. The task that enters
- * a loop is core 0, and each further core has a worker task. docs/static.md has the configuration.
+ * a loop is core 0, and each further core has a worker task. docs/boards.md has the configuration.
  *
  * It blocks on semaphores, since a task's notifications belong to the program and its drivers. */
 #include "FreeRTOS.h"

@@ -1,4 +1,4 @@
-//! The pass plugin. `docs/architecture.md` has the map.
+//! The pass plugin. `docs/internals/architecture.md` has the map.
 //!
 //! [`select`] lifts the loops that matter and plans a network for each, working on copies. Only
 //! when every plan is checked and emitted does anything of the program's own change.

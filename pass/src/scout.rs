@@ -1,4 +1,4 @@
-//! Gives a [scout](../../../docs/scout.md) to hot loops that have no network.
+//! Gives a [scout](../../../docs/internals/scout.md) to hot loops that have no network.
 //!
 //! This runs last, on optimised code, so its copies compute exactly what the originals do. It proves
 //! nothing about memory: the runtime finds the flow of data, and checks every read.

@@ -1,4 +1,4 @@
-/* The contract between the pass and the scout's runtime. docs/scout.md has the design. */
+/* The contract between the pass and the scout's runtime. docs/internals/scout.md has the design. */
 #ifndef KPN_SCOUT_ABI_H
 #define KPN_SCOUT_ABI_H
 

@@ -268,7 +268,7 @@ static void a_handler_may_jump_out_of_a_run(void) {
 
 static void run_some(void) { CHECK(run_digest(&site, 2000, NULL) == 1999); }
 
-/* docs/runtime.md states the figure. */
+/* docs/guarantees.md states the figure. */
 static void a_run_needs_little_stack(void) {
   enum { PAINT = 0x5a, MOST_BYTES = 8 << 10 };
   static char stack[64 << 10];

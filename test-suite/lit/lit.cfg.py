@@ -1,4 +1,4 @@
-"""Configuration for LLVM's lit. docs/testing.md lists the substitutions."""
+"""Configuration for LLVM's lit. docs/internals/testing.md lists the substitutions."""
 
 import shlex
 import sys

@@ -2,7 +2,8 @@
 //!
 //! The model is RC11: C11 without cycles of program order and reads-from. An execution is then
 //! fixed by the store that each load reads and by the order of each location's stores, and
-//! [`explore`] enumerates those choices, not interleavings. docs/weak-memory.md has the limits.
+//! [`explore`] enumerates those choices, not interleavings.
+//! docs/internals/weak-memory.md has the limits.
 
 mod choices;
 mod execution;

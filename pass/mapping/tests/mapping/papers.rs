@@ -1,6 +1,6 @@
 //! Figures from "Combining Process Splitting and Merging Transformations for Polyhedral Process
 //! Networks" (Meijer, Nikolov and Stefanov) and from Black-Schaffer's thesis on block-parallel
-//! programming. `--nocapture` shows the tables of `docs/mapping.md`.
+//! programming. `--nocapture` shows the tables of `docs/internals/models.md`.
 
 use crate::{assert_near, best, options, simulated_period};
 use kpn_mapping::Transform::{MergeOnly, SplitAndMerge, SplitOnly};
