@@ -211,6 +211,12 @@ void kpn_diagnose(Severity Level, Function *F, DILocation *Where, const char *Na
   }
 }
 
+bool kpn_wants_missed_remarks(Module *M) {
+  LLVMContext &Context = M->getContext();
+  return Context.getLLVMRemarkStreamer() ||
+         Context.getDiagHandlerPtr()->isMissedOptRemarkEnabled("kpn");
+}
+
 Module *kpn_read_bitcode(Module *Beside, const char *Start, size_t Length) {
   auto Read = parseBitcodeFile({{Start, Length}, "kpn runtime"}, Beside->getContext());
   return errorToBool(Read.takeError()) ? nullptr : Read->release();

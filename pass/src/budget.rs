@@ -82,6 +82,15 @@ impl Budget {
         budget
     }
 
+    /// For finding out why loops were refused.
+    pub fn for_trials(instructions: usize, options: &Options) -> Self {
+        let mut budget = Self::new(instructions, options);
+        let more = if options.all_obstacles { 16 } else { 1 };
+        budget.to_analyse.common =
+            budget.to_analyse.common.saturating_add(RESERVE_TO_ANALYSE).saturating_mul(more);
+        budget
+    }
+
     /// For a loop with hints, which is the one that the user wants, whatever others have spent.
     pub fn refill_reserve(&mut self) {
         self.to_analyse.reserves[Heat::Hot as usize] = RESERVE_TO_ANALYSE;

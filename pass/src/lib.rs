@@ -161,11 +161,13 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
         || options.cores.is_some();
     let sequences =
         Sequences::set_off(&program, if wants_all { Nests::Any } else { Nests::Promising });
-    let Selection { verdicts, covered_share, mut tax } =
+    let Selection { verdicts, trials, covered_share, mut tax } =
         select::verdicts(&program, &sequences, options, budget, runtime.is_bare_metal());
     assert!(!options.inject_panic, "--inject-panic was given");
-    let mut remarks: Vec<_> =
-        verdicts.iter().map(|verdict| remarks::compose(verdict, options)).collect();
+    let mut remarks: Vec<_> = (verdicts.iter().zip(&trials.findings))
+        .map(|(verdict, findings)| remarks::compose(&program, verdict, findings, options))
+        .collect();
+    drop(trials);
     let survey = options.surveys().then(|| profile::Surveyor::new(&program, &verdicts, &remarks));
     if let Some((survey, path)) = survey.as_ref().zip(options.survey.as_ref()) {
         survey.append_to(path);

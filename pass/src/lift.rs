@@ -55,6 +55,7 @@ mod rounding;
 mod rounding_mode;
 mod side_exits;
 mod sizes;
+mod stand_ins;
 mod statements;
 mod steady;
 mod surroundings;
@@ -66,7 +67,7 @@ pub use once::lift_sequence;
 pub use rounding::may_round_by_inlining;
 pub use steady::Spot;
 
-use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};
+use crate::llvm::{Analyses, Block, Function, Location, Loop, Opcode, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
 use crate::program::libc::Stream;
 use crate::program::outlook::Outlook;
@@ -83,8 +84,10 @@ pub struct Allowance {
     pub used: usize,
     /// With more, it would have inlined more.
     pub fell_short: bool,
-    /// If this is set, what most iterations would drain for is noted here and left out.
-    pub overlooked: Option<Vec<Opaque>>,
+    /// If this is set, the lift is a trial: it notes obstacles here, and goes on as if they were gone.
+    pub overlooked: Option<Vec<Obstacle>>,
+    /// A loop is refused if most of its time is past side exits.
+    pub needs_gain: bool,
     /// If this is set, devices are guessed, and the region is described as if hints named them.
     pub proposes: Option<devices::Caution>,
     pub proposal: Option<devices::Proposal>,
@@ -114,6 +117,12 @@ impl Allowance {
     pub fn new(most: usize) -> Self {
         Self { most, ..Self::default() }
     }
+
+    fn overlook(&mut self, check: Result<(), Obstacle>) -> Result<(), Obstacle> {
+        let Some(overlooked) = &mut self.overlooked else { return check };
+        overlooked.extend(check.err());
+        Ok(())
+    }
 }
 
 /// Why a loop cannot be described.
@@ -121,6 +130,8 @@ impl Allowance {
 pub enum Obstacle {
     /// Most iterations would have to drain the network for this.
     Opaque(Opaque),
+    /// This share of the loop's time is past side exits, and most of that past this one.
+    SideExits(Opaque, f64),
     /// Jumps into the middle of a loop, or to computed labels.
     Unstructured,
     /// The stream of this call is not the same in every iteration.
@@ -139,7 +150,10 @@ pub enum Obstacle {
     /// Link-time inlining may bring this call of libm a constant, and LLVM would then rewrite it.
     Folding(Option<Location>),
     /// This access goes through a changing pointer that may be the address of `errno`.
-    MayBeErrno(Option<Location>),
+    MayBeErrno {
+        at: Option<Location>,
+        is_set_by_libm: bool,
+    },
     /// Its large variables could no longer share stack space.
     LargeVariables,
     /// Once its callees are inlined, it never repeats.
@@ -207,6 +221,18 @@ impl Lifted {
         types.map(|ty| self.function.module().size_of(ty)).sum()
     }
 
+    /// Whether the exit is one that the lifter has made, after which the host's loop may go on.
+    pub fn resumes_after(&self, exit: ExitId) -> bool {
+        let is_resume = |code: Value| code.as_int() == Some(RESUME);
+        let ahead = flow::reachable([self.exits[exit].block], Block::successors);
+        let code_of = |end: Block| Some(end.terminator()).filter(|it| it.is(Opcode::LLVMRet));
+        let leads_to_resume = |code: Value| match code.is(Opcode::LLVMPHI) {
+            true => code.incoming().into_iter().any(|it| is_resume(it.0) && ahead.contains(&it.1)),
+            false => is_resume(code),
+        };
+        ahead.iter().filter_map(|&it| code_of(it)).any(|it| leads_to_resume(it.operand(0)))
+    }
+
     pub fn header(&self) -> Block {
         *self.blocks.values().next().expect("a loop has a header")
     }
@@ -228,9 +254,9 @@ pub fn lift(
     if let Some(opaque) = outlook.obstacle.filter(|_| !may_lift_it) {
         return Err(Obstacle::Opaque(opaque));
     }
-    rounding::check(program, analyses, of)?;
+    allowance.overlook(rounding::check(program, analyses, of))?;
     let limit = inline::limit(of.instructions().count(), outlook.instructions, allowance)?;
-    let (function, mut boundary) = outline::outline(program, analyses, of, allowance.variant)?;
+    let (function, mut boundary) = outline::outline(program, analyses, of, allowance)?;
     latches::merge(function)?;
     inline::flatten(program, function, &boundary, limit)?;
     allowance.used += function.instructions().count();
@@ -238,7 +264,7 @@ pub fn lift(
         containers::promote(function, &boundary);
     }
     asserts::drop_if_promised(function, &boundary)?;
-    neon::check(function)?;
+    allowance.overlook(neon::check(function))?;
     arrays::hoist(function)?;
     library::admit(program, function, &boundary, allowance.variant)?;
     exceptions::drop_needless_edges(program, function)?;
@@ -248,6 +274,9 @@ pub fn lift(
     boundary.has_fixed_modes = allowance.variant == Variant::FixedModes;
     if boundary.has_fixed_modes {
         modes::set_only_if_changed(function, &modes);
+    }
+    if let Some(overlooked) = &mut allowance.overlooked {
+        overlooked.extend(stand_ins::insert(program, function, &boundary)?);
     }
     let remainder = side_exits::add(program, function, &mut boundary, allowance)?;
     if allowance.is_audited && !boundary.is_sequence {
@@ -283,7 +312,13 @@ pub fn lift(
     function.optimise("lcssa");
     divisions::hide(function)?;
     once::reveal(function);
-    statements::describe(program, of, function, boundary, &finishing)
+    let (lifted, mut region) =
+        statements::describe(program, of, function, boundary, &finishing, allowance)?;
+    region.drained_share = remainder.share;
+    if allowance.overlooked.is_some() {
+        stand_ins::describe(&lifted, &mut region);
+    }
+    Ok((lifted, region))
 }
 
 /// The loop of a region function.

@@ -27,7 +27,7 @@ pub use llvm_sys::{
 };
 pub use metadata::Scalar;
 pub use module::Module;
-pub use plugin::{Embedded, command_line_options, register, runtimes};
+pub use plugin::{Embedded, command_line_options, is_in_system_library, register, runtimes};
 pub use types::Type;
 pub use value::{Builtin, Value};
 

@@ -42,7 +42,7 @@ pub fn add(
         if !may_fail && network.region.statements.values().all(|it| it.effect == Effect::None) {
             let line = verdict.at.map_or(0, |at| at.line());
             let sizes = Sizes::unmodelled(lifted, network, emit::networks_in(module) + 1);
-            remarks.push(remarks::compose_nested(verdict, options));
+            remarks.push(remarks::compose_nested(&program, verdict, options));
             gates.push((
                 &**lifted,
                 emit::network(lifted, network, &sizes, options, runtime, line).site,

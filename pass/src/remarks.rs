@@ -1,14 +1,15 @@
 //! Says, in the terms of the source, what became of each loop and why.
 
 mod advice;
+mod diagnosis;
 mod plans;
 mod refusals;
 pub mod source;
 
 use crate::llvm::{Diagnostic, Location, Severity};
 use crate::options::Options;
-use crate::select::{Outcome, Verdict};
-use kpn_network::Refusal;
+use crate::program::Program;
+use crate::select::{Findings, Outcome, Verdict};
 use std::collections::HashSet;
 
 /// What there is to say of a loop. The one-line remark is made of it, and `kpn explain` gets the
@@ -34,6 +35,12 @@ pub fn send(mut remarks: Vec<Diagnostic>) {
     }
     // The user cannot change the library's loops.
     remarks.retain(|it| it.severity != Severity::Missed || !is_in_library(it.at));
+    // Another copy of the loop may have had a closer look.
+    let is_vague = |it: &Diagnostic| [c"OverBudget", c"RunsOnce", c"TooShort"].contains(&it.name);
+    let point = |it: &Diagnostic| it.at.map(Location::point);
+    let is_reasoned = |it: &&Diagnostic| it.severity == Severity::Missed && !is_vague(it);
+    let reasoned: HashSet<_> = remarks.iter().filter(is_reasoned).filter_map(point).collect();
+    remarks.retain(|it| !is_vague(it) || point(it).is_none_or(|at| !reasoned.contains(&at)));
     let key = |remark: &Diagnostic| (remark.at.map(Location::point), remark.text.clone());
     remarks.sort_by_cached_key(key);
     remarks.dedup_by(|a, b| a.at.is_some() && key(a) == key(b));
@@ -41,8 +48,8 @@ pub fn send(mut remarks: Vec<Diagnostic>) {
 }
 
 /// For a network inside a serial task.
-pub fn compose_nested(verdict: &Verdict, options: &Options) -> Diagnostic {
-    let mut remark = compose(verdict, options);
+pub fn compose_nested(program: &Program, verdict: &Verdict, options: &Options) -> Diagnostic {
+    let mut remark = compose(program, verdict, &Findings::default(), options);
     remark.text += "; it runs inside a serial task, on the workers that that task leaves idle";
     remark
 }
@@ -70,7 +77,12 @@ pub fn impossible_cuts(verdict: &Verdict) -> Vec<Diagnostic> {
     missed.filter(|_| verdict.header.is_some()).map(warning).collect()
 }
 
-pub fn compose(verdict: &Verdict, options: &Options) -> Diagnostic {
+pub fn compose(
+    program: &Program,
+    verdict: &Verdict,
+    findings: &Findings,
+    options: &Options,
+) -> Diagnostic {
     let Verdict { host, at, ref outcome, .. } = *verdict;
     let heading = || {
         format!(
@@ -95,31 +107,9 @@ pub fn compose(verdict: &Verdict, options: &Options) -> Diagnostic {
             (Severity::Passed, c"Parallelised", plans::describe(lifted, planned, at, options))
         }
         _ => {
-            let (name, reason) = refusals::reason(outcome, at);
-            let is_our_fault = matches!(outcome, Outcome::Refused(_, refused) if matches!(refused.refusal, Refusal::Rejected(_)));
-            let first = reason.title.clone();
-            let mut message = Message { title: format!("not parallelised: {first}"), ..reason };
-            if let Some(proposal) = &verdict.devices {
-                message.help = Some(advice::devices(proposal));
-                if matches!(outcome, Outcome::Refused(..)) {
-                    let title = "not parallelised: its volatile accesses keep their order, with each other and with all memory that a device could reach".into();
-                    message = Message { title, help: message.help, ..Message::default() };
-                }
-            } else if let Some((help, hint)) = message.help.as_mut().zip(advice::hint(outcome, at))
-            {
-                *help += &format!(", or give the hint {{ {} }}", hint.keys().join(", "));
-            }
-            if options.all_obstacles {
-                let mut told = HashSet::from([first]);
-                for more in refusals::further(verdict)
-                    .into_iter()
-                    .filter(|it| told.insert(it.title.clone()))
-                {
-                    message.notes.push(format!("also, {}", more.title));
-                    message.labels.extend(more.labels);
-                }
-            }
-            (if is_our_fault { Severity::Warning } else { Severity::Missed }, name, message)
+            let (name, mut message) = diagnosis::describe(program, verdict, findings, options);
+            message.title.insert_str(0, "not parallelised: ");
+            (if name == c"Rejected" { Severity::Warning } else { Severity::Missed }, name, message)
         }
     };
     let text =

@@ -5,16 +5,17 @@ mod parts;
 mod ranks;
 mod standalone;
 mod tax;
+mod trials;
 
 pub use tax::Tax;
+pub use trials::{Conclusion, Findings, Trials};
 
 use crate::budget::{Budget, Heat};
-use crate::lift::devices::Proposal;
+use crate::hints::numbering;
 use crate::lift::{Lifted, Obstacle};
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Value};
 use crate::options::Options;
 use crate::program::cost::{self, Profile};
-use crate::program::effects::Opaque;
 use crate::program::{Program, libc};
 use crate::sequences::Sequences;
 use kpn_network::{Effect, ExitKind, Home, Network, Profit, Refused, StmtId, TYPICAL_SIZE};
@@ -54,14 +55,26 @@ pub enum Outcome {
     ErrnoOrder,
     /// It has a network, but the loops inside it gain more.
     InnerLoopsWin,
-    /// It has a network, but a weak one, and it is probably short.
-    LittleToGain,
+    /// It has a network that would not pay.
+    LittleToGain(Weakness),
+    /// It is hot, but has at most so many iterations, and one entry takes about so long.
+    TooShort {
+        trips: i128,
+        ns: f64,
+    },
     /// It runs once, for a negligible part of the program's time.
     RunsOnce,
     /// A hint says so.
     LeftAlone,
     /// Its batches wait for each other as the data say, which no static schedule can foresee.
     NeedsScheduler,
+}
+
+#[derive(Clone, Copy)]
+pub enum Weakness {
+    /// The network is weak, and the loop is probably short.
+    Short,
+    BoundByHeap,
 }
 
 impl Outcome {
@@ -76,15 +89,13 @@ pub struct Verdict {
     pub header: Option<Block>,
     pub at: Option<Location>,
     pub outcome: Outcome,
-    /// Under `--all-obstacles`: all that most iterations would drain for, and the outcome without.
-    pub overlooked: Vec<Opaque>,
-    pub beyond: Option<Outcome>,
-    /// The `device` hints that would give it a network.
-    pub devices: Option<Proposal>,
+    /// Estimated nanoseconds, over all its entries.
+    time: f64,
 }
 
 pub struct Selection {
     pub verdicts: Vec<Verdict>,
+    pub trials: Trials,
     /// The part of `main`'s estimated time that is in long loops with good networks.
     pub covered_share: f64,
     pub tax: Tax,
@@ -124,7 +135,8 @@ pub fn verdicts(
             .into_iter()
             .filter(is_news),
     );
-    Selection { verdicts, covered_share, tax }
+    let trials = selector.run_trials(&verdicts);
+    Selection { verdicts, trials, covered_share, tax }
 }
 
 /// The same for the loops inside one unit of some tasks. They have to promise a gain, even under `--force`.
@@ -136,8 +148,7 @@ pub fn inside_tasks(
 ) -> Vec<Verdict> {
     let sequences = Sequences::default();
     let usual = Selector::new(program, &sequences, options, budget, false);
-    Selector { tasks, profit: Profit::Required, lists_obstacles: false, ..usual }
-        .visit(tasks.to_vec())
+    Selector { tasks, profit: Profit::Required, ..usual }.visit(tasks.to_vec())
 }
 
 struct Choice {
@@ -150,8 +161,8 @@ struct Prospects {
     /// The nanoseconds that it saves in one entry.
     gain: f64,
     is_good: bool,
-    /// It is left alone, as it would not pay.
-    is_too_weak: bool,
+    /// Why it would not pay.
+    weakness: Option<Weakness>,
     /// It may not run, and then the loops inside are long enough to take over.
     wants_fallback: bool,
     /// Its iterations are long, and its buffers grow with an inner loop.
@@ -172,7 +183,6 @@ struct Selector<'a> {
     profit: Profit,
     is_static: bool,
     explains_sequences: bool,
-    lists_obstacles: bool,
     is_audited: bool,
     shapes: HashMap<Function, Rc<(Analyses, Profile)>>,
     choices: HashMap<Part, Choice>,
@@ -206,7 +216,6 @@ impl<'a> Selector<'a> {
             profit: options.profit(),
             is_static: options.cores.is_some(),
             explains_sequences: options.dumps_sequences(),
-            lists_obstacles: options.all_obstacles,
             is_audited: options.audit,
             shapes: HashMap::new(),
             choices: HashMap::new(),
@@ -233,7 +242,10 @@ impl<'a> Selector<'a> {
             }
             let place = match part {
                 Part::Function(_) => None,
-                Part::Loop(of) => Some((of.header().function(), of.location())),
+                Part::Loop(of) => {
+                    let host = of.header().function();
+                    Some((host, numbering::start_of(&self.shape(host).0, of)))
+                }
                 Part::Sequence(host, index) => Some((host, self.sequences.of(host)[index].at)),
             };
             if let Some((host, at)) = place {
@@ -260,19 +272,9 @@ impl<'a> Selector<'a> {
                 let is_given_up = is_covered
                     && matches!(outcome, Some(Outcome::Unliftable(Obstacle::OverBudget)));
                 let header = if let Part::Loop(of) = part { Some(of.header()) } else { None };
-                if let Some(outcome) = outcome {
-                    let (overlooked, beyond) = self.look_beyond(part, &outcome);
-                    let devices = self.propose_devices(part, &outcome);
-                    verdicts.push(Verdict {
-                        host,
-                        header,
-                        at,
-                        outcome,
-                        overlooked,
-                        beyond,
-                        devices,
-                    });
-                }
+                let outcome = outcome.or_else(|| self.excuse(part).filter(|_| !is_covered));
+                let time = self.total_time(part);
+                verdicts.extend(outcome.map(|outcome| Verdict { host, header, at, outcome, time }));
                 if !looks_inside || is_given_up {
                     continue;
                 }
@@ -312,8 +314,9 @@ impl<'a> Selector<'a> {
                 (_, Some(Outcome::LeftAlone | Outcome::RunsOnce)) => false,
                 (Part::Loop(of), Some(Outcome::Planned(lifted, network))) => {
                     let prospects = self.prospects(of, lifted, network);
-                    let is_settled =
-                        prospects.is_good && !prospects.is_too_weak && !prospects.passes_frames;
+                    let is_settled = prospects.is_good
+                        && prospects.weakness.is_none()
+                        && !prospects.passes_frames;
                     is_needed &= !is_settled;
                     !is_settled || prospects.wants_fallback
                 }
@@ -394,11 +397,14 @@ impl<'a> Selector<'a> {
             gain: (iteration * (trips - 1.0) * (1.0 - 1.0 / plan.estimate.score()) - ENTRY_COST)
                 .max(0.0),
             is_good: plan.estimate.speed_up(4) >= GOOD_SPEED_UP && trips >= 16.0,
-            is_too_weak: self.profit == Profit::Required
-                && (is_long_shot
-                    || is_slowed_by_gate
-                    || is_bound_by_heap
-                    || cost::only_compares(analyses, of)),
+            weakness: match () {
+                () if !self.needs_gain() => None,
+                () if is_bound_by_heap => Some(Weakness::BoundByHeap),
+                () if is_long_shot || is_slowed_by_gate || cost::only_compares(analyses, of) => {
+                    Some(Weakness::Short)
+                }
+                () => None,
+            },
             wants_fallback: (may_not_run && iteration >= LONG_ITERATION)
                 || lifted.boundary.has_fixed_modes,
             has_large_units: region.trip_limit.is_some() && iteration >= LONG_ITERATION,
@@ -414,8 +420,8 @@ impl<'a> Selector<'a> {
             }
             Some(Outcome::Planned(lifted, network)) => {
                 let own = self.prospects(of, lifted, network);
-                if own.is_too_weak {
-                    outcome = Some(Outcome::LittleToGain);
+                if let Some(weakness) = own.weakness {
+                    outcome = Some(Outcome::LittleToGain(weakness));
                 } else if own.passes_frames
                     && self.gain_inside(Part::Loop(of)) >= STANDALONE_SHARE_TO_WIN * own.gain
                     && self.standalone.contains(&Part::Loop(of))
@@ -467,8 +473,11 @@ impl<'a> Selector<'a> {
                 // Under --force too, a weak sequence must not hide its nests' networks.
                 || (gain > 0.0 && (is_pipeline || estimate.speed_up(2) < LONG_SHOT_SPEED_UP))
             {
-                outcome =
-                    Some(if gain > 0.0 { Outcome::InnerLoopsWin } else { Outcome::LittleToGain });
+                outcome = Some(if gain > 0.0 {
+                    Outcome::InnerLoopsWin
+                } else {
+                    Outcome::LittleToGain(Weakness::Short)
+                });
             }
         }
         let outcome = outcome

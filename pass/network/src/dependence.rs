@@ -3,7 +3,7 @@
 use crate::plan::ahead::Hazards;
 use crate::{
     CellId, Effect, ExitId, ExitKind, ExitMode, Kind, Memory, OUTER, Partial, Poly, Reduced,
-    Region, StmtId, Storage, SymbolKind, TICK, Use,
+    Region, StmtId, Storage, SymbolKind, TICK, Use, Waiver,
 };
 use cranelift_entity::SecondaryMap;
 
@@ -61,7 +61,9 @@ impl Dependences {
         all.add_memory(region, memory);
         all.add_claims(memory);
         all.add_partials(memory);
-        all.add_effects(region);
+        if !region.waived.contains(&Waiver::Order) {
+            all.add_effects(region);
+        }
         for (id, exit) in region.exits.iter() {
             match exits[id] {
                 ExitMode::First => all.add(exit.branch, TICK, true, Cause::Exit(id)),
@@ -69,7 +71,7 @@ impl Dependences {
                 ExitMode::Limit => {}
             }
         }
-        if region.tests().next().is_some() {
+        if region.tests().next().is_some() && !region.waived.contains(&Waiver::Tests) {
             let mut held = held_back(region, memory, hazards, ExitKind::Other);
             // The loop that replays a journal relies on the guard, which a failed test may have undone.
             if region.may_bail_out() || !region.early_reads.is_empty() {

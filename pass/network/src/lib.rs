@@ -16,6 +16,7 @@ mod refusal;
 mod region;
 mod symbols;
 mod tiling;
+mod waiver;
 
 use memory::bounds::Checking;
 use memory::isl::Solver;
@@ -36,6 +37,7 @@ pub use refusal::Refusal;
 pub use region::*;
 pub use symbols::{Interval, Symbol, SymbolId, SymbolKind, Symbols, TYPICAL_SIZE};
 pub use tiling::{Form, Part, PartId, Spread, Tiling};
+pub use waiver::{Blocker, Waiver};
 
 /// A plan with everything that it was derived from.
 pub struct Network {
@@ -98,11 +100,14 @@ pub struct Refused {
 }
 
 impl Refused {
-    /// The refusal, and those that would take its place in turn if its cause were removed.
-    pub fn all_obstacles(&self) -> Vec<Refusal> {
-        let further = matches!(self.refusal, Refusal::Serial { .. })
-            .then(|| plan::obstacles(self.region.clone(), &self.memory));
-        [vec![self.refusal.clone()], further.unwrap_or_default()].concat()
+    /// What seems to be in the way, the weightiest first. Only a trial can tell for sure.
+    pub fn blockers(&self) -> Vec<Blocker> {
+        let Self { region, memory, refusal } = self;
+        let refusals = match refusal {
+            Refusal::NotInvariant(..) | Refusal::Rejected(_) => vec![refusal.clone()],
+            _ => plan::obstacles(region.clone(), memory),
+        };
+        refusals.into_iter().filter_map(|it| Blocker::new(it, region, memory)).collect()
     }
 }
 
@@ -203,7 +208,9 @@ fn derive_checking(
         });
         plan::waits::find(&region, &memory, &dependences, &mut plan);
     }
-    match check(&region, &memory, &dependences, &plan) {
+    // A trial's plan ignores some dependences on purpose.
+    let is_real = region.waived.is_empty();
+    match if is_real { check(&region, &memory, &dependences, &plan) } else { Ok(()) } {
         Ok(()) => Ok(Network { region, memory, dependences, plan }),
         Err(faults) => {
             Err(Box::new(Refused { region, memory, refusal: Refusal::Rejected(faults) }))

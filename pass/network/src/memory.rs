@@ -230,6 +230,11 @@ impl Memory {
             inspection.require_valid(region, self)?;
             inspection.privatise(region, self);
         }
+        for cell in self.cells.values_mut().filter(|it| it.storage.ties_units()) {
+            if let Some(waived) = crate::waiver::storage(region, cell) {
+                cell.storage = waived;
+            }
+        }
         self.inspection = inspection;
         self.over_budget = solver.ran_out();
         Ok(())

@@ -16,7 +16,7 @@ pub(crate) mod windows;
 use crate::memory::{checks, joined_probes};
 use crate::{
     CellId, Check, Dependences, Effect, Exit, ExitId, ExitKind, Lanes, LoopId, Memory, OUTER, Poly,
-    Profit, Refusal, Region, Span, StmtId, Tiling, Use,
+    Profit, Refusal, Region, Span, StmtId, Tiling, Use, Waiver,
 };
 use ahead::Hazards;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
@@ -260,7 +260,9 @@ pub(crate) fn obstacles(mut region: Region, memory: &Memory) -> Vec<Refusal> {
 fn plain_exits(region: &Region) -> SecondaryMap<ExitId, ExitMode> {
     let (mut exits, is_short) = (SecondaryMap::new(), region.weight_of(OUTER) < SHORT_UNIT);
     for (id, exit) in region.exits.iter() {
-        if exit.kind == ExitKind::Counted && is_short && !region.is_whole {
+        if (exit.kind == ExitKind::Counted && is_short && !region.is_whole)
+            || region.waived.contains(&Waiver::Exit(id))
+        {
             exits[id] = ExitMode::Limit;
         }
     }
@@ -290,6 +292,7 @@ fn speculate(
         // A late exit lets a replicable task allocate for itself.
         let allocates = exit.kind.is_of_allocation();
         if !checks_input
+            && exits[id] == ExitMode::First
             && (prints
                 || allocates
                 || needed.iter().map(|&s| region.weight(s)).sum::<f64>() > 0.25 * unit_cost)

@@ -1,6 +1,6 @@
 //! A loop nest as the lifter describes it. One iteration of the outermost loop is a *unit*.
 
-use crate::{Interval, Poly, SymbolId, SymbolKind, Symbols};
+use crate::{Interval, Poly, SymbolId, SymbolKind, Symbols, Waiver};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -58,6 +58,10 @@ pub struct Region {
     /// It is entered only at the loop's start, and is to leave no unit to the sequential loop.
     pub is_whole: bool,
     pub devices: PrimaryMap<DeviceId, Device>,
+    /// The part of the loop's time that is past side exits, where no task runs beside it.
+    pub drained_share: f64,
+    /// Empty, except in a trial.
+    pub waived: BTreeSet<Waiver>,
 }
 
 #[derive(Clone)]

@@ -1,6 +1,6 @@
 //! A loop's name is its function and its place among that function's loops, before any inlining.
 
-use crate::llvm::{Analyses, Function, Location, Loop};
+use crate::llvm::{Analyses, Function, Location, Loop, Value};
 use kpn_profile::LoopName;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -11,6 +11,8 @@ const NAME: &str = "kpn.name\t";
 thread_local! {
     /// For remarks, which must not need a change to the IR.
     static BY_PLACE: RefCell<HashMap<(PathBuf, u32, u32), LoopName>> = RefCell::default();
+    /// Where each loop starts, and its last line. Outer loops come first.
+    static EXTENTS: RefCell<Vec<(Location, u32)>> = RefCell::default();
 }
 
 pub struct Loops {
@@ -30,7 +32,7 @@ impl Loops {
 
 /// With `in_the_ir`, the names reach a later link too.
 pub(super) fn number(functions: &[Function], in_the_ir: bool) {
-    let mut by_place = HashMap::new();
+    let (mut by_place, mut extents) = (HashMap::new(), Vec::new());
     let is_wanted = |function: &&Function| in_the_ir || function.first_location().is_some();
     for &function in functions.iter().filter(is_wanted).filter(|function| jumps_back(**function)) {
         let loops = Loops::of(function);
@@ -39,11 +41,35 @@ pub(super) fn number(functions: &[Function], in_the_ir: bool) {
             if in_the_ir {
                 super::marks::add_property(of, &format!("{NAME}{number}\t{function}\t{file}"));
             }
+            let last_line = of.instructions().filter_map(Value::location).map(Location::line).max();
+            extents.extend(of.location().zip(last_line));
             by_place
                 .extend(of.location().map(|at| (at.point(), LoopName { file, function, number })));
         }
     }
     BY_PLACE.set(by_place);
+    EXTENTS.set(extents);
+}
+
+/// LLVM may lose the place of a loop that has no test, and then gives that of a loop inside it.
+pub fn start_of(analyses: &Analyses, of: Loop) -> Option<Location> {
+    let inner = of.blocks().into_iter().skip(1).filter_map(|block| analyses.loop_at(block));
+    let taken: Vec<Location> = inner.filter_map(Loop::location).collect();
+    let is_taken = |at: Location| taken.iter().any(|it| it.point() == at.point());
+    let given = of.location()?;
+    if !taken.contains(&given) {
+        return Some(given);
+    }
+    let frames = |at: Location| std::iter::successors(Some(at), |inner| inner.inlined_at());
+    let places = of.instructions().filter_map(Value::location).filter(|at| at.line() > 0);
+    let depth = places.map(|at| frames(at).count()).min().unwrap_or(1);
+    let inside = frames(given).nth(frames(given).count().saturating_sub(depth))?;
+    let is_around = |&&(start, last): &&(Location, u32)| {
+        (start.line()..=last).contains(&inside.line())
+            && start.file() == inside.file()
+            && !is_taken(start)
+    };
+    EXTENTS.with_borrow(|all| all.iter().rfind(is_around).map(|it| it.0)).or(Some(given))
 }
 
 fn jumps_back(function: Function) -> bool {

@@ -3,7 +3,7 @@
 
 use super::{Lifted, Obstacle, marker};
 use crate::llvm::{Block, Builder, Predicate, Value};
-use kpn_network::{Access, BaseId, Interval, Region};
+use kpn_network::{Access, BaseId, Effect, Interval, Region};
 use std::collections::BTreeSet;
 
 const BYTES: i128 = 4;
@@ -24,7 +24,10 @@ pub(super) fn keep_apart(lifted: &Lifted, region: &Region, front: Block) -> Resu
             if region.bases[access.base].is_fixed() {
                 fixed.insert(access.base);
             } else if access.range == Interval::new(0, BYTES - 1) && moves_lone_int(instruction) {
-                return Err(Obstacle::MayBeErrno(instruction.location()));
+                let mut setters = region.statements.values().filter(|it| it.sets_errno);
+                let is_set_by_libm =
+                    setters.all(|it| it.effect == Effect::None && it.accesses.is_empty());
+                return Err(Obstacle::MayBeErrno { at: instruction.location(), is_set_by_libm });
             }
         }
     }

@@ -5,15 +5,17 @@ use super::origins::Origins;
 use super::{Allowance, Boundary, Obstacle, RESUME, Variant, library, marker, modes, region_loop};
 use crate::edit::copy_blocks;
 use crate::llvm::{Block, Builder, Function, Loop, Opcode, Value};
-use crate::program::cost::Profile;
+use crate::program::cost::{self, Profile};
 use crate::program::effects::{Opaque, OpaqueKind, Whereabouts};
 use crate::program::libc::{self, Bytes};
-use crate::program::{Program, cold, devices, flow};
+use crate::program::{Program, cold, devices, flow, known_callee};
 use kpn_network::Effect;
 use std::collections::HashSet;
 
 /// An opaque call that an iteration is this likely to reach leaves nothing to gain.
 pub(super) const USUAL: f64 = 0.7;
+/// With more of the time past side exits, few runs would get far.
+const MOST_DRAINED: f64 = 0.5;
 
 /// The copy of the loop's blocks that finishes an iteration.
 #[derive(Default)]
@@ -21,6 +23,8 @@ pub(super) struct Remainder {
     blocks: HashSet<Block>,
     /// Where it is entered to do what no statement of the loop does.
     drains: Vec<Block>,
+    /// Of the loop's time.
+    pub share: f64,
 }
 
 impl Remainder {
@@ -47,20 +51,19 @@ pub(super) fn add(
     allowance: &mut Allowance,
 ) -> Result<Remainder, Obstacle> {
     let (analyses, of) = region_loop(function)?;
-    let mut opaque = find_opaque(program, function, boundary, of);
+    let opaque = find_opaque(program, function, boundary, of);
     let profile = Profile::of(program, function, &analyses);
     let chance =
         |instruction: Value| profile.chance(instruction.block().expect("an instruction"), of);
-    if let Some(overlooked) = &mut allowance.overlooked {
-        for (instruction, why) in opaque.extract_if(.., |it| chance(it.0) >= USUAL) {
-            overlooked.push(why);
-            leave_out(instruction)?;
-        }
-    }
     let likeliest = opaque.iter().rev().max_by(|a, b| chance(a.0).total_cmp(&chance(b.0)));
     if let Some((_, why)) = likeliest.filter(|(instruction, _)| chance(*instruction) >= USUAL) {
         return Err(Obstacle::Opaque(why.clone()));
     }
+    let drained = drained(program, &profile, of, &opaque);
+    if let Some((share, why)) = drained.filter(|it| allowance.needs_gain && it.0 > MOST_DRAINED) {
+        return Err(Obstacle::SideExits(why.clone(), share));
+    }
+    let share = drained.map_or(0.0, |it| it.0);
     // Strips cannot stop for input, so the runtime checks their streams before they start.
     let inputs = if boundary.is_sequence { Vec::new() } else { reads_to_check(of) };
     let is_rare = |&arm: &Block| profile.chance(arm, of) < USUAL;
@@ -162,6 +165,7 @@ pub(super) fn add(
                 .filter(|block| remainder.contains(block))
                 .collect(),
             drains: drains.into_iter().map(copy_of).collect(),
+            share,
         }),
     }
 }
@@ -182,22 +186,46 @@ fn reads_to_check(of: Loop) -> Vec<Value> {
     reads.filter(|_| has_output && !keeps_order).map(|(call, ..)| call).collect()
 }
 
-/// Only for a region that is lifted to see what else is in its way.
-fn leave_out(instruction: Value) -> Result<(), Obstacle> {
-    let ty = instruction.ty();
-    if instruction.is_terminator() || !(ty.is_void() || ty.is_storable()) {
-        return Err(Obstacle::Unstructured);
+/// The share of an iteration's time that only the way through one of `opaque` comes to, and the one
+/// with the most behind it. A call whose body is not here counts for nothing, as most only complain.
+fn drained<'a>(
+    program: &Program,
+    profile: &Profile,
+    of: Loop,
+    opaque: &'a [(Value, Opaque)],
+) -> Option<(f64, &'a Opaque)> {
+    let block_of = |it: Value| it.block().expect("an instruction");
+    let stops: HashSet<Block> = opaque.iter().map(|it| block_of(it.0)).collect();
+    let onward = |at: Block| at.successors().into_iter().filter(|&to| of.contains(to));
+    let in_tasks = flow::reachable([of.header()], |at| {
+        let goes_on = !stops.contains(&at);
+        onward(at).filter(move |_| goes_on)
+    });
+    let weight = |it: Value| match opaque.iter().any(|(own, _)| *own == it) {
+        true if known_callee(it).is_none() => 0.0,
+        _ => cost::of_instruction(program, it) * profile.per_iteration(block_of(it), of),
+    };
+    let behind = |&(start, _): &(Value, Opaque)| -> Vec<Value> {
+        let later =
+            flow::reachable([block_of(start)], |at| onward(at).filter(|to| !in_tasks.contains(to)));
+        let code =
+            of.blocks().into_iter().filter(|it| later.contains(it) && *it != block_of(start));
+        std::iter::successors(Some(start), |it| it.next())
+            .chain(code.flat_map(Block::instructions))
+            .collect()
+    };
+    let (mut counted, mut total, mut heaviest) = (HashSet::new(), 0.0, None);
+    for exit in opaque.iter().filter(|it| in_tasks.contains(&block_of(it.0))) {
+        let own: f64 = behind(exit).into_iter().filter(|&it| counted.insert(it)).map(weight).sum();
+        total += own;
+        if heaviest.is_none_or(|(most, _)| own > most) {
+            heaviest = Some((own, &exit.1));
+        }
     }
-    if !ty.is_void() {
-        let entry = instruction.block().expect("an instruction").function().entry();
-        let builder = Builder::before(entry.terminator());
-        instruction.replace_uses(builder.read(builder.variable(ty)).volatile());
-    }
-    instruction.erase();
-    Ok(())
+    heaviest.map(|(_, why)| ((total / profile.iteration_cost(of).max(1e-9)).min(1.0), why))
 }
 
-fn find_opaque(
+pub(super) fn find_opaque(
     program: &Program,
     function: Function,
     boundary: &Boundary,

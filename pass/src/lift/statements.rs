@@ -9,8 +9,8 @@ use super::paths::Paths;
 use super::reductions::{self, Reduction};
 use super::surroundings::Surroundings;
 use super::{
-    Boundary, Exit, Lifted, Obstacle, errno, exits, hoist, library, licm, marker, region_loop,
-    steady,
+    Allowance, Boundary, Exit, Lifted, Obstacle, errno, exits, hoist, library, licm, marker,
+    region_loop, steady,
 };
 use crate::hints::marks;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, ScevKind, Value};
@@ -34,6 +34,7 @@ pub(super) fn describe(
     function: Function,
     boundary: Boundary,
     finishing: &HashSet<Block>,
+    allowance: &mut Allowance,
 ) -> Result<(Lifted, Region), Obstacle> {
     let (analyses, of) = region_loop(function)?;
     let choices = if boundary.is_sequence { Choices::default() } else { Choices::add(of) };
@@ -78,7 +79,8 @@ pub(super) fn describe(
     let (targets, cuts) = (bases.targets(), describer.add_cuts(&mut region));
     let roots = bases.finish(host_loop, finishing, &describer.statements, &mut fixed, &mut region);
     describer.mark_fixed_strings(&mut region);
-    let streams = describer.streams()?;
+    let streams =
+        describer.streams().or_else(|it| allowance.overlook(Err(it)).map(|()| Vec::new()))?;
     let exits = describer.add_exits(finishing, &mut region)?;
 
     let Describer { instructions, statements, .. } = describer;
@@ -118,7 +120,7 @@ pub(super) fn describe(
         removed: Vec::new(),
     };
     marker::find(function, marker::PATH).into_iter().for_each(Value::erase);
-    errno::keep_apart(&lifted, &region, front)?;
+    allowance.overlook(errno::keep_apart(&lifted, &region, front))?;
     Ok((lifted, region))
 }
 

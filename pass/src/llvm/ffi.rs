@@ -45,6 +45,7 @@ unsafe extern "C" {
     pub fn kpn_is_no_builtin(call: Value) -> bool;
     pub fn kpn_has_vector_variant(call: Value) -> bool;
     pub fn kpn_stage() -> Stage;
+    pub fn kpn_wants_missed_remarks(module: Module) -> bool;
     pub fn kpn_later_passes(sink: Sink, to: Opaque);
     pub fn kpn_run_target_passes(function: Value, pipeline: *const c_char) -> bool;
 

@@ -48,6 +48,11 @@ impl Module {
         unsafe { ffi::kpn_stage() == super::Stage::Link }
     }
 
+    /// Whether they are shown, or go into an optimisation record.
+    pub fn wants_missed_remarks(self) -> bool {
+        unsafe { ffi::kpn_wants_missed_remarks(self.0) }
+    }
+
     /// Whether it is bitcode for link-time optimisation, which clang marks with this flag.
     pub fn is_for_later_link(self) -> bool {
         let flag = "EnableSplitLTOUnit";

@@ -38,3 +38,20 @@ pub fn runtimes() -> &'static [Embedded] {
 pub fn command_line_options() -> String {
     collect_text(|sink, to| unsafe { ffi::kpn_options(sink, to) }).1
 }
+
+/// Whether the C library that the compiler itself runs on defines `name`. LLVM lists only the
+/// functions that it can optimise.
+pub fn is_in_system_library(name: &str) -> bool {
+    use std::ffi::{c_char, c_int, c_void};
+    unsafe extern "C" {
+        fn dlopen(file: *const c_char, mode: c_int) -> *mut c_void;
+        fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
+    }
+    /// `RTLD_LAZY | RTLD_NOLOAD`
+    const IF_LOADED: c_int = 5;
+    let name = super::c_string(name);
+    [c"libc.so.6", c"libm.so.6"].iter().any(|file| unsafe {
+        let library = dlopen(file.as_ptr(), IF_LOADED);
+        !library.is_null() && !dlsym(library, name.as_ptr()).is_null()
+    })
+}

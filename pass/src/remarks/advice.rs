@@ -1,38 +1,165 @@
-//! The hint that would lift a refusal, if it were true.
+//! The hints that a trial has found to give a network, where they might be true.
 
 use crate::hints::numbering::name_at;
 use crate::hints::{allocation_name, source_name};
 use crate::lift::Lifted;
 use crate::lift::devices::Proposal;
-use crate::llvm::Location;
-use crate::select::Outcome;
+use crate::llvm::{Analyses, Block, Location, Value};
+use crate::options::Options;
+use crate::program::effects::Whereabouts;
+use crate::program::{Program, flow, pointers};
+use crate::select::Verdict;
 use kpn_hints::{Hint, Kind};
-use kpn_network::{BaseId, Cause, Refusal, Region};
+use kpn_network::{BaseId, Blocker, Interval, Promised, Region, Waiver};
+use kpn_profile::{Certainty, Place};
 
-pub(super) fn hint(outcome: &Outcome, of: Option<Location>) -> Option<Hint> {
-    match outcome {
-        Outcome::Refused(lifted, refused) => {
-            let Refusal::Serial { blocker, subject, .. } = &refused.refusal else { return None };
-            let kind = match blocker.cause {
-                Cause::Memory(cell) if refused.memory.cells[cell].movable => Kind::Scratch,
-                Cause::Memory(_) => Kind::Fifo,
-                Cause::Alias(..) => Kind::Disjoint,
-                _ => return None,
+pub(super) struct Adviser<'a> {
+    pub program: &'a Program,
+    pub options: &'a Options,
+    pub verdict: &'a Verdict,
+    pub lifted: &'a Lifted,
+    pub region: &'a Region,
+}
+
+impl Adviser<'_> {
+    /// `None` if nothing that could be true would help.
+    pub fn help(&self, blockers: &[Blocker]) -> Option<String> {
+        // The profiler makes its own suggestions, from what it sees.
+        (!self.options.surveys() && !blockers.iter().any(|it| self.is_refuted(it))).then_some(())?;
+        let (mut conditions, mut edits) = (Vec::new(), Some(Vec::new()));
+        for blocker in blockers {
+            let (condition, edit) = match (blocker.waiver, blocker.promise) {
+                (Waiver::Alias(a, b), _) => {
+                    let is_given = |it| self.root(it).is_some_and(Value::is_argument);
+                    let edit = Some("pass them as restrict pointers");
+                    ("they never do", edit.filter(|_| is_given(a) && is_given(b)))
+                }
+                (Waiver::Memory(base, _), Some(Promised::Scratch)) => (
+                    "no iteration reads what another wrote there, and nothing does after the loop",
+                    Some("declare it inside the loop")
+                        .filter(|_| self.region.bases[base].size.is_some()),
+                ),
+                _ => ("no iteration overwrites what an earlier one wrote or read there", None),
             };
-            let variables = subject.iter().map(|&base| variable(lifted, &refused.region, base));
-            let name = name_at(of?)?;
-            Some(Hint {
-                variables: variables.collect::<Option<_>>()?,
-                ..Hint::new(kind, &name.function, Some(name.number))
-            })
+            conditions.extend((!conditions.contains(&condition)).then_some(condition));
+            edits = edits.zip(edit).map(|(mut edits, edit)| {
+                edits.extend((!edits.contains(&edit)).then_some(edit));
+                edits
+            });
         }
-        _ => None,
+        let hints = blockers.iter().map(|it| self.hint(it)).collect::<Option<Vec<_>>>();
+        let ways = [edits.map(|it| it.join(" and ")), hints.map(|it| give(&it))];
+        let ways: Vec<String> = ways.into_iter().flatten().collect();
+        (!ways.is_empty())
+            .then(|| format!("if {}, {}", conditions.join(" and "), ways.join(", or ")))
+    }
+
+    fn hint(&self, blocker: &Blocker) -> Option<Hint> {
+        let (kind, bases) = match (blocker.waiver, blocker.promise) {
+            (Waiver::Alias(a, b), _) => (Kind::Disjoint, vec![a, b]),
+            (Waiver::Memory(base, _), Some(Promised::Scratch)) => (Kind::Scratch, vec![base]),
+            (Waiver::Memory(base, _), Some(Promised::Fifo)) => (Kind::Fifo, vec![base]),
+            _ => return None,
+        };
+        let name = name_at(self.verdict.at?)?;
+        let variables = bases.into_iter().map(|base| self.variable(base, &name.function));
+        Some(Hint {
+            variables: variables.collect::<Option<_>>()?,
+            ..Hint::new(kind, &name.function, Some(name.number))
+        })
+    }
+
+    /// The base's pointer in the host.
+    fn root(&self, base: BaseId) -> Option<Value> {
+        self.lifted.roots[base].map(|root| self.lifted.boundary.argument(root).unwrap_or(root))
+    }
+
+    /// As a hint on a loop of `function` names it.
+    fn variable(&self, base: BaseId, function: &str) -> Option<String> {
+        let (root, host) = (self.root(base)?, self.verdict.host.name());
+        if root.is_variable() {
+            return Some(source_name(root));
+        }
+        let by_position = || root.as_parameter().map(|(_, index)| format!("#{}", index + 1));
+        let local = root.variable_name().or_else(by_position);
+        // A copy of a function has a suffix.
+        let owner = match root.location() {
+            Some(at) => at.subprogram_name(),
+            None => host.split('.').next()?.into(),
+        };
+        let qualified = |name| if owner == function { name } else { format!("{owner}:{name}") };
+        local.map(qualified).or_else(|| allocation_name(root))
+    }
+
+    fn is_refuted(&self, blocker: &Blocker) -> bool {
+        use kpn_profile::Kind::{Anti, Flow, LiveOut, Output};
+        let bases = match blocker.waiver {
+            Waiver::Memory(base, _) => vec![base],
+            Waiver::Alias(a, b) => vec![a, b],
+            _ => return false,
+        };
+        let is_scratch = blocker.promise == Some(Promised::Scratch);
+        let mut profiled = self.options.profile.iter().flat_map(|profile| &profile.loops);
+        let contradicts = |it: &kpn_profile::Dependence| {
+            let joins = |a, b| self.is_used_at(a, &it.from) && self.is_used_at(b, &it.to);
+            it.certainty == Certainty::Observed
+                && match (&bases[..], it.kind) {
+                    (&[a, b], _) => joins(a, b) || joins(b, a),
+                    (&[own], LiveOut) => is_scratch && self.is_used_at(own, &it.from),
+                    (&[own], Flow) => is_scratch && it.carried && joins(own, own),
+                    (&[own], Anti | Output) => !is_scratch && it.carried && joins(own, own),
+                    _ => false,
+                }
+        };
+        (is_scratch && self.is_read_afterwards(bases[0]))
+            || profiled.any(|it| {
+                is_at(self.verdict.at, &it.facts.at) && it.facts.dependences.iter().any(contradicts)
+            })
+    }
+
+    fn is_used_at(&self, base: BaseId, place: &Place) -> bool {
+        self.lifted.instructions.iter().any(|(id, instruction)| {
+            self.region.statements[id].accesses.iter().any(|access| access.base == base)
+                && is_at(instruction.location(), place)
+        })
+    }
+
+    /// Whether the host plainly reads it after the loop.
+    fn is_read_afterwards(&self, base: BaseId) -> bool {
+        let analyses = Analyses::of(self.verdict.host);
+        let Some(of) = self.verdict.header.and_then(|it| analyses.loop_at(it)) else {
+            return false;
+        };
+        let outside = |at: Block| at.successors().into_iter().filter(|&to| !of.contains(to));
+        let after = flow::reachable(of.exits().into_iter().map(|(_, to)| to), outside);
+        let leads_there = |pointer| {
+            let roots =
+                pointers::trace(self.program.module, pointer, &|_| Interval::ALL, &|_| false);
+            roots.iter().any(|&(root, _)| Some(root) == self.root(base))
+        };
+        let code = after.into_iter().flat_map(Block::instructions);
+        let mut touches =
+            code.filter_map(|it| self.program.effects(it).ok()).flat_map(|it| it.touches);
+        touches.any(|it| {
+            !it.writes
+                && matches!(it.place, Whereabouts::At { pointer, .. } if leads_there(pointer))
+        })
     }
 }
 
-pub(super) fn devices(Proposal { hints, unshared }: &Proposal) -> String {
+/// A profile may come from another folder.
+fn is_at(at: Option<Location>, place: &Place) -> bool {
+    let name = std::path::Path::new(&place.file).file_name();
+    at.is_some_and(|at| at.line() == place.line && at.file().file_name() == name)
+}
+
+fn give(hints: &[Hint]) -> String {
     let hints: Vec<String> =
         hints.iter().map(|it| format!("{{ {} }}", it.keys().join(", "))).collect();
+    format!("give the hint{} {}", if hints.len() > 1 { "s" } else { "" }, hints.join(" and "))
+}
+
+pub(super) fn devices(Proposal { hints, unshared }: &Proposal) -> String {
     let unshared: Vec<String> = unshared.iter().map(|name| format!("'{name}'")).collect();
     let others = match unshared.is_empty() {
         true => "its other memory".into(),
@@ -40,18 +167,7 @@ pub(super) fn devices(Proposal { hints, unshared }: &Proposal) -> String {
     };
     format!(
         "if these are devices that do not depend on each other, and no driver, interrupt or DMA uses \
-         {others}, give the hint{} {}",
-        if hints.len() > 1 { "s" } else { "" },
-        hints.join(" and ")
+         {others}, {}",
+        give(hints)
     )
-}
-
-fn variable(lifted: &Lifted, region: &Region, base: BaseId) -> Option<String> {
-    let root = lifted.roots[base].map(|root| lifted.boundary.argument(root).unwrap_or(root))?;
-    let declared = Some(region.bases[base].name.clone()).filter(|name| !name.is_empty());
-    let by_position = || root.as_parameter().map(|(_, index)| format!("#{}", index + 1));
-    (root.is_variable().then(|| source_name(root)))
-        .or(declared)
-        .or_else(|| allocation_name(root))
-        .or_else(by_position)
 }

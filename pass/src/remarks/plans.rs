@@ -42,7 +42,7 @@ pub(super) fn describe(
         );
         let devices = network.region.devices_of(task.runs.iter().copied());
         let name = match devices.is_empty() {
-            true => work(lifted, network, id, depth),
+            true => work(lifted, network, id, depth, at),
             false => {
                 Vec::from_iter(devices.iter().map(|it| format!("device '{}'", it.name))).join(" + ")
             }
@@ -64,6 +64,10 @@ pub(super) fn describe(
         chain.join(" -> "),
         format!("estimated speed-up {:.1}x on 2 cores, bound {bound}", estimate.speed_up(2)),
     ];
+    let drained = 100.0 * network.region.drained_share;
+    message.notes.extend((drained >= 5.0).then(|| {
+        format!("that counts about {drained:.0}% of its time on paths that tasks cannot run")
+    }));
     message.notes.extend(windows(lifted, network));
     message
         .notes
@@ -198,32 +202,33 @@ fn naming_depth(lifted: &Lifted, network: &Network, at: Option<Location>) -> usi
 }
 
 /// Names the heaviest callees or lines of a task.
-fn work(lifted: &Lifted, network: &Network, task: TaskId, depth: usize) -> String {
+fn work(
+    lifted: &Lifted,
+    network: &Network,
+    task: TaskId,
+    depth: usize,
+    of: Option<Location>,
+) -> String {
     let mut weights: BTreeMap<String, f64> = BTreeMap::new();
-    let mut lines = Vec::new();
+    // One range for each function, as the lines between two are of neither.
+    let mut lines: BTreeMap<String, Vec<(Location, f64)>> = BTreeMap::new();
     for (id, &instruction) in
         lifted.instructions.iter().filter(|&(id, _)| network.plan.owner[id] == task)
     {
         let weight = network.region.weight(id);
-        match source::callee_at(instruction, depth) {
-            Some(callee) => *weights.entry(callee).or_default() += weight,
-            None => lines.extend(
-                instruction
-                    .location()
-                    .map(source::in_own_code)
-                    .filter(|&at| !at.is_in_standard_header())
-                    .map(Location::line)
-                    .filter(|&line| line > 0 && weight > 0.0)
-                    .map(|line| (line, weight)),
-            ),
+        let at = instruction.location().map(source::in_own_code);
+        match (source::callee_at(instruction, depth), at) {
+            (Some(callee), _) => *weights.entry(callee).or_default() += weight,
+            (None, Some(at)) if !at.is_in_standard_header() && at.line() > 0 && weight > 0.0 => {
+                lines.entry(at.subprogram_name()).or_default().push((at, weight))
+            }
+            _ => {}
         }
     }
-    if let (Some(first), Some(last)) =
-        (lines.iter().map(|line| line.0).min(), lines.iter().map(|line| line.0).max())
-    {
-        let name =
-            if first == last { format!("line {first}") } else { format!("lines {first}-{last}") };
-        weights.insert(name, lines.iter().map(|line| line.1).sum());
+    for mut own in lines.into_values() {
+        own.sort_by_key(|(at, _)| at.line());
+        let name = source::lines(own[0].0, own[own.len() - 1].0.line(), of);
+        *weights.entry(name).or_default() += own.iter().map(|(_, weight)| weight).sum::<f64>();
     }
     let total: f64 = weights.values().sum();
     let mut heavy: Vec<(String, f64)> = weights.into_iter().collect();

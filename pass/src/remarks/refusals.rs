@@ -1,12 +1,12 @@
-//! The reason for each kind of refusal, with a remedy where there is one.
+//! The words for each kind of refusal, and for its remedy. [`super::diagnosis`] decides which are said.
 
 use super::Message;
 use super::source::{self, place};
 use crate::lift::{Lifted, Obstacle};
-use crate::llvm::{Location, Opcode, Value};
+use crate::llvm::{self, Location, Module, Opcode, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
 use crate::program::known_callee;
-use crate::select::{Outcome, Verdict};
+use crate::select::{Outcome, Weakness};
 use kpn_network::{BaseId, Cause, Dependence, Refusal, Region, StmtId};
 use std::ffi::CStr;
 
@@ -23,10 +23,14 @@ fn labelled(at: Option<Location>, label: &str, message: Message) -> Message {
 }
 
 /// A stable name for optimisation records, and the message. `of` is the loop's own place.
-pub(super) fn reason(outcome: &Outcome, of: Option<Location>) -> (&'static CStr, Message) {
+pub(super) fn reason(
+    outcome: &Outcome,
+    of: Option<Location>,
+    module: Module,
+) -> (&'static CStr, Message) {
     match outcome {
         Outcome::Planned(..) => unreachable!("a planned loop is not refused"),
-        Outcome::Unliftable(obstacle) => unliftable(obstacle, of),
+        Outcome::Unliftable(obstacle) => unliftable(obstacle, of, module),
         Outcome::Refused(lifted, refused) => {
             Blame { lifted, region: &refused.region, of }.refusal(&refused.refusal)
         }
@@ -45,49 +49,54 @@ pub(super) fn reason(outcome: &Outcome, of: Option<Location>) -> (&'static CStr,
             c"RunsOnce",
             message(
                 "it runs once, and looks too brief to matter to the program",
-                "if it does matter, compile with --profile or --force",
+                "if it does matter, compile with --force",
             ),
         ),
         Outcome::LeftAlone => (c"LeftAlone", message("a hint says to leave it alone", "")),
         Outcome::InnerLoopsWin => (c"InnerLoopsWin", message("the loops inside it gain more", "")),
-        Outcome::LittleToGain => (
-            c"LittleToGain",
-            message(
-                "it looks too short for the little that it would gain",
-                "give it more iterations or more work",
-            ),
-        ),
+        Outcome::LittleToGain(weakness) => {
+            let title = match weakness {
+                Weakness::Short => "it looks too short for the little that it would gain",
+                Weakness::BoundByHeap => {
+                    "most of its time goes to the allocator, which threads would slow"
+                }
+            };
+            (c"LittleToGain", message(title, "to try it, compile with --force"))
+        }
+        Outcome::TooShort { trips, ns } => {
+            let title = match trips {
+                ..3 => format!("it has at most {trips} iterations, too few to overlap"),
+                _ => format!(
+                    "it has at most {trips} iterations, and they take about {:.1} µs in all, too little to start tasks for",
+                    ns / 1e3
+                ),
+            };
+            (c"TooShort", message(title, ""))
+        }
     }
 }
 
-/// What else would be in the way, were the loop's first obstacle gone.
-pub(super) fn further(verdict: &Verdict) -> Vec<Message> {
-    let calls = verdict
-        .overlooked
-        .iter()
-        .map(|why| unliftable(&Obstacle::Opaque(why.clone()), verdict.at).1);
-    let mut all: Vec<Message> = calls.collect();
-    let outcome = verdict.beyond.as_ref().unwrap_or(&verdict.outcome);
-    if let Outcome::Refused(lifted, refused) = outcome {
-        let blame = Blame { lifted, region: &refused.region, of: verdict.at };
-        all.extend(refused.all_obstacles().iter().map(|refusal| blame.refusal(refusal).1));
-    } else if let Some(Outcome::Unliftable(obstacle)) = &verdict.beyond {
-        all.push(unliftable(obstacle, verdict.at).1);
-    }
-    all
-}
-
-fn unliftable(obstacle: &Obstacle, of: Option<Location>) -> (&'static CStr, Message) {
+pub(super) fn unliftable(
+    obstacle: &Obstacle,
+    of: Option<Location>,
+    module: Module,
+) -> (&'static CStr, Message) {
     match obstacle {
-        Obstacle::Opaque(why) => {
-            (c"Opaque", labelled(why.at, "all earlier work must be complete here", opaque(why, of)))
+        Obstacle::Opaque(why) => (
+            c"Opaque",
+            labelled(why.at, "all earlier work must be complete here", opaque(why, of, module)),
+        ),
+        Obstacle::SideExits(why, share) => {
+            let title = format!(
+                "about {:.0}% of its time is on paths that tasks cannot run: {}",
+                100.0 * share,
+                opaque(why, of, module).title
+            );
+            (c"SideExits", labelled(why.at, "the tasks would stop here", message(title, "")))
         }
         Obstacle::Unstructured => (
             c"Unstructured",
-            message(
-                "a jump leads into the middle of a loop in it, or to a computed label",
-                "give each loop one entry",
-            ),
+            message("a jump leads into the middle of a loop in it, or to a computed label", ""),
         ),
         Obstacle::ChangingStream(at) => {
             let title =
@@ -124,7 +133,7 @@ fn unliftable(obstacle: &Obstacle, of: Option<Location>) -> (&'static CStr, Mess
                 "a pragma lets LLVM reorder the floating-point operations of the loop at {}, and tasks could not pick the same order",
                 place(*at, of)
             );
-            let help = "move that loop into a function of its own with __attribute__((noinline)), or remove the pragma";
+            let help = "remove the pragma";
             (c"Reordering", labelled(*at, "vectorised on request", message(title, help)))
         }
         Obstacle::VectorLibrary(at) => {
@@ -147,47 +156,48 @@ fn unliftable(obstacle: &Obstacle, of: Option<Location>) -> (&'static CStr, Mess
                 labelled(*at, "this call", message(title, "write the constant in the call itself")),
             )
         }
-        Obstacle::MayBeErrno(at) => {
+        Obstacle::MayBeErrno { at, is_set_by_libm } => {
             let title = format!(
                 "the pointer used at {} may be the address of errno, which the loop sets",
                 place(*at, of)
             );
-            let help = "build with kpn cc and add -flto, or compile with -fno-math-errno";
+            let help = if *is_set_by_libm { "compile with -fno-math-errno" } else { "" };
             (c"MayBeErrno", labelled(*at, "used here", message(title, help)))
         }
         Obstacle::OverBudget => (
             c"OverBudget",
-            message(
-                "the budget of steps for this file is spent",
-                "raise it, as with --effort=4, or split the file",
-            ),
+            message("the budget of steps for this file, which --effort multiplies, is spent", ""),
         ),
         Obstacle::TooLarge => (c"TooLarge", message("its body is too large to analyse", "")),
         Obstacle::LargeVariables => (
             c"LargeVariables",
-            message(
-                "its large local arrays would need more stack than they do now",
-                "make them static",
-            ),
+            message("its large local arrays would need more stack than they do now", ""),
         ),
         Obstacle::NotALoop => (c"NotALoop", message("it never runs a second iteration", "")),
     }
 }
 
-fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>) -> Message {
+fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>, module: Module) -> Message {
     let at = place(*at, of);
     match kind {
-        OpaqueKind::Unseen(name) => message(
-            format!(
-                "the call of '{}' at {at} may do anything, as its body is not here",
-                crate::llvm::source_name(name)
-            ),
-            "if it is in another of your files, build with kpn cc and add -flto",
-        ),
-        OpaqueKind::NoBuiltin(name) => message(
-            format!("the call of '{name}' at {at} may do anything, as its body is not here"),
-            "if it is libc's, compile without -fno-builtin and -ffreestanding; if it is yours, build with kpn cc and add -flto",
-        ),
+        OpaqueKind::Unseen(name) | OpaqueKind::NoBuiltin(name) => {
+            let is_libc = llvm::is_in_system_library(name);
+            let is_hidden = matches!(kind, OpaqueKind::NoBuiltin(_)) && is_libc;
+            let (why, help) = match () {
+                () if is_hidden => (
+                    "a flag says that it need not be libc's",
+                    "if it is libc's, compile without -fno-builtin and -ffreestanding",
+                ),
+                () if is_libc => ("kpn does not know this function of libc", ""),
+                () if module.is_whole_program() => ("its body is not in the link's bitcode", ""),
+                () => (
+                    "its body is not here",
+                    "if it is in another of your files, build with kpn cc and add -flto",
+                ),
+            };
+            let name = llvm::source_name(name);
+            message(format!("the call of '{name}' at {at} may do anything, as {why}"), help)
+        }
         OpaqueKind::Replaceable(name) => message(
             format!(
                 "the call of '{name}' at {at} may do anything, as a linker may give it another body"
@@ -198,20 +208,20 @@ fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>) -> Message {
             format!(
                 "the outside effect or thread-local at {at} is in a function that cannot be inlined"
             ),
-            "move it up into the loop",
+            "",
         ),
-        OpaqueKind::Indirect => message(
-            format!("the call through a pointer at {at} may do anything"),
-            "call the function by name",
-        ),
-        OpaqueKind::Assembly => {
-            message(format!("the inline assembly at {at} may do anything"), "use a builtin")
+        OpaqueKind::Indirect => {
+            message(format!("the call through a pointer at {at} may do anything"), "")
         }
+        OpaqueKind::Assembly => message(
+            format!("the inline assembly at {at} may do anything"),
+            "write it in C or with a builtin",
+        ),
         OpaqueKind::AddressSpace => message(
             format!(
                 "the pointer at {at} is of another address space, which may differ between threads"
             ),
-            "copy the data to ordinary memory first",
+            "",
         ),
         OpaqueKind::Atomic => message(
             format!("the atomic operation at {at} keeps all work around it in order"),
@@ -221,21 +231,18 @@ fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>) -> Message {
             format!("errno is used at {at}, so all earlier calls must be complete"),
             "look at it only after a failure",
         ),
-        OpaqueKind::Stack => message(
-            format!("the stack frame is used or grown at {at}"),
-            "declare variable-length arrays outside the loop, with their greatest length",
-        ),
+        OpaqueKind::Stack => message(format!("the stack frame is used or grown at {at}"), ""),
         OpaqueKind::Exception => message(
             format!("the code at {at} may throw or catch an exception in most iterations"),
-            "move a try block out of the loop; if the callee is in another of your files, build with kpn cc and add -flto",
+            "",
         ),
     }
 }
 
-struct Blame<'a> {
-    lifted: &'a Lifted,
-    region: &'a Region,
-    of: Option<Location>,
+pub(super) struct Blame<'a> {
+    pub lifted: &'a Lifted,
+    pub region: &'a Region,
+    pub of: Option<Location>,
 }
 
 impl Blame<'_> {
@@ -269,6 +276,7 @@ impl Blame<'_> {
     }
 
     fn name(&self, base: Option<&BaseId>, users: &[Option<Value>]) -> String {
+        let nameless = if base.is_some() { "memory" } else { "a value" };
         let declared =
             base.map(|&base| self.region.bases[base].name.clone()).filter(|name| !name.is_empty());
         let accesses = users.iter().flatten().filter(|user| known_callee(**user).is_none());
@@ -276,10 +284,10 @@ impl Blame<'_> {
             .copied()
             .find_map(source::variable)
             .or(declared.clone())
-            .map_or("a value".into(), |name| format!("'{name}'"))
+            .map_or(nameless.into(), |name| format!("'{name}'"))
     }
 
-    fn refusal(&self, refusal: &Refusal) -> (&'static CStr, Message) {
+    pub fn refusal(&self, refusal: &Refusal) -> (&'static CStr, Message) {
         match refusal {
             Refusal::Serial { blocker, subject, share, over_budget } => {
                 let mut message = self.dependence(blocker, subject);
@@ -309,10 +317,7 @@ impl Blame<'_> {
             }
             Refusal::Communication => (
                 c"Communication",
-                message(
-                    "passing values between its tasks would cost more than they gain",
-                    "give each iteration more work",
-                ),
+                message("passing values between its tasks would cost more than they gain", ""),
             ),
             Refusal::NotInvariant(writer, base) => {
                 let writer = self.located(*writer, Value::operands);
@@ -359,7 +364,7 @@ impl Blame<'_> {
                     self.name(subject.first(), &[from, to])
                 ),
                 ["written here", "may be used here by a later iteration"],
-                "if it is scratch, declare it inside the loop or fill it before reading it",
+                "",
             ),
             Cause::Alias(..) => (
                 format!(
@@ -368,30 +373,30 @@ impl Blame<'_> {
                     self.name(subject.get(1), &[to])
                 ),
                 ["written here", "this may be the same memory"],
-                "if they never do, pass them as restrict pointers",
+                "",
             ),
             Cause::Order if first == second => (
                 format!("the input, output or other outside effects at {first} keep their order"),
                 ["each must follow the one before", ""],
-                "do more work for each of them",
+                "",
             ),
             Cause::Order => (
                 format!(
                     "the input, output or other outside effects at {first} and {second} keep their order"
                 ),
                 ["this comes first", "and this must follow"],
-                "read a block first, then compute, then write",
+                "",
             ),
             Cause::Test | Cause::CommitTested if self.region.statements[blocker.from].bails_out => {
                 (
                     format!(
-                        "the call at {first} may take a rare path, which must be ruled out before the next iteration runs {second}"
+                        "the call at {first} may take a rare path, such as set-up on first use or a complaint, which must be ruled out before the next iteration runs {second}"
                     ),
                     [
                         "this may complain, fail or set something up",
                         "this cannot run ahead and be undone",
                     ],
-                    "let that callee return an error, or set things up before the loop",
+                    "",
                 )
             }
             Cause::Test | Cause::CommitTested => (
@@ -399,7 +404,14 @@ impl Blame<'_> {
                     "the subscript at {first} may leave its array, which must be ruled out before the next iteration runs {second}"
                 ),
                 ["nothing bounds this subscript", "this cannot run ahead and be undone"],
-                "bound the subscript, as with a mask or an unsigned remainder",
+                "",
+            ),
+            Cause::Exit(_) | Cause::Commit(_) if self.is_side_exit(blocker.from) => (
+                format!(
+                    "the test at {first} may lead to a path that tasks do not run, such as set-up on first use or an unknown call, which must be ruled out before the next iteration runs {second}"
+                ),
+                ["the tasks may stop here", "this cannot run ahead and be undone"],
+                "move that path out of the loop",
             ),
             Cause::Exit(_) | Cause::Commit(_) => (
                 format!(
@@ -415,6 +427,11 @@ impl Blame<'_> {
             .map(|(at, label)| (at.and_then(Value::location), label.into()))
             .collect();
         Message { labels, ..message(title, help) }
+    }
+
+    fn is_side_exit(&self, branch: StmtId) -> bool {
+        let exit = self.region.exits.iter().find(|(_, exit)| exit.branch == branch);
+        exit.is_some_and(|(id, _)| self.lifted.resumes_after(id))
     }
 
     /// The name of a carried variable, which debug information knows best.

@@ -58,11 +58,20 @@ pub fn own_call_of(function: Function) -> Option<Location> {
 pub fn place(at: Option<Location>, of: Option<Location>) -> String {
     match at.map(in_own_code).filter(|at| at.line() > 0) {
         Some(at) if at.is_in_standard_header() => "a line of the C++ library".into(),
-        Some(at) if of.is_some_and(|of| in_own_code(of).file() != at.file()) => {
-            format!("{}:{}", at.file().file_name().unwrap_or_default().display(), at.line())
-        }
-        Some(at) => format!("line {}", at.line()),
+        Some(at) => lines(at, at.line(), of),
         None => "an unknown line".into(),
+    }
+}
+
+/// The same for those from `first` to `last`.
+pub fn lines(first: Location, last: u32, of: Option<Location>) -> String {
+    let (word, range) = match first.line() {
+        only if only == last => ("line", only.to_string()),
+        line => ("lines", format!("{line}-{last}")),
+    };
+    match of.is_some_and(|of| in_own_code(of).file() != first.file()) {
+        true => format!("{}:{range}", first.file().file_name().unwrap_or_default().display()),
+        false => format!("{word} {range}"),
     }
 }
 
@@ -80,7 +89,28 @@ pub fn variable(instruction: Value) -> Option<String> {
         () if takes_one_buffer => line.get(column..)?.find('(').map(|open| column + open + 1),
         () => None,
     };
-    start.and_then(|start| name_around(line, start)).or_else(|| assigned(line, column))
+    // All the code of a macro has the place of its name.
+    if instruction.is_access() && is_at_call(line, column) {
+        return None;
+    }
+    let name = start.and_then(|start| name_around(line, start)).or_else(|| assigned(line, column));
+    name.filter(|name| !may_be_macro(name, &text))
+}
+
+fn is_at_call(line: &str, column: usize) -> bool {
+    let rest = line.get(column..).unwrap_or_default();
+    let after = rest.trim_start_matches(is_in_name);
+    after.len() < rest.len() && after.trim_start().starts_with('(')
+}
+
+/// A header's macro is known only by its capitals.
+fn may_be_macro(name: &str, text: &str) -> bool {
+    let defines = |line: &str| {
+        let directive = line.trim_start_matches('\u{feff}').trim_start().strip_prefix('#');
+        let rest = directive.and_then(|it| it.trim_start().strip_prefix("define"));
+        rest.and_then(|it| it.trim_start().split(|letter| !is_in_name(letter)).next()) == Some(name)
+    };
+    (name.len() > 2 && !name.contains(char::is_lowercase)) || text.lines().any(defines)
 }
 
 fn is_in_name(letter: char) -> bool {
@@ -158,6 +188,13 @@ mod tests {
         assert_eq!(find("y = x + s->@acc[i];", name_around).unwrap(), "s->acc");
         assert_eq!(find("y = @d.line[i + 1];", name_around).unwrap(), "d.line");
         assert_eq!(find("y @+= 1;", name_around), None);
+    }
+
+    #[test]
+    fn macros_are_no_variables() {
+        assert!(is_at_call("y = at (m, i);", 4) && !is_at_call("y = m[i] + f(x);", 4));
+        assert!(may_be_macro("STATE", "") && may_be_macro("cur", " # define cur s->now\r\n"));
+        assert!(!may_be_macro("A", "") && !may_be_macro("cur", "#define current 1"));
     }
 
     #[test]

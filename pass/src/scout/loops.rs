@@ -4,7 +4,7 @@
 
 use super::weights::{self, Shape, Weights};
 use super::{outline, variables};
-use crate::hints::marks;
+use crate::hints::{marks, numbering};
 use crate::llvm::{Block, Function, Location, Loop};
 use crate::program::cost;
 use kpn_hints::Kind;
@@ -143,7 +143,7 @@ impl Search<'_> {
             self.found.push(HotLoop {
                 header: of.header(),
                 blocks: blocks.clone(),
-                at: of.location(),
+                at: numbering::start_of(&shape.analyses, of),
                 reach,
                 depth,
                 is_stream: depth == 0 || reads_input,

@@ -4,21 +4,16 @@ use super::parts::Part;
 use super::{LEAST_ITERATION, LEAST_LOOP, LONG_SHOT_SPEED_UP, Outcome, Selector, standalone};
 use crate::edit::GENERATED;
 use crate::hints::marks;
-use crate::lift::devices::{Caution, Proposal};
 use crate::lift::{self, Allowance, Lifted, Obstacle, Variant};
-use crate::llvm::{Block, Function, Loop, Value};
+use crate::llvm::{Block, Loop, Value};
 use crate::model;
-use crate::program::effects::{Opaque, OpaqueKind};
 use crate::sequences::Sequence;
 use kpn_hints::Kind;
-use kpn_network::{Cause, Dependence, Effect, Profit, Refusal, Region};
+use kpn_network::{Cause, Dependence, Effect, Network, Profit, Refusal, Region};
 use std::collections::HashSet;
 
 /// Of the program's time, for a loop with very short iterations.
 const SHARE_OF_SHORT_LOOP: f64 = 0.1;
-
-/// The instructions of a loop that is searched for devices.
-const MOST_WITH_DEVICES: usize = 8000;
 
 type Lift = Result<(Lifted, Region), Obstacle>;
 
@@ -47,15 +42,11 @@ impl Selector<'_> {
             || ((iteration >= LEAST_ITERATION || has_share)
                 && most_trips >= 3.0
                 && iteration * most_trips >= LEAST_LOOP);
-        let has_gate = of
-            .instructions()
-            .filter_map(Value::callee)
-            .any(|callee| callee.setting(GENERATED) == "yes");
         if is_worth_a_look && self.profit == Profit::Required && self.is_set_up(Part::Loop(of)) {
             return Some(Outcome::RunsOnce);
         }
         let program = self.program;
-        (is_worth_a_look && !has_gate).then_some(())?;
+        (is_worth_a_look && !has_gate(of)).then_some(())?;
         let lift = |allowance: &mut Allowance| lift::lift(program, analyses, of, allowance);
         let (outcome, blocks) = (self.attempt(lift), of.blocks().into_iter().collect());
         if let Outcome::Planned(lifted, network) = &outcome
@@ -69,6 +60,16 @@ impl Selector<'_> {
             }
         }
         Some(self.settle_lines(outcome, &blocks))
+    }
+
+    /// For a loop that was not worth a look, but takes much of the program's time.
+    pub(super) fn excuse(&mut self, part: Part) -> Option<Outcome> {
+        let Part::Loop(of) = part else { return None };
+        // The profiler follows each loop that has a verdict.
+        let is_hot = self.share(part)? >= SHARE_OF_SHORT_LOOP && !self.options.surveys();
+        let (analyses, _) = &*self.shape(of.header().function());
+        let trips = analyses.constant_most_backedges(of).saturating_add(1);
+        (is_hot && !has_gate(of)).then(|| Outcome::TooShort { trips, ns: self.duration(part) })
     }
 
     /// The outer run accounts for streams, generators and the heap.
@@ -121,61 +122,8 @@ impl Selector<'_> {
         Outcome::Planned(lifted, network)
     }
 
-    /// Plans a loop as if its opaque calls were not there. The budget is not charged, as asking for
-    /// an explanation must not change the code.
-    pub(super) fn look_beyond(
-        &mut self,
-        part: Part,
-        outcome: &Outcome,
-    ) -> (Vec<Opaque>, Option<Outcome>) {
-        let (true, Part::Loop(of), Outcome::Unliftable(Obstacle::Opaque(_))) =
-            (self.lists_obstacles, part, outcome)
-        else {
-            return (Vec::new(), None);
-        };
-        let (analyses, _) = &*self.shape(of.header().function());
-        let mut allowance = Allowance::new(usize::MAX);
-        allowance.overlooked = Some(Vec::new());
-        let outcome = match lift::lift(self.program, analyses, of, &mut allowance) {
-            Ok((lifted, region)) => (kpn_network::derive(region, self.profit).err())
-                .map(|refused| Outcome::Refused(Box::new(lifted), refused)),
-            Err(obstacle) => Some(Outcome::Unliftable(obstacle)),
-        };
-        (allowance.overlooked.unwrap_or_default(), outcome)
-    }
-
-    /// Plans a loop as if hints named the devices that it seems to have. The budget is not charged.
-    pub(super) fn propose_devices(&mut self, part: Part, outcome: &Outcome) -> Option<Proposal> {
-        let (Part::Loop(of), Outcome::Refused(..) | Outcome::Unliftable(Obstacle::Opaque(_))) =
-            (part, outcome)
-        else {
-            return None;
-        };
-        let program = self.program;
-        // With no pointer to work on, a function that is not here has to be about the outside.
-        let may_be_driver = |name: &String| {
-            let parameters = program.module.function(name).map(Function::parameters);
-            parameters.is_some_and(|all| all.iter().all(|it| !it.ty().is_pointer()))
-        };
-        let has_signs = match outcome {
-            _ if program.processor.is_bare_metal || !program.devices.is_empty() => true,
-            Outcome::Refused(_, it) => {
-                it.region.statements.values().any(|it| it.effect == Effect::Volatile)
-            }
-            Outcome::Unliftable(Obstacle::Opaque(Opaque {
-                kind: OpaqueKind::Unseen(name),
-                ..
-            })) => self.is_static || may_be_driver(name),
-            _ => of.instructions().any(|it| it.is_access() && it.is_volatile()),
-        };
-        (has_signs && self.tasks.is_empty()).then_some(())?;
-        let (analyses, _) = &*self.shape(of.header().function());
-        [Caution::High, Caution::Low].into_iter().find_map(|caution| {
-            let mut allowance = Allowance::new(MOST_WITH_DEVICES);
-            allowance.proposes = Some(caution);
-            let (_, region) = lift::lift(program, analyses, of, &mut allowance).ok()?;
-            kpn_network::derive(region, self.profit).ok().and(allowance.proposal)
-        })
+    pub(super) fn needs_gain(&self) -> bool {
+        self.profit == Profit::Required
     }
 
     pub(super) fn is_heavy(&mut self, sequence: Part) -> bool {
@@ -206,6 +154,7 @@ impl Selector<'_> {
     ) -> (Outcome, Vec<Variant>) {
         let mut allowance = Allowance::new(self.budget.largest_region());
         (allowance.is_audited, allowance.variant) = (self.is_audited, variant);
+        allowance.needs_gain = self.needs_gain();
         let lifted = lift(&mut allowance);
         self.budget.lifted(allowance.used);
         let outcome =
@@ -230,15 +179,18 @@ impl Selector<'_> {
         }
     }
 
+    /// The static runtime cannot take draws back.
+    pub(super) fn suit_runtime(&self, region: &mut Region) {
+        let draws = region.statements.values_mut().filter(|it| it.effect == Effect::Random);
+        draws.filter(|_| self.is_static).for_each(|draw| draw.effect = Effect::Hidden);
+    }
+
+    pub(super) fn needs_scheduler(&self, network: &Network) -> bool {
+        self.is_static && !network.memory.claims.is_empty()
+    }
+
     fn plan(&mut self, mut lifted: Lifted, mut region: Region) -> Outcome {
-        // The static runtime cannot take draws back.
-        for draw in region
-            .statements
-            .values_mut()
-            .filter(|it| self.is_static && it.effect == Effect::Random)
-        {
-            draw.effect = Effect::Hidden;
-        }
+        self.suit_runtime(&mut region);
         let is_sequence = lifted.boundary.is_sequence;
         match self.budget.solving(|steps| kpn_network::derive_within(region, self.profit, steps)) {
             Ok(network) if !crate::emit::errno_can_be_ordered(&network) => Outcome::ErrnoOrder,
@@ -249,9 +201,7 @@ impl Selector<'_> {
             {
                 Outcome::InnerLoopsWin
             }
-            Ok(network) if self.is_static && !network.memory.claims.is_empty() => {
-                Outcome::NeedsScheduler
-            }
+            Ok(network) if self.needs_scheduler(&network) => Outcome::NeedsScheduler,
             Ok(network) => {
                 // A loop that asks once cannot be timed against its network. One with a heavy
                 // recurrence needs that test, and has no vectorisation to lose by it.
@@ -263,4 +213,8 @@ impl Selector<'_> {
             Err(refused) => Outcome::Refused(Box::new(lifted), refused),
         }
     }
+}
+
+fn has_gate(of: Loop) -> bool {
+    of.instructions().filter_map(Value::callee).any(|callee| callee.setting(GENERATED) == "yes")
 }

@@ -48,6 +48,7 @@ pub struct Estimate {
     /// The part of the total that nothing runs beside.
     alone: f64,
     count: usize,
+    drained_share: f64,
 }
 
 impl Estimate {
@@ -134,7 +135,17 @@ impl Estimate {
                 && tasks.values().any(|task| task.runs.contains(id))
         };
         let sequential = region.statements.keys().filter(is_run).map(|id| region.weight(id)).sum();
-        Self { sequential, tasks: costs, total, bottleneck, serial, alone: 0.0, count: tasks.len() }
+        let (count, drained_share) = (tasks.len(), region.drained_share);
+        Self {
+            sequential,
+            tasks: costs,
+            total,
+            bottleneck,
+            serial,
+            alone: 0.0,
+            count,
+            drained_share,
+        }
     }
 
     pub(super) fn limited_by(self, least: f64) -> Self {
@@ -146,8 +157,9 @@ impl Estimate {
     }
 
     pub fn speed_up(&self, cores: u32) -> f64 {
-        self.sequential
-            / self.bottleneck.max(self.alone + (self.total - self.alone) / f64::from(cores))
+        let in_tasks =
+            self.bottleneck.max(self.alone + (self.total - self.alone) / f64::from(cores));
+        self.sequential / (in_tasks + self.drained_share * (self.sequential - in_tasks))
     }
 
     pub fn share(&self, task: TaskId) -> f64 {

@@ -2,21 +2,34 @@
 
 use super::groups::Groups;
 use super::slices::Slicer;
-use crate::{Cause, Dependence, Kind, Memory, OUTER, Refusal, Region, TICK};
+use crate::{Cause, Dependence, Effect, Kind, Memory, OUTER, Refusal, Region, TICK, Waiver};
 use std::collections::BTreeSet;
 
 /// With less serial work than this, the cost of the cuts is what stood in the way.
 const SERIAL_SHARE: f64 = 0.7;
+/// A lighter knot may still force those cuts, which a trial can find out.
+const SHARE_WORTH_A_TRIAL: f64 = 0.25;
 const MOST_SUSPECTS: usize = 16;
 const MOST_OBSTACLES: usize = 24;
 
-/// Exits and aliases are blamed only if the loop would have a network without them.
 pub(super) fn refusal(
     region: &Region,
     memory: &Memory,
     slicer: &Slicer,
     dependences: &[Dependence],
 ) -> Refusal {
+    holding(region, memory, slicer, dependences, SERIAL_SHARE).unwrap_or(Refusal::Communication)
+}
+
+/// What holds `least_share` of the work together. Exits and aliases are blamed only if nothing
+/// else does.
+fn holding(
+    region: &Region,
+    memory: &Memory,
+    slicer: &Slicer,
+    dependences: &[Dependence],
+    least_share: f64,
+) -> Option<Refusal> {
     let doubt = |cause| match cause {
         Cause::Exit(_) | Cause::Commit(_) | Cause::Test | Cause::CommitTested => 2,
         Cause::Alias(..) => 1,
@@ -31,12 +44,11 @@ pub(super) fn refusal(
             .collect::<Vec<_>>()
     };
     (0..=2)
-        .find_map(|level| blame(region, memory, slicer, &up_to(level)))
-        .or_else(|| unbounded(region, slicer))
-        .unwrap_or(Refusal::Communication)
+        .find_map(|level| blame(region, memory, slicer, &up_to(level), least_share))
+        .or_else(|| unbounded(region, slicer, least_share))
 }
 
-/// Takes away one cause after another, until what is left would allow a network.
+/// Takes away one cause after another, until what is left might allow a network.
 pub(super) fn all(
     region: &Region,
     memory: &Memory,
@@ -45,32 +57,49 @@ pub(super) fn all(
 ) -> Vec<Refusal> {
     let mut found = Vec::new();
     while found.len() < MOST_OBSTACLES {
-        let next = refusal(region, memory, slicer, &dependences);
-        let Refusal::Serial { blocker, .. } = next else {
-            found.extend(matches!(next, Refusal::Unbounded(_)).then_some(next));
+        let Some(next) = holding(region, memory, slicer, &dependences, SERIAL_SHARE) else { break };
+        let Refusal::Serial { blocker: Dependence { cause: blamed, .. }, .. } = next else {
+            found.push(next);
             break;
         };
         // Cells that may overlap were taken for state without a look.
-        let is_gone = |cause: Cause| match (blocker.cause, cause) {
-            (Cause::Alias(a, b), Cause::Alias(c, d)) => [(a, b), (b, a)].contains(&(c, d)),
+        let is_gone = |cause: Cause| match (blamed, cause) {
             (Cause::Alias(a, b), Cause::Memory(cell)) => cell == a || cell == b,
-            (Cause::Exit(a) | Cause::Commit(a), Cause::Exit(b) | Cause::Commit(b)) => a == b,
-            (Cause::Test | Cause::CommitTested, Cause::Test | Cause::CommitTested) => true,
-            (own, other) => own == other,
+            _ => Waiver::of(cause, memory) == Waiver::of(blamed, memory),
         };
         dependences.retain(|dependence| !is_gone(dependence.cause));
         found.push(next);
     }
+    if found.is_empty() {
+        found.extend(holding(region, memory, slicer, &dependences, SHARE_WORTH_A_TRIAL));
+    }
     found
 }
 
-fn unbounded(region: &Region, slicer: &Slicer) -> Option<Refusal> {
+fn unbounded(region: &Region, slicer: &Slicer, least_share: f64) -> Option<Refusal> {
     let is_test =
         |&id: &_| region.statements[id].kind == Kind::Branch && region.controls(id).contains(&id);
     let mut tests = region.statements.keys().filter(is_test).filter(|&id| !slicer.is_bounded(id));
     tests
-        .rfind(|&id| region.weight_of(region.loop_of(id)) >= SERIAL_SHARE * region.weight_of(OUTER))
+        .rfind(|&id| region.weight_of(region.loop_of(id)) >= least_share * region.weight_of(OUTER))
         .map(Refusal::Unbounded)
+}
+
+/// The loop's counter, its count and the end of its input are on every cycle through a unit's
+/// start, and are never the reason for one.
+fn is_the_loop_itself(region: &Region, cause: Cause) -> bool {
+    let reads = |id| matches!(region.statements[id].effect, Effect::Input | Effect::InputCheck);
+    let tests_read =
+        |id| reads(id) || region.statements[id].operands.iter().any(|&operand| reads(operand));
+    match cause {
+        Cause::Variable(id) => region.statements[id].kind == Kind::Merge { induction: true },
+        Cause::Exit(id) | Cause::Commit(id) => {
+            let exit = &region.exits[id];
+            exit.is_counted()
+                || region.statements[exit.branch].operands.iter().any(|&it| tests_read(it))
+        }
+        _ => false,
+    }
 }
 
 fn blame(
@@ -78,6 +107,7 @@ fn blame(
     memory: &Memory,
     slicer: &Slicer,
     dependences: &[Dependence],
+    least_share: f64,
 ) -> Option<Refusal> {
     let groups = Groups::new(region, dependences);
     let knot = groups.heaviest_serial()?;
@@ -87,22 +117,24 @@ fn blame(
         others.filter(|&id| !slicer.is_recomputed(id)).map(|id| region.weight(id)).sum();
     let share =
         groups.graph[knot].weight / (groups.graph[knot].weight + rest).max(f64::MIN_POSITIVE);
-    if share < SERIAL_SHARE {
+    if share < least_share {
         return None;
     }
     let inside: Vec<&Dependence> = dependences
         .iter()
         .filter(|d| groups.of(d.from) == knot && groups.of(d.to) == knot)
         .collect();
-    let is_counter = |cause| matches!(cause, Cause::Variable(id) if region.statements[id].kind == Kind::Merge { induction: true });
-    let suspects: BTreeSet<Cause> = inside
-        .iter()
-        .filter(|d| d.carried)
-        .map(|d| d.cause)
-        .filter(|&cause| cause != Cause::Flow && !is_counter(cause))
-        .collect();
+    let mut suspects: BTreeSet<Cause> =
+        inside.iter().filter(|d| d.carried && d.cause != Cause::Flow).map(|d| d.cause).collect();
+    if suspects.iter().any(|&cause| !is_the_loop_itself(region, cause)) {
+        suspects.retain(|&cause| !is_the_loop_itself(region, cause));
+    }
+    // A counter that is blamed for want of anything else would be no news.
+    suspects.retain(|&it| !(matches!(it, Cause::Variable(_)) && is_the_loop_itself(region, it)));
     let serial_without = |cause: Cause| {
-        let rest = Groups::new(region, inside.iter().copied().filter(|d| d.cause != cause));
+        let waiver = Waiver::of(cause, memory);
+        let others = inside.iter().copied().filter(|d| Waiver::of(d.cause, memory) != waiver);
+        let rest = Groups::new(region, others);
         rest.heaviest_serial().map_or(0.0, |node| rest.graph[node].weight)
     };
     // Later causes first, so that ties go to the kind of cause that was added last.

@@ -2,7 +2,7 @@
 
 use super::{Channel, ExitMode, Payload, Task, TaskId};
 use crate::symbols::Side;
-use crate::{Effect, ExitId, Kind, LoopId, Memory, OUTER, Poly, Region, StmtId};
+use crate::{Effect, ExitId, Kind, LoopId, Memory, OUTER, Poly, Region, StmtId, Waiver};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use std::collections::BTreeMap;
 
@@ -10,6 +10,8 @@ use std::collections::BTreeMap;
 const MOST_RECOMPUTED: u32 = 24;
 /// A larger bound comes from the counter's type, and no slot has room for it.
 const MOST_TRIPS: i128 = 1 << 30;
+/// What a trial takes a missing bound to be.
+const WAIVED_TRIPS: i128 = 64;
 /// Copies keep their address modulo this, and so the alignment that their readers assume.
 pub(super) const LINE: i128 = 64;
 
@@ -43,9 +45,11 @@ impl Slicer {
 
     /// In one entry to a loop.
     pub fn most_trips(region: &mut Region, id: LoopId, assumed: &mut Vec<Poly>) -> Option<Poly> {
-        let last = region.symbols.bound(&region.loops[id].counter.into(), Side::Upper, assumed)?;
-        (region.symbols.range(&last).low < MOST_TRIPS)
-            .then(|| region.symbols.max(last + 1, 0.into()))
+        let last = region.symbols.bound(&region.loops[id].counter.into(), Side::Upper, assumed);
+        match last.filter(|last| region.symbols.range(last).low < MOST_TRIPS) {
+            Some(last) => Some(region.symbols.max(last + 1, 0.into())),
+            None => region.waived.contains(&Waiver::Bounds).then(|| WAIVED_TRIPS.into()),
+        }
     }
 
     /// Whether each task that needs this statement has a copy of it.
