@@ -40,7 +40,7 @@ C_WARNINGS := -std=c11 -O2 -Wall -Wextra -Werror -fsyntax-only
 
 LINTS := lint-rust lint-c lint-python
 TESTS := test-rust test-symbols test-runtime test-python test-fuzz test-lit test-differential \
-         test-tsan test-musl test-baremetal test-cross test-llvm-22
+         test-remedies test-tsan test-musl test-baremetal test-cross test-llvm-22
 
 .PHONY: build install deb demo demo-baremetal bench test test-slow lint $(LINTS) $(TESTS)
 .PHONY: build-packages demo-packages board-packages bench-packages test-packages
@@ -114,6 +114,9 @@ test-python:
 test-differential:
 	$(PYTHON) scripts/differential.py programs/ traps/ examples/ photo_chain cholesky dxt qoi_codec
 
+test-remedies:
+	$(PYTHON) scripts/remedies.py programs/ traps/ shapes/ kernels/ styles/ hints/ firmware/ lit/
+
 test-fuzz:
 	$(PYTHON) scripts/fuzz.py --seeds 1..6
 	$(PYTHON) scripts/fuzz.py --seeds 1..4 --kind affine
@@ -154,6 +157,7 @@ test-slow: test-packages
 	$(PYTHON) scripts/differential.py kernels/ libraries/ shapes/ styles/
 	$(PYTHON) scripts/differential.py --quick $(CROSS_TARGETS:%=--target=%) programs/
 	$(PYTHON) scripts/differential.py --tsan
+	$(PYTHON) scripts/remedies.py libraries/ examples/
 	KPN_OPTIONS=--cores=2 $(PYTHON) scripts/fuzz.py --seeds 1..50
 	KPN_OPTIONS=--cores=2 $(PYTHON) scripts/fuzz.py --seeds 1..50 --kind affine
 	$(PYTHON) scripts/fuzz.py --seeds 0..199 --kind codec --least-share 50

@@ -33,6 +33,8 @@ from harness import (
 
 HINTS = re.compile(r"give the hints? (\{.*\})")
 FLAG = re.compile(r"(?:compile with|add) (--?[\w=-]+)")
+# The loop has a network, and better ones were found.
+OUTDONE = "the loops inside it gain more"
 # These programs have their hints in the source, and are refused without them.
 WITHOUT_HINTS = ("-D__builtin_annotation(x,text)=0", f"-I{ROOT}/include")
 # Their calls of other files lead nowhere, so there is nothing to link.
@@ -91,7 +93,7 @@ def check(program: Program) -> str:
         after = remarks_with(job, remedy)
         for file, line in sorted(loops):
             own = [it for it in after if (it.file, it.line) == (file, line)]
-            if not any(it.transformed for it in own):
+            if not any(it.transformed or OUTDONE in it.text for it in own):
                 said = own[0].text if own else "no remark"
                 problems.append(f"{file}:{line} has no network with {remedy}: {said}")
     if problems:

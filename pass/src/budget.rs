@@ -12,6 +12,9 @@ const TO_EMIT: usize = 7_000;
 /// than compile time.
 const RESERVE_TO_ANALYSE: usize = 100_000;
 const RESERVE_TO_EMIT: usize = 30_000;
+/// The same two for trials.
+const TO_TRY: usize = 10_000;
+const RESERVE_TO_TRY: usize = 24_000;
 /// Instructions.
 const SMALL_FILE: usize = 4000;
 /// What even the smallest region and the smallest task take.
@@ -82,13 +85,12 @@ impl Budget {
         budget
     }
 
-    /// For finding out why loops were refused.
-    pub fn for_trials(instructions: usize, options: &Options) -> Self {
-        let mut budget = Self::new(instructions, options);
-        let more = if options.all_obstacles { 16 } else { 1 };
-        budget.to_analyse.common =
-            budget.to_analyse.common.saturating_add(RESERVE_TO_ANALYSE).saturating_mul(more);
-        budget
+    /// For finding out why loops were refused. The reserve is enough to lift and plan one large loop.
+    pub fn for_trials(options: &Options) -> Self {
+        let times = if options.all_obstacles { 16 } else { 1 };
+        let reserves = [0, 0, times * RESERVE_TO_TRY];
+        let to_analyse = Account { common: times * TO_TRY, reserves, spared: usize::MAX };
+        Self { to_analyse, ..Self::new(0, options) }
     }
 
     /// For a loop with hints, which is the one that the user wants, whatever others have spent.

@@ -45,9 +45,9 @@ pub(super) fn describe(
         }
         Outcome::RunsOnce if is_enough && !is_tried => return (name, first),
         Outcome::RunsOnce => return (name, Message { help: None, ..first }),
-        // What held less of the work is to blame only if the loop has a network without it.
+        // What holds less of the work is the cause only if the loop has a network without it.
         Outcome::Refused(_, it) if matches!(it.refusal, Refusal::Communication) && !is_enough => {
-            reasons.clear()
+            reasons.insert(0, (name, std::mem::take(&mut first)))
         }
         Outcome::Refused(..) | Outcome::Unliftable(_) => {}
         // These have a network already.
@@ -76,7 +76,12 @@ fn found(program: &Program, verdict: &Verdict, findings: &Findings) -> Vec<Reaso
     let obstacles = findings.obstacles.iter();
     let mut reasons: Vec<Reason> =
         obstacles.map(|it| refusals::unliftable(it, verdict.at, program.module)).collect();
-    if let Some((lifted, region)) = &findings.described {
+    let described = match (&findings.described, &verdict.outcome) {
+        (Some((lifted, region)), _) => Some((lifted, region)),
+        (None, Outcome::Refused(lifted, refused)) => Some((&**lifted, &refused.region)),
+        _ => None,
+    };
+    if let Some((lifted, region)) = described {
         let blame = Blame { lifted, region, of: verdict.at };
         reasons.extend(findings.blockers.iter().map(|it| blame.refusal(&it.refusal)));
     }
@@ -90,15 +95,16 @@ fn list(mut reasons: Vec<Reason>, findings: &Findings, options: &Options) -> Rea
     let is_enough = findings.conclusion == Conclusion::Network;
     let helps: Option<Vec<String>> = reasons.iter().map(|(_, it)| it.help.clone()).collect();
     let shown = if is_enough || options.all_obstacles { usize::MAX } else { MOST_WITHOUT_REMEDY };
-    let untold = reasons.len().saturating_sub(shown);
+    let (count, is_cut_short) = (reasons.len(), reasons.len() > shown);
     reasons.truncate(shown);
     let (name, mut message) = reasons.remove(0);
     for (_, more) in reasons {
         message.notes.push(format!("also, {}", more.title));
         message.labels.extend(more.labels);
     }
-    message.notes.extend((untold > 0).then(|| format!("--all-obstacles lists {untold} more")));
-    if findings.conclusion == Conclusion::NoNetwork {
+    message.notes.extend(is_cut_short.then(|| "--all-obstacles lists more".into()));
+    // Alone, this refusal says so itself.
+    if findings.conclusion == Conclusion::NoNetwork && (name != c"Communication" || count > 1) {
         message.notes.push("even without that, kpn finds no tasks that would gain".into());
     }
     let mut told = HashSet::new();

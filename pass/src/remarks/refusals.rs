@@ -202,7 +202,10 @@ fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>, module: Module) ->
             format!(
                 "the call of '{name}' at {at} may do anything, as a linker may give it another body"
             ),
-            "make it static or hidden and not weak, or compile with -fno-semantic-interposition",
+            match module.function(name).is_some_and(|it| it.value().is_definitive()) {
+                true => "make it static, or compile with -fno-semantic-interposition",
+                false => "make it static and not weak",
+            },
         ),
         OpaqueKind::Buried => message(
             format!(
@@ -317,7 +320,7 @@ impl Blame<'_> {
             }
             Refusal::Communication => (
                 c"Communication",
-                message("passing values between its tasks would cost more than they gain", ""),
+                message("no cut gains more than passing values between its tasks would cost", ""),
             ),
             Refusal::NotInvariant(writer, base) => {
                 let writer = self.located(*writer, Value::operands);
@@ -349,7 +352,15 @@ impl Blame<'_> {
         };
         let (from, to) = (self.located(from, Value::operands), self.located(to, Value::users));
         let (first, second) = (self.place(from), self.place(to));
-        let (title, labels, help) = match blocker.cause {
+        let names = [self.name(subject.first(), &[from]), self.name(subject.get(1), &[to])];
+        // Two pointers of one name are no news as a pair.
+        let cause = match blocker.cause {
+            Cause::Alias(cell, _) if names[0] == names[1] && names[0].starts_with('\'') => {
+                Cause::Memory(cell)
+            }
+            cause => cause,
+        };
+        let (title, labels, help) = match cause {
             Cause::Variable(_) | Cause::Flow => (
                 format!(
                     "{} is set at {first} and used by the next iteration at {second}",
@@ -369,8 +380,7 @@ impl Blame<'_> {
             Cause::Alias(..) => (
                 format!(
                     "{}, written at {first}, may overlap {}, used at {second}",
-                    self.name(subject.first(), &[from]),
-                    self.name(subject.get(1), &[to])
+                    names[0], names[1]
                 ),
                 ["written here", "this may be the same memory"],
                 "",

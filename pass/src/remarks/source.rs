@@ -93,6 +93,10 @@ pub fn variable(instruction: Value) -> Option<String> {
     if instruction.is_access() && is_at_call(line, column) {
         return None;
     }
+    // What is assigned the result of `read` is not what that fills.
+    if !takes_one_buffer && libc::lookup(instruction).is_some_and(|it| !it.buffers.is_empty()) {
+        return None;
+    }
     let name = start.and_then(|start| name_around(line, start)).or_else(|| assigned(line, column));
     name.filter(|name| !may_be_macro(name, &text))
 }

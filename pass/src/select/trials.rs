@@ -5,7 +5,7 @@
 //! asking for remarks does not change the code.
 
 use super::{Outcome, Selector, Verdict};
-use crate::budget::Budget;
+use crate::budget::{Budget, Heat};
 use crate::lift::devices::{Caution, Proposal};
 use crate::lift::{self, Allowance, Lifted, Obstacle};
 use crate::llvm::{Function, Loop, Value};
@@ -20,6 +20,10 @@ const MOST_WITH_DEVICES: usize = 8000;
 /// Each round takes away all that the planner then blames.
 const MOST_ROUNDS: usize = 8;
 const MOST_BLOCKERS: usize = 24;
+/// So many loops, the longest first, may use the budget's reserve.
+const HOT_LOOPS: usize = 4;
+/// A loop is planned this many times in a trial that goes well.
+const USUAL_PLANS: usize = 4;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Conclusion {
@@ -37,7 +41,7 @@ pub struct Findings {
     /// The `device` hints that would give it a network.
     pub devices: Option<Proposal>,
     pub obstacles: Vec<Obstacle>,
-    /// The loop without those, which the blockers refer to.
+    /// The loop without those, which the blockers refer to, unless they refer to the verdict's.
     pub described: Option<(Lifted, Region)>,
     pub blockers: Vec<Blocker>,
     pub conclusion: Conclusion,
@@ -76,17 +80,24 @@ impl Selector<'_> {
             return Trials { findings, added: Vec::new() };
         }
         let before: HashSet<Function> = module.functions().into_iter().collect();
-        self.budget = Budget::for_trials(self.program.instructions(), options);
+        self.budget = Budget::for_trials(options);
         let mut queue = Vec::new();
         for (index, verdict) in verdicts.iter().enumerate() {
             let (analyses, _) = &*self.shape(verdict.host);
             let Some(of) = verdict.header.and_then(|it| analyses.loop_at(it)) else { continue };
+            if !matches!(
+                verdict.outcome,
+                Outcome::Refused(..) | Outcome::Unliftable(_) | Outcome::RunsOnce
+            ) {
+                continue;
+            }
             let is_unknown = matches!(verdict.outcome, Outcome::RunsOnce) && calls_by_pointer(of);
             findings[index].has_unknown_time = is_unknown;
             queue.push((if is_unknown { f64::MAX } else { verdict.time }, index, of));
         }
         queue.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (_, index, of) in queue {
+        for (rank, (_, index, of)) in queue.into_iter().enumerate() {
+            self.budget.heat = if rank < HOT_LOOPS { Heat::Hot } else { Heat::Cold };
             let (outcome, has_unknown_time) =
                 (&verdicts[index].outcome, findings[index].has_unknown_time);
             // A fault in a trial must not cost the file its networks.
@@ -100,12 +111,21 @@ impl Selector<'_> {
     fn examine(&mut self, of: Loop, outcome: &Outcome) -> Findings {
         let mut found =
             Findings { devices: self.propose_devices(of, outcome), ..Default::default() };
-        if found.devices.is_some()
-            || !matches!(outcome, Outcome::Refused(..) | Outcome::Unliftable(_) | Outcome::RunsOnce)
-        {
-            return found;
+        let room = self.budget.largest_region();
+        match outcome {
+            _ if found.devices.is_some() || room == 0 => return found,
+            Outcome::Refused(_, it) if USUAL_PLANS * it.region.statements.len() > 2 * room => {
+                if it.region.statements.len() <= 2 * room {
+                    self.budget.lifted(it.region.statements.len() / USUAL_PLANS);
+                    found.blockers = it.blockers();
+                }
+                return found;
+            }
+            _ => {}
         }
-        let mut allowance = Allowance::new(self.budget.largest_region());
+        // A hot loop is at least lifted whole.
+        let is_hot = self.budget.heat == Heat::Hot;
+        let mut allowance = Allowance::new(if is_hot { usize::MAX } else { room });
         allowance.overlooked = Some(Vec::new());
         let described = self.lift_again(of, &mut allowance);
         self.budget.lifted(allowance.used);
@@ -146,6 +166,11 @@ impl Selector<'_> {
         blockers: &mut Vec<Blocker>,
     ) -> Conclusion {
         let mut without = |blockers: &[Blocker]| {
+            // A hot loop is also planned at least once.
+            let is_granted = blockers.is_empty() && self.budget.heat == Heat::Hot;
+            if !is_granted && region.statements.len() > 2 * self.budget.largest_region() {
+                return Attempt::OverBudget;
+            }
             let mut region = region.clone();
             blockers.iter().for_each(|it| it.waiver.apply(&mut region));
             self.try_region(of, lifted, region)
@@ -184,12 +209,12 @@ impl Selector<'_> {
     }
 
     fn try_region(&mut self, of: Loop, lifted: &Lifted, mut region: Region) -> Attempt {
-        if region.statements.len() > 2 * self.budget.largest_region() {
-            return Attempt::OverBudget;
-        }
-        self.budget.lifted(region.statements.len());
         self.suit_runtime(&mut region);
-        match self.budget.solving(|steps| kpn_network::derive_within(region, self.profit, steps)) {
+        let size = region.statements.len();
+        let derived =
+            self.budget.solving(|steps| kpn_network::derive_within(region, self.profit, steps));
+        self.budget.lifted(size);
+        match derived {
             Err(refused) => Attempt::Refused(refused),
             Ok(network) if self.needs_scheduler(&network) => Attempt::Weak,
             Ok(network) if self.prospects(of, lifted, &network).weakness.is_some() => Attempt::Weak,

@@ -1,11 +1,11 @@
 // RUN: %refused-as Communication
 
-unsigned front[4096], back[4096];
+unsigned history[4096];
 
-void relay(int n) {
-  // CHECK:      :[[@LINE+2]]:3: remark: not parallelised: passing values between its tasks would cost
-  // CHECK-SAME: more than they gain; give each iteration more work
+void relay(unsigned *restrict out, unsigned sum, int n) {
+  // CHECK:     :[[@LINE+2]]:3: remark: not parallelised: no cut gains more than passing values
+  // CHECK-NOT: more work
   for (int i = 0; i < n; i++)
     for (int j = 0; j < 4096; j++)
-      back[j ^ (i & 63)] += front[j] += i;
+      out[j] = history[j] += sum += j;
 }

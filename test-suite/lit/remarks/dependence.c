@@ -1,4 +1,4 @@
-// Each kind of blocking dependence, with both lines, the variable and the remedy. The names are the
+// Each kind of blocking dependence, with both lines, the variable and any remedy. The names are the
 // same without -g, and in a file with CRLF line ends and a byte-order mark.
 //
 // DEFINE: %{remarks} = %kpn-cc -I%S -Rpass-missed=kpn -fno-caret-diagnostics -c -o %t.o
@@ -26,7 +26,7 @@ unsigned table[64];
 void memory(int n) {
   // CHECK:      :[[@LINE+3]]:3: remark: not parallelised: 'table' is written at line [[@LINE+5]]
   // CHECK-SAME: and may be used by a later iteration at line [[@LINE+3]];
-  // CHECK-SAME: if it is scratch, declare it inside the loop or fill it before reading it
+  // CHECK-SAME: of the work in one task [-Rpass
   for (int i = 0; i < n; i++) {
     unsigned x = slow(table[i % 64]);
     table[x % 64] = x;
@@ -48,7 +48,7 @@ volatile unsigned port;
 void order(int n) {
   // CHECK:      :[[@LINE+3]]:3: remark: not parallelised: the input, output or other outside effects
   // CHECK-SAME: at line [[@LINE+3]] and line [[@LINE+4]] keep their order;
-  // CHECK-SAME: read a block first, then compute, then write
+  // CHECK-SAME: that keeps [[#]]% of the work in one task
   for (int i = 0; i < n; i++) {
     unsigned x = slow(port);
     port = x;

@@ -12,7 +12,7 @@
 
 void stages(unsigned *out, int n) {
   // CHECK:      :[[@LINE+2]]:3: remark: not parallelised: its large local arrays would need more stack
-  // CHECK-SAME: make them static
+  // CHECK-SAME: than they do now
   for (int i = 0; i < n; i++) {
     STAGE(1)
     STAGE(2)

@@ -5,7 +5,7 @@
 unsigned brief(unsigned state, const unsigned *in) {
   unsigned sum = 0;
   // CHECK:      :[[@LINE+2]]:3: remark: not parallelised: it looks too short for the little that it
-  // CHECK-SAME: would gain; give it more iterations or more work
+  // CHECK-SAME: would gain; to try it, compile with --force
   for (; *in; in++) {
     for (int k = 0; k < 40; k++)
       state = mix(state + *in);

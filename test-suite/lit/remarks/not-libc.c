@@ -2,6 +2,7 @@
 //
 // RUN: %refused-as Opaque
 // RUN: %kpn-cc -fno-builtin -Rpass-missed=kpn -c %s -o %t.o 2>&1 | FileCheck %s --check-prefix=FLAG
+// RUN: %kpn-cc -Rpass=kpn -c %s -o %t.o 2>&1 | FileCheck %s --check-prefix=REMEDY
 
 double y1(double), sin(double);
 int write(const char *text);
@@ -20,6 +21,7 @@ void other_prototype(char (*a)[8], int n) {
 
 void reserved(double *a, int n) {
   // CHECK-NOT: 'sin'
+  // REMEDY: :[[@LINE+2]]:3: remark: parallelised
   // FLAG: :[[@LINE+1]]:3: remark: not parallelised: the call of 'sin' {{.*}} -fno-builtin
   for (int i = 0; i < n; i++)
     a[i] = sin(a[i]);

@@ -30,7 +30,7 @@ void scratch(int n) {
   for (int i = 0; i < n; i++) {
     WAS(, unsigned work[256]);
     for (int k = 0; k < 256; k++)
-      work[order[k] % 256] = slow(i + k);
+      work[(order[k] + i) % 256] = slow(i + k);
     for (int k = 0; k < 256; k++)
       work[k] = slow(work[k] + work[255 - k]);
     printf("%u\n", work[0]);
@@ -140,7 +140,7 @@ void uses_errno(int n) {
 WAS(__attribute__((weak)), static) unsigned replaceable(unsigned x) { return slow(x); }
 
 void calls_replaceable(int n) {
-  // CHECK:  :[[@LINE+2]]:3: remark: not {{.*}}; make it static or hidden and not weak
+  // CHECK:  :[[@LINE+2]]:3: remark: not {{.*}}; make it static and not weak
   // EDITED: :[[@LINE+1]]:3: remark: parallelised
   for (int i = 0; i < n; i++)
     out[i] = replaceable(i);

@@ -4,7 +4,7 @@
 
 void tangle(unsigned *out, int n) {
   // CHECK:      :[[@LINE+2]]:3: remark: not parallelised: a jump leads into the middle of a loop in it
-  // CHECK-SAME: give each loop one entry
+  // CHECK-SAME: or to a computed label
   for (int i = 0; i < n; i++) {
     unsigned x = slow(i);
     if (x & 1)

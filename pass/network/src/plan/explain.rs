@@ -3,14 +3,22 @@
 use super::groups::Groups;
 use super::slices::Slicer;
 use crate::{Cause, Dependence, Effect, Kind, Memory, OUTER, Refusal, Region, TICK, Waiver};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// With less serial work than this, the cost of the cuts is what stood in the way.
 const SERIAL_SHARE: f64 = 0.7;
 /// A lighter knot may still force those cuts, which a trial can find out.
 const SHARE_WORTH_A_TRIAL: f64 = 0.25;
 const MOST_SUSPECTS: usize = 16;
+/// Each obstacle takes many walks over all dependences, so a large region gets only a few.
 const MOST_OBSTACLES: usize = 24;
+const LEAST_OBSTACLES: usize = 3;
+const MOST_WALKED: usize = 100_000;
+/// Of a knot's weight. Causes whose removal leaves about the same are told apart in another way.
+const TIE: f64 = 0.05;
+
+/// Picks one cause from the dependences inside a knot.
+type Choice = fn(&Region, &Memory, &[&Dependence]) -> Option<Cause>;
 
 pub(super) fn refusal(
     region: &Region,
@@ -18,7 +26,8 @@ pub(super) fn refusal(
     slicer: &Slicer,
     dependences: &[Dependence],
 ) -> Refusal {
-    holding(region, memory, slicer, dependences, SERIAL_SHARE).unwrap_or(Refusal::Communication)
+    holding(region, memory, slicer, dependences, (SERIAL_SHARE, first_guess))
+        .unwrap_or(Refusal::Communication)
 }
 
 /// What holds `least_share` of the work together. Exits and aliases are blamed only if nothing
@@ -28,7 +37,7 @@ fn holding(
     memory: &Memory,
     slicer: &Slicer,
     dependences: &[Dependence],
-    least_share: f64,
+    (least_share, choose): (f64, Choice),
 ) -> Option<Refusal> {
     let doubt = |cause| match cause {
         Cause::Exit(_) | Cause::Commit(_) | Cause::Test | Cause::CommitTested => 2,
@@ -44,7 +53,7 @@ fn holding(
             .collect::<Vec<_>>()
     };
     (0..=2)
-        .find_map(|level| blame(region, memory, slicer, &up_to(level), least_share))
+        .find_map(|level| blame(region, memory, slicer, &up_to(level), (least_share, choose)))
         .or_else(|| unbounded(region, slicer, least_share))
 }
 
@@ -56,8 +65,12 @@ pub(super) fn all(
     mut dependences: Vec<Dependence>,
 ) -> Vec<Refusal> {
     let mut found = Vec::new();
-    while found.len() < MOST_OBSTACLES {
-        let Some(next) = holding(region, memory, slicer, &dependences, SERIAL_SHARE) else { break };
+    let most = (MOST_WALKED / dependences.len().max(1)).clamp(LEAST_OBSTACLES, MOST_OBSTACLES);
+    while found.len() < most {
+        let Some(next) = holding(region, memory, slicer, &dependences, (SERIAL_SHARE, likeliest))
+        else {
+            break;
+        };
         let Refusal::Serial { blocker: Dependence { cause: blamed, .. }, .. } = next else {
             found.push(next);
             break;
@@ -71,7 +84,13 @@ pub(super) fn all(
         found.push(next);
     }
     if found.is_empty() {
-        found.extend(holding(region, memory, slicer, &dependences, SHARE_WORTH_A_TRIAL));
+        found.extend(holding(
+            region,
+            memory,
+            slicer,
+            &dependences,
+            (SHARE_WORTH_A_TRIAL, likeliest),
+        ));
     }
     found
 }
@@ -102,12 +121,61 @@ fn is_the_loop_itself(region: &Region, cause: Cause) -> bool {
     }
 }
 
+fn serial_weight<'a>(
+    region: &Region,
+    dependences: impl Iterator<Item = &'a Dependence> + Clone,
+) -> f64 {
+    let groups = Groups::new(region, dependences);
+    groups.heaviest_serial().map_or(0.0, |node| groups.graph[node].weight)
+}
+
+/// The one without which the least would be serial. Every build asks this, to pick another variant.
+fn first_guess(region: &Region, _: &Memory, inside: &[&Dependence]) -> Option<Cause> {
+    let is_counter = |it| matches!(it, Cause::Variable(_)) && is_the_loop_itself(region, it);
+    let carried = inside.iter().filter(|d| d.carried).map(|d| d.cause);
+    let suspects: BTreeSet<Cause> =
+        carried.filter(|&cause| cause != Cause::Flow && !is_counter(cause)).collect();
+    let without =
+        |cause| serial_weight(region, inside.iter().copied().filter(move |d| d.cause != cause));
+    // Later causes first, so that ties go to the kind of cause that was added last.
+    let weighed = suspects.into_iter().rev().take(MOST_SUSPECTS).map(|it| (without(it), it));
+    weighed.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, cause)| cause)
+}
+
+/// The same with more care, for a remark. Where no one cause makes a difference, it is the one that
+/// would hold the most work by itself.
+fn likeliest(region: &Region, memory: &Memory, inside: &[&Dependence]) -> Option<Cause> {
+    let waivers: Vec<Option<Waiver>> = inside.iter().map(|d| Waiver::of(d.cause, memory)).collect();
+    let all = || inside.iter().copied().zip(waivers.iter().copied());
+    let mut suspects: BTreeMap<Waiver, (f64, Cause)> = BTreeMap::new();
+    for (d, waiver) in all().filter(|(d, _)| d.carried && !is_the_loop_itself(region, d.cause)) {
+        if let Some(waiver) = waiver {
+            suspects.entry(waiver).or_insert((0.0, d.cause)).0 += region.weight(d.to);
+        }
+    }
+    let mut suspects = Vec::from_iter(suspects);
+    suspects.sort_by(|(_, a), (_, b)| b.0.total_cmp(&a.0));
+    suspects.truncate(MOST_SUSPECTS);
+    let without =
+        |own| serial_weight(region, all().filter(move |it| it.1 != Some(own)).map(|it| it.0));
+    let alone = |own| {
+        let holds = move |(d, waiver): &(&Dependence, _)| !d.carried || *waiver == Some(own);
+        serial_weight(region, all().filter(holds).map(|it| it.0))
+    };
+    let left: Vec<f64> = suspects.iter().map(|&(waiver, _)| without(waiver)).collect();
+    let good = left.iter().copied().fold(f64::MAX, f64::min) + TIE * region.weight_of(OUTER);
+    let tied = suspects.into_iter().zip(left).rev().filter(|&(_, left)| left <= good);
+    let weighed = tied.map(|((waiver, (_, cause)), _)| (alone(waiver), cause));
+    let found = weighed.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, cause)| cause);
+    found.or_else(|| first_guess(region, memory, inside))
+}
+
 fn blame(
     region: &Region,
     memory: &Memory,
     slicer: &Slicer,
     dependences: &[Dependence],
-    least_share: f64,
+    (least_share, choose): (f64, Choice),
 ) -> Option<Refusal> {
     let groups = Groups::new(region, dependences);
     let knot = groups.heaviest_serial()?;
@@ -124,23 +192,7 @@ fn blame(
         .iter()
         .filter(|d| groups.of(d.from) == knot && groups.of(d.to) == knot)
         .collect();
-    let mut suspects: BTreeSet<Cause> =
-        inside.iter().filter(|d| d.carried && d.cause != Cause::Flow).map(|d| d.cause).collect();
-    if suspects.iter().any(|&cause| !is_the_loop_itself(region, cause)) {
-        suspects.retain(|&cause| !is_the_loop_itself(region, cause));
-    }
-    // A counter that is blamed for want of anything else would be no news.
-    suspects.retain(|&it| !(matches!(it, Cause::Variable(_)) && is_the_loop_itself(region, it)));
-    let serial_without = |cause: Cause| {
-        let waiver = Waiver::of(cause, memory);
-        let others = inside.iter().copied().filter(|d| Waiver::of(d.cause, memory) != waiver);
-        let rest = Groups::new(region, others);
-        rest.heaviest_serial().map_or(0.0, |node| rest.graph[node].weight)
-    };
-    // Later causes first, so that ties go to the kind of cause that was added last.
-    let weighed =
-        suspects.into_iter().rev().take(MOST_SUSPECTS).map(|cause| (serial_without(cause), cause));
-    let (_, mut cause) = weighed.min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let mut cause = choose(region, memory, &inside)?;
     // A cell that may overlap another is taken for state without a look.
     if let Cause::Memory(cell) = cause {
         let overlaps =

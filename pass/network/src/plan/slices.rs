@@ -95,6 +95,9 @@ impl Slicer {
             match exits[id] {
                 ExitMode::First => roots.extend(&exit.values),
                 ExitMode::Late => roots.push(exit.branch),
+                ExitMode::Limit if region.waived.contains(&Waiver::Exit(id)) => {
+                    roots.push(exit.branch)
+                }
                 ExitMode::Limit => {}
             }
         }
