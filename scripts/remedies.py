@@ -51,15 +51,13 @@ class Remedy:
         return " ".join([*self.flags, *self.options, self.hints]).strip()
 
 
-def offered(remark: Remark) -> Remedy | None:
-    words = FLAG.findall(remark.text)
-    hints = HINTS.search(remark.text)
-    remedy = Remedy(
+def offered(text: str) -> Remedy:
+    words, hints = FLAG.findall(text), HINTS.search(text)
+    return Remedy(
         tuple(word for word in words if not word.startswith("--")),
         tuple(word for word in words if word.startswith("--")),
         hints[1].replace("} and {", "}, {") if hints else "",
     )
-    return None if remark.transformed or remedy == Remedy() else remedy
 
 
 def remarks_with(job: Job, remedy: Remedy) -> list[Remark]:
@@ -86,8 +84,9 @@ def check(program: Program) -> str:
     job = replace(job, flags=tuple(flag for flag in job.flags if flag != "-flto"))
     offers: dict[Remedy, set[tuple[str, int]]] = defaultdict(set)
     for remark in remarks_with(job, Remedy()):
-        if (remedy := offered(remark)) and (job.others or "-flto" not in remedy.flags):
-            offers[remedy].add((remark.file, remark.line))
+        for remedy in map(offered, [] if remark.transformed else remark.text.split("; or ")):
+            if remedy != Remedy() and (job.others or "-flto" not in remedy.flags):
+                offers[remedy].add((remark.file, remark.line))
     problems = []
     for remedy, loops in offers.items():
         after = remarks_with(job, remedy)

@@ -69,9 +69,11 @@ impl Waiver {
 pub(crate) fn storage(region: &Region, cell: &Cell) -> Option<Storage> {
     let covers = |waiver: &Waiver| matches!(*waiver, Waiver::Memory(base, bytes) if base == cell.base && bytes.overlaps(cell.range));
     let is_small = cell.span.as_ref().is_some_and(|it| it.estimated_bytes(region) <= LARGEST_COPY);
-    region.waived.iter().any(covers).then(|| match cell.movable && is_small {
-        true => Storage::Private { copy_in: false, live: false },
-        false => Storage::InPlace { carried: Vec::new() },
+    region.waived.iter().any(covers).then(|| {
+        match cell.movable && (is_small || may_be_scratch(region, cell)) {
+            true => Storage::Private { copy_in: false, live: false },
+            false => Storage::InPlace { carried: Vec::new() },
+        }
     })
 }
 

@@ -36,7 +36,7 @@ pub struct Options {
     /// When a copy of the process may work ahead of a hot loop.
     #[arg(long, value_name = "WHEN", value_enum, default_value_t)]
     pub scout: Scout,
-    /// List all that is in the way of each loop that is left alone, and not only the first.
+    /// Look much longer for what is in the way of each loop that is left alone, and list it all.
     #[arg(long)]
     pub all_obstacles: bool,
     /// Find the write that feeds each read, and report the channels that this gives.

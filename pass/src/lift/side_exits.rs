@@ -16,6 +16,8 @@ use std::collections::HashSet;
 pub(super) const USUAL: f64 = 0.7;
 /// With more of the time past side exits, few runs would get far.
 const MOST_DRAINED: f64 = 0.5;
+/// Estimates take a heavy arm to be rare. One that dwarfs the rest is more likely the loop's purpose.
+const LEAST_ODDS_OF_HEAVY_ARM: f64 = 0.1;
 
 /// The copy of the loop's blocks that finishes an iteration.
 #[derive(Default)]
@@ -201,9 +203,13 @@ fn drained<'a>(
         let goes_on = !stops.contains(&at);
         onward(at).filter(move |_| goes_on)
     });
+    let time = |it: Value| {
+        cost::of_instruction(program, it)
+            * profile.per_iteration_at_least(block_of(it), of, LEAST_ODDS_OF_HEAVY_ARM)
+    };
     let weight = |it: Value| match opaque.iter().any(|(own, _)| *own == it) {
         true if known_callee(it).is_none() => 0.0,
-        _ => cost::of_instruction(program, it) * profile.per_iteration(block_of(it), of),
+        _ => time(it),
     };
     let behind = |&(start, _): &(Value, Opaque)| -> Vec<Value> {
         let later =
@@ -222,7 +228,7 @@ fn drained<'a>(
             heaviest = Some((own, &exit.1));
         }
     }
-    heaviest.map(|(_, why)| ((total / profile.iteration_cost(of).max(1e-9)).min(1.0), why))
+    heaviest.map(|(_, why)| (total / of.instructions().map(time).sum::<f64>().max(1e-9), why))
 }
 
 pub(super) fn find_opaque(

@@ -11,7 +11,7 @@ use crate::program::{Program, known_callee, libc};
 use kpn_hints::Kind;
 use kpn_network::Region;
 
-/// Each stand-in's tag has the nanoseconds of what it stands for, or 0 if those are unknown.
+/// Each stand-in's tag has the nanoseconds of what it stands for.
 const STAND_IN: &str = "kpn.stand_in";
 
 /// Returns what they stand for.
@@ -47,7 +47,6 @@ pub(super) fn insert(
 
 fn replace(program: &Program, instruction: Value) {
     let module = program.module;
-    let is_unknown = instruction.is_call() && !instruction.is_inline_assembly();
     let mut operands =
         if instruction.is_call() { instruction.arguments() } else { instruction.operands() };
     let is_plain = |it: &Value| it.ty().is_storable() && !it.ty().is_pointer();
@@ -56,7 +55,7 @@ fn replace(program: &Program, instruction: Value) {
     let call = Builder::before(instruction).call_named(&name, instruction.ty(), &operands);
     let promise = Promise { kind: Kind::Effects, label: String::new() };
     marks::mark_call(call, &promise, &[]).expect("no bytes to find");
-    let cost = if is_unknown { 0.0 } else { cost::of_instruction(program, instruction).max(1.0) };
+    let cost = cost::of_instruction(program, instruction).ceil();
     call.set_tag(STAND_IN, Some(cost as i64));
     if !instruction.ty().is_void() {
         instruction.replace_uses(call);
@@ -70,8 +69,6 @@ pub(super) fn describe(lifted: &Lifted, region: &mut Region) {
         let statement = &mut region.statements[id];
         // So some task runs it, even if nothing uses its result.
         statement.sets_errno = true;
-        if cost > 0 {
-            statement.cost = cost as f64;
-        }
+        statement.cost = cost as f64;
     }
 }

@@ -194,6 +194,11 @@ impl Value {
         unsafe { ffi::kpn_is_preemptible(self.0) }
     }
 
+    /// Other files see it, and none of them may define it too.
+    pub fn is_strong(self) -> bool {
+        unsafe { LLVMGetLinkage(self.0) == LLVMLinkage::LLVMExternalLinkage }
+    }
+
     /// Its address is null if no file defines it.
     pub fn may_be_absent(self) -> bool {
         unsafe { LLVMGetLinkage(self.0) == LLVMLinkage::LLVMExternalWeakLinkage }

@@ -272,6 +272,8 @@ pub struct Profile {
     cost: HashMap<Block, f64>,
     /// The frequency if every loop ran once.
     likelihood: HashMap<Block, f64>,
+    /// What levelling has multiplied each frequency by.
+    levelled: HashMap<Block, f64>,
 }
 
 impl Profile {
@@ -285,7 +287,8 @@ impl Profile {
                 .sum()
         };
         let cost = order.iter().map(|&block| (block, cost(block))).collect();
-        let mut profile = Self { cost, frequency: HashMap::new(), likelihood: HashMap::new() };
+        let (frequency, likelihood, levelled) = Default::default();
+        let mut profile = Self { cost, frequency, likelihood, levelled };
         profile.spread(analyses, &order);
         profile.level_arms(analyses, &order);
         profile
@@ -301,6 +304,12 @@ impl Profile {
 
     pub fn per_iteration(&self, block: Block, of: Loop) -> f64 {
         self.frequency(block) / self.frequency(of.header()).max(1e-300)
+    }
+
+    /// The same, if no arm is taken to be less than `least` times as likely for being heavy.
+    pub fn per_iteration_at_least(&self, block: Block, of: Loop, least: f64) -> f64 {
+        let factor = |block| self.levelled.get(&block).copied().unwrap_or(1.0);
+        self.per_iteration(block, of) * (least * factor(of.header()) / factor(block)).max(1.0)
     }
 
     /// The chance that an iteration comes to `block` at all.
@@ -398,6 +407,7 @@ impl Profile {
                 .map(|(of, arm)| (LIGHT_ARM / costs[&arm] / self.chance(arm, of).max(0.01)).sqrt())
                 .product();
             self.frequency.entry(block).and_modify(|frequency| *frequency *= factor);
+            self.levelled.extend((factor != 1.0).then_some((block, factor)));
         }
     }
 }

@@ -26,14 +26,17 @@ pub(super) fn describe(
     options: &Options,
 ) -> Reason {
     let (name, mut first) = refusals::reason(&verdict.outcome, verdict.at, program.module);
+    let is_enough = findings.conclusion == Conclusion::Network;
     if let Some(proposal) = &findings.devices {
         if matches!(verdict.outcome, Outcome::Refused(..)) {
             let title = "its volatile accesses keep their order, with each other and with all memory that a device could reach".into();
             first = Message { title, ..Message::default() };
         }
-        return (name, Message { help: Some(advice::devices(proposal)), ..first });
+        let is_only_calls = is_enough && findings.blockers.is_empty();
+        let other = first.help.take().filter(|_| is_only_calls);
+        let helps: Vec<String> = [advice::devices(proposal)].into_iter().chain(other).collect();
+        return (name, Message { help: Some(helps.join("; or ")), ..first });
     }
-    let is_enough = findings.conclusion == Conclusion::Network;
     let mut reasons = found(program, verdict, findings);
     let is_tried = !reasons.is_empty();
     match &verdict.outcome {
@@ -95,14 +98,18 @@ fn list(mut reasons: Vec<Reason>, findings: &Findings, options: &Options) -> Rea
     let is_enough = findings.conclusion == Conclusion::Network;
     let helps: Option<Vec<String>> = reasons.iter().map(|(_, it)| it.help.clone()).collect();
     let shown = if is_enough || options.all_obstacles { usize::MAX } else { MOST_WITHOUT_REMEDY };
-    let (count, is_cut_short) = (reasons.len(), reasons.len() > shown);
+    let count = reasons.len();
+    if shown < count {
+        // One stray write is enough to put every bound in doubt.
+        reasons.dedup_by(|a, b| a.0 == c"NotInvariant" && b.0 == a.0);
+    }
     reasons.truncate(shown);
     let (name, mut message) = reasons.remove(0);
     for (_, more) in reasons {
         message.notes.push(format!("also, {}", more.title));
         message.labels.extend(more.labels);
     }
-    message.notes.extend(is_cut_short.then(|| "--all-obstacles lists more".into()));
+    message.notes.extend((shown < count).then(|| "--all-obstacles lists more".into()));
     // Alone, this refusal says so itself.
     if findings.conclusion == Conclusion::NoNetwork && (name != c"Communication" || count > 1) {
         message.notes.push("even without that, kpn finds no tasks that would gain".into());

@@ -202,7 +202,7 @@ fn opaque(Opaque { kind, at }: &Opaque, of: Option<Location>, module: Module) ->
             format!(
                 "the call of '{name}' at {at} may do anything, as a linker may give it another body"
             ),
-            match module.function(name).is_some_and(|it| it.value().is_definitive()) {
+            match module.function(name).is_some_and(|it| it.value().is_strong()) {
                 true => "make it static, or compile with -fno-semantic-interposition",
                 false => "make it static and not weak",
             },

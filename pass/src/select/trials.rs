@@ -112,8 +112,14 @@ impl Selector<'_> {
         let mut found =
             Findings { devices: self.propose_devices(of, outcome), ..Default::default() };
         let room = self.budget.largest_region();
+        // On a hosted system, what looks like a driver may as well be a function of another file.
+        let may_be_elsewhere = !(self.is_static || self.is_firmware())
+            && matches!(
+                outcome,
+                Outcome::Unliftable(Obstacle::Opaque(Opaque { kind: OpaqueKind::Unseen(_), .. }))
+            );
         match outcome {
-            _ if found.devices.is_some() || room == 0 => return found,
+            _ if (found.devices.is_some() && !may_be_elsewhere) || room == 0 => return found,
             Outcome::Refused(_, it) if USUAL_PLANS * it.region.statements.len() > 2 * room => {
                 if it.region.statements.len() <= 2 * room {
                     self.budget.lifted(it.region.statements.len() / USUAL_PLANS);
@@ -222,6 +228,10 @@ impl Selector<'_> {
         }
     }
 
+    fn is_firmware(&self) -> bool {
+        self.program.processor.is_bare_metal || !self.program.devices.is_empty()
+    }
+
     /// Plans a loop as if hints named the devices that it seems to have.
     fn propose_devices(&mut self, of: Loop, outcome: &Outcome) -> Option<Proposal> {
         let program = self.program;
@@ -230,7 +240,7 @@ impl Selector<'_> {
             let parameters = program.module.function(name).map(Function::parameters);
             parameters.is_some_and(|all| all.iter().all(|it| !it.ty().is_pointer()))
         };
-        let is_firmware = program.processor.is_bare_metal || !program.devices.is_empty();
+        let is_firmware = self.is_firmware();
         let has_signs = match outcome {
             Outcome::Refused(_, it) => {
                 is_firmware || it.region.statements.values().any(|it| it.effect == Effect::Volatile)

@@ -30,8 +30,8 @@ unsigned read_afterwards(int n) {
   static unsigned last[256];
   // CHECK: :[[@LINE+1]]:3: remark: not parallelised: 'last' is written
   for (int i = 0; i < n; i++) {
-    for (int k = 0; k < 256; k++)
-      last[(order[k] + i) % 256] = slow(i + k);
+    for (int k = 0; k < (n > 1 && i > 40 ? 255 : 256); k++)
+      last[order[k]] = i + k;
     for (int k = 0; k < 256; k++)
       last[k] = slow(last[k] + last[255 - k]);
   }

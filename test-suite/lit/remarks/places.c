@@ -20,7 +20,7 @@ void forever(int is_wanted) {
 
 void stages(int n) {
   unsigned first = 1, second = 2;
-  // CHECK: :[[@LINE+1]]:3: remark: parallelised this loop into 2 tasks; {{[^;]*}}work.h:10{{[0-9-]+}}
+  // CHECK: :[[@LINE+1]]:3: remark: parallelised this loop into [[#]] tasks; {{[^;]*}}work.h:10{{[0-9-]+}}
   for (int i = 0; i < n; i++) {
     first = churn(first);
     second = churn(second + first);

@@ -29,8 +29,8 @@ void scratch(int n) {
   // EDITED: :[[@LINE+1]]:3: remark: parallelised
   for (int i = 0; i < n; i++) {
     WAS(, unsigned work[256]);
-    for (int k = 0; k < 256; k++)
-      work[(order[k] + i) % 256] = slow(i + k);
+    for (int k = 0; k < (n > 1 && i > 40 ? 255 : 256); k++)
+      work[order[k]] = i + k;
     for (int k = 0; k < 256; k++)
       work[k] = slow(work[k] + work[255 - k]);
     printf("%u\n", work[0]);

@@ -72,7 +72,8 @@ pub(super) fn all(
             break;
         };
         let Refusal::Serial { blocker: Dependence { cause: blamed, .. }, .. } = next else {
-            found.push(next);
+            // The planner may well cope with a missing bound, once the rest is gone.
+            found.extend(found.is_empty().then_some(next));
             break;
         };
         // Cells that may overlap were taken for state without a look.
