@@ -65,7 +65,9 @@ def remarks_with(job: Job, remedy: Remedy) -> list[Remark]:
     with scratch_folder() as folder:
         hints = folder / "hints.toml"
         hints.write_text(f"version = 1\nhint = [{remedy.hints}]\n")
-        options = " ".join(["--scout=off", *remedy.options, f"--hints={hints}" * bool(remedy.hints)])
+        options = " ".join(
+            ["--scout=off", *remedy.options, f"--hints={hints}" * bool(remedy.hints)]
+        )
         flags = ["-g", *REMARK_FLAGS]
         if "-flto" in job.flags:
             printed = build_with_plugin(job, folder / "build", flags, options=options).diagnostics

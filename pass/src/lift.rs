@@ -26,6 +26,7 @@ mod counts;
 mod declared;
 pub mod devices;
 mod divisions;
+mod drained;
 mod errno;
 mod evaluate;
 pub mod exceptions;

@@ -1,23 +1,20 @@
 //! Turns what tasks do not run into exits: cold paths, opaque calls, and reads that may not go ahead.
 //! After such an exit the network has drained, and a plain copy of the loop finishes the iteration.
 
+use super::drained::{self, MOST_DRAINED};
 use super::origins::Origins;
 use super::{Allowance, Boundary, Obstacle, RESUME, Variant, library, marker, modes, region_loop};
 use crate::edit::copy_blocks;
 use crate::llvm::{Block, Builder, Function, Loop, Opcode, Value};
-use crate::program::cost::{self, Profile};
+use crate::program::cost::Profile;
 use crate::program::effects::{Opaque, OpaqueKind, Whereabouts};
 use crate::program::libc::{self, Bytes};
-use crate::program::{Program, cold, devices, flow, known_callee};
+use crate::program::{Program, cold, devices, flow};
 use kpn_network::Effect;
 use std::collections::HashSet;
 
 /// An opaque call that an iteration is this likely to reach leaves nothing to gain.
 pub(super) const USUAL: f64 = 0.7;
-/// With more of the time past side exits, few runs would get far.
-const MOST_DRAINED: f64 = 0.5;
-/// Estimates take a heavy arm to be rare. One that dwarfs the rest is more likely the loop's purpose.
-const LEAST_ODDS_OF_HEAVY_ARM: f64 = 0.1;
 
 /// The copy of the loop's blocks that finishes an iteration.
 #[derive(Default)]
@@ -61,7 +58,7 @@ pub(super) fn add(
     if let Some((_, why)) = likeliest.filter(|(instruction, _)| chance(*instruction) >= USUAL) {
         return Err(Obstacle::Opaque(why.clone()));
     }
-    let drained = drained(program, &profile, of, &opaque);
+    let drained = drained::share(program, of, &profile, &opaque);
     if let Some((share, why)) = drained.filter(|it| allowance.needs_gain && it.0 > MOST_DRAINED) {
         return Err(Obstacle::SideExits(why.clone(), share));
     }
@@ -186,49 +183,6 @@ fn reads_to_check(of: Loop) -> Vec<Value> {
         Some(_) => call.returns == libc::Returns::File,
     });
     reads.filter(|_| has_output && !keeps_order).map(|(call, ..)| call).collect()
-}
-
-/// The share of an iteration's time that only the way through one of `opaque` comes to, and the one
-/// with the most behind it. A call whose body is not here counts for nothing, as most only complain.
-fn drained<'a>(
-    program: &Program,
-    profile: &Profile,
-    of: Loop,
-    opaque: &'a [(Value, Opaque)],
-) -> Option<(f64, &'a Opaque)> {
-    let block_of = |it: Value| it.block().expect("an instruction");
-    let stops: HashSet<Block> = opaque.iter().map(|it| block_of(it.0)).collect();
-    let onward = |at: Block| at.successors().into_iter().filter(|&to| of.contains(to));
-    let in_tasks = flow::reachable([of.header()], |at| {
-        let goes_on = !stops.contains(&at);
-        onward(at).filter(move |_| goes_on)
-    });
-    let time = |it: Value| {
-        cost::of_instruction(program, it)
-            * profile.per_iteration_at_least(block_of(it), of, LEAST_ODDS_OF_HEAVY_ARM)
-    };
-    let weight = |it: Value| match opaque.iter().any(|(own, _)| *own == it) {
-        true if known_callee(it).is_none() => 0.0,
-        _ => time(it),
-    };
-    let behind = |&(start, _): &(Value, Opaque)| -> Vec<Value> {
-        let later =
-            flow::reachable([block_of(start)], |at| onward(at).filter(|to| !in_tasks.contains(to)));
-        let code =
-            of.blocks().into_iter().filter(|it| later.contains(it) && *it != block_of(start));
-        std::iter::successors(Some(start), |it| it.next())
-            .chain(code.flat_map(Block::instructions))
-            .collect()
-    };
-    let (mut counted, mut total, mut heaviest) = (HashSet::new(), 0.0, None);
-    for exit in opaque.iter().filter(|it| in_tasks.contains(&block_of(it.0))) {
-        let own: f64 = behind(exit).into_iter().filter(|&it| counted.insert(it)).map(weight).sum();
-        total += own;
-        if heaviest.is_none_or(|(most, _)| own > most) {
-            heaviest = Some((own, &exit.1));
-        }
-    }
-    heaviest.map(|(_, why)| (total / of.instructions().map(time).sum::<f64>().max(1e-9), why))
 }
 
 pub(super) fn find_opaque(

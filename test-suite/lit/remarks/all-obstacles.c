@@ -16,9 +16,9 @@ void report(unsigned), tick(const char *);
 // CHECK-SAME: also, '{{left|right}}' is set at
 void chain(int n, unsigned left, unsigned right) {
   for (int i = 0; i < n; i++) {
-    unsigned both = slow(left + right);
+    unsigned both = slow(slow(slow(slow(left + right))));
     left = both + 1;
-    right = slow(both) ^ right;
+    right = both ^ right;
     report(right);
     tick("chain");
   }

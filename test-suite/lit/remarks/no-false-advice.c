@@ -54,11 +54,11 @@ void of_libc(int n) {
 }
 
 #ifdef LINKED
-unsigned of_a_library(unsigned);
+unsigned of_a_library(unsigned, const char *);
 
 void linked(int n) {
   // LTO: :[[@LINE+1]]:3: not parallelised: the call of 'of_a_library' {{.*}} not in the link's bitcode
   for (int i = 0; i < n; i++)
-    out[i] = of_a_library(slow(i));
+    out[i] = of_a_library(slow(i), "");
 }
 #endif

@@ -1,0 +1,67 @@
+//! Estimates how much of a loop's time is on paths with side exits, which no task runs.
+
+use crate::llvm::{Block, Function, Loop, Value};
+use crate::program::cost::{self, Profile};
+use crate::program::effects::Opaque;
+use crate::program::{Program, flow, known_callee};
+use std::collections::HashSet;
+
+/// With more of the time past side exits, few runs would get far.
+pub(super) const MOST_DRAINED: f64 = 0.5;
+/// Estimates take a heavy arm to be rare. One that dwarfs the rest is more likely the loop's purpose.
+const LEAST_ODDS_OF_HEAVY_ARM: f64 = 0.1;
+/// Instructions. Guessed odds multiply to nothing in so much code, so its size says more of its
+/// time than the estimate does.
+const TOO_LARGE_TO_ESTIMATE: usize = 10_000;
+/// A block with a smaller chance is rare by some evidence.
+const UNKNOWN_CHANCE: f64 = 0.05;
+
+/// The share of an iteration that only ways through `opaque` come to, and the one of those that
+/// matters most. A call whose body is not here counts for nothing, as most of those only complain.
+pub(super) fn share<'a>(
+    program: &Program,
+    of: Loop,
+    profile: &Profile,
+    opaque: &'a [(Value, Opaque)],
+) -> Option<(f64, &'a Opaque)> {
+    (!opaque.is_empty()).then_some(())?;
+    let block_of = |it: Value| it.block().expect("an instruction");
+    let stops: HashSet<Block> = opaque.iter().map(|it| block_of(it.0)).collect();
+    let is_open = |block: &Block| of.contains(*block) && !stops.contains(block);
+    let ahead = flow::reachable([of.header()], |at| at.successors().into_iter().filter(is_open));
+    let back = flow::reachable([of.header()], |at| at.predecessors().into_iter().filter(is_open));
+    let (in_tasks, outside): (Vec<Block>, Vec<Block>) =
+        of.blocks().into_iter().partition(|it| ahead.contains(it) && back.contains(it));
+
+    let unseen: HashSet<Value> =
+        opaque.iter().map(|it| it.0).filter(|&it| known_callee(it).is_none()).collect();
+    let time = |blocks: &[Block]| -> f64 {
+        let code = blocks.iter().flat_map(|it| it.instructions()).filter(|it| !unseen.contains(it));
+        let times = |it| profile.per_iteration_at_least(block_of(it), of, LEAST_ODDS_OF_HEAVY_ARM);
+        code.map(|it| cost::of_instruction(program, it) * times(it)).sum()
+    };
+    let chance = |block: Block| profile.chance(block, of);
+    let size_of_likely =
+        |blocks: &[Block]| size(blocks.iter().copied().filter(|&it| chance(it) >= UNKNOWN_CHANCE));
+    let part = |own: f64, rest: f64| own / (own + rest).max(f64::MIN_POSITIVE);
+    let by_size = Some(size_of_likely(&outside))
+        .filter(|&own| own >= TOO_LARGE_TO_ESTIMATE)
+        .map_or(0.0, |own| part(own as f64, size(in_tasks.iter().copied()) as f64));
+    let share = part(time(&outside), time(&in_tasks)).max(by_size);
+
+    let weight = |call: Value| match known_callee(call) {
+        Some(_) if by_size > MOST_DRAINED => size_of_likely(&[block_of(call)]) as f64,
+        _ => chance(block_of(call)),
+    };
+    let weighed = opaque.iter().rev().map(|(it, why)| (weight(*it), why));
+    weighed.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, why)| (share, why))
+}
+
+/// The instructions of `blocks`, and of each function that they may come to.
+fn size(blocks: impl Iterator<Item = Block>) -> usize {
+    let own: Vec<Value> = blocks.flat_map(Block::instructions).collect();
+    let callees = flow::reachable(own.iter().copied().filter_map(known_callee), |callee| {
+        callee.instructions().filter_map(known_callee)
+    });
+    own.len() + callees.into_iter().flat_map(Function::instructions).count()
+}
