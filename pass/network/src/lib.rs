@@ -100,14 +100,26 @@ pub struct Refused {
 }
 
 impl Refused {
-    /// What seems to be in the way, the weightiest first. Only a trial can tell for sure.
+    /// What seems to be in the way and is not waived, the weightiest first. Only a trial can tell
+    /// for sure.
     pub fn blockers(&self) -> Vec<Blocker> {
         let Self { region, memory, refusal } = self;
-        let refusals = match refusal {
-            Refusal::NotInvariant(..) | Refusal::Rejected(_) => vec![refusal.clone()],
-            _ => plan::obstacles(region.clone(), memory),
+        let new = |refusals: Vec<Refusal>| -> Vec<Blocker> {
+            let blockers = refusals.into_iter().filter_map(|it| Blocker::new(it, region, memory));
+            blockers.filter(|it| !region.waived.contains(&it.waiver)).collect()
         };
-        refusals.into_iter().filter_map(|it| Blocker::new(it, region, memory)).collect()
+        let found = match refusal {
+            Refusal::NotInvariant(..) | Refusal::Rejected(_) => Vec::new(),
+            _ => new(plan::obstacles(region.clone(), memory)),
+        };
+        // Those take it that work can run ahead of exits, which the planner may have failed at.
+        match refusal {
+            Refusal::Serial { blocker, .. } if plan::is_the_loop_itself(region, blocker.cause) => {
+                found
+            }
+            _ if found.is_empty() => new(vec![refusal.clone()]),
+            _ => found,
+        }
     }
 }
 

@@ -26,6 +26,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use ahead::{Bound, Counting};
 pub use estimate::Estimate;
+pub(crate) use explain::is_the_loop_itself;
 pub use windows::{Lines, Window};
 
 /// A smaller estimated gain on two cores is not worth the code.

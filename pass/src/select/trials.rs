@@ -11,7 +11,7 @@ use crate::lift::{self, Allowance, Lifted, Obstacle};
 use crate::llvm::{Function, Loop, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
 use crate::program::{flow, known_callee};
-use kpn_network::{Blocker, Effect, Refused, Region};
+use kpn_network::{Blocker, Effect, Profit, Refused, Region};
 use std::collections::HashSet;
 use std::panic::{self, AssertUnwindSafe};
 
@@ -217,8 +217,9 @@ impl Selector<'_> {
     fn try_region(&mut self, of: Loop, lifted: &Lifted, mut region: Region) -> Attempt {
         self.suit_runtime(&mut region);
         let size = region.statements.len();
-        let derived =
-            self.budget.solving(|steps| kpn_network::derive_within(region, self.profit, steps));
+        // Even under `--force`, a remedy has to lead to a gain.
+        let derive = |steps: &mut _| kpn_network::derive_within(region, Profit::Required, steps);
+        let derived = self.budget.solving(derive);
         self.budget.lifted(size);
         match derived {
             Err(refused) => Attempt::Refused(refused),

@@ -107,7 +107,7 @@ fn unbounded(region: &Region, slicer: &Slicer, least_share: f64) -> Option<Refus
 
 /// The loop's counter, its count and the end of its input are on every cycle through a unit's
 /// start, and are never the reason for one.
-fn is_the_loop_itself(region: &Region, cause: Cause) -> bool {
+pub(crate) fn is_the_loop_itself(region: &Region, cause: Cause) -> bool {
     let reads = |id| matches!(region.statements[id].effect, Effect::Input | Effect::InputCheck);
     let tests_read =
         |id| reads(id) || region.statements[id].operands.iter().any(|&operand| reads(operand));
