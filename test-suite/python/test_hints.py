@@ -84,7 +84,7 @@ class EachKind(Case):
     def test_effects(self):
         self.check(
             "effects",
-            r'kind = "effects", function = "each", call = "\*"',
+            r"the call through a pointer at line 19 may do anything \[",
             r"remark: parallelised",
             r"effects.c:12 uses 'calls'",
         )

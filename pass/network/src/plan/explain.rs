@@ -166,8 +166,15 @@ fn likeliest(region: &Region, memory: &Memory, inside: &[&Dependence]) -> Option
     let left: Vec<f64> = suspects.iter().map(|&(waiver, _)| without(waiver)).collect();
     let good = left.iter().copied().fold(f64::MAX, f64::min) + TIE * region.weight_of(OUTER);
     let tied = suspects.into_iter().zip(left).rev().filter(|&(_, left)| left <= good);
-    let weighed = tied.map(|((waiver, (_, cause)), _)| (alone(waiver), cause));
-    let found = weighed.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, cause)| cause);
+    // Exits are in the knot only if nothing else would have tied it.
+    let unties = |waiver, left| {
+        matches!(waiver, Waiver::Exit(_) | Waiver::Tests)
+            && left < SERIAL_SHARE * region.weight_of(OUTER)
+    };
+    let weighed =
+        tied.map(|((waiver, (_, cause)), left)| (unties(waiver, left), alone(waiver), cause));
+    let found =
+        weighed.max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))).map(|(.., cause)| cause);
     found.or_else(|| first_guess(region, memory, inside))
 }
 
