@@ -202,13 +202,11 @@ impl Selector<'_> {
                 return Conclusion::Open;
             }
         }
-        // The planner's blame is a guess, and a later blocker may be the only real one.
-        let mut index = 0;
-        while index < blockers.len() && blockers.len() > 1 {
+        // The planner's blame is a guess. Where either of two would do, the weightier stays.
+        for index in (0..blockers.len()).rev() {
             let spared = blockers.remove(index);
-            if !matches!(without(blockers), Attempt::Pays) {
+            if blockers.is_empty() || !matches!(without(blockers), Attempt::Pays) {
                 blockers.insert(index, spared);
-                index += 1;
             }
         }
         Conclusion::Network

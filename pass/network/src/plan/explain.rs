@@ -149,7 +149,9 @@ fn likeliest(region: &Region, memory: &Memory, inside: &[&Dependence]) -> Option
     let waivers: Vec<Option<Waiver>> = inside.iter().map(|d| Waiver::of(d.cause, memory)).collect();
     let all = || inside.iter().copied().zip(waivers.iter().copied());
     let mut suspects: BTreeMap<Waiver, (f64, Cause)> = BTreeMap::new();
-    for (d, waiver) in all().filter(|(d, _)| d.carried && !is_the_loop_itself(region, d.cause)) {
+    // A late exit holds back the rest of its own unit too.
+    let may_tie = |d: &Dependence| d.carried || matches!(d.cause, Cause::Exit(_));
+    for (d, waiver) in all().filter(|(d, _)| may_tie(d) && !is_the_loop_itself(region, d.cause)) {
         if let Some(waiver) = waiver {
             suspects.entry(waiver).or_insert((0.0, d.cause)).0 += region.weight(d.to);
         }
