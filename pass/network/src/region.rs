@@ -1,6 +1,6 @@
 //! A loop nest as the lifter describes it. One iteration of the outermost loop is a *unit*.
 
-use crate::{Interval, Poly, SymbolId, SymbolKind, Symbols};
+use crate::{Interval, Poly, SymbolId, SymbolKind, Symbols, Waiver};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -62,6 +62,10 @@ pub struct Region {
     pub copies_slowly: bool,
     /// Its cores have no lines to take from each other.
     pub lacks_caches: bool,
+    /// The part of the loop's time that is past side exits, where no task runs beside it.
+    pub drained_share: f64,
+    /// Empty, except in a trial.
+    pub waived: BTreeSet<Waiver>,
 }
 
 #[derive(Clone)]

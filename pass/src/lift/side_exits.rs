@@ -1,6 +1,7 @@
 //! Turns what tasks do not run into exits: cold paths, opaque calls, and reads that may not go ahead.
 //! After such an exit the network has drained, and a plain copy of the loop finishes the iteration.
 
+use super::drained::{self, MOST_DRAINED};
 use super::origins::Origins;
 use super::{Allowance, Boundary, Obstacle, RESUME, Variant, library, marker, modes, region_loop};
 use crate::edit::copy_blocks;
@@ -21,6 +22,8 @@ pub(super) struct Remainder {
     blocks: HashSet<Block>,
     /// Where it is entered to do what no statement of the loop does.
     drains: Vec<Block>,
+    /// Of the loop's time.
+    pub share: f64,
 }
 
 impl Remainder {
@@ -47,20 +50,19 @@ pub(super) fn add(
     allowance: &mut Allowance,
 ) -> Result<Remainder, Obstacle> {
     let (analyses, of) = region_loop(function)?;
-    let mut opaque = find_opaque(program, function, boundary, of);
+    let opaque = find_opaque(program, function, boundary, of);
     let profile = Profile::of(program, function, &analyses);
     let chance =
         |instruction: Value| profile.chance(instruction.block().expect("an instruction"), of);
-    if let Some(overlooked) = &mut allowance.overlooked {
-        for (instruction, why) in opaque.extract_if(.., |it| chance(it.0) >= USUAL) {
-            overlooked.push(why);
-            leave_out(instruction)?;
-        }
-    }
     let likeliest = opaque.iter().rev().max_by(|a, b| chance(a.0).total_cmp(&chance(b.0)));
     if let Some((_, why)) = likeliest.filter(|(instruction, _)| chance(*instruction) >= USUAL) {
         return Err(Obstacle::Opaque(why.clone()));
     }
+    let drained = drained::share(program, of, &profile, &opaque);
+    if let Some((share, why)) = drained.filter(|it| allowance.needs_gain && it.0 > MOST_DRAINED) {
+        return Err(Obstacle::SideExits(why.clone(), share));
+    }
+    let share = drained.map_or(0.0, |it| it.0);
     // Strips cannot stop for input, so the runtime checks their streams before they start.
     let inputs = if boundary.is_sequence { Vec::new() } else { reads_to_check(of) };
     let is_rare = |&arm: &Block| profile.chance(arm, of) < USUAL;
@@ -162,6 +164,7 @@ pub(super) fn add(
                 .filter(|block| remainder.contains(block))
                 .collect(),
             drains: drains.into_iter().map(copy_of).collect(),
+            share,
         }),
     }
 }
@@ -182,22 +185,7 @@ fn reads_to_check(of: Loop) -> Vec<Value> {
     reads.filter(|_| has_output && !keeps_order).map(|(call, ..)| call).collect()
 }
 
-/// Only for a region that is lifted to see what else is in its way.
-fn leave_out(instruction: Value) -> Result<(), Obstacle> {
-    let ty = instruction.ty();
-    if instruction.is_terminator() || !(ty.is_void() || ty.is_storable()) {
-        return Err(Obstacle::Unstructured);
-    }
-    if !ty.is_void() {
-        let entry = instruction.block().expect("an instruction").function().entry();
-        let builder = Builder::before(entry.terminator());
-        instruction.replace_uses(builder.read(builder.variable(ty)).volatile());
-    }
-    instruction.erase();
-    Ok(())
-}
-
-fn find_opaque(
+pub(super) fn find_opaque(
     program: &Program,
     function: Function,
     boundary: &Boundary,
