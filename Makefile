@@ -35,7 +35,7 @@ CARGO_PACKAGES = --workspace $(addprefix --exclude=kpn-plugin-,$(filter-out $(LL
 # sudo's path seldom has Cargo, so `sudo make install` takes what `make` has built.
 BUILD_IF_ABLE := $(if $(shell command -v cargo),build)
 
-FORMATTED_C = $(shell find boards include runtime pass/shim -name '*.[ch]' -o -name '*.cpp')
+FORMATTED_C = $(shell find boards include runtime pass/shim scripts -name '*.[ch]' -o -name '*.cpp')
 C_WARNINGS := -std=c11 -O2 -Wall -Wextra -Werror -fsyntax-only
 
 LINTS := lint-rust lint-c lint-python

@@ -46,7 +46,7 @@ struct kpn_site {
   kpn_word most_bytes;  /* --memory; or 0 */
   kpn_word identity;    /* names the network in KPN_TRACE, the same in every build */
   /* What libc's locks would cost the rest of the program, if that may outweigh the gain: with the
-   * stand-ins below, and where the runtime has none. */
+   * wrappers below, and where the runtime has none. */
   kpn_word least_tax_ns, most_tax_ns;
   /* For KPN_TOTALS: the loop's place, then a tab and a name for each task; or null. */
   const char *description;
@@ -74,7 +74,7 @@ void kpn1_refuse(struct kpn_site *site, const char *why);
 /* ---- The program's own code, once there are helpers ----
  *
  * From its first thread on, glibc locks each FILE and counts references atomically. So the program
- * calls these functions through pointers, which lead to libc's until the runtime has stand-ins. */
+ * calls these functions through pointers, which lead to libc's until the runtime has wrappers. */
 
 #define KPN_EACH_CALL(X)                                                                           \
   X(getc) X(fgetc) X(getchar) X(putc) X(fputc) X(putchar) X(feof) X(fread) X(fwrite)

@@ -19,7 +19,7 @@ enum {
   DEFERRAL_NS = MILLISECONDS(32), /* between looks for an idle core */
 
   ROUNDS_PER_PROBE = 128, /* for two workers: a probe is a round or more, a small share */
-  CONVICTING_ROUNDS = 8,  /* fewer could all be cheap, or dear, by chance */
+  ROUNDS_TO_CONFIRM = 8,  /* fewer could all be cheap, or dear, by chance */
   FIRST_STEP_SHARE = 32,  /* an entry's first step is at most this fraction of it */
   SWEEP_SHARE = 32,       /* a sweep has at least this fraction of the time that passes */
   BRIEF_SHARE = 256,      /* runs that do not pay take at most this fraction of the work */
@@ -62,7 +62,7 @@ static int64_t lead_of(const struct site_record *site, uint64_t rounds, uint64_t
 static void clear_accounts(struct site_record *site) {
   site->lead_ns = site->overlap_ns = 0;
   site->slump_ns = site->slump_rounds = 0;
-  site->suspect = false;
+  site->may_lose = false;
 }
 
 static void want_probe(struct site_record *site) {
@@ -84,18 +84,19 @@ static void strike(struct site_record *site, uint64_t now) {
 
 /* ---- In the sequential loop ---- */
 
-/* One dear round acquits a suspect. A conviction takes several, which cost nothing if it is just.
+/* One dear round shows that the network does not lose. To confirm that it does takes several, which
+ * then cost nothing.
  */
 static void finish_probe(struct site_record *site, uint64_t now) {
-  bool guilty = site->suspect && lead_of(site, site->slump_rounds, site->slump_ns) < 0;
-  if (guilty && site->sample_rounds < CONVICTING_ROUNDS)
+  bool loses = site->may_lose && lead_of(site, site->slump_rounds, site->slump_ns) < 0;
+  if (loses && site->sample_rounds < ROUNDS_TO_CONFIRM)
     return;
   site->probed = true;
   site->sample_ns = site->sample_rounds = 0;
   site->network_ns = site->network_rounds = 0;
-  if (guilty)
+  if (loses)
     strike(site, now);
-  else if (site->suspect)
+  else if (site->may_lose)
     clear_accounts(site);
 }
 
@@ -104,7 +105,7 @@ static void observe_step(struct site_record *site, struct entry_record *entry, u
   entry->sequential_ns += ns;
   site->work_ns += ns;
   /* A step that is a whole probe is not diluted with what cheaper entries left. */
-  if (ns >= probe_ns(site) && !site->suspect)
+  if (ns >= probe_ns(site) && !site->may_lose)
     site->sample_ns = site->sample_rounds = 0;
   site->sample_ns += ns;
   site->sample_rounds += entry->granted;
@@ -143,7 +144,7 @@ static void note_refusal(struct site_record *site, struct entry_record *entry, u
 
 static bool can_afford_probe(const struct site_record *site, kpn_word remaining) {
   uint64_t rounds = plus(site->network_rounds, remaining == KPN_UNKNOWN ? 0 : remaining);
-  if (site->suspect || rounds >= ROUNDS_PER_PROBE * pairs_of(site))
+  if (site->may_lose || rounds >= ROUNDS_PER_PROBE * pairs_of(site))
     return true;
   return round_ns(site) <= (site->measured ? PROBE_NS : MAYBE_LONG_NS);
 }
@@ -289,7 +290,7 @@ static bool probe_is_due(const struct site_record *site) {
 }
 
 static bool has_lost_lead(const struct site_record *site, int64_t overdraft) {
-  return site->lead_ns < -overdraft && site->slump_rounds >= CONVICTING_ROUNDS;
+  return site->lead_ns < -overdraft && site->slump_rounds >= ROUNDS_TO_CONFIRM;
 }
 
 bool kpn1_policy_continue(const struct site_record *site, const struct entry_record *entry,
@@ -307,7 +308,7 @@ static void judge(struct site_record *site, uint64_t now) {
     strike(site, now);
     want_probe(site);
   } else if (has_lost_lead(site, OVERDRAFT_NS)) {
-    site->suspect = true;
+    site->may_lose = true;
     want_probe(site);
   } else if (probe_is_due(site)) {
     site->trust += site->trust < MAX_TRUST;

@@ -7,8 +7,8 @@
  *     overlap   the time spent in firings, less the time that has passed
  *
  * A network with no overlap cannot be winning, so that account also serves sites which cannot
- * afford a probe. An overdrawn lead only makes the network a suspect, since iterations may have
- * grown dearer, and a fresh probe decides. Each conviction is a *strike*, after which the
+ * afford a probe. An overdrawn lead only shows that the network may be losing, since iterations may
+ * have grown dearer, and a fresh probe decides. Each confirmed loss is a *strike*, after which the
  * sequential loop runs for a growing multiple of the time that was lost. */
 #ifndef KPN_POLICY_H
 #define KPN_POLICY_H
@@ -44,7 +44,7 @@ struct site_record {
   uint8_t quiet_entries; /* that asked since the last worthwhile run or rise in fuel */
   bool measured, heap_measured;
   bool probed; /* round_ps is a current probe */
-  bool suspect;
+  bool may_lose;
   bool blocks;         /* its last long run was bound by waiting for input or output */
   bool have_hulls_met; /* of its claimed rows */
   bool was_deferred;   /* resume_at is for a busy machine, and not for a strike */

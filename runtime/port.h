@@ -76,7 +76,7 @@ uint64_t kpn1_port_threads(void);   /* in the process, or more; slow if there ar
 size_t kpn1_port_stack_bytes(void);
 
 /* The thread takes no asynchronous signals. *thread is 0 if it could not be started. Needs the
- * token, and leaves errno alone. If there is an `is_counted`, it tells whether stand-ins know the
+ * token, and leaves errno alone. If there is an `is_counted`, it tells whether wrappers know the
  * thread for a helper. */
 bool kpn1_port_start_thread(kpn_word *thread, bool *is_counted, size_t stack_bytes,
                             void *(*body)(void *), void *);
@@ -89,7 +89,7 @@ void kpn1_port_restore_signals(uint64_t mask);
 /* From its first thread on, libc takes locks that it did not need before. */
 bool kpn1_port_has_had_threads(void);
 /* Whether kpn1_calls can spare the program those of its streams. Needs the token. */
-bool kpn1_port_has_stand_ins(void);
+bool kpn1_port_has_wrappers(void);
 /* A helper that has been counted calls this with -1 before it ends. */
 void kpn1_port_count_helper(int change);
 /* Helpers are at work, or idle again. Needs the scheduler's lock. */

@@ -66,7 +66,7 @@ extern _Atomic bool kpn1_has_started_thread;
 /* Whether the caller is the only thread, apart from the helpers that have been counted. */
 bool kpn1_is_alone(void);
 /* Before a thread is started. */
-void kpn1_install_stand_ins(void);
+void kpn1_install_wrappers(void);
 
 /* ---- port_linux_symbols.c: both return null if there is no such function or variable ---- */
 

@@ -111,15 +111,15 @@ static bool may_outlive_main(void) {
          kpn1_is_imported("pthread_cancel");
 }
 
-bool kpn1_port_has_stand_ins(void) {
+bool kpn1_port_has_wrappers(void) {
   static enum { UNKNOWN, YES, NO } answer;
   if (answer == UNKNOWN)
     answer = find_count() && !may_outlive_main() ? YES : NO;
   return answer == YES;
 }
 
-void kpn1_install_stand_ins(void) {
-  if (kpn1_port_has_had_threads() || !kpn1_port_has_stand_ins() ||
+void kpn1_install_wrappers(void) {
+  if (kpn1_port_has_had_threads() || !kpn1_port_has_wrappers() ||
       __register_atfork(NULL, NULL, forget_helpers, __dso_handle))
     return;
   atomic_store_explicit(&kpn1_company.threads, find_count(), memory_order_relaxed);

@@ -205,7 +205,7 @@ static bool has_handler(uint64_t signals) {
 static bool create(const struct threads *threads, pthread_t *id, size_t stack_bytes,
                    void *(*body)(void *), void *argument) {
   pthread_attr_t attributes;
-  kpn1_install_stand_ins();
+  kpn1_install_wrappers();
   atomic_store_explicit(&kpn1_has_started_thread, true, memory_order_relaxed);
   threads->attr_init(&attributes);
   uint64_t bytes = plus(stack_bytes, STACK_SLACK + thread_local_bytes(threads, &attributes));

@@ -17,7 +17,7 @@ _Static_assert(sizeof(struct entry_record) + STRETCH_WORDS * sizeof(kpn_word) <=
 static inline kpn_word tax_of(const struct kpn_site *site) {
   if (!site->most_tax_ns || kpn1_port_has_had_threads())
     return 0;
-  return kpn1_port_has_stand_ins() ? site->least_tax_ns : site->most_tax_ns;
+  return kpn1_port_has_wrappers() ? site->least_tax_ns : site->most_tax_ns;
 }
 
 static inline _Atomic kpn_word *fuel_of(struct kpn_site *site) {

@@ -63,11 +63,9 @@ class Bench:
             "OPTIONS": f"{model} {self.options} {options or ''}",
         }
         build = self.folder / "build"
-        output_of(
-            ["cmake", "-S", self.folder, "-B", build, "-GNinja"]
-            + [f"--toolchain={ROOT}/cmake/{self.board}.cmake"]
-            + [f"-D{name}={value}" for name, value in settings.items()]
-        )
+        defined = [f"-D{name}={value}" for name, value in settings.items()]
+        toolchain = f"--toolchain={ROOT}/cmake/{self.board}.cmake"
+        output_of(["cmake", "-S", self.folder, "-B", build, "-GNinja", toolchain, *defined])
         output_of(["cmake", "--build", build])
         return build / "image"
 
@@ -133,7 +131,7 @@ def main() -> None:
     options = f"--cores={arguments.cores} {arguments.options}"
     try:
         with tempfile.TemporaryDirectory() as home:
-            plugin = [ROOT / "scripts/qemu/lockstep.c", "-o", Path(home, "lockstep.so")]
+            plugin = [f"{ROOT}/scripts/qemu/lockstep.c", "-o", f"{home}/lockstep.so"]
             output_of([CLANG, "-O2", "-Wall", "-Wextra", "-shared", "-fPIC", *plugin])
             for source in arguments.sources:
                 folder = Path(tempfile.mkdtemp(dir=home))

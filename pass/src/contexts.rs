@@ -8,7 +8,7 @@ mod origins;
 
 use crate::llvm::{Block, Function, Opcode, Place, Value};
 use crate::program::{Program, known_callee, libc};
-use origins::Origins;
+use origins::CallingContexts;
 use std::collections::{HashMap, HashSet, VecDeque};
 
 /// A call that takes fewer nanoseconds holds no loop that is worth a network.
@@ -16,7 +16,7 @@ const HEAVY_CALL: f64 = 30_000.0;
 /// Functions that allocate are copied up to this size, which keeps their objects apart.
 const MOST_ALLOCATOR_INSTRUCTIONS: usize = 400;
 const MOST_COPIED: usize = 20_000;
-const MOST_IN_TWINS: usize = 8_000;
+const MOST_IN_CLONES: usize = 8_000;
 
 /// The calls that lead to copies, with their original callees. Dropping it restores them.
 pub struct Contexts(Vec<(Value, Function)>);
@@ -48,7 +48,7 @@ impl Contexts {
         let mut work: VecDeque<Function> =
             program.main().map_or_else(|| entries.collect(), |main| [main].into());
         let (mut contexts, mut seen, mut copied) = (Self(Vec::new()), HashSet::new(), 0);
-        let (mut origins, mut twins) = (Origins::default(), Twins::default());
+        let (mut origins, mut clones) = (CallingContexts::default(), Clones::default());
         let (mut instances, mut sizes) = (HashMap::new(), HashMap::new());
         while let Some(caller) = work.pop_front() {
             // No loop is chosen from there, so a copy would get no gate.
@@ -59,7 +59,7 @@ impl Contexts {
                 if program.call_cost(callee) < HEAVY_CALL && !allocates.contains(&callee) {
                     let original = callee;
                     callee =
-                        twins.get(program, callee).filter(|_| !is_left_alone).unwrap_or(callee);
+                        clones.get(program, callee).filter(|_| !is_left_alone).unwrap_or(callee);
                     if callee != original {
                         contexts.0.push((call, original));
                         call.set_called(callee);
@@ -81,8 +81,8 @@ impl Contexts {
                     && matters(callee, call, size)
                 {
                     let key = (callee, context.clone());
-                    if let Some(&twin) = instances.get(&key).filter(|_| !makes_objects) {
-                        callee = twin;
+                    if let Some(&clone) = instances.get(&key).filter(|_| !makes_objects) {
+                        callee = clone;
                     } else if copied + size <= MOST_COPIED {
                         (callee, copied) = (callee.duplicate(), copied + size);
                         instances.insert(key, callee);
@@ -90,7 +90,7 @@ impl Contexts {
                 }
                 let has_context = callee != original;
                 if !has_context && !is_left_alone {
-                    callee = twins.get(program, callee).unwrap_or(callee);
+                    callee = clones.get(program, callee).unwrap_or(callee);
                 }
                 if callee != original {
                     contexts.0.push((call, original));
@@ -136,12 +136,12 @@ impl Contexts {
 /// One copy of each function that other files could call, for the calls under `main`. Without it,
 /// every pointer that meets a template or a function that is not `static` would escape.
 #[derive(Default)]
-struct Twins {
+struct Clones {
     of: HashMap<Function, Option<Function>>,
     copied: usize,
 }
 
-impl Twins {
+impl Clones {
     fn get(&mut self, program: &Program, function: Function) -> Option<Function> {
         *self.of.entry(function).or_insert_with(|| {
             let handles_pointers = |it: Value| {
@@ -153,7 +153,7 @@ impl Twins {
             let size = function.instructions().count();
             let is_wanted = program.main().is_some_and(|main| main != function)
                 && !function.value().is_local()
-                && self.copied + size <= MOST_IN_TWINS
+                && self.copied + size <= MOST_IN_CLONES
                 && function.parameters().iter().any(|it| it.ty().holds_pointers())
                 && function.instructions().any(handles_pointers)
                 && !function.instructions().any(is_tied)

@@ -190,23 +190,25 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     remarks.extend(dataflows);
     remarks.extend(verdicts.iter().flat_map(remarks::impossible_cuts));
 
-    if !runtime.has_stand_ins() {
+    if !runtime.has_wrappers() {
         tax.least_ns = tax.most_ns;
     }
     let (mut gates, mut limiting) = (Vec::new(), Vec::new());
-    for verdict in &verdicts {
+    // A network that its mapping drops keeps its number, by which a trace knows the later ones.
+    let mut ordinal = emit::networks_in(module);
+    for (index, verdict) in verdicts.iter().enumerate() {
         if let Outcome::Planned(lifted, network) = &verdict.outcome {
             let line = verdict.at.map_or(0, |at| at.line());
             let site = match options.audit {
                 true => audit::complete(lifted, network, options, verdict.at),
                 false => {
-                    let source = model::Source {
-                        lifted,
-                        network,
-                        line,
-                        ordinal: emit::networks_in(module) + 1,
-                    };
+                    ordinal += 1;
+                    let source = model::Source { lifted, network, line, ordinal };
                     let sizes = model::size(&program, source, verdict.at, options, tax);
+                    if sizes.mapping.as_ref().is_some_and(|it| !it.is_network) {
+                        remarks[index] = remarks::unmapped(verdict);
+                        continue;
+                    }
                     let emitted = emit::network(lifted, network, &sizes, options, runtime, line);
                     let tasks = network.plan.tasks.keys().zip(emitted.tasks);
                     limiting.extend(
@@ -218,7 +220,7 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
             gates.push((&**lifted, site));
         }
     }
-    for verdict in verdicts.iter().filter(|_| gates.is_empty()) {
+    for verdict in verdicts.iter().filter(|_| ordinal == 0 && !options.audit) {
         verdict
             .header
             .inspect(|&header| model::check_sequential(&program, header, verdict.at, options));

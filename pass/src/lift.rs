@@ -70,8 +70,8 @@ pub use steady::Spot;
 
 use crate::llvm::{Analyses, Block, Function, Location, Loop, Opcode, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
+use crate::program::inlined_size::InlinedSize;
 use crate::program::libc::Stream;
-use crate::program::outlook::Outlook;
 use crate::program::points_to::Targets;
 use crate::program::{Program, flow};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -80,7 +80,7 @@ use std::collections::HashMap;
 
 /// The instructions that one lift may look at, and what it is for.
 #[derive(Default)]
-pub struct Allowance {
+pub struct LiftRequest {
     most: usize,
     pub used: usize,
     /// With more, it would have inlined more.
@@ -114,7 +114,7 @@ pub enum Variant {
     Whole,
 }
 
-impl Allowance {
+impl LiftRequest {
     pub fn new(most: usize) -> Self {
         Self { most, ..Self::default() }
     }
@@ -138,7 +138,7 @@ pub enum Obstacle {
     /// The stream of this call is not the same in every iteration.
     ChangingStream(Option<Location>),
     TooLarge,
-    /// Its own instructions are more than its [`Allowance`].
+    /// Its own instructions are more than its [`LiftRequest`].
     OverBudget,
     /// How the plain build rounds this sum depends on how its loop is entered.
     Rounding(Option<Location>),
@@ -245,42 +245,41 @@ pub fn lift(
     program: &Program,
     analyses: &Analyses,
     of: Loop,
-    allowance: &mut Allowance,
+    request: &mut LiftRequest,
 ) -> Result<(Lifted, Region), Obstacle> {
     outline::check_movable(analyses, of)?;
-    let outlook = Outlook::of(program, analyses, &of.blocks(), &flow::latches(of));
-    let may_lift_it = allowance.overlooked.is_some()
-        || allowance.proposes.is_some()
-        || !program.devices.is_empty();
-    if let Some(opaque) = outlook.obstacle.filter(|_| !may_lift_it) {
+    let inlined_size = InlinedSize::of(program, analyses, &of.blocks(), &flow::latches(of));
+    let may_lift_it =
+        request.overlooked.is_some() || request.proposes.is_some() || !program.devices.is_empty();
+    if let Some(opaque) = inlined_size.obstacle.filter(|_| !may_lift_it) {
         return Err(Obstacle::Opaque(opaque));
     }
-    allowance.overlook(rounding::check(program, analyses, of))?;
-    let limit = inline::limit(of.instructions().count(), outlook.instructions, allowance)?;
-    let (function, mut boundary) = outline::outline(program, analyses, of, allowance)?;
+    request.overlook(rounding::check(program, analyses, of))?;
+    let limit = inline::limit(of.instructions().count(), inlined_size.instructions, request)?;
+    let (function, mut boundary) = outline::outline(program, analyses, of, request)?;
     latches::merge(function)?;
     inline::flatten(program, function, &boundary, limit)?;
-    allowance.used += function.instructions().count();
+    request.used += function.instructions().count();
     if !boundary.is_sequence {
         containers::promote(function, &boundary);
     }
     asserts::drop_if_promised(function, &boundary)?;
-    allowance.overlook(neon::check(function))?;
+    request.overlook(neon::check(function))?;
     arrays::hoist(function)?;
-    library::admit(program, function, &boundary, allowance.variant)?;
+    library::admit(program, function, &boundary, request.variant)?;
     exceptions::drop_needless_edges(program, function)?;
-    devices::assign(program, function, &mut boundary, allowance)?;
+    devices::assign(program, function, &mut boundary, request)?;
     rounding_mode::set_only_if_changed(function);
     let modes = if boundary.is_sequence { Vec::new() } else { modes::find(program, function) };
-    boundary.has_fixed_modes = allowance.variant == Variant::FixedModes;
+    boundary.has_fixed_modes = request.variant == Variant::FixedModes;
     if boundary.has_fixed_modes {
         modes::set_only_if_changed(function, &modes);
     }
-    if let Some(overlooked) = &mut allowance.overlooked {
+    if let Some(overlooked) = &mut request.overlooked {
         overlooked.extend(stand_ins::insert(program, function, &boundary)?);
     }
-    let remainder = side_exits::add(program, function, &mut boundary, allowance)?;
-    if allowance.is_audited && !boundary.is_sequence {
+    let remainder = side_exits::add(program, function, &mut boundary, request)?;
+    if request.is_audited && !boundary.is_sequence {
         resumptions::add(program, function, &boundary)?;
     }
     function.optimise("loop-simplify");
@@ -288,9 +287,9 @@ pub fn lift(
     hoist::invariants(program, function, &boundary)?;
     let fixed_exits = expectations::fixed_exits(function);
     if !modes.is_empty() {
-        allowance.alternatives.push(Variant::FixedModes);
+        request.alternatives.push(Variant::FixedModes);
     } else if !fixed_exits.is_empty() {
-        allowance.with_fewer_exits.push(Variant::FixedModes);
+        request.with_fewer_exits.push(Variant::FixedModes);
     }
     if boundary.has_fixed_modes {
         fixed_exits.into_iter().for_each(|(from, to)| expectations::expect_to_stay(from, to));
@@ -301,7 +300,7 @@ pub fn lift(
     let finishing = remainder.finishing(function)?;
     if !boundary.is_sequence {
         let mirrored = mirrors::sink(program, function, &boundary)?;
-        reductions::add_subtotals(function)?;
+        reductions::add_partial_results(function)?;
         mirrored.iter().for_each(mirrors::Mirrored::store_after_each_unit);
     }
     exits::normalise(program, function)?;
@@ -314,9 +313,9 @@ pub fn lift(
     divisions::hide(function)?;
     once::reveal(function);
     let (lifted, mut region) =
-        statements::describe(program, of, function, boundary, &finishing, allowance)?;
+        statements::describe(program, of, function, boundary, &finishing, request)?;
     region.drained_share = remainder.share;
-    if allowance.overlooked.is_some() {
+    if request.overlooked.is_some() {
         stand_ins::describe(&lifted, &mut region);
     }
     Ok((lifted, region))

@@ -9,10 +9,10 @@ mod dump;
 pub mod effects;
 pub mod flow;
 mod handlers;
+pub mod inlined_size;
 pub mod libc;
 pub mod liveness;
 pub mod moves;
-pub mod outlook;
 pub mod pointers;
 pub mod points_to;
 pub mod processor;
@@ -21,7 +21,7 @@ mod totality;
 pub mod worst;
 
 use crate::llvm::{Analyses, Function, Module, Value};
-use outlook::Outlook;
+use inlined_size::InlinedSize;
 use petgraph::graph::DiGraph;
 use points_to::PointsTo;
 use std::cell::{OnceCell, RefCell};
@@ -40,7 +40,7 @@ pub struct Program {
     call_costs: HashMap<Function, f64>,
     /// The functions whose addresses are taken, if the program is small enough to guess by them.
     pointed_to: Vec<Function>,
-    outlooks: HashMap<Function, Outlook>,
+    inlined_sizes: HashMap<Function, InlinedSize>,
     points_to: OnceCell<PointsTo>,
     readers: OnceCell<liveness::Readers>,
     summaries: Summaries,
@@ -61,8 +61,16 @@ impl Program {
                 }
             }
         }
-        let (functions, cycles, call_costs, outlooks, points_to, readers, summaries, most_steps) =
-            Default::default();
+        let (
+            functions,
+            cycles,
+            call_costs,
+            inlined_sizes,
+            points_to,
+            readers,
+            summaries,
+            most_steps,
+        ) = Default::default();
         let mut program = Self {
             module,
             processor: processor::Processor::of(module),
@@ -71,7 +79,7 @@ impl Program {
             cycles,
             call_costs,
             pointed_to: Vec::new(),
-            outlooks,
+            inlined_sizes,
             points_to,
             readers,
             summaries,
@@ -90,7 +98,9 @@ impl Program {
         for function in program.functions.clone() {
             let analyses = Analyses::of(function);
             program.call_costs.insert(function, cost::of_call(&program, function, &analyses));
-            program.outlooks.insert(function, Outlook::of_call(&program, function, &analyses));
+            program
+                .inlined_sizes
+                .insert(function, InlinedSize::of_call(&program, function, &analyses));
         }
         // Calls through pointers are priced by their possible callees, which may have come later.
         if program.instructions() <= cost::MOST_FOR_POINTED_CALLS {

@@ -54,6 +54,18 @@ pub fn compose_nested(program: &Program, verdict: &Verdict, options: &Options) -
     remark
 }
 
+/// In place of the remark on a network that its static mapping does not use.
+pub fn unmapped(verdict: &Verdict) -> Diagnostic {
+    let text = "not parallelised: it is fast enough as it is, or no mapping onto these cores gains"
+        .to_owned();
+    let details = vec![(c"Title", text.clone(), None)];
+    Diagnostic {
+        at: verdict.at,
+        details,
+        ..Diagnostic::general(Severity::Missed, verdict.host, c"Unmapped", text)
+    }
+}
+
 /// A warning for each `cut` hint that the loop's network does not follow.
 pub fn impossible_cuts(verdict: &Verdict) -> Vec<Diagnostic> {
     let (lifted, network) = match &verdict.outcome {

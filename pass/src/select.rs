@@ -19,7 +19,7 @@ use crate::program::cost::{self, Profile};
 use crate::program::{Program, libc};
 use crate::sequences::Sequences;
 use kpn_network::{Effect, ExitKind, Home, Network, Profit, Refused, StmtId, TYPICAL_SIZE};
-use parts::Part;
+use parts::Scope;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::rc::Rc;
@@ -68,6 +68,8 @@ pub enum Outcome {
     LeftAlone,
     /// Its batches wait for each other as the data say, which no static schedule can foresee.
     NeedsScheduler,
+    /// The calling thread could block in its source while a later task waits for that thread.
+    NeedsCores,
 }
 
 #[derive(Clone, Copy)]
@@ -179,19 +181,19 @@ struct Selector<'a> {
     /// Their outermost loops go through the units of a batch.
     tasks: &'a [Function],
     /// The parts whose best choices include a standalone network.
-    standalone: HashSet<Part>,
+    standalone: HashSet<Scope>,
     profit: Profit,
     is_static: bool,
     explains_sequences: bool,
     is_audited: bool,
     shapes: HashMap<Function, Rc<(Analyses, Profile)>>,
-    choices: HashMap<Part, Choice>,
+    choices: HashMap<Scope, Choice>,
     /// The nanoseconds that the best choices save in one call, or one entry to a loop.
-    gains: HashMap<Part, f64>,
-    seen: HashSet<Part>,
-    explored: HashSet<Part>,
+    gains: HashMap<Scope, f64>,
+    seen: HashSet<Scope>,
+    explored: HashSet<Scope>,
     /// For each part by itself, until a choice is made. `None` if it is not worth a look.
-    outcomes: HashMap<Part, Option<Outcome>>,
+    outcomes: HashMap<Scope, Option<Outcome>>,
     ranks: ranks::Ranks,
     budget: Budget,
     depth: usize,
@@ -234,19 +236,19 @@ impl<'a> Selector<'a> {
         self.rank(&entries);
         self.explore(&entries);
         // Each part comes with whether a network around it would do its work.
-        let mut work: Vec<_> = entries.into_iter().map(|at| (Part::Function(at), false)).collect();
+        let mut work: Vec<_> = entries.into_iter().map(|at| (Scope::Function(at), false)).collect();
         let (mut verdicts, mut networks) = (Vec::new(), Vec::new());
         while let Some((part, mut is_covered)) = work.pop() {
             if !self.seen.insert(part) {
                 continue;
             }
             let place = match part {
-                Part::Function(_) => None,
-                Part::Loop(of) => {
+                Scope::Function(_) => None,
+                Scope::Loop(of) => {
                     let host = of.header().function();
                     Some((host, numbering::start_of(&self.shape(host).0, of)))
                 }
-                Part::Sequence(host, index) => Some((host, self.sequences.of(host)[index].at)),
+                Scope::Sequence(host, index) => Some((host, self.sequences.of(host)[index].at)),
             };
             if let Some((host, at)) = place {
                 let gain = self.gain(part);
@@ -271,7 +273,7 @@ impl<'a> Selector<'a> {
                 // The loops in a fallback that was given up would be a far worse one.
                 let is_given_up = is_covered
                     && matches!(outcome, Some(Outcome::Unliftable(Obstacle::OverBudget)));
-                let header = if let Part::Loop(of) = part { Some(of.header()) } else { None };
+                let header = if let Scope::Loop(of) = part { Some(of.header()) } else { None };
                 let outcome = outcome.or_else(|| self.excuse(part).filter(|_| !is_covered));
                 let time = self.total_time(part);
                 verdicts.extend(outcome.map(|outcome| Verdict { host, header, at, outcome, time }));
@@ -296,7 +298,7 @@ impl<'a> Selector<'a> {
     /// Plans what the choices will need, the hottest parts first, so that the budget goes to those.
     /// A fallback for a good network comes last.
     fn explore(&mut self, entries: &[Function]) {
-        let mut parts: Vec<Part> = entries.iter().copied().map(Part::Function).collect();
+        let mut parts: Vec<Scope> = entries.iter().copied().map(Scope::Function).collect();
         let mut queue: BinaryHeap<_> =
             (0..parts.len()).map(|index| (true, u64::MAX, Reverse(index))).collect();
         while let Some((mut is_needed, _, Reverse(index))) = queue.pop() {
@@ -312,7 +314,7 @@ impl<'a> Selector<'a> {
             self.budget.heat = Heat::Cold;
             let looks_inside = match (part, &outcome) {
                 (_, Some(Outcome::LeftAlone | Outcome::RunsOnce)) => false,
-                (Part::Loop(of), Some(Outcome::Planned(lifted, network))) => {
+                (Scope::Loop(of), Some(Outcome::Planned(lifted, network))) => {
                     let prospects = self.prospects(of, lifted, network);
                     let is_settled = prospects.is_good
                         && prospects.weakness.is_none()
@@ -330,7 +332,7 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn gain(&mut self, part: Part) -> f64 {
+    fn gain(&mut self, part: Scope) -> f64 {
         if let Some(&known) = self.gains.get(&part) {
             return known;
         }
@@ -338,17 +340,17 @@ impl<'a> Selector<'a> {
         self.gains.insert(part, 0.0);
         self.depth += 1;
         let gain = match part {
-            Part::Function(_) if self.depth > MOST_CALL_DEPTH => 0.0,
-            Part::Function(_) => self.gain_inside(part),
-            Part::Loop(of) => self.choose(of),
-            Part::Sequence(..) => self.choose_sequence(part),
+            Scope::Function(_) if self.depth > MOST_CALL_DEPTH => 0.0,
+            Scope::Function(_) => self.gain_inside(part),
+            Scope::Loop(of) => self.choose(of),
+            Scope::Sequence(..) => self.choose_sequence(part),
         };
         self.depth -= 1;
         self.gains.insert(part, gain);
         gain
     }
 
-    fn gain_inside(&mut self, part: Part) -> f64 {
+    fn gain_inside(&mut self, part: Scope) -> f64 {
         let inside = self.inside(part);
         let gain = inside.iter().map(|&(inner, entries)| entries * self.gain(inner)).sum();
         if inside.iter().any(|(inner, _)| self.standalone.contains(inner)) {
@@ -412,7 +414,7 @@ impl<'a> Selector<'a> {
     }
 
     fn choose(&mut self, of: Loop) -> f64 {
-        let mut outcome = self.outcome(Part::Loop(of));
+        let mut outcome = self.outcome(Scope::Loop(of));
         let (mut gain, mut looks_inside) = (None, true);
         match &outcome {
             Some(Outcome::LeftAlone | Outcome::RunsOnce) => {
@@ -423,21 +425,21 @@ impl<'a> Selector<'a> {
                 if let Some(weakness) = own.weakness {
                     outcome = Some(Outcome::LittleToGain(weakness));
                 } else if own.passes_frames
-                    && self.gain_inside(Part::Loop(of)) >= STANDALONE_SHARE_TO_WIN * own.gain
-                    && self.standalone.contains(&Part::Loop(of))
+                    && self.gain_inside(Scope::Loop(of)) >= STANDALONE_SHARE_TO_WIN * own.gain
+                    && self.standalone.contains(&Scope::Loop(of))
                 {
                     outcome = Some(Outcome::InnerLoopsWin);
                 } else if lifted.stands_alone()
                     && (own.is_good
-                        || own.gain >= STANDALONE_SHARE_TO_WIN * self.gain_inside(Part::Loop(of)))
+                        || own.gain >= STANDALONE_SHARE_TO_WIN * self.gain_inside(Scope::Loop(of)))
                 {
                     (gain, looks_inside) = (Some(own.gain), false);
                 } else if self.profit == Profit::Required
                     && own.has_large_units
-                    && self.gain_inside(Part::Loop(of)) >= INNER_SHARE_TO_WIN * own.gain
+                    && self.gain_inside(Scope::Loop(of)) >= INNER_SHARE_TO_WIN * own.gain
                 {
                     outcome = Some(Outcome::InnerLoopsWin);
-                } else if own.is_good || own.gain >= 0.95 * self.gain_inside(Part::Loop(of)) {
+                } else if own.is_good || own.gain >= 0.95 * self.gain_inside(Scope::Loop(of)) {
                     (gain, looks_inside) = (Some(own.gain), own.wants_fallback);
                 } else if self.profit == Profit::Required {
                     outcome = Some(Outcome::InnerLoopsWin);
@@ -446,11 +448,11 @@ impl<'a> Selector<'a> {
             }
             _ => {}
         }
-        self.decide(Part::Loop(of), Choice { outcome, looks_inside });
-        gain.unwrap_or_else(|| self.gain_inside(Part::Loop(of)))
+        self.decide(Scope::Loop(of), Choice { outcome, looks_inside });
+        gain.unwrap_or_else(|| self.gain_inside(Scope::Loop(of)))
     }
 
-    fn choose_sequence(&mut self, part: Part) -> f64 {
+    fn choose_sequence(&mut self, part: Scope) -> f64 {
         let (cost, is_heavy) = (self.duration(part), self.is_heavy(part));
         let mut outcome = self.outcome(part);
 
@@ -486,7 +488,7 @@ impl<'a> Selector<'a> {
         gain
     }
 
-    fn decide(&mut self, part: Part, mut choice: Choice) {
+    fn decide(&mut self, part: Scope, mut choice: Choice) {
         if choice.outcome.as_ref().is_some_and(Outcome::stands_alone) {
             self.standalone.insert(part);
             choice.looks_inside = false;

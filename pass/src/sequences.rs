@@ -6,7 +6,7 @@ mod search;
 
 use crate::edit::GENERATED;
 use crate::llvm::{Analyses, Block, Function, Location, Place, Value};
-use crate::program::effects::Whereabouts;
+use crate::program::effects::MemoryLocation;
 use crate::program::points_to::Targets;
 use crate::program::{Program, flow, libc};
 use cuts::Cuts;
@@ -122,8 +122,8 @@ impl Sequence {
                 nest.instructions(analyses).into_iter().filter_map(|at| program.effects(at).ok());
             for touch in effects.flat_map(|effects| effects.touches) {
                 let targets = match touch.place {
-                    Whereabouts::At { pointer, .. } => points_to.targets(pointer),
-                    Whereabouts::Somewhere(targets, _) => targets,
+                    MemoryLocation::At { pointer, .. } => points_to.targets(pointer),
+                    MemoryLocation::Somewhere(targets, _) => targets,
                 };
                 own[usize::from(touch.writes)].join(&targets, 0);
             }

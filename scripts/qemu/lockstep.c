@@ -1,6 +1,7 @@
-/* A QEMU plugin that makes cores advance together, one instruction to a cycle, and reports the time.
- * The cores must spin where they would sleep. Time starts at the address `main=`. `in=` and `out=`
- * are those of two functions, and the k-th calls of both are taken for one sample. It is written for version 1 of QEMU's API. */
+/* A QEMU plugin that makes cores advance together, one instruction to a cycle, and reports the
+ * time. The cores must spin where they would sleep. Time starts at the address `main=`. `in=` and
+ * `out=` are those of two functions, and the k-th calls of both are taken for one sample. It is
+ * written for version 1 of QEMU's API. */
 #include <inttypes.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -24,7 +25,8 @@ static struct {
   uint64_t allowed;
 } cores[MOST_CORES];
 
-static uint64_t main_address, start, in_address, out_address, inputs, outputs, entered[MOST_IN_FLIGHT], latency;
+static uint64_t main_address, start, in_address, out_address, inputs, outputs,
+    entered[MOST_IN_FLIGHT], latency;
 
 static uint64_t slowest(void) {
   uint64_t least = UINT64_MAX;
@@ -63,7 +65,10 @@ static void translate(uint64_t id, struct block *block) {
   (void)id;
   uint64_t address = qemu_plugin_tb_vaddr(block);
   qemu_plugin_register_vcpu_tb_exec_cb(block, execute, 0, (void *)qemu_plugin_tb_n_insns(block));
-  void (*note)(unsigned, void *) = address == main_address ? note_start : address == in_address ? note_input : address == out_address ? note_output : NULL;
+  void (*note)(unsigned, void *) = address == main_address  ? note_start
+                                   : address == in_address  ? note_input
+                                   : address == out_address ? note_output
+                                                            : NULL;
   if (note)
     qemu_plugin_register_vcpu_tb_exec_cb(block, note, 0, NULL);
 }
@@ -76,7 +81,9 @@ static void report(uint64_t id, void *unused) {
 int qemu_plugin_install(uint64_t id, const void *info, int count, char **arguments) {
   (void)info;
   for (int i = 0; i < count; i++)
-    if (sscanf(arguments[i], "main=%" SCNx64, &main_address) != 1 && sscanf(arguments[i], "in=%" SCNx64, &in_address) != 1 && sscanf(arguments[i], "out=%" SCNx64, &out_address) != 1)
+    if (sscanf(arguments[i], "main=%" SCNx64, &main_address) != 1 &&
+        sscanf(arguments[i], "in=%" SCNx64, &in_address) != 1 &&
+        sscanf(arguments[i], "out=%" SCNx64, &out_address) != 1)
       return 1;
   qemu_plugin_register_vcpu_tb_trans_cb(id, translate);
   qemu_plugin_register_atexit_cb(id, report, NULL);

@@ -11,7 +11,14 @@ from pathlib import Path
 from harness import CLANG, PLUGIN, ROOT
 
 PROGRAMS = ROOT / "test-suite/firmware/devices"
-FLAGS = ["-O2", "-Wno-empty-body", "-fno-pic", "-DN=640", f"-I{ROOT}/include", "-fno-caret-diagnostics"]
+FLAGS = [
+    "-O2",
+    "-Wno-empty-body",
+    "-fno-pic",
+    "-DN=640",
+    f"-I{ROOT}/include",
+    "-fno-caret-diagnostics",
+]
 BOARD = ["--target=arm-none-eabi", "-mcpu=cortex-m33", "-nostdlibinc"]
 BOARD += ["-isystem", "/usr/lib/picolibc/arm-none-eabi/include"]
 
@@ -79,6 +86,15 @@ class Devices(unittest.TestCase):
         (model,) = (self.home / "model").glob("named_drivers*.main.1.json")
         patterns = json.loads(model.read_text())["mapping"]["patterns"]
         self.assertEqual([patterns[0], patterns[-1]], [[1], [3]])
+
+    def test_the_caller_cannot_both_wait_and_play(self):
+        (self.home / "pin.toml").write_text(
+            'version = 1\nhint = [{kind="device", name="adc", calls=["adc_read"]},'
+            ' {kind="device", name="dac", calls=["dac_write"], core=0}]'
+        )
+        remarks = self.compile("adc_to_dac.c", ["-DEXTERN"], f"--hints={self.home}/pin.toml")
+        self.assertRegex(remarks, "not parallelised.*--cores=2")
+        self.check("adc_to_dac.c", ["-DEXTERN"], hints=f"--hints={self.home}/pin.toml")
 
     def test_one_device_keeps_its_order(self):
         (self.home / "one.toml").write_text(

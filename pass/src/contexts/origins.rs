@@ -31,9 +31,9 @@ impl Context {
 }
 
 #[derive(Default)]
-pub(super) struct Origins(HashMap<Function, Context>);
+pub(super) struct CallingContexts(HashMap<Function, Context>);
 
-impl Origins {
+impl CallingContexts {
     pub fn enter(&mut self, function: Function, context: Context) {
         self.0.entry(function).or_insert(context);
     }

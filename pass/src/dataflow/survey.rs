@@ -3,7 +3,7 @@
 //! It lifts them for itself, because the selection passes over what is too light to transform.
 
 use crate::edit::GENERATED;
-use crate::lift::{self, Allowance, Lifted, Obstacle};
+use crate::lift::{self, LiftRequest, Lifted, Obstacle};
 use crate::llvm::{Analyses, Block, Diagnostic, Function, Location, Module, Place, Severity};
 use crate::program::{Program, flow};
 use crate::sequences::{Nests, Sequences};
@@ -58,8 +58,7 @@ impl Survey<'_> {
             let (blocks, at, found): (Vec<Block>, _, _) = match (sequence, analyses.loop_at(block))
             {
                 (Some(sequence), _) if sequence.is_connected(program, &analyses) => {
-                    let lift =
-                        |allowance: &mut _| lift::lift_sequence(program, sequence, allowance);
+                    let lift = |request: &mut _| lift::lift_sequence(program, sequence, request);
                     (
                         sequence.blocks().into_iter().collect(),
                         sequence.at,
@@ -67,7 +66,7 @@ impl Survey<'_> {
                     )
                 }
                 (_, Some(of)) => {
-                    let lift = |allowance: &mut _| lift::lift(program, &analyses, of, allowance);
+                    let lift = |request: &mut _| lift::lift(program, &analyses, of, request);
                     (of.blocks(), of.location(), self.analyse(of.location(), lift))
                 }
                 _ => continue,
@@ -95,14 +94,14 @@ impl Survey<'_> {
     fn analyse(
         &mut self,
         at: Option<Location>,
-        lift: impl Fn(&mut Allowance) -> Result<(Lifted, Region), Obstacle>,
+        lift: impl Fn(&mut LiftRequest) -> Result<(Lifted, Region), Obstacle>,
     ) -> Result<Dataflow, Option<&'static str>> {
         if self.lifted > MOST_LIFTED || self.steps > MOST_STEPS {
             return Err(Some("the budget for this file is spent"));
         }
-        let mut allowance = Allowance::new(usize::MAX);
-        let lifted = lift(&mut allowance);
-        self.lifted += allowance.used;
+        let mut request = LiftRequest::new(usize::MAX);
+        let lifted = lift(&mut request);
+        self.lifted += request.used;
         let (lifted, mut region) = lifted.map_err(|_| None)?;
         let too_large = Some("this has too many accesses to memory");
         if !dataflow::is_small_enough(&region) {

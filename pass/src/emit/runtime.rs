@@ -99,7 +99,7 @@ impl Runtime {
     }
 
     /// Whether the file's own calls will go through `kpn1_calls`.
-    pub fn has_stand_ins(&self) -> bool {
+    pub fn has_wrappers(&self) -> bool {
         self.imports.is_some()
     }
 

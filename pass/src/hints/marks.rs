@@ -133,7 +133,7 @@ pub fn mark_call(call: Value, promise: &Promise, touches: &[Touch]) -> Result<()
 }
 
 /// What a hinted call may touch.
-pub struct Allowance {
+pub struct HintedAccess {
     pub pointer: Value,
     pub operand: Option<u32>,
     /// Their product is the bytes. Empty for the whole of a global.
@@ -141,11 +141,11 @@ pub struct Allowance {
     pub writes: bool,
 }
 
-pub fn of_call(call: Value) -> Option<(Promise, Vec<Allowance>)> {
+pub fn of_call(call: Value) -> Option<(Promise, Vec<HintedAccess>)> {
     let text = call.call_setting(EFFECTS)?;
     let ((touches, promise), module) = (text.split_once('\t')?, call.block()?.function().module());
     let allowance =
-        |Touch { target, writes }| Some(Allowance { writes, ..place(module, call, &target)? });
+        |Touch { target, writes }| Some(HintedAccess { writes, ..place(module, call, &target)? });
     // A global that LLVM has dropped since is one that nothing here uses.
     let allowances = Touch::parse_all(touches).ok()?.into_iter().filter_map(|touch| {
         let is_global = matches!(touch.target, Target::Global(_));
@@ -154,7 +154,7 @@ pub fn of_call(call: Value) -> Option<(Promise, Vec<Allowance>)> {
     Some((Promise::read(promise)?, allowances.collect::<Option<_>>()?))
 }
 
-fn place(module: Module, call: Value, target: &Target) -> Option<Allowance> {
+fn place(module: Module, call: Value, target: &Target) -> Option<HintedAccess> {
     let argument = |index: u32| call.arguments().get(index as usize).copied();
     let (pointer, operand, factors) = match *target {
         Target::Global(ref name) => (
@@ -170,5 +170,5 @@ fn place(module: Module, call: Value, target: &Target) -> Option<Allowance> {
             (argument(index).filter(|pointer| pointer.ty().is_pointer())?, Some(index), factors)
         }
     };
-    Some(Allowance { pointer, operand, factors, writes: false })
+    Some(HintedAccess { pointer, operand, factors, writes: false })
 }

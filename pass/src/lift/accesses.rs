@@ -9,7 +9,7 @@ use super::evaluate::Evaluator;
 use super::licm;
 use super::pointees::Pointees;
 use crate::llvm::{Analyses, Loop, Module, Opcode, Value};
-use crate::program::effects::{Touch, Whereabouts};
+use crate::program::effects::{MemoryLocation, Touch};
 use crate::program::libc::{self, Bytes};
 use crate::program::pointers::{is_new_block, step, terms, trace, trace_by};
 use crate::program::points_to;
@@ -76,10 +76,10 @@ impl<'a> Accesses<'a> {
 
     pub fn of(&mut self, instruction: Value, touch: &Touch, within: Loop) -> Described {
         let (pointer, operand, start, bytes) = match &touch.place {
-            Whereabouts::At { pointer, operand, start, bytes } => {
+            MemoryLocation::At { pointer, operand, start, bytes } => {
                 (*pointer, *operand, *start, bytes)
             }
-            Whereabouts::Somewhere(targets, _) => {
+            MemoryLocation::Somewhere(targets, _) => {
                 let access =
                     Access::new(self.bases.somewhere(targets), touch.writes, Interval::ALL);
                 return Described { accesses: vec![access], lookups: Vec::new() };

@@ -1,6 +1,6 @@
 //! Describes a region's base pointers: how long each lives, what it may alias, who reads it later.
 
-use super::origins::{Origins, Reach};
+use super::origins::{Origins, PointsToSet};
 use super::{Boundary, declared, lifetimes};
 use crate::llvm::{
     Analyses, Block, Builder, Function, Loop, Module, Opcode, Place, Predicate, Value,
@@ -23,7 +23,7 @@ pub(super) struct Bases<'a> {
     of: Loop,
     boundary: &'a Boundary,
     pub origins: Origins<'a>,
-    list: PrimaryMap<BaseId, (Option<Value>, Reach)>,
+    list: PrimaryMap<BaseId, (Option<Value>, PointsToSet)>,
     ids: HashMap<Value, BaseId>,
     /// The objects that may be there when a unit starts.
     older: OnceCell<Targets>,
@@ -79,7 +79,7 @@ impl<'a> Bases<'a> {
         reach.targets.0.iter().map(within).reduce(|a, b| Some(a?.hull(b?)))?
     }
 
-    fn offset_in_object(&self, reach: &Reach) -> Option<i128> {
+    fn offset_in_object(&self, reach: &PointsToSet) -> Option<i128> {
         let offset = reach.targets.0.values().next()?.low;
         let is_there = |(&object, &offsets): (&ObjectId, &Interval)| {
             offsets == Interval::point(offset) && self.program.points_to().site(object).is_some()
@@ -96,13 +96,13 @@ impl<'a> Bases<'a> {
     }
 
     pub fn somewhere(&mut self, targets: &Targets) -> BaseId {
-        let entry = (None, Reach::stored(targets.clone()));
+        let entry = (None, PointsToSet::stored(targets.clone()));
         let known = self.list.iter().find(|(_, known)| **known == entry).map(|(id, _)| id);
         known.unwrap_or_else(|| self.list.push(entry))
     }
 
     /// Whether it leads only to blocks that no pointer leads to when a unit starts.
-    fn is_made_in_unit(&self, reach: &Reach) -> bool {
+    fn is_made_in_unit(&self, reach: &PointsToSet) -> bool {
         let points_to = self.program.points_to();
         let older = self.older.get_or_init(|| {
             let Boundary { inputs, carried, scoped, .. } = self.boundary;
@@ -117,7 +117,7 @@ impl<'a> Bases<'a> {
         reach.in_module().is_some_and(|all| all.0.keys().all(is_new))
     }
 
-    fn lifetime(&self, root: Option<Value>, reach: &Reach) -> Lifetime {
+    fn lifetime(&self, root: Option<Value>, reach: &PointsToSet) -> Lifetime {
         match root {
             Some(root)
                 if root.is(Opcode::LLVMAlloca)
@@ -137,7 +137,7 @@ impl<'a> Bases<'a> {
     }
 
     pub fn targets(&self) -> PrimaryMap<BaseId, Targets> {
-        let known = |reach: &Reach| {
+        let known = |reach: &PointsToSet| {
             let mut sites =
                 reach.targets.0.keys().filter_map(|&it| self.program.points_to().site(it));
             let is_known = reach.is_known() && !sites.any(is_foreign_allocation);
@@ -189,11 +189,12 @@ impl<'a> Bases<'a> {
             || region.may_bail_out();
         let is_opaque = |call: &&Value| call.is_call() && libc::lookup(**call).is_none();
         let arguments = afterwards.iter().filter(is_opaque).map(|call| call.arguments());
-        let passed: Option<Vec<Reach>> = arguments.reduce(|a, b| [a, b].concat()).map(|all| {
-            let pointers = all.into_iter().filter(|value| value.ty().is_pointer());
-            pointers.map(|pointer| self.origins.reach(pointer)).collect()
-        });
-        let read: Vec<Reach> = afterwards
+        let passed: Option<Vec<PointsToSet>> =
+            arguments.reduce(|a, b| [a, b].concat()).map(|all| {
+                let pointers = all.into_iter().filter(|value| value.ty().is_pointer());
+                pointers.map(|pointer| self.origins.reach(pointer)).collect()
+            });
+        let read: Vec<PointsToSet> = afterwards
             .into_iter()
             .flat_map(pointers_read)
             .map(|pointer| self.origins.reach(pointer))
@@ -357,7 +358,7 @@ impl<'a> Bases<'a> {
         (made_in.is_some() || runs_once) && !has_cold_paths && !comes_back()
     }
 
-    fn name(&self, pointer: Value, reach: &Reach) -> Option<String> {
+    fn name(&self, pointer: Value, reach: &PointsToSet) -> Option<String> {
         // A function's static variable is called `function.variable`.
         let of_global = |global: Value| {
             global

@@ -1,11 +1,11 @@
 //! Proves that a loop does not change what one of its loads reads.
 
-use super::origins::{Origins, Reach};
+use super::origins::{Origins, PointsToSet};
 use super::surroundings::Surroundings;
 use super::{hoist, marker};
 use crate::llvm::{Analyses, Loop, Opcode, Value};
 use crate::program::Program;
-use crate::program::effects::{Touch, Whereabouts};
+use crate::program::effects::{MemoryLocation, Touch};
 use crate::program::pointers::trace;
 use crate::program::points_to::extent;
 use kpn_network::Interval;
@@ -24,7 +24,7 @@ pub(super) struct Writes<'a> {
     pub region: Loop,
     origins: &'a Origins<'a>,
     /// `None` for an instruction that may write anything.
-    all: Vec<(Value, Option<Whereabouts>)>,
+    all: Vec<(Value, Option<MemoryLocation>)>,
 }
 
 impl<'a> Writes<'a> {
@@ -74,7 +74,7 @@ impl<'a> Writes<'a> {
 
     pub fn go_through(&self, root: Value) -> bool {
         let roots = |pointer| trace(self.program.module, pointer, &|_| Interval::ALL, &|_| false);
-        let goes_through = |place: &Whereabouts| matches!(*place, Whereabouts::At { pointer, .. } if roots(pointer).iter().any(|it| it.0 == root));
+        let goes_through = |place: &MemoryLocation| matches!(*place, MemoryLocation::At { pointer, .. } if roots(pointer).iter().any(|it| it.0 == root));
         root.ty().is_pointer() && self.all.iter().filter_map(|it| it.1.as_ref()).any(goes_through)
     }
 
@@ -95,11 +95,12 @@ impl<'a> Writes<'a> {
         let size = self.program.module.stored_size_of(data.ty());
         let (own_roots, own_bytes) = (roots(address), Interval::new(0, i128::from(size) - 1));
         let own = origins.reach(address).shifted(own_bytes);
-        let is_apart = |by: Value, place: &Whereabouts| match *place {
-            Whereabouts::Somewhere(ref targets, _) => own_roots.iter().all(|&(root, _)| {
-                !origins.may_alias((Some(root), &own), (None, &Reach::stored(targets.clone())))
+        let is_apart = |by: Value, place: &MemoryLocation| match *place {
+            MemoryLocation::Somewhere(ref targets, _) => own_roots.iter().all(|&(root, _)| {
+                !origins
+                    .may_alias((Some(root), &own), (None, &PointsToSet::stored(targets.clone())))
             }),
-            Whereabouts::At { pointer, start, ref bytes, .. } => {
+            MemoryLocation::At { pointer, start, ref bytes, .. } => {
                 let (bytes, written) = (start.plus(extent(bytes)), origins.reach(pointer));
                 let are_other_objects = |a: Value, b: Value| {
                     a != b

@@ -6,7 +6,7 @@ mod proposal;
 pub use proposal::{Caution, Proposal};
 
 use super::origins::Origins;
-use super::{Allowance, Boundary, Obstacle, region_loop};
+use super::{Boundary, LiftRequest, Obstacle, region_loop};
 use crate::llvm::{Builder, Function, Loop, Opcode, Value};
 use crate::program::{Program, devices, flow, libc};
 use cranelift_entity::{EntityRef, PrimaryMap};
@@ -23,9 +23,9 @@ pub(super) fn assign(
     program: &Program,
     function: Function,
     boundary: &mut Boundary,
-    allowance: &mut Allowance,
+    request: &mut LiftRequest,
 ) -> Result<(), Obstacle> {
-    if program.devices.is_empty() && allowance.proposes.is_none() {
+    if program.devices.is_empty() && request.proposes.is_none() {
         return Ok(());
     }
     let (analyses, of) = region_loop(function)?;
@@ -34,9 +34,9 @@ pub(super) fn assign(
     let origins = Origins::new(program, function, boundary);
     let names = Names::new(program, &analyses, boundary, &origins);
     let mut all = program.devices.clone();
-    if let Some(caution) = allowance.proposes {
+    if let Some(caution) = request.proposes {
         let proposal = proposal::make(program, &names, (&analyses, of), &code, caution);
-        let proposal = allowance.proposal.insert(proposal.ok_or(Obstacle::Unstructured)?);
+        let proposal = request.proposal.insert(proposal.ok_or(Obstacle::Unstructured)?);
         all = devices::merged(
             all.into_iter().chain(proposal.hints.iter().filter_map(|it| it.device.clone())),
         );

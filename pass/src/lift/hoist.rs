@@ -1,11 +1,11 @@
 //! Moves what never changes in front of the loop: bounds, strides and pointers that the program
 //! keeps in structures. LLVM leaves such loads inside for fear of aliases, which a guard rules out.
 
-use super::origins::{Origins, Reach};
+use super::origins::{Origins, PointsToSet};
 use super::surroundings::Surroundings;
 use super::{Boundary, Obstacle, declared, marker, paths, region_loop};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Predicate, Value};
-use crate::program::effects::Whereabouts;
+use crate::program::effects::MemoryLocation;
 use crate::program::libc::{self, Returns};
 use crate::program::pointers::{constant_part, is_allocation, object_size, step, trace, trace_by};
 use crate::program::points_to::extent;
@@ -21,7 +21,7 @@ const IDLE: &str = "kpn.idle";
 
 struct Write {
     root: Option<Value>,
-    reach: Reach,
+    reach: PointsToSet,
     bytes: Interval,
     by: Value,
 }
@@ -239,13 +239,13 @@ fn writes(program: &Program, analyses: &Analyses, of: Loop, origins: &Origins) -
     };
     for (by, touch) in of.instructions().filter(|&it| !is_idle_store(it)).flat_map(touches) {
         match touch.place {
-            Whereabouts::Somewhere(targets, _) => writes.push(Write {
+            MemoryLocation::Somewhere(targets, _) => writes.push(Write {
                 root: None,
-                reach: Reach::stored(targets),
+                reach: PointsToSet::stored(targets),
                 bytes: Interval::ALL,
                 by,
             }),
-            Whereabouts::At { pointer, start, bytes, .. } => {
+            MemoryLocation::At { pointer, start, bytes, .. } => {
                 let step = |gep, _| step(program.module, gep, &|index| analyses.value_range(index));
                 let mut roots = trace_by(pointer, start, &step, &|_| false);
                 if !roots.iter().any(|&(root, _)| declared::has_rows(origins.in_host(root))) {

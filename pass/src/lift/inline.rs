@@ -3,7 +3,7 @@
 
 use super::lifetimes::{shares_little_stack, tag_variables};
 use super::origins::Origins;
-use super::{Allowance, Boundary, Obstacle, arrays, exits, marker, region_loop, rounding};
+use super::{Boundary, LiftRequest, Obstacle, arrays, exits, marker, region_loop, rounding};
 use crate::edit::alternative;
 use crate::fusion::{self, Forecast};
 use crate::llvm::{Builder, Function, Opcode, Place, Predicate, Value};
@@ -34,16 +34,16 @@ pub(super) struct Limit {
 pub(super) fn limit(
     own: usize,
     whole: usize,
-    allowance: &mut Allowance,
+    request: &mut LiftRequest,
 ) -> Result<Limit, Obstacle> {
     if own > 2 * MOST_INSTRUCTIONS {
         return Err(Obstacle::TooLarge);
     }
-    if own > allowance.most {
+    if own > request.most {
         return Err(Obstacle::OverBudget);
     }
-    let most = allowance.most.min(MOST_INSTRUCTIONS);
-    allowance.fell_short = most < MOST_INSTRUCTIONS && whole > most;
+    let most = request.most.min(MOST_INSTRUCTIONS);
+    request.fell_short = most < MOST_INSTRUCTIONS && whole > most;
     // Inlining shrinks code too, by up to a half.
     let is_selective = whole / 2 > most;
     Ok(Limit { instructions: if is_selective { own + most / 4 } else { most }, is_selective })

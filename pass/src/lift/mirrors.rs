@@ -158,7 +158,7 @@ impl Mirrored {
         builder.jump(after);
     }
 
-    /// Once the reduction has its subtotals, as this store would hide it.
+    /// Once the reduction has its partial results, as this store would hide it.
     pub fn store_after_each_unit(&self) {
         let ways = self.total.incoming().into_iter();
         for (next, latch) in ways.filter(|&(_, from)| from != self.front) {

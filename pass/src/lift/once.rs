@@ -1,6 +1,6 @@
 //! Lifts a sequence of nests as a loop of one iteration.
 
-use super::{Allowance, Boundary, Lifted, Obstacle, marker};
+use super::{Boundary, LiftRequest, Lifted, Obstacle, marker};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Value};
 use crate::program::Program;
 use crate::sequences::Sequence;
@@ -10,12 +10,12 @@ use kpn_network::Region;
 pub fn lift_sequence(
     program: &Program,
     sequence: &Sequence,
-    allowance: &mut Allowance,
+    request: &mut LiftRequest,
 ) -> Result<(Lifted, Region), Obstacle> {
     let _closed = BackEdge::add(sequence);
     let analyses = Analyses::of(sequence.header.function());
     let of = analyses.loop_at(sequence.header).ok_or(Obstacle::Unstructured)?;
-    let (mut lifted, region) = super::lift(program, &analyses, of, allowance)?;
+    let (mut lifted, region) = super::lift(program, &analyses, of, request)?;
     if region.exits.len() != 1 {
         return Err(Obstacle::Unstructured);
     }

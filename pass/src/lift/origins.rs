@@ -15,7 +15,7 @@ use std::collections::{HashMap, HashSet};
 
 /// Where a pointer may lead.
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Reach {
+pub(super) struct PointsToSet {
     pub targets: Targets,
     /// Variables and allocations of the region function itself.
     locals: Vec<Value>,
@@ -24,7 +24,7 @@ pub(super) struct Reach {
     anything: bool,
 }
 
-impl Reach {
+impl PointsToSet {
     pub fn stored(targets: Targets) -> Self {
         Self { targets, was_stored: true, ..Self::default() }
     }
@@ -33,7 +33,7 @@ impl Reach {
         Self { anything: true, was_stored: true, ..Self::default() }
     }
 
-    fn join(&mut self, other: Reach, growths: u32) {
+    fn join(&mut self, other: PointsToSet, growths: u32) {
         self.targets.join(&other.targets, growths);
         let new: Vec<Value> =
             other.locals.into_iter().filter(|local| !self.locals.contains(local)).collect();
@@ -60,7 +60,7 @@ impl Reach {
     }
 
     /// Whether a callee may get at one of its locals, if it is given `arguments`.
-    pub fn has_local_for(&self, arguments: &[Reach]) -> bool {
+    pub fn has_local_for(&self, arguments: &[PointsToSet]) -> bool {
         self.locals.iter().any(|local| {
             local.may_be_captured() || arguments.iter().any(|other| other.locals.contains(local))
         })
@@ -76,7 +76,7 @@ pub(super) struct Origins<'a> {
     boundary: &'a Boundary,
     pub promises: Promises<'a>,
     /// For the instructions that make a pointer otherwise than by arithmetic.
-    made: HashMap<Value, Reach>,
+    made: HashMap<Value, PointsToSet>,
     /// What each `getelementptr` can add.
     steps: HashMap<Value, Interval>,
     /// The allocations whose addresses no statement of the loop can load.
@@ -107,7 +107,7 @@ impl<'a> Origins<'a> {
             boundary,
             promises: Promises::new(function, boundary),
             steps: steps(function).into_iter().collect(),
-            made: sources.iter().map(|&source| (source, Reach::default())).collect(),
+            made: sources.iter().map(|&source| (source, PointsToSet::default())).collect(),
         };
         for round in 0.. {
             let mut changed = false;
@@ -123,10 +123,10 @@ impl<'a> Origins<'a> {
         origins
     }
 
-    fn evaluate(&self, source: Value) -> Reach {
-        let (points_to, anything) = (self.program.points_to(), Reach::anything());
+    fn evaluate(&self, source: Value) -> PointsToSet {
+        let (points_to, anything) = (self.program.points_to(), PointsToSet::anything());
         if is_identified(source) || is_new_block(source) {
-            return Reach { locals: vec![source], ..Reach::default() };
+            return PointsToSet { locals: vec![source], ..PointsToSet::default() };
         }
         if source.is(Opcode::LLVMLoad) {
             let address = self.reach_so_far(source.operand(0));
@@ -134,28 +134,28 @@ impl<'a> Origins<'a> {
             let held = |at: Targets| {
                 points_to.stored_in(&at.shifted(Interval::new(0, last)), source.tagged_scalar())
             };
-            return address.in_module().map(held).map_or(anything, Reach::stored);
+            return address.in_module().map(held).map_or(anything, PointsToSet::stored);
         }
         match (libc::lookup(source).map(|call| call.returns), known_callee(source)) {
             (Some(Returns::IntoFirst), _) => {
                 self.reach_so_far(source.operand(0)).shifted(Interval::ALL)
             }
-            (Some(Returns::Errno), _) => Reach::stored(Targets::errno()),
-            (Some(Returns::Foreign | Returns::File), _) => Reach::stored(Targets::unknown()),
-            (_, Some(callee)) => Reach::stored(points_to.returned_by(callee)),
+            (Some(Returns::Errno), _) => PointsToSet::stored(Targets::errno()),
+            (Some(Returns::Foreign | Returns::File), _) => PointsToSet::stored(Targets::unknown()),
+            (_, Some(callee)) => PointsToSet::stored(points_to.returned_by(callee)),
             _ => anything,
         }
     }
 
     /// A pointer that seems to lead nowhere may lead anywhere.
-    pub fn reach(&self, pointer: Value) -> Reach {
+    pub fn reach(&self, pointer: Value) -> PointsToSet {
         let reach = self.reach_so_far(pointer);
         let is_empty = reach.targets.0.is_empty() && reach.locals.is_empty();
-        if is_empty { Reach::anything() } else { reach }
+        if is_empty { PointsToSet::anything() } else { reach }
     }
 
-    fn reach_so_far(&self, pointer: Value) -> Reach {
-        let mut all = Reach::default();
+    fn reach_so_far(&self, pointer: Value) -> PointsToSet {
+        let mut all = PointsToSet::default();
         let step = |gep, _| {
             self.steps
                 .get(&gep)
@@ -163,9 +163,9 @@ impl<'a> Origins<'a> {
                 .unwrap_or_else(|| step(self.program.module, gep, &|_| Interval::ALL))
         };
         for (root, offsets) in trace_by(pointer, Interval::point(0), &step, &|_| false) {
-            let in_host = || Reach {
+            let in_host = || PointsToSet {
                 targets: self.program.points_to().targets(self.in_host(root)),
-                ..Reach::default()
+                ..PointsToSet::default()
             };
             let reach = self.made.get(&root).cloned().unwrap_or_else(in_host);
 
@@ -244,8 +244,8 @@ impl<'a> Origins<'a> {
     }
 
     /// Whether two sets of bytes are apart even where they are in one object.
-    pub fn are_other_members(&self, a: &Reach, b: &Reach) -> bool {
-        let is_placed = |it: &Reach| {
+    pub fn are_other_members(&self, a: &PointsToSet, b: &PointsToSet) -> bool {
+        let is_placed = |it: &PointsToSet| {
             let has_site = |&object: &_| self.program.points_to().site(object).is_some();
             it.is_known() && !it.may_be_local() && it.targets.0.keys().all(has_site)
         };
@@ -256,14 +256,18 @@ impl<'a> Origins<'a> {
     }
 
     /// Whether two different roots may lead into one object. `None` is a callee's own pointer.
-    pub fn may_alias(&self, a: (Option<Value>, &Reach), b: (Option<Value>, &Reach)) -> bool {
+    pub fn may_alias(
+        &self,
+        a: (Option<Value>, &PointsToSet),
+        b: (Option<Value>, &PointsToSet),
+    ) -> bool {
         if let Some((a, b)) = a.0.zip(b.0).map(|(a, b)| (self.in_host(a), self.in_host(b)))
             && (are_apart(a, b) || are_apart(b, a))
         {
             return false;
         }
         let (a, b) = (a.1, b.1);
-        let meets_local = |a: &Reach, b: &Reach| {
+        let meets_local = |a: &PointsToSet, b: &PointsToSet| {
             let is_captured = |it: &Value| !self.uncaptured.contains(it) && it.may_be_captured();
             let may_be_found = |&it: &Value| {
                 let object = PointsTo::object_of_copy(it).filter(|_| !b.anything);
@@ -272,8 +276,9 @@ impl<'a> Origins<'a> {
             let is_loaded = |it: &Value| b.was_stored && is_captured(it) && may_be_found(it);
             a.locals.iter().any(|it| b.locals.contains(it) || is_loaded(it))
         };
-        let meets_anything =
-            |a: &Reach, b: &Reach| a.anything && (b.anything || !b.targets.0.is_empty());
+        let meets_anything = |a: &PointsToSet, b: &PointsToSet| {
+            a.anything && (b.anything || !b.targets.0.is_empty())
+        };
         self.program.points_to().may_share_object(&a.targets, &b.targets)
             || [(a, b), (b, a)].iter().any(|(a, b)| meets_local(a, b) || meets_anything(a, b))
     }

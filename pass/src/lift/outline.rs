@@ -3,7 +3,9 @@
 mod related;
 
 use super::lifetimes::{self, shares_little_stack};
-use super::{Allowance, Boundary, Obstacle, Variant, arrays, boundary, exceptions, exits, marker};
+use super::{
+    Boundary, LiftRequest, Obstacle, Variant, arrays, boundary, exceptions, exits, marker,
+};
 use crate::edit::{copy_blocks, demote, function_like};
 use crate::fusion::{self, Forecast, Unsettled};
 use crate::llvm::{Analyses, Block, Builder, Function, Loop, Opcode, Place, Value};
@@ -15,10 +17,10 @@ pub(super) fn outline(
     program: &Program,
     analyses: &Analyses,
     of: Loop,
-    allowance: &mut Allowance,
+    request: &mut LiftRequest,
 ) -> Result<(Function, Boundary), Obstacle> {
     let (mut boundary, sunk) = boundary::find(analyses, of);
-    boundary.is_whole = allowance.variant == Variant::Whole && boundary.can_be_whole();
+    boundary.is_whole = request.variant == Variant::Whole && boundary.can_be_whole();
     boundary.asks_once |= boundary.is_whole;
     let module = boundary.host.module();
     if !shares_little_stack(boundary.scoped.iter().map(|scoped| scoped.variable)) {
@@ -28,7 +30,7 @@ pub(super) fn outline(
     // A gate would take the loop's own sum out of the vectoriser's hands.
     let is_own = |call: &Value| call.block().and_then(|block| analyses.loop_for(block)) == Some(of);
     if let Some(sum) = of.instructions().find(|call| forecast.vectorises(*call) && is_own(call)) {
-        allowance.overlook(Err(Obstacle::Rounding(sum.location())))?;
+        request.overlook(Err(Obstacle::Rounding(sum.location())))?;
     }
     let relations =
         related::find(analyses, of, &[&boundary.inputs[..], &boundary.carried].concat());
@@ -139,7 +141,7 @@ pub(super) fn outline(
     }
     function.optimise("mem2reg");
     let pinned = fusion::pin(function, &forecast.copied(|call| copies[&call]));
-    allowance.overlook(pinned.map_err(|Unsettled(sum)| Obstacle::Rounding(sum.location())))?;
+    request.overlook(pinned.map_err(|Unsettled(sum)| Obstacle::Rounding(sum.location())))?;
     function.optimise("simplifycfg");
     let is_borrowed = |&(_, parameter): &(u32, &Value)| {
         parameter.ty().is_pointer() && !parameter.may_be_captured()

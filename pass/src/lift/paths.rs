@@ -4,7 +4,7 @@
 use super::marker;
 use crate::llvm::{Builder, Loop, Value};
 use crate::program::Program;
-use crate::program::effects::{Reached, Touch, Whereabouts};
+use crate::program::effects::{MemoryLocation, Reached, Touch};
 use std::collections::{HashMap, HashSet};
 
 /// Loads them before each call. A marker keeps each alive, and says which it is.
@@ -12,7 +12,8 @@ pub(super) fn load(program: &Program, of: Loop) {
     for call in of.instructions().filter(|it| it.is_call()).collect::<Vec<_>>() {
         let (builder, mut seen) = (Builder::before(call), HashSet::new());
         for touch in program.effects(call).map_or(Vec::new(), |effects| effects.touches) {
-            let Whereabouts::Somewhere(_, Some(Reached { from, loads, .. })) = touch.place else {
+            let MemoryLocation::Somewhere(_, Some(Reached { from, loads, .. })) = touch.place
+            else {
                 continue;
             };
             if seen.insert((from, loads.clone())) {
@@ -58,17 +59,19 @@ impl Paths {
     pub fn reached_by(&self, program: &Program, call: Value) -> Vec<Value> {
         let touches = program.effects(call).map_or(Vec::new(), |effects| effects.touches);
         let pointer = |touch: Touch| match touch.place {
-            Whereabouts::Somewhere(_, Some(Reached { from, loads, .. })) => self.get(from, &loads),
+            MemoryLocation::Somewhere(_, Some(Reached { from, loads, .. })) => {
+                self.get(from, &loads)
+            }
             _ => None,
         };
         touches.into_iter().filter_map(pointer).collect()
     }
 
     pub fn resolve(&self, touch: &mut Touch) {
-        if let Whereabouts::Somewhere(_, Some(Reached { from, loads, bytes })) = &touch.place
+        if let MemoryLocation::Somewhere(_, Some(Reached { from, loads, bytes })) = &touch.place
             && let Some(pointer) = self.get(*from, loads)
         {
-            touch.place = Whereabouts::within(pointer, None, *bytes);
+            touch.place = MemoryLocation::within(pointer, None, *bytes);
         }
     }
 }

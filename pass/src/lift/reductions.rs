@@ -143,7 +143,7 @@ pub fn update(load: Value) -> Option<(Operator, Value)> {
 }
 
 /// For the reductions that have steps in inner loops.
-pub(super) fn add_subtotals(function: Function) -> Result<(), Obstacle> {
+pub(super) fn add_partial_results(function: Function) -> Result<(), Obstacle> {
     magnitudes::compare_instead(function)?;
     extremes::prepare(function)?;
     let (analyses, of) = region_loop(function)?;

@@ -3,11 +3,13 @@
 
 use super::drained::{self, MOST_DRAINED};
 use super::origins::Origins;
-use super::{Allowance, Boundary, Obstacle, RESUME, Variant, library, marker, modes, region_loop};
+use super::{
+    Boundary, LiftRequest, Obstacle, RESUME, Variant, library, marker, modes, region_loop,
+};
 use crate::edit::copy_blocks;
 use crate::llvm::{Block, Builder, Function, Loop, Opcode, Value};
 use crate::program::cost::Profile;
-use crate::program::effects::{Opaque, OpaqueKind, Whereabouts};
+use crate::program::effects::{MemoryLocation, Opaque, OpaqueKind};
 use crate::program::libc::{self, Bytes};
 use crate::program::{Program, cold, devices, flow};
 use kpn_network::Effect;
@@ -47,7 +49,7 @@ pub(super) fn add(
     program: &Program,
     function: Function,
     boundary: &mut Boundary,
-    allowance: &mut Allowance,
+    request: &mut LiftRequest,
 ) -> Result<Remainder, Obstacle> {
     let (analyses, of) = region_loop(function)?;
     let opaque = find_opaque(program, function, boundary, of);
@@ -59,7 +61,7 @@ pub(super) fn add(
         return Err(Obstacle::Opaque(why.clone()));
     }
     let drained = drained::share(program, of, &profile, &opaque);
-    if let Some((share, why)) = drained.filter(|it| allowance.needs_gain && it.0 > MOST_DRAINED) {
+    if let Some((share, why)) = drained.filter(|it| request.needs_gain && it.0 > MOST_DRAINED) {
         return Err(Obstacle::SideExits(why.clone(), share));
     }
     let share = drained.map_or(0.0, |it| it.0);
@@ -72,10 +74,10 @@ pub(super) fn add(
         let own = of.blocks().into_iter().filter(|&block| analyses.dominates(arm, block));
         own.flat_map(Block::instructions).any(|it| libc::lookup(it).is_some_and(|it| it.releases()))
     };
-    if allowance.variant == Variant::GrowingLists {
+    if request.variant == Variant::GrowingLists {
         cold.retain(|arm| !grows(arm));
     } else if cold.iter().any(grows) {
-        allowance.with_fewer_exits.push(Variant::GrowingLists);
+        request.with_fewer_exits.push(Variant::GrowingLists);
     }
     cold.extend(modes::changes(of).filter(|change| !cold.contains(change)).collect::<Vec<_>>());
     if opaque.is_empty() && cold.is_empty() && inputs.is_empty() {
@@ -192,7 +194,7 @@ pub(super) fn find_opaque(
     of: Loop,
 ) -> Vec<(Value, Opaque)> {
     let origins = Origins::new(program, function, boundary);
-    let is_errno = |place: &Whereabouts| matches!(place, Whereabouts::At { pointer, .. } if origins.reach(*pointer).targets.includes_errno());
+    let is_errno = |place: &MemoryLocation| matches!(place, MemoryLocation::At { pointer, .. } if origins.reach(*pointer).targets.includes_errno());
     let why = |instruction: Value| match program.effects(instruction) {
         Ok(effects) => effects
             .touches

@@ -9,13 +9,13 @@ use super::paths::Paths;
 use super::reductions::{self, Reduction};
 use super::surroundings::Surroundings;
 use super::{
-    Allowance, Boundary, Exit, Lifted, Obstacle, errno, exits, hoist, library, licm, marker,
+    Boundary, Exit, LiftRequest, Lifted, Obstacle, errno, exits, hoist, library, licm, marker,
     region_loop, steady,
 };
 use crate::hints::marks;
 use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Scev, ScevKind, Value};
 use crate::program::cost::{self, Profile};
-use crate::program::effects::{Effects, Touch, Whereabouts};
+use crate::program::effects::{Effects, MemoryLocation, Touch};
 use crate::program::libc::{self, Stream};
 use crate::program::{Program, flow, known_callee, points_to};
 use cranelift_entity::PrimaryMap;
@@ -36,7 +36,7 @@ pub(super) fn describe(
     function: Function,
     boundary: Boundary,
     finishing: &HashSet<Block>,
-    allowance: &mut Allowance,
+    request: &mut LiftRequest,
 ) -> Result<(Lifted, Region), Obstacle> {
     let (analyses, of) = region_loop(function)?;
     let choices = if boundary.is_sequence { Choices::default() } else { Choices::add(of) };
@@ -84,7 +84,7 @@ pub(super) fn describe(
     let roots = bases.finish(host_loop, finishing, &describer.statements, &mut fixed, &mut region);
     describer.mark_fixed_strings(&mut region);
     let streams =
-        describer.streams().or_else(|it| allowance.overlook(Err(it)).map(|()| Vec::new()))?;
+        describer.streams().or_else(|it| request.overlook(Err(it)).map(|()| Vec::new()))?;
     let exits = describer.add_exits(finishing, &mut region)?;
 
     let Describer { instructions, statements, .. } = describer;
@@ -124,7 +124,7 @@ pub(super) fn describe(
         removed: Vec::new(),
     };
     marker::find(function, marker::PATH).into_iter().for_each(Value::erase);
-    allowance.overlook(errno::keep_apart(&lifted, &region, front))?;
+    request.overlook(errno::keep_apart(&lifted, &region, front))?;
     Ok((lifted, region))
 }
 
@@ -291,7 +291,7 @@ impl<'a> Describer<'a> {
     }
 
     fn reach(&self, instruction: Value, touch: &Touch) -> Option<Reach> {
-        let Whereabouts::At { pointer, operand, start, ref bytes } = touch.place else {
+        let MemoryLocation::At { pointer, operand, start, ref bytes } = touch.place else {
             return None;
         };
         let bytes = start.plus(points_to::extent(bytes)).len()?;

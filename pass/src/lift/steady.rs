@@ -11,7 +11,7 @@ use super::choices::Choices;
 use super::control::Control;
 use super::paths::Paths;
 use crate::llvm::{Function, Loop, Opcode, Value};
-use crate::program::effects::Whereabouts;
+use crate::program::effects::MemoryLocation;
 use crate::program::libc::{self, Bytes};
 use crate::program::pointers::trace;
 use crate::program::{Program, known_callee};
@@ -47,7 +47,7 @@ fn spots(program: &Program, instruction: Value) -> Option<Vec<Spot>> {
     matches!(effects.effect, Effect::None | Effect::Output).then_some(())?;
     effects.touches.sort_by_key(|touch| touch.writes);
     let spot = |touch: &crate::program::effects::Touch| {
-        let Whereabouts::At { pointer, ref bytes, .. } = touch.place else { return None };
+        let MemoryLocation::At { pointer, ref bytes, .. } = touch.place else { return None };
         let factors = match bytes {
             Bytes::Fixed(bytes) => vec![program.module.word().constant(*bytes as i64)],
             Bytes::Product(factors) => factors.clone(),

@@ -34,6 +34,8 @@ pub struct Mapping {
     pub arena_bytes: u64,
     pub latency_ns: f64,
     pub is_measured: bool,
+    /// Otherwise the loop is better left as it is.
+    pub is_network: bool,
     /// Why a limit cannot be met, and what can. Each follows the words "the loop".
     pub shortfalls: Vec<String>,
     pub summary: String,
@@ -79,6 +81,7 @@ impl Mapping {
             arena_bytes: decision.arena_bytes(),
             latency_ns: chosen.latency_ns,
             is_measured: timing.measured.is_some(),
+            is_network: decision.is_network,
             shortfalls: decision.shortfalls(),
             summary: decision.summary(),
             least_units: decision.least_units(),

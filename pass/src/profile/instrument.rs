@@ -9,7 +9,7 @@ use crate::hints::numbering::{Loops, name_of};
 use crate::lift::unit_start;
 use crate::llvm::{Block, Builder, Function, Loop, Module, Opcode, Place, Predicate, Value};
 use crate::program::cost::{self, Profile};
-use crate::program::effects::{Touch, Whereabouts};
+use crate::program::effects::{MemoryLocation, Touch};
 use crate::program::libc::{self, Bytes, Returns};
 use crate::program::pointers::object_size;
 use crate::program::points_to::Targets;
@@ -349,7 +349,7 @@ impl Instrumenter<'_> {
     }
 
     fn note_touch(&mut self, instruction: Value, Touch { place, writes, exact }: Touch) {
-        let (Whereabouts::At { pointer, bytes, .. }, Some(next)) = (place, after(instruction))
+        let (MemoryLocation::At { pointer, bytes, .. }, Some(next)) = (place, after(instruction))
         else {
             return;
         };

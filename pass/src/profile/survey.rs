@@ -4,7 +4,7 @@ use crate::hints::numbering::name_of;
 use crate::hints::{marks, objects};
 use crate::lift::Lifted;
 use crate::llvm::{Analyses, Block, Diagnostic, Location, Loop, Severity, Value};
-use crate::program::effects::Whereabouts;
+use crate::program::effects::MemoryLocation;
 use crate::program::points_to::Targets;
 use crate::program::{Program, known_callee};
 use crate::remarks::{self, source};
@@ -97,10 +97,10 @@ impl<'a> Surveyor<'a> {
         self.survey.loops.push(facts);
     }
 
-    pub(super) fn targets(&self, place: Whereabouts) -> Targets {
+    pub(super) fn targets(&self, place: MemoryLocation) -> Targets {
         match place {
-            Whereabouts::At { pointer, .. } => self.program.points_to().targets(pointer),
-            Whereabouts::Somewhere(targets, _) => targets,
+            MemoryLocation::At { pointer, .. } => self.program.points_to().targets(pointer),
+            MemoryLocation::Somewhere(targets, _) => targets,
         }
     }
 

@@ -1,6 +1,6 @@
 //! The devices that hints have named. Accesses to one keep their order, and two are independent.
 
-use super::effects::{Effects, Opaque, OpaqueKind, Touch, Whereabouts};
+use super::effects::{Effects, MemoryLocation, Opaque, OpaqueKind, Touch};
 use super::{Program, libc};
 use crate::llvm::{Module, Opcode, Value};
 use kpn_hints::Device;
@@ -117,7 +117,7 @@ impl Program {
         effects.touches.retain(|_| instruction.tag(REGISTER).is_none());
         let into_buffers = instruction.tag(INTO_BUFFERS).unwrap_or(0);
         for touch in &mut effects.touches {
-            if let Whereabouts::At { operand, .. } = &mut touch.place {
+            if let MemoryLocation::At { operand, .. } = &mut touch.place {
                 *operand = operand.filter(|&it| into_buffers >> it.min(62) & 1 == 0);
             }
         }
@@ -141,7 +141,7 @@ pub fn through_arguments(call: Value) -> Vec<Touch> {
     let arguments = if call.is_call() { call.arguments() } else { Vec::new() };
     let pointers = arguments.into_iter().filter(|it| it.ty().is_pointer() && !it.is_zero());
     let both = |pointer| {
-        let place = Whereabouts::within(pointer, None, Interval::ALL);
+        let place = MemoryLocation::within(pointer, None, Interval::ALL);
         [false, true].map(|writes| Touch { place: place.clone(), writes, exact: false })
     };
     pointers.flat_map(both).collect()

@@ -3,12 +3,12 @@
 use super::libc::{self, Bytes, Returns, Stream};
 use super::points_to::Targets;
 use super::{Program, known_callee};
-use crate::hints::marks::{self, Allowance};
+use crate::hints::marks::{self, HintedAccess};
 use crate::llvm::{Location, Opcode, Predicate, Value};
 use kpn_network::{Effect, Interval};
 
 #[derive(Clone)]
-pub enum Whereabouts {
+pub enum MemoryLocation {
     /// From a pointer that is at hand; `operand` says where, if replacing it moves the access.
     At { pointer: Value, operand: Option<u32>, start: Interval, bytes: Bytes },
     /// Through pointers that a callee finds in memory.
@@ -23,7 +23,7 @@ pub struct Reached {
     pub bytes: Interval,
 }
 
-impl Whereabouts {
+impl MemoryLocation {
     pub fn within(pointer: Value, operand: Option<u32>, range: Interval) -> Self {
         let (start, bytes) =
             range.len().map_or((range, 1), |bytes| (Interval::point(range.low), bytes as u64));
@@ -33,7 +33,7 @@ impl Whereabouts {
 
 #[derive(Clone)]
 pub struct Touch {
-    pub place: Whereabouts,
+    pub place: MemoryLocation,
     pub writes: bool,
     /// All of the bytes are touched.
     pub exact: bool,
@@ -42,7 +42,7 @@ pub struct Touch {
 impl Touch {
     /// Any bytes of those objects may change.
     pub fn changing(targets: Targets) -> Self {
-        Self { place: Whereabouts::Somewhere(targets, None), writes: true, exact: false }
+        Self { place: MemoryLocation::Somewhere(targets, None), writes: true, exact: false }
     }
 }
 
@@ -165,7 +165,7 @@ impl Program {
         let Stream::Standard(name) = call.stream? else { return None };
         let is_assigned =
             |variable: &Value| variable.users().iter().any(|user| !user.is(Opcode::LLVMLoad));
-        let place = Whereabouts::At {
+        let place = MemoryLocation::At {
             pointer: self.module.variable(name).filter(is_assigned)?,
             operand: None,
             start: Interval::point(0),
@@ -183,7 +183,7 @@ impl Program {
         let bytes =
             data.ty().is_storable().then(|| Bytes::Fixed(self.module.stored_size_of(data.ty())))?;
         let volatile = instruction.is_volatile();
-        let place = Whereabouts::At {
+        let place = MemoryLocation::At {
             pointer: instruction.operand(operand),
             operand: (!volatile).then_some(operand),
             start: Interval::point(0),
@@ -198,9 +198,9 @@ impl Program {
     }
 }
 
-fn allowed(Allowance { pointer, operand, factors, writes }: Allowance) -> Touch {
+fn allowed(HintedAccess { pointer, operand, factors, writes }: HintedAccess) -> Touch {
     let bytes = if factors.is_empty() { Bytes::Unbounded } else { Bytes::Product(factors) };
-    let place = Whereabouts::At { pointer, operand, start: Interval::point(0), bytes };
+    let place = MemoryLocation::At { pointer, operand, start: Interval::point(0), bytes };
     Touch { place, writes, exact: false }
 }
 
@@ -214,7 +214,7 @@ fn of_libc(instruction: Value, call: &libc::Call) -> Effects {
         || call.keeps_first
         || (call.returns == Returns::IntoFirst && !instruction.users().iter().all(tests_for_null));
     let touch = |buffer: &libc::Buffer| Touch {
-        place: Whereabouts::At {
+        place: MemoryLocation::At {
             pointer: instruction.operand(buffer.argument),
             operand: (!reveals_address || (call.keeps_first && buffer.argument > 0))
                 .then_some(buffer.argument),

@@ -2,7 +2,7 @@
 //! of its object.
 
 use crate::llvm::{Function, Opcode, Place, Value};
-use crate::program::effects::Whereabouts;
+use crate::program::effects::MemoryLocation;
 use crate::program::pointers::trace;
 use crate::program::{Program, flow, known_callee};
 use kpn_network::Interval;
@@ -41,7 +41,7 @@ pub fn is_movable(program: &Program, function: Function, root: Value) -> bool {
                     && program.summary(callee).is_ok_and(|it| it.can_move(own))
         }),
         None => program.effects(call).is_ok_and(|effects| {
-            let is_it = |place: &Whereabouts| matches!(*place, Whereabouts::At { operand: Some(own), .. } if own as usize == index);
+            let is_it = |place: &MemoryLocation| matches!(*place, MemoryLocation::At { operand: Some(own), .. } if own as usize == index);
             effects.touches.iter().any(|touch| is_it(&touch.place))
         }),
     }

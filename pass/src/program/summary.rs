@@ -5,7 +5,7 @@ mod builder;
 mod fills;
 
 use super::cold::HotPart;
-use super::effects::{Effects, Opaque, Reached, Touch, Whereabouts};
+use super::effects::{Effects, MemoryLocation, Opaque, Reached, Touch};
 use super::libc::{self, Bytes};
 use super::points_to::Targets;
 use super::{Program, known_callee};
@@ -93,7 +93,7 @@ impl Summary {
                 if let Some(ty) = callee.attribute_type(Place::Parameter(index), attribute) {
                     let bytes = Bytes::Fixed(callee.module().size_of(ty));
                     let movable = !writes || callee.has(Place::Parameter(index), "nocapture");
-                    let place = Whereabouts::At {
+                    let place = MemoryLocation::At {
                         pointer: argument,
                         operand: movable.then_some(index),
                         start: Interval::point(0),
@@ -112,23 +112,23 @@ impl Summary {
         for Range { path, writes, bytes, targets } in &self.ranges {
             let (from, operand) = given(path.root);
             let place = match path.loads.is_empty() {
-                true => Whereabouts::within(from, operand, *bytes),
+                true => MemoryLocation::within(from, operand, *bytes),
                 false => {
                     let reached = Reached { from, loads: path.loads.clone(), bytes: *bytes };
-                    Whereabouts::Somewhere(targets.clone(), Some(reached))
+                    MemoryLocation::Somewhere(targets.clone(), Some(reached))
                 }
             };
             touches.push(Touch { place, writes: *writes, exact: false });
         }
         for &(root, bytes) in &self.fills {
             let (pointer, operand) = given(root);
-            let place = Whereabouts::within(pointer, operand, bytes);
+            let place = MemoryLocation::within(pointer, operand, bytes);
             touches.push(Touch { place, writes: true, exact: true });
         }
         for (targets, writes) in
             self.deep.iter().zip([false, true]).filter(|(targets, _)| !targets.0.is_empty())
         {
-            let place = Whereabouts::Somewhere(targets.clone(), None);
+            let place = MemoryLocation::Somewhere(targets.clone(), None);
             touches.push(Touch { place, writes, exact: false });
         }
         let Self { effect, sets_errno, bails_out, .. } = *self;
@@ -200,17 +200,17 @@ impl Program {
         for Range { path, bytes, targets, .. } in &summary.ranges {
             match (path.loads.is_empty(), path.root.is_argument()) {
                 (true, true) if element.contains(*bytes) => {}
-                (true, true) => read(Whereabouts::within(sort.operand(0), None, Interval::ALL)),
-                (true, false) => read(Whereabouts::within(path.root, None, *bytes)),
-                (false, _) => read(Whereabouts::Somewhere(targets.clone(), None)),
+                (true, true) => read(MemoryLocation::within(sort.operand(0), None, Interval::ALL)),
+                (true, false) => read(MemoryLocation::within(path.root, None, *bytes)),
+                (false, _) => read(MemoryLocation::Somewhere(targets.clone(), None)),
             }
         }
         if !summary.deep[0].0.is_empty() {
-            read(Whereabouts::Somewhere(summary.deep[0].clone(), None));
+            read(MemoryLocation::Somewhere(summary.deep[0].clone(), None));
         }
         // It may compare the addresses of elements, or take them for subscripts.
         if !summary.pinned.is_empty() || summary.ranges.is_empty() || summary.wanders {
-            read(Whereabouts::within(sort.operand(0), None, Interval::point(0)));
+            read(MemoryLocation::within(sort.operand(0), None, Interval::point(0)));
         }
         Some(())
     }

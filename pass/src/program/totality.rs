@@ -1,7 +1,7 @@
 //! Which functions return soon and without a fault, whatever they are given. Only those may be
 //! called ahead of an exit, since a task cannot test what happens inside a call.
 
-use super::effects::Whereabouts;
+use super::effects::MemoryLocation;
 use super::pointers::{object_size, step};
 use super::points_to::extent;
 use super::{Program, cost, flow, known_callee, libc};
@@ -64,8 +64,8 @@ impl Program {
         let touches_inside = || {
             self.effects(instruction).is_ok_and(|effects| {
                 effects.touches.iter().all(|touch| match &touch.place {
-                    Whereabouts::At { pointer, bytes, .. } => is_inside(*pointer, extent(bytes)),
-                    Whereabouts::Somewhere(..) => false,
+                    MemoryLocation::At { pointer, bytes, .. } => is_inside(*pointer, extent(bytes)),
+                    MemoryLocation::Somewhere(..) => false,
                 })
             })
         };

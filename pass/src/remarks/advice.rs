@@ -6,7 +6,7 @@ use crate::lift::Lifted;
 use crate::lift::devices::Proposal;
 use crate::llvm::{Analyses, Block, Location, Value};
 use crate::options::Options;
-use crate::program::effects::Whereabouts;
+use crate::program::effects::MemoryLocation;
 use crate::program::{Program, flow, pointers};
 use crate::select::Verdict;
 use kpn_hints::{Hint, Kind};
@@ -142,7 +142,7 @@ impl Adviser<'_> {
             code.filter_map(|it| self.program.effects(it).ok()).flat_map(|it| it.touches);
         touches.any(|it| {
             !it.writes
-                && matches!(it.place, Whereabouts::At { pointer, .. } if leads_there(pointer))
+                && matches!(it.place, MemoryLocation::At { pointer, .. } if leads_there(pointer))
         })
     }
 }

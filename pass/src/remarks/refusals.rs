@@ -45,6 +45,13 @@ pub(super) fn reason(
             c"NeedsScheduler",
             message("only its data can tell which iterations may overlap", "leave out --cores"),
         ),
+        Outcome::NeedsCores => (
+            c"NeedsCores",
+            message(
+                "the calling thread could wait for a device while a later task needs it",
+                "compile with --cores=2",
+            ),
+        ),
         Outcome::RunsOnce => (
             c"RunsOnce",
             message(

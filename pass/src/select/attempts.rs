@@ -1,10 +1,10 @@
 //! Lifts and plans one part by itself, within the budget.
 
-use super::parts::Part;
+use super::parts::Scope;
 use super::{LEAST_ITERATION, LEAST_LOOP, LONG_SHOT_SPEED_UP, Outcome, Selector, standalone};
 use crate::edit::GENERATED;
 use crate::hints::marks;
-use crate::lift::{self, Allowance, Lifted, Obstacle, Variant};
+use crate::lift::{self, LiftRequest, Lifted, Obstacle, Variant};
 use crate::llvm::{Block, Loop, Value};
 use crate::model;
 use crate::sequences::Sequence;
@@ -18,11 +18,13 @@ const SHARE_OF_SHORT_LOOP: f64 = 0.1;
 type Lift = Result<(Lifted, Region), Obstacle>;
 
 impl Selector<'_> {
-    pub(super) fn outcome(&mut self, part: Part) -> Option<Outcome> {
+    pub(super) fn outcome(&mut self, part: Scope) -> Option<Outcome> {
         self.outcomes.remove(&part).unwrap_or_else(|| match part {
-            Part::Function(_) => None,
-            Part::Loop(of) => self.try_loop(of),
-            Part::Sequence(host, index) => self.try_sequence(part, &self.sequences.of(host)[index]),
+            Scope::Function(_) => None,
+            Scope::Loop(of) => self.try_loop(of),
+            Scope::Sequence(host, index) => {
+                self.try_sequence(part, &self.sequences.of(host)[index])
+            }
         })
     }
 
@@ -37,17 +39,17 @@ impl Selector<'_> {
         let iteration = profile.iteration_cost(of);
         let most_trips = analyses.constant_most_backedges(of) as f64 + 1.0;
         let has_share =
-            self.share(Part::Loop(of)).is_some_and(|share| share >= SHARE_OF_SHORT_LOOP);
+            self.share(Scope::Loop(of)).is_some_and(|share| share >= SHARE_OF_SHORT_LOOP);
         let is_worth_a_look = self.profit == Profit::Ignored
             || ((iteration >= LEAST_ITERATION || has_share)
                 && most_trips >= 3.0
                 && iteration * most_trips >= LEAST_LOOP);
-        if is_worth_a_look && self.profit == Profit::Required && self.is_set_up(Part::Loop(of)) {
+        if is_worth_a_look && self.profit == Profit::Required && self.is_set_up(Scope::Loop(of)) {
             return Some(Outcome::RunsOnce);
         }
         let program = self.program;
         (is_worth_a_look && !has_gate(of)).then_some(())?;
-        let lift = |allowance: &mut Allowance| lift::lift(program, analyses, of, allowance);
+        let lift = |request: &mut LiftRequest| lift::lift(program, analyses, of, request);
         let (outcome, blocks) = (self.attempt(lift), of.blocks().into_iter().collect());
         if let Outcome::Planned(lifted, network) = &outcome
             && self.may_stand_alone()
@@ -63,8 +65,8 @@ impl Selector<'_> {
     }
 
     /// For a loop that was not worth a look, but takes much of the program's time.
-    pub(super) fn excuse(&mut self, part: Part) -> Option<Outcome> {
-        let Part::Loop(of) = part else { return None };
+    pub(super) fn excuse(&mut self, part: Scope) -> Option<Outcome> {
+        let Scope::Loop(of) = part else { return None };
         // The profiler follows each loop that has a verdict.
         let is_hot = self.share(part)? >= SHARE_OF_SHORT_LOOP && !self.options.surveys();
         let (analyses, _) = &*self.shape(of.header().function());
@@ -79,14 +81,14 @@ impl Selector<'_> {
             && of.instructions().filter(|it| it.is_call()).all(is_plain)
     }
 
-    fn try_sequence(&mut self, part: Part, sequence: &Sequence) -> Option<Outcome> {
+    fn try_sequence(&mut self, part: Scope, sequence: &Sequence) -> Option<Outcome> {
         let ((analyses, _), program) = (&*self.shape(sequence.header.function()), self.program);
         let mut nests = sequence.blocks().into_iter().filter_map(|block| analyses.loop_at(block));
         ((self.is_heavy(part) || self.explains_sequences)
             && !nests.any(|of| marks::promises(of, Kind::LeaveAlone))
             && sequence.is_connected(program, analyses))
         .then_some(())?;
-        let outcome = self.attempt(|allowance| lift::lift_sequence(program, sequence, allowance));
+        let outcome = self.attempt(|request| lift::lift_sequence(program, sequence, request));
         Some(self.settle_lines(outcome, &sequence.blocks()))
     }
 
@@ -126,12 +128,12 @@ impl Selector<'_> {
         self.profit == Profit::Required
     }
 
-    pub(super) fn is_heavy(&mut self, sequence: Part) -> bool {
+    pub(super) fn is_heavy(&mut self, sequence: Scope) -> bool {
         self.profit == Profit::Ignored
             || (self.duration(sequence) >= LEAST_LOOP && !self.is_set_up(sequence))
     }
 
-    fn attempt(&mut self, lift: impl Fn(&mut Allowance) -> Lift) -> Outcome {
+    fn attempt(&mut self, lift: impl Fn(&mut LiftRequest) -> Lift) -> Outcome {
         let speed_up = |outcome: &Outcome| match outcome {
             Outcome::Planned(_, network) => network.plan.estimate.speed_up(2),
             _ => 1.0,
@@ -149,14 +151,14 @@ impl Selector<'_> {
     /// Also tells which other variants there are.
     fn attempt_with(
         &mut self,
-        lift: impl Fn(&mut Allowance) -> Lift,
+        lift: impl Fn(&mut LiftRequest) -> Lift,
         variant: Variant,
     ) -> (Outcome, Vec<Variant>) {
-        let mut allowance = Allowance::new(self.budget.largest_region());
-        (allowance.is_audited, allowance.variant) = (self.is_audited, variant);
-        allowance.needs_gain = self.needs_gain();
-        let lifted = lift(&mut allowance);
-        self.budget.lifted(allowance.used);
+        let mut request = LiftRequest::new(self.budget.largest_region());
+        (request.is_audited, request.variant) = (self.is_audited, variant);
+        request.needs_gain = self.needs_gain();
+        let lifted = lift(&mut request);
+        self.budget.lifted(request.used);
         let outcome =
             lifted.map_or_else(Outcome::Unliftable, |(lifted, region)| self.plan(lifted, region));
         let may_be_held_by_exit = match &outcome {
@@ -170,12 +172,12 @@ impl Selector<'_> {
             other => matches!(other, Outcome::Planned(..)),
         };
         if may_be_held_by_exit {
-            allowance.alternatives.append(&mut allowance.with_fewer_exits);
+            request.alternatives.append(&mut request.with_fewer_exits);
         }
         match outcome {
-            Outcome::Planned(..) => (outcome, allowance.alternatives),
-            _ if allowance.fell_short => (Outcome::Unliftable(Obstacle::OverBudget), Vec::new()),
-            _ => (outcome, allowance.alternatives),
+            Outcome::Planned(..) => (outcome, request.alternatives),
+            _ if request.fell_short => (Outcome::Unliftable(Obstacle::OverBudget), Vec::new()),
+            _ => (outcome, request.alternatives),
         }
     }
 
@@ -202,6 +204,13 @@ impl Selector<'_> {
                 Outcome::InnerLoopsWin
             }
             Ok(network) if self.needs_scheduler(&network) => Outcome::NeedsScheduler,
+            Ok(network)
+                if !self.is_static
+                    && network.region.device_batch().is_some()
+                    && network.plan.tasks.values().skip(1).any(|task| task.on_caller) =>
+            {
+                Outcome::NeedsCores
+            }
             Ok(network) => {
                 // A loop that asks once cannot be timed against its network. One with a heavy
                 // recurrence needs that test, and has no vectorisation to lose by it.

@@ -8,7 +8,7 @@ use crate::program::known_callee;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Part {
+pub(super) enum Scope {
     Function(Function),
     Loop(Loop),
     /// One of those in a function.
@@ -17,14 +17,14 @@ pub(super) enum Part {
 
 impl Selector<'_> {
     /// Estimated nanoseconds for one entry.
-    pub(super) fn duration(&mut self, part: Part) -> f64 {
+    pub(super) fn duration(&mut self, part: Scope) -> f64 {
         match part {
-            Part::Function(function) => self.program.call_cost(function),
-            Part::Loop(of) => {
+            Scope::Function(function) => self.program.call_cost(function),
+            Scope::Loop(of) => {
                 let (analyses, profile) = &*self.shape(of.header().function());
                 profile.iteration_cost(of) * cost::trips(analyses, of)
             }
-            Part::Sequence(host, index) => {
+            Scope::Sequence(host, index) => {
                 let sequence = &self.sequences.of(host)[index];
                 self.shape(host).1.cost_from(sequence.header, &sequence.blocks())
             }
@@ -41,10 +41,10 @@ impl Selector<'_> {
     }
 
     /// The sequences, loops and calls directly inside `part`, with how often each is entered from one entry.
-    pub(super) fn inside(&mut self, part: Part) -> Vec<(Part, f64)> {
+    pub(super) fn inside(&mut self, part: Scope) -> Vec<(Scope, f64)> {
         let function = match part {
-            Part::Function(function) | Part::Sequence(function, _) => function,
-            Part::Loop(of) => of.header().function(),
+            Scope::Function(function) | Scope::Sequence(function, _) => function,
+            Scope::Loop(of) => of.header().function(),
         };
         if function.is_borrowed()
             || function.has(Place::Whole, "optnone")
@@ -55,11 +55,11 @@ impl Selector<'_> {
         let (analyses, profile) = &*self.shape(function);
         let (sequences, mut blocks) = (self.sequences.of(function), function.blocks());
         let (scope, entries) = match part {
-            Part::Function(_) => (None, 1.0),
-            Part::Loop(of) => {
+            Scope::Function(_) => (None, 1.0),
+            Scope::Loop(of) => {
                 (Some(of), profile.frequency(of.header()) / cost::trips(analyses, of))
             }
-            Part::Sequence(_, index) => {
+            Scope::Sequence(_, index) => {
                 let (header, own) = (sequences[index].header, sequences[index].blocks());
                 blocks.retain(|&block| block != header && own.contains(&block));
                 (analyses.loop_for(header), profile.frequency(header))
@@ -69,19 +69,19 @@ impl Selector<'_> {
         let mut parts = Vec::new();
         for (index, sequence) in sequences.iter().enumerate() {
             if analyses.loop_for(sequence.header) == scope && blocks.contains(&sequence.header) {
-                parts.push((Part::Sequence(function, index), frequency(sequence.header)));
+                parts.push((Scope::Sequence(function, index), frequency(sequence.header)));
                 let own = sequence.blocks();
                 blocks.retain(|block| !own.contains(block));
             }
         }
         for block in blocks {
             if let Some(inner) = analyses.loop_at(block).filter(|inner| inner.parent() == scope) {
-                parts.push((Part::Loop(inner), frequency(block) / cost::trips(analyses, inner)));
+                parts.push((Scope::Loop(inner), frequency(block) / cost::trips(analyses, inner)));
             } else if analyses.loop_for(block) == scope {
                 for call in block.instructions().into_iter().filter(|call| call.is_call()) {
                     let callees = self.callees(call);
                     let each = frequency(block) / callees.len() as f64;
-                    parts.extend(callees.into_iter().map(|callee| (Part::Function(callee), each)));
+                    parts.extend(callees.into_iter().map(|callee| (Scope::Function(callee), each)));
                 }
             }
         }

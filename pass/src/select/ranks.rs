@@ -1,7 +1,7 @@
 //! How much of the whole program's time each part is estimated to take.
 
 use super::Selector;
-use super::parts::Part;
+use super::parts::Scope;
 use crate::budget::Heat;
 use crate::hints::marks;
 use crate::llvm::{Function, Loop};
@@ -26,9 +26,9 @@ const LONGEST_SET_UP: f64 = 20e6;
 
 #[derive(Default)]
 pub(super) struct Ranks {
-    entries: HashMap<Part, f64>,
+    entries: HashMap<Scope, f64>,
     /// No loop or recursion leads to these, and no caller outside the module.
-    run_once: HashSet<Part>,
+    run_once: HashSet<Scope>,
     /// The nanoseconds of the longest root.
     longest: f64,
     from_main: bool,
@@ -39,9 +39,9 @@ impl Selector<'_> {
     pub(super) fn rank(&mut self, roots: &[Function]) {
         let order = self.outside_in(roots);
         let from_main = self.program.main().is_some_and(|main| roots == [main]);
-        let mut entries: HashMap<Part, f64> =
-            roots.iter().map(|&it| (Part::Function(it), 1.0)).collect();
-        let (mut ways, mut longest) = (HashMap::<Part, u32>::new(), 0.0);
+        let mut entries: HashMap<Scope, f64> =
+            roots.iter().map(|&it| (Scope::Function(it), 1.0)).collect();
+        let (mut ways, mut longest) = (HashMap::<Scope, u32>::new(), 0.0);
         let mut run_once = HashSet::new();
         for part in order {
             let own = entries.get(&part).copied().unwrap_or(0.0);
@@ -53,16 +53,16 @@ impl Selector<'_> {
             for (inner, times) in self.inside(part) {
                 *entries.entry(inner).or_default() += own * times;
                 *ways.entry(inner).or_default() +=
-                    if is_once && !matches!(part, Part::Loop(_)) { 1 } else { 2 };
+                    if is_once && !matches!(part, Scope::Loop(_)) { 1 } else { 2 };
             }
         }
         self.ranks = Ranks { entries, run_once, longest, from_main };
     }
 
     /// Each part comes after those that it is inside, apart from recursion.
-    fn outside_in(&mut self, roots: &[Function]) -> Vec<Part> {
-        let mut stack: Vec<(Part, bool)> =
-            roots.iter().map(|&it| (Part::Function(it), false)).collect();
+    fn outside_in(&mut self, roots: &[Function]) -> Vec<Scope> {
+        let mut stack: Vec<(Scope, bool)> =
+            roots.iter().map(|&it| (Scope::Function(it), false)).collect();
         let (mut seen, mut finished) = (HashSet::new(), Vec::new());
         while let Some((part, is_done)) = stack.pop() {
             if is_done {
@@ -76,23 +76,23 @@ impl Selector<'_> {
         finished
     }
 
-    fn is_only_called_here(&self, part: Part) -> bool {
-        let Part::Function(function) = part else { return true };
+    fn is_only_called_here(&self, part: Scope) -> bool {
+        let Scope::Function(function) = part else { return true };
         let is_private = function.value().is_local() || Some(function) == self.program.main();
         let users = function.value().users();
         is_private && users.len() <= 1 && users.iter().all(|user| user.callee() == Some(function))
     }
 
     /// Estimated nanoseconds, over all its entries.
-    pub(super) fn total_time(&mut self, part: Part) -> f64 {
+    pub(super) fn total_time(&mut self, part: Scope) -> f64 {
         self.ranks.entries.get(&part).copied().unwrap_or(0.0) * self.duration(part)
     }
 
-    pub(super) fn share(&mut self, part: Part) -> Option<f64> {
+    pub(super) fn share(&mut self, part: Scope) -> Option<f64> {
         self.ranks.from_main.then(|| self.total_time(part) / self.ranks.longest)
     }
 
-    pub(super) fn heat(&mut self, part: Part) -> Heat {
+    pub(super) fn heat(&mut self, part: Scope) -> Heat {
         let share = self.share(part).unwrap_or(0.0);
         let is_small_nest = |of: Loop| of.instructions().count() <= MOST_WARM_INSTRUCTIONS;
         // A file without `main` may well be the kernel of a program that has several.
@@ -100,7 +100,7 @@ impl Selector<'_> {
             && self.total_time(part) >= LEAST_KERNEL.max(WARM_SHARE * self.ranks.longest);
         match part {
             _ if has_hints(part) || share >= HOT_SHARE => Heat::Hot,
-            Part::Loop(of)
+            Scope::Loop(of)
                 if (share >= WARM_SHARE || is_kernel)
                     && is_small_nest(of)
                     && self.program.instructions() <= LARGEST_WITH_WARM_LOOPS
@@ -113,7 +113,7 @@ impl Selector<'_> {
     }
 
     /// Whether it runs once, and too briefly to matter. A hint shows that its loop does matter.
-    pub(super) fn is_set_up(&mut self, part: Part) -> bool {
+    pub(super) fn is_set_up(&mut self, part: Scope) -> bool {
         let (duration, share) = (self.duration(part), self.share(part).unwrap_or(1.0));
         self.ranks.run_once.contains(&part)
             && duration < LONGEST_SET_UP
@@ -121,7 +121,7 @@ impl Selector<'_> {
             && !has_hints(part)
             && ((share < COLD_SHARE_BY_GUESS && duration < LEAST_SINGLE_RUN)
                 || ((share < COLD_SHARE || duration < LEAST_SINGLE_RUN)
-                    && matches!(part, Part::Loop(of) if self.has_fixed_work(of))))
+                    && matches!(part, Scope::Loop(of) if self.has_fixed_work(of))))
     }
 
     fn has_fixed_work(&mut self, of: Loop) -> bool {
@@ -136,6 +136,6 @@ impl Selector<'_> {
     }
 }
 
-pub(super) fn has_hints(part: Part) -> bool {
-    matches!(part, Part::Loop(of) if !marks::of_loop(of).is_empty())
+pub(super) fn has_hints(part: Scope) -> bool {
+    matches!(part, Scope::Loop(of) if !marks::of_loop(of).is_empty())
 }

@@ -1,6 +1,6 @@
 //! What the first thread costs: from then on, libc takes a lock in many of its functions.
 
-use super::parts::Part;
+use super::parts::Scope;
 use super::{MOST_CALL_DEPTH, Outcome, Selector, Verdict};
 use crate::emit::locks;
 use crate::llvm::{Block, Function, Value};
@@ -62,7 +62,7 @@ impl Selector<'_> {
         let first = dues.iter().filter(|(_, due)| due.has_network).map(|it| it.0);
         let (later, mut total) = (flow::reachable(first, Block::successors), Due::default());
         dues.iter().filter(|it| later.contains(&it.0)).for_each(|it| total.add(it.1, 1.0));
-        let gain = self.gain(Part::Function(main));
+        let gain = self.gain(Scope::Function(main));
         let weighed = |tax: f64| if tax < gain { 0 } else { tax.min(MOST) as u64 };
         Tax { least_ns: weighed(total.certain), most_ns: weighed(total.certain + total.avoidable) }
     }

@@ -7,7 +7,7 @@
 use super::{Outcome, Selector, Verdict};
 use crate::budget::{Budget, Heat};
 use crate::lift::devices::{Caution, Proposal};
-use crate::lift::{self, Allowance, Lifted, Obstacle};
+use crate::lift::{self, LiftRequest, Lifted, Obstacle};
 use crate::llvm::{Function, Loop, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
 use crate::program::{flow, known_callee};
@@ -131,14 +131,14 @@ impl Selector<'_> {
         }
         // A hot loop is at least lifted whole.
         let is_hot = self.budget.heat == Heat::Hot;
-        let mut allowance = Allowance::new(if is_hot { usize::MAX } else { room });
-        allowance.overlooked = Some(Vec::new());
-        let described = self.lift_again(of, &mut allowance);
-        self.budget.lifted(allowance.used);
-        if allowance.fell_short || matches!(described, Err(Obstacle::OverBudget)) {
+        let mut request = LiftRequest::new(if is_hot { usize::MAX } else { room });
+        request.overlooked = Some(Vec::new());
+        let described = self.lift_again(of, &mut request);
+        self.budget.lifted(request.used);
+        if request.fell_short || matches!(described, Err(Obstacle::OverBudget)) {
             return found;
         }
-        found.obstacles = allowance.overlooked.unwrap_or_default();
+        found.obstacles = request.overlooked.unwrap_or_default();
         match described {
             Ok((lifted, region)) => {
                 found.conclusion = self.find_blockers(of, &lifted, &region, &mut found.blockers);
@@ -157,11 +157,11 @@ impl Selector<'_> {
     fn lift_again(
         &mut self,
         of: Loop,
-        allowance: &mut Allowance,
+        request: &mut LiftRequest,
     ) -> Result<(Lifted, Region), Obstacle> {
         let (analyses, _) = &*self.shape(of.header().function());
-        allowance.needs_gain = self.needs_gain();
-        lift::lift(self.program, analyses, of, allowance)
+        request.needs_gain = self.needs_gain();
+        lift::lift(self.program, analyses, of, request)
     }
 
     fn find_blockers(
@@ -253,10 +253,10 @@ impl Selector<'_> {
         };
         has_signs.then_some(())?;
         [Caution::High, Caution::Low].into_iter().find_map(|caution| {
-            let mut allowance = Allowance::new(MOST_WITH_DEVICES);
-            allowance.proposes = Some(caution);
-            let (_, region) = self.lift_again(of, &mut allowance).ok()?;
-            kpn_network::derive(region, self.profit).ok().and(allowance.proposal)
+            let mut request = LiftRequest::new(MOST_WITH_DEVICES);
+            request.proposes = Some(caution);
+            let (_, region) = self.lift_again(of, &mut request).ok()?;
+            kpn_network::derive(region, self.profit).ok().and(request.proposal)
         })
     }
 }

@@ -3,6 +3,7 @@
 // DEFINE: %{cc} = %kpn cc -O2 -Rpass=kpn -fno-caret-diagnostics %s -o %t
 // RUN: %{cc} --cores=8 --rate=1 2>&1 | FileCheck %s --check-prefix=SLOW
 // SLOW: mapped this loop onto 1 core, where it runs sequentially
+// SLOW-NOT: parallelised this loop
 // RUN: %{cc} --cores=2 --rate=5000000 2>&1 | FileCheck %s --check-prefix=FEW
 // FEW: warning: {{.*}} cannot reach its --rate: --cores=2 limits it, with task 2 the heaviest, and here the most is --rate=
 // RUN: %{cc} --cores=256 --rate=1000000000 2>&1 | FileCheck %s --check-prefix=SERIAL

@@ -7,7 +7,7 @@
 
 use super::Checker;
 use crate::memory::isl::Solver;
-use crate::plan::tiles::traffic::{conflicts, media, touched};
+use crate::plan::tiles::traffic::{conflicts, touched, variables};
 use crate::{Effect, Home, Kind, Lines, OUTER, Statement, StmtId, Storage, Tiling};
 
 impl Checker<'_> {
@@ -20,15 +20,19 @@ impl Checker<'_> {
 
     fn tile_order(&mut self, tiling: &Tiling) -> Option<()> {
         let (region, solver) = (&mut self.region.clone(), Solver::for_checking());
-        let (media, _) = media(region, self.memory, tiling)?;
+        let (variables, _) = variables(region, self.memory, tiling)?;
         let mut parts = Vec::new();
         for (id, part) in tiling.parts.iter() {
             let member =
                 region.statements.keys().find(|&member| tiling.part_of[member] == Some(id))?;
-            parts.push((id, self.plan.owner[member], touched(region, &solver, &media, id, part)?));
+            parts.push((
+                id,
+                self.plan.owner[member],
+                touched(region, &solver, &variables, id, part)?,
+            ));
         }
-        for (index, medium) in media.iter().enumerate() {
-            let is_shared = medium.cell.is_some_and(|cell| {
+        for (index, variable) in variables.iter().enumerate() {
+            let is_shared = variable.cell.is_some_and(|cell| {
                 !self
                     .plan
                     .homes

@@ -37,7 +37,8 @@ pub(super) fn describe(model: &Model, arrays: &[Array], index: usize, groups: &[
     let side = |writes: bool| -> (Vec<Port>, BTreeMap<usize, Option<Leads>>) {
         let port = |(process, group): (usize, &Group)| {
             let own = parts(arrays, index, group, writes);
-            let is_exact = |(at, elements): &Part| elements.exact && at.is_none_or(|at| at.exact);
+            let is_exact =
+                |(at, elements): &AccessMaps| elements.exact && at.is_none_or(|at| at.exact);
             let exact = own.first().map(|_| own.iter().all(is_exact))?;
             let margins = written.as_ref().filter(|_| !writes);
             let kernel = model.ask(|| match pattern(&own)?.filter(|_| exact) {
@@ -73,10 +74,10 @@ pub(super) fn describe(model: &Model, arrays: &[Array], index: usize, groups: &[
 }
 
 /// An access's `iteration -> subscripts`, after `firing -> iteration` unless those are the same.
-type Part<'a> = (Option<&'a Known<Map>>, &'a Known<Map>);
+type AccessMaps<'a> = (Option<&'a Known<Map>>, &'a Known<Map>);
 
 /// `firing -> subscripts`.
-fn pattern(parts: &[Part]) -> Isl<Option<Map>> {
+fn pattern(parts: &[AccessMaps]) -> Isl<Option<Map>> {
     union(parts.iter().map(|(at, elements)| match at {
         Some(at) => at.value.copy()?.apply_range(elements.value.copy()?),
         None => elements.value.copy(),
@@ -84,7 +85,12 @@ fn pattern(parts: &[Part]) -> Isl<Option<Map>> {
 }
 
 /// A process's writes to an array, or its reads.
-fn parts<'a>(arrays: &'a [Array], index: usize, group: &'a Group, writes: bool) -> Vec<Part<'a>> {
+fn parts<'a>(
+    arrays: &'a [Array],
+    index: usize,
+    group: &'a Group,
+    writes: bool,
+) -> Vec<AccessMaps<'a>> {
     if writes {
         let own = arrays[index].touches.iter().filter(|t| group.roots.contains(&t.used.statement));
         return own.filter(|touch| touch.writes).map(|touch| (None, &touch.elements)).collect();

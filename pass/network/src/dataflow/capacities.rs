@@ -123,7 +123,7 @@ impl Routes {
         sets
     }
 
-    /// The media on the closed routes that `buffer` is tied to, if there are any.
+    /// The carriers on the closed routes that `buffer` is tied to, if there are any.
     fn ring_around(&self, buffer: usize) -> Option<BTreeSet<Option<usize>>> {
         let &(_, own, _) = self.edges.iter().find(|edge| edge.0 == Some(buffer))?;
         let sets = self.joined(|_| true);

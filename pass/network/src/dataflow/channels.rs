@@ -24,22 +24,22 @@ pub(super) struct Link {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Medium {
+enum Carrier {
     Array(usize),
     Result(StmtId),
 }
 
-/// By producer, consumer and medium.
-type Parts = BTreeMap<(usize, usize, Medium), Vec<Option<Known<Map>>>>;
+/// By producer, consumer and carrier.
+type Parts = BTreeMap<(usize, usize, Carrier), Vec<Option<Known<Map>>>>;
 
 pub(super) fn find(model: &Model, arrays: &[Array], groups: &[Group]) -> Vec<Link> {
     let mut parts = Parts::new();
     for consumer in 0..groups.len() {
         for (origin, at) in groups[consumer].inputs.iter().flatten() {
-            let mut add = |root, medium, tokens| {
+            let mut add = |root, carrier, tokens| {
                 if let Some(producer) = groups.iter().position(|group| group.roots.contains(&root))
                 {
-                    parts.entry((producer, consumer, medium)).or_default().push(tokens);
+                    parts.entry((producer, consumer, carrier)).or_default().push(tokens);
                 }
             };
             let through = |tokens: Isl<Map>, exact: bool| {
@@ -48,26 +48,26 @@ pub(super) fn find(model: &Model, arrays: &[Array], groups: &[Group]) -> Vec<Lin
             };
             if let Origin::Result(root) = *origin {
                 let tokens = at.value.copy().ok().map(|value| Known { value, exact: at.exact });
-                add(root, Medium::Result(root), tokens);
+                add(root, Carrier::Result(root), tokens);
             }
             for (index, touch) in origin.touches(arrays) {
-                let (array, medium) = (&arrays[index], Medium::Array(index));
+                let (array, carrier) = (&arrays[index], Carrier::Array(index));
                 if touch.writes {
                     let tokens = tokens_of(touch);
-                    add(touch.used.statement, medium, through(tokens, touch.elements.exact));
+                    add(touch.used.statement, carrier, through(tokens, touch.elements.exact));
                     continue;
                 }
                 match &touch.flow {
                     Some(flow) => flow.sources.iter().for_each(|(write, tokens)| {
                         let write = array.touches[*write].used.statement;
-                        add(write, medium, through(tokens.copy(), flow.exact));
+                        add(write, carrier, through(tokens.copy(), flow.exact));
                     }),
-                    None => array.writers().for_each(|write| add(write, medium, None)),
+                    None => array.writers().for_each(|write| add(write, carrier, None)),
                 }
                 for &rival in &array.rivals {
                     arrays[rival]
                         .writers()
-                        .for_each(|write| add(write, Medium::Array(rival), None));
+                        .for_each(|write| add(write, Carrier::Array(rival), None));
                 }
             }
         }
@@ -85,7 +85,7 @@ fn join(
     model: &Model,
     arrays: &[Array],
     groups: &[Group],
-    (producer, consumer, medium): (usize, usize, Medium),
+    (producer, consumer, carrier): (usize, usize, Carrier),
     parts: Vec<Option<Known<Map>>>,
 ) -> Option<Link> {
     let source = &groups[producer];
@@ -112,15 +112,15 @@ fn join(
     if matches!(joined, Some(None)) {
         return None;
     }
-    let (array, name, produced) = match medium {
-        Medium::Array(index) => {
+    let (array, name, produced) = match carrier {
+        Carrier::Array(index) => {
             let own = arrays[index].touches.iter();
             let own =
                 own.filter(|touch| touch.writes && source.roots.contains(&touch.used.statement));
             let all = model.ask(|| union(own.map(tokens_of))?.map(Map::range).transpose());
             (Some(index), arrays[index].name.clone(), all.flatten())
         }
-        Medium::Result(root) => {
+        Carrier::Result(root) => {
             let name = model.source.scalars.get(&root).cloned().unwrap_or_else(|| "a value".into());
             (None, name, model.ask(|| Ok(model.domain(source.block)?.value)))
         }

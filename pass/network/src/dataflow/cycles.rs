@@ -36,9 +36,9 @@ pub(super) fn find(
         processes.sort_unstable();
         let inside =
             links.iter().filter(|l| [l.producer, l.consumer].iter().all(|p| processes.contains(p)));
-        let media: BTreeSet<Option<usize>> = inside.map(|link| link.array).collect();
-        let own: Vec<usize> = media.iter().flatten().copied().collect();
-        let deadlocks = match (own.is_empty(), media.contains(&None)) {
+        let carriers: BTreeSet<Option<usize>> = inside.map(|link| link.array).collect();
+        let own: Vec<usize> = carriers.iter().flatten().copied().collect();
+        let deadlocks = match (own.is_empty(), carriers.contains(&None)) {
             (true, _) => Some(false),
             (false, true) => None,
             (false, false) => {

@@ -19,12 +19,12 @@ struct Place {
     object: Option<Span>,
 }
 
-type Whereabouts = Option<Place>;
+type KnownPlace = Option<Place>;
 
 pub(super) fn separate(region: &mut Region, memory: &mut Memory) -> Result<(), Refusal> {
-    let mut places: SecondaryMap<CellId, Whereabouts> = SecondaryMap::new();
+    let mut places: SecondaryMap<CellId, KnownPlace> = SecondaryMap::new();
     for (id, cell) in memory.cells.iter() {
-        places[id] = whereabouts(region, cell);
+        places[id] = known_place(region, cell);
     }
     loop {
         (memory.guard, memory.entangled, memory.pinned) = Default::default();
@@ -58,7 +58,7 @@ fn find_interwoven(region: &Region, memory: &mut Memory) {
     interwoven.extend(cells.keys().filter(wanders).map(|id| (id, id)));
 }
 
-fn whereabouts(region: &mut Region, cell: &Cell) -> Whereabouts {
+fn known_place(region: &mut Region, cell: &Cell) -> KnownPlace {
     let (table, needed) = match &region.bases[cell.base] {
         base if base.is_fixed() => (None, Vec::new()),
         base => {
@@ -129,7 +129,7 @@ fn are_recorded_together(region: &Region, a: &Cell, b: &Cell) -> bool {
 fn separate_pairs(
     region: &Region,
     memory: &mut Memory,
-    places: &SecondaryMap<CellId, Whereabouts>,
+    places: &SecondaryMap<CellId, KnownPlace>,
 ) -> Result<(), Refusal> {
     let cells: Vec<_> =
         memory.cells.iter().map(|(id, cell)| (id, cell, cell.is_written(region))).collect();
@@ -173,7 +173,7 @@ fn separate_pairs(
 fn points_outside(
     region: &Region,
     pointer: &Cell,
-    place: &Whereabouts,
+    place: &KnownPlace,
     object: &Cell,
 ) -> Option<Vec<Check>> {
     let (base, place) = (&region.bases[object.base], place.as_ref()?);

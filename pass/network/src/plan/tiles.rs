@@ -18,7 +18,7 @@ use crate::{
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use positions::Placing;
 use std::collections::{BTreeMap, BTreeSet};
-use traffic::{Distances, Medium, touched};
+use traffic::{Distances, Variable, touched};
 
 const WAITS_UNFUSED: f64 = 0.5;
 /// Positions are computed in machine words.
@@ -37,11 +37,11 @@ pub(crate) fn network(mut region: Region, mut memory: Memory, solver: &Solver) -
     if region.is_sequence() {
         strips::set_paces(&region, &memory, &mut tiling);
     }
-    let (mut media, mut assumed) = traffic::media(&mut region, &memory, &tiling)?;
-    copy_scratch(&region, &memory, &mut media, LINE as f64);
-    let placing = positions::place(&mut region, solver, &media, &mut tiling).or_else(|| {
-        copy_scratch(&region, &memory, &mut media, f64::INFINITY)
-            .then(|| positions::place(&mut region, solver, &media, &mut tiling))?
+    let (mut variables, mut assumed) = traffic::variables(&mut region, &memory, &tiling)?;
+    copy_scratch(&region, &memory, &mut variables, LINE as f64);
+    let placing = positions::place(&mut region, solver, &variables, &mut tiling).or_else(|| {
+        copy_scratch(&region, &memory, &mut variables, f64::INFINITY)
+            .then(|| positions::place(&mut region, solver, &variables, &mut tiling))?
     })?;
     tiling.kept.extend(parts::crossings(&region, &tiling).into_iter().map(|(value, _)| value));
     tiling.kept.extend(tiling.parts.values().flat_map(|part| parts::carried_along(&region, part)));
@@ -55,22 +55,22 @@ pub(crate) fn network(mut region: Region, mut memory: Memory, solver: &Solver) -
     let (mut homes, mut serial) = (Vec::new(), BTreeSet::new());
     if region.is_sequence() {
         tiling.form = Form::Strips { rows: rows(&mut region, &tiling, &mut assumed)? };
-        serial = serial_parts(&mut region, solver, &media, &tiling)?;
+        serial = serial_parts(&mut region, solver, &variables, &tiling)?;
     } else {
         tiling.form = Form::Wavefront { skew: placing.skew };
     }
     let (tasks, owner) = tasks(&region, &tiling, &serial);
-    for (medium, id) in media.iter().filter_map(|medium| Some((medium, medium.cell?))) {
+    for (variable, id) in variables.iter().filter_map(|variable| Some((variable, variable.cell?))) {
         let placed = (&tiling, &owner);
         let lines = (region.is_sequence()).then(|| {
-            strips::line_buffer(&mut region, &memory, solver, placed, medium, &mut assumed)
+            strips::line_buffer(&mut region, &memory, solver, placed, variable, &mut assumed)
         });
         match lines.flatten() {
             Some(lines) => {
                 guard.extend(lines.checks(&memory, lines.copy_in));
                 homes.push(Home::Lines(lines));
             }
-            None if medium.shared => memory.cells[id].storage = Storage::Windowed,
+            None if variable.shared => memory.cells[id].storage = Storage::Windowed,
             None if region.is_sequence() => {
                 let span = memory.cells[id].span.clone()?;
                 guard.extend(memory.cells[id].copy_checks.iter().cloned());
@@ -119,16 +119,21 @@ pub(crate) fn network(mut region: Region, mut memory: Memory, solver: &Solver) -
 
 /// Gives each unit its own copy of whatever it can have one of, up to a size. False if there is no
 /// such cell. Sharing a variable would cost a skew as long as the unit.
-fn copy_scratch(region: &Region, memory: &Memory, media: &mut [Medium], most_bytes: f64) -> bool {
+fn copy_scratch(
+    region: &Region,
+    memory: &Memory,
+    variables: &mut [Variable],
+    most_bytes: f64,
+) -> bool {
     let can_copy = |cell: &Cell| {
         matches!(cell.storage, Storage::Private { .. })
             && cell.span.as_ref().map_or(f64::INFINITY, |it| it.estimated_bytes(region))
                 <= most_bytes
     };
     let mut any = false;
-    for medium in media.iter_mut().filter(|it| it.shared && !region.is_sequence()) {
-        if medium.cell.is_some_and(|id| can_copy(&memory.cells[id])) {
-            (medium.shared, any) = (false, true);
+    for variable in variables.iter_mut().filter(|it| it.shared && !region.is_sequence()) {
+        if variable.cell.is_some_and(|id| can_copy(&memory.cells[id])) {
+            (variable.shared, any) = (false, true);
         }
     }
     any
@@ -166,15 +171,15 @@ fn rows(region: &mut Region, tiling: &Tiling, assumed: &mut Vec<Poly>) -> Option
 fn serial_parts(
     region: &mut Region,
     solver: &Solver,
-    media: &[Medium],
+    variables: &[Variable],
     tiling: &Tiling,
 ) -> Option<BTreeSet<PartId>> {
     let with_effects = region.statements.iter().filter(|(_, it)| it.effect.is_external());
     let mut serial: BTreeSet<PartId> =
         with_effects.filter_map(|(id, _)| tiling.part_of[id]).collect();
     for (id, part) in tiling.parts.iter().filter(|(_, part)| part.spread.is_some()) {
-        let own = touched(region, solver, media, id, part)?;
-        let distances = Distances::between(solver, media, (&own, &own), true)?;
+        let own = touched(region, solver, variables, id, part)?;
+        let distances = Distances::between(solver, variables, (&own, &own), true)?;
         if distances.lag(solver, 0) > Greatest::Is(0)
             || parts::carried_along(region, part).next().is_some()
         {

@@ -4,7 +4,7 @@ use crate::hints::source_name;
 use crate::lift::Boundary;
 use crate::lift::origins::Origins;
 use crate::llvm::{Analyses, Opcode, Value};
-use crate::program::effects::Whereabouts;
+use crate::program::effects::MemoryLocation;
 use crate::program::pointers::{constant_part, step};
 use crate::program::points_to::{Targets, extent};
 use crate::program::{Program, devices};
@@ -92,12 +92,12 @@ impl<'a> Names<'a> {
             effects.map_or_else(|| devices::through_arguments(instruction), |it| it.touches);
         let describe = |touch: crate::program::effects::Touch| {
             let (places, targets, operand) = match touch.place {
-                Whereabouts::At { pointer, operand, start, bytes } => {
+                MemoryLocation::At { pointer, operand, start, bytes } => {
                     let bytes = start.plus(extent(&bytes));
                     let targets = self.origins.reach(pointer).targets.shifted(bytes);
                     (self.places(pointer, bytes), targets, operand)
                 }
-                Whereabouts::Somewhere(targets, reached) => {
+                MemoryLocation::Somewhere(targets, reached) => {
                     let places =
                         reached.map(|it| self.places(it.from, Interval::point(it.loads[0])));
                     (places.unwrap_or_default(), targets, None)

@@ -4,7 +4,7 @@ use super::fills::Fills;
 use super::{Path, Range, Summary};
 use crate::llvm::{Analyses, Block, Function, Opcode, Place, Value};
 use crate::program::cold::{self, HotPart};
-use crate::program::effects::{Effects, Opaque, OpaqueKind, Reached, Touch, Whereabouts};
+use crate::program::effects::{Effects, MemoryLocation, Opaque, OpaqueKind, Reached, Touch};
 use crate::program::libc::{self, Returns};
 use crate::program::pointers::{constant_part, step, trace_by, widen};
 use crate::program::points_to::{Targets, extent};
@@ -113,7 +113,7 @@ fn effects_in_callee(program: &Program, instruction: Value) -> Result<Effects, O
     let at = std::iter::successors(instruction.location(), |inner| inner.inlined_at()).last();
     let is_per_thread = instruction.calls("llvm.threadlocal.address.p0")
         || libc::lookup(instruction).is_some_and(|call| call.returns == Returns::Foreign);
-    let is_errno = |touch: &Touch| matches!(touch.place, Whereabouts::At { pointer, .. } if program.points_to().targets(pointer).includes_errno());
+    let is_errno = |touch: &Touch| matches!(touch.place, MemoryLocation::At { pointer, .. } if program.points_to().targets(pointer).includes_errno());
     if is_per_thread
         || !matches!(effects.effect, Effect::None | Effect::Heap | Effect::Hidden | Effect::Random)
     {
@@ -180,13 +180,13 @@ impl Builder<'_> {
     fn touch(&mut self, instruction: Value, touch: Touch, fills: &mut Fills) {
         let writes = touch.writes;
         match &touch.place {
-            Whereabouts::Somewhere(targets, reached) => {
+            MemoryLocation::Somewhere(targets, reached) => {
                 let along = reached.as_ref().and_then(|Reached { from, loads, bytes }| {
                     Some((self.follow(*from, loads)?, *bytes))
                 });
                 self.add_reached(along, writes, targets.clone());
             }
-            &Whereabouts::At { pointer, start, ref bytes, .. } => {
+            &MemoryLocation::At { pointer, start, ref bytes, .. } => {
                 let roots = self.roots(pointer, start);
                 for &(root, offsets) in &roots {
                     let bytes = offsets.plus(extent(bytes));

@@ -2,7 +2,7 @@
 
 use crate::llvm::{Analyses, Block, Loop, Opcode, Scev, ScevKind, Value};
 use crate::program::cold::HotPart;
-use crate::program::effects::Whereabouts;
+use crate::program::effects::MemoryLocation;
 use crate::program::flow;
 use crate::program::libc::Bytes;
 use kpn_network::Interval;
@@ -29,15 +29,15 @@ impl<'a> Fills<'a> {
     }
 
     /// Takes note of a write of all the bytes at `place`, which is in the object of `root`.
-    pub fn add(&mut self, write: Value, root: Value, place: &Whereabouts) {
+    pub fn add(&mut self, write: Value, root: Value, place: &MemoryLocation) {
         const MOST_FILLS: usize = 256;
         if self.list.len() < MOST_FILLS {
             self.list.extend(self.fill(write, root, place));
         }
     }
 
-    fn fill(&self, write: Value, root: Value, place: &Whereabouts) -> Option<Fill> {
-        let Whereabouts::At { pointer, start, bytes, .. } = place else { return None };
+    fn fill(&self, write: Value, root: Value, place: &MemoryLocation) -> Option<Fill> {
+        let MemoryLocation::At { pointer, start, bytes, .. } = place else { return None };
         let mut length = match bytes {
             Bytes::Fixed(bytes) => i128::from(*bytes),
             Bytes::Product(factors) if factors.len() == 1 => factors[0].as_int()?.into(),

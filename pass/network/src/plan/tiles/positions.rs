@@ -3,7 +3,7 @@
 //! A part goes beside the one before it, as when loops are fused, or else after it. What then leads
 //! backwards by a constant is mended by shifting parts and by skewing units.
 
-use super::traffic::{Distances, Medium, Touched, touched};
+use super::traffic::{Distances, Touched, Variable, touched};
 use crate::memory::conflicts::Greatest;
 use crate::memory::isl::Solver;
 use crate::{OUTER, PartId, Poly, Region, Tiling};
@@ -25,7 +25,7 @@ pub(super) struct Placing {
 pub(super) fn place(
     region: &mut Region,
     solver: &Solver,
-    media: &[Medium],
+    variables: &[Variable],
     tiling: &mut Tiling,
 ) -> Option<Placing> {
     let mut placed: Vec<Vec<Touched>> = Vec::new();
@@ -34,8 +34,8 @@ pub(super) fn place(
     for (id, part) in tiling.parts.iter_mut() {
         let (choice, own, found) = starts.iter().enumerate().find_map(|(choice, start)| {
             part.start = start.clone();
-            let own = touched(region, solver, media, id, part)?;
-            let found = distances_with(solver, media, &placed, &own)?;
+            let own = touched(region, solver, variables, id, part)?;
+            let found = distances_with(solver, variables, &placed, &own)?;
             Some((choice, own, found))
         })?;
         placed.push(own);
@@ -70,7 +70,7 @@ type Pairs = BTreeMap<(PartId, PartId), Distances>;
 /// To and from the next part, unless a dependence leads too far back for any shift to mend.
 fn distances_with(
     solver: &Solver,
-    media: &[Medium],
+    variables: &[Variable],
     placed: &[Vec<Touched>],
     own: &[Touched],
 ) -> Option<Pairs> {
@@ -79,7 +79,8 @@ fn distances_with(
     let pairs = (0..new).flat_map(|old| [(old, new), (new, old)]).chain([(new, new)]);
     pairs
         .map(|(from, to)| {
-            let distances = Distances::between(solver, media, (side(from), side(to)), from < to)?;
+            let distances =
+                Distances::between(solver, variables, (side(from), side(to)), from < to)?;
             (distances.lag(solver, SKEWS[SKEWS.len() - 1]) <= Greatest::Is(MOST_SHIFT))
                 .then_some(((PartId::new(from), PartId::new(to)), distances))
         })

@@ -1,7 +1,7 @@
 //! What only a sequence of nests needs: the pace of each nest, and line buffers between them.
 
 use super::parts::is_innermost;
-use super::traffic::Medium;
+use super::traffic::Variable;
 use crate::memory::isl::Solver;
 use crate::plan::windows::{Placed, row_of, slide, slope};
 use crate::{Lifetime, Lines, Memory, PartId, Poly, Region, StmtId, Storage, TaskId, Tiling};
@@ -59,29 +59,29 @@ pub(super) fn line_buffer(
     memory: &Memory,
     solver: &Solver,
     (tiling, owner): (&Tiling, &SecondaryMap<StmtId, TaskId>),
-    medium: &Medium,
+    variable: &Variable,
     assumed: &mut Vec<Poly>,
 ) -> Option<Lines> {
-    let cell = &memory.cells[medium.cell.filter(|_| medium.shared)?];
+    let cell = &memory.cells[variable.cell.filter(|_| variable.shared)?];
     let Storage::Private { copy_in, live: false } = cell.storage else { return None };
     let copy_in = copy_in || region.bases[cell.base].lifetime == Lifetime::Scoped;
 
     let advance = |(writer, write): &(PartId, _)| {
         let (of, spread) = (tiling.parts[*writer].of?, tiling.parts[*writer].spread.as_ref()?);
         let (slope, divisor) =
-            slope(&region.symbols, row_of(write, &medium.strides)?, region.loops[of].counter)?;
+            slope(&region.symbols, row_of(write, &variable.strides)?, region.loops[of].counter)?;
         let (rows, positions) = (slope.as_constant()? * spread.per, divisor * spread.step);
         (rows > 0 && rows % positions == 0).then_some(rows / positions)
     };
-    let advance = medium.shapes.iter().filter(|(_, shape)| shape.writes).find_map(advance)?;
-    let accesses: Vec<Placed> = (medium.shapes.iter())
+    let advance = variable.shapes.iter().filter(|(_, shape)| shape.writes).find_map(advance)?;
+    let accesses: Vec<Placed> = (variable.shapes.iter())
         .map(|(part, shape)| Placed {
             task: owner[shape.statement],
             shape,
             position: tiling.parts[*part].position(region, shape.statement),
         })
         .collect();
-    let array = (medium.cell?, cell.span.clone()?);
-    let lines = slide(region, solver, array, (&accesses, &medium.strides), advance, assumed)?;
+    let array = (variable.cell?, cell.span.clone()?);
+    let lines = slide(region, solver, array, (&accesses, &variable.strides), advance, assumed)?;
     Some(Lines { copy_in, ..lines })
 }

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 const MOST_SHAPES: usize = 192;
 
 /// A written cell, or a result that passes between parts.
-pub(crate) struct Medium {
+pub(crate) struct Variable {
     pub cell: Option<CellId>,
     /// Otherwise each unit has its own, or in a sequence each iteration of the one nest that uses it.
     pub shared: bool,
@@ -24,7 +24,7 @@ pub(crate) struct Medium {
     by_rows: bool,
 }
 
-impl Medium {
+impl Variable {
     fn coarsened(&self, shape: &Footprint) -> Footprint {
         let row = || Footprint { column: 0.into(), size: 1.into(), exact: false, ..shape.clone() };
         if self.by_rows { row() } else { shape.clone() }
@@ -40,19 +40,25 @@ fn is_scratch_of_a_nest(region: &Region, cell: &Cell) -> bool {
 }
 
 /// Also returns what the descriptions assume to be at least 0.
-pub(crate) fn media(
+pub(crate) fn variables(
     region: &mut Region,
     memory: &Memory,
     tiling: &Tiling,
-) -> Option<(Vec<Medium>, Vec<Poly>)> {
-    let (mut media, mut assumed) = (Vec::new(), Vec::new());
+) -> Option<(Vec<Variable>, Vec<Poly>)> {
+    let (mut variables, mut assumed) = (Vec::new(), Vec::new());
     for (id, cell) in memory.cells.iter() {
         if !cell.is_written(region) {
             continue;
         }
         if region.is_sequence() && is_scratch_of_a_nest(region, cell) {
             let (shapes, strides) = Default::default();
-            media.push(Medium { cell: Some(id), shared: false, shapes, strides, by_rows: false });
+            variables.push(Variable {
+                cell: Some(id),
+                shared: false,
+                shapes,
+                strides,
+                by_rows: false,
+            });
             continue;
         }
         let reading = finest_reading(region, &cell.uses);
@@ -72,7 +78,7 @@ pub(crate) fn media(
         };
         let by_rows =
             region.is_sequence() && !strides.is_empty() && !shapes.iter().any(picks_column);
-        media.push(Medium { cell: Some(id), shared: true, shapes, strides, by_rows });
+        variables.push(Variable { cell: Some(id), shared: true, shapes, strides, by_rows });
     }
     let mut routes = BTreeMap::new();
     for (value, user) in crossings(region, tiling) {
@@ -91,7 +97,7 @@ pub(crate) fn media(
         };
         let first = region.statements.keys().find(|&id| tiling.part_of[id] == Some(to))?;
         let shapes = vec![end(from, value, true), end(to, first, false)];
-        media.push(Medium {
+        variables.push(Variable {
             cell: None,
             shared: false,
             shapes,
@@ -99,7 +105,7 @@ pub(crate) fn media(
             by_rows: false,
         });
     }
-    if media.iter().map(|medium| medium.shapes.len()).sum::<usize>() > MOST_SHAPES {
+    if variables.iter().map(|variable| variable.shapes.len()).sum::<usize>() > MOST_SHAPES {
         return None;
     }
 
@@ -110,26 +116,26 @@ pub(crate) fn media(
         if let (SymbolKind::Wrapped { value, .. }, None) = (&data.kind, data.scope) {
             let (low, high) = (data.range.low.max(-(1 << 61)), data.range.high.min(1 << 61));
             assumed.extend([value.clone() - low, -value.clone() + high]);
-            for (_, shape) in media.iter_mut().flat_map(|medium| &mut medium.shapes) {
+            for (_, shape) in variables.iter_mut().flat_map(|variable| &mut variable.shapes) {
                 shape.conditions.push(Condition::Zero(value.clone() - symbol));
             }
         }
     }
-    Some((media, assumed))
+    Some((variables, assumed))
 }
 
-/// What one part writes of a medium, and all that it touches.
+/// What one part writes of a variable, and all that it touches.
 #[derive(Default)]
 pub(crate) struct Touched {
     pub written: Option<Map>,
     pub all: Option<Map>,
 }
 
-/// One entry for each medium.
+/// One entry for each variable.
 pub(crate) fn touched(
     region: &mut Region,
     solver: &Solver,
-    media: &[Medium],
+    variables: &[Variable],
     id: PartId,
     part: &Part,
 ) -> Option<Vec<Touched>> {
@@ -140,10 +146,10 @@ pub(crate) fn touched(
         })
     };
     let mut found = Vec::new();
-    for medium in media {
+    for variable in variables {
         let mut touched = Touched::default();
-        let own = medium.shapes.iter().filter(|(owner, _)| *owner == id);
-        let shapes: BTreeMap<_, _> = (own.map(|(_, shape)| medium.coarsened(shape)))
+        let own = variable.shapes.iter().filter(|(owner, _)| *owner == id);
+        let shapes: BTreeMap<_, _> = (own.map(|(_, shape)| variable.coarsened(shape)))
             .map(|shape| {
                 let Footprint { writes, rows, column, size, conditions, .. } = shape.clone();
                 ((region.loop_of(shape.statement), writes, rows, column, size, conditions), shape)
@@ -182,13 +188,13 @@ impl Distances {
     /// `in_order` if `from` may come before `to` within a unit.
     pub fn between(
         solver: &Solver,
-        media: &[Medium],
+        variables: &[Variable],
         (from, to): (&[Touched], &[Touched]),
         in_order: bool,
     ) -> Option<Self> {
         let mut sets = Vec::new();
-        for ((medium, from), to) in media.iter().zip(from).zip(to) {
-            let units = match (medium.shared, in_order) {
+        for ((variable, from), to) in variables.iter().zip(from).zip(to) {
+            let units = match (variable.shared, in_order) {
                 (true, true) => "{ [u, p] : u > 0; [0, p] }",
                 (true, false) => "{ [u, p] : u > 0 }",
                 (false, true) => "{ [0, p] }",

@@ -5,13 +5,13 @@ use super::{Program, known_callee, libc};
 use crate::llvm::{Analyses, Block, Function, Opcode, Value};
 
 #[derive(Clone)]
-pub struct Outlook {
+pub struct InlinedSize {
     pub instructions: usize,
     /// The first thing that tasks cannot run and that no path avoids.
     pub obstacle: Option<Opaque>,
 }
 
-impl Outlook {
+impl InlinedSize {
     pub(super) fn of_call(program: &Program, function: Function, analyses: &Analyses) -> Self {
         let blocks = function.blocks();
         let returns = blocks.iter().copied().filter(|at| at.terminator().is(Opcode::LLVMRet));
@@ -20,25 +20,25 @@ impl Outlook {
 
     /// Of `blocks`, on the paths to `ends`.
     pub fn of(program: &Program, analyses: &Analyses, blocks: &[Block], ends: &[Block]) -> Self {
-        let mut outlook = Self { instructions: 0, obstacle: None };
+        let mut inlined_size = Self { instructions: 0, obstacle: None };
         for &block in blocks {
             let is_sure =
                 !ends.is_empty() && ends.iter().all(|&end| analyses.dominates(block, end));
             for instruction in block.instructions() {
                 let callee = known_callee(instruction);
                 let inlined = (callee.filter(|&callee| !program.is_recursive(callee)))
-                    .and_then(|callee| program.outlooks.get(&callee));
+                    .and_then(|callee| program.inlined_sizes.get(&callee));
                 let size = inlined.map_or(1, |inlined| inlined.instructions);
-                outlook.instructions = outlook.instructions.saturating_add(size);
-                if is_sure && outlook.obstacle.is_none() {
-                    outlook.obstacle = match callee {
+                inlined_size.instructions = inlined_size.instructions.saturating_add(size);
+                if is_sure && inlined_size.obstacle.is_none() {
+                    inlined_size.obstacle = match callee {
                         Some(_) => inlined.and_then(|inlined| inlined.obstacle.clone()),
                         None => lasting_obstacle(program, instruction),
                     };
                 }
             }
         }
-        outlook
+        inlined_size
     }
 }
 
