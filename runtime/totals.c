@@ -58,7 +58,7 @@ void kpn1_totals_keep(struct kpn_site *site) {
     new->site = site;
     new->next = all->first;
     all->first = new;
-    atomic_store_explicit(&site->totals, new, memory_order_release);
+    set_totals(site, new);
   } else if (!totals_of(site)) {
     /* A later success would find entries under way that have no stretch. */
     all->lacks_memory = true;

@@ -30,6 +30,11 @@ static inline struct totals *totals_of(struct kpn_site *site) {
   return atomic_load_explicit(&site->totals, memory_order_acquire);
 }
 
+/* Pairs with the acquire above. */
+static inline void set_totals(struct kpn_site *site, struct totals *totals) {
+  atomic_store_explicit(&site->totals, totals, memory_order_release);
+}
+
 /* Gives the site its totals if it has none, and writes all of them now and then. Needs the token.
  */
 void kpn1_totals_keep(struct kpn_site *);

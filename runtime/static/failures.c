@@ -1,7 +1,7 @@
 /* What a run needs only if a task may fail its batch. */
 #include "run.h"
 
-static bool is_undone(const struct run *run, const struct slot *slot) {
+static bool has_failed(const struct run *run, const struct slot *slot) {
   for (kpn_word i = 0; i < run->mapping->cores; i++) {
     uint32_t failed = atomic_load_explicit(&run->cores[i].failed, memory_order_relaxed);
     if (failed && !is_after(failed, 2 * slot->begun_at + 1))
@@ -45,7 +45,7 @@ static void roll_back(const struct run *run, struct slot *slot) {
   network->gate->state[OWED] = slot->payload.firing.units;
 }
 
-const struct form_code kpn1_static_failures = {.is_undone = is_undone,
+const struct form_code kpn1_static_failures = {.is_undone = has_failed,
                                                .end_firing = end_firing,
                                                .keep_copies = keep_copies,
                                                .roll_back = roll_back};

@@ -38,7 +38,8 @@ _Bool model_compare_exchange(const struct model_access *, void *expected, uint64
   ({ (__typeof__(*(object)))MODEL_CALL(function, object, __VA_ARGS__); })
 
 #define atomic_load_explicit(object, order) MODEL_READ(model_load, object, order)
-#define atomic_store_explicit(object, value, order) MODEL_CALL(model_store, object, order, value)
+#define atomic_store_explicit(object, value, order)                                                \
+  MODEL_CALL(model_store, object, order, (uint64_t)(value))
 #define atomic_exchange_explicit(object, value, order)                                             \
   MODEL_READ(model_exchange, object, order, value)
 #define atomic_fetch_add_explicit(object, value, order) MODEL_READ(model_add, object, order, value)

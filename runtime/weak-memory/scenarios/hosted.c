@@ -1,8 +1,9 @@
-/* The hosted runtime's token, lock, events, ring and wavefront. */
+/* The hosted runtime's token, totals, lock, events, ring and wavefront. */
 #define LOCK_SPINS 1
 #define SPINS_PER_CLOCK_READ 1
 #include "../../ring.c"
 #include "../../sync.c"
+#include "../../totals.h"
 #include "../../wavefront.c"
 #include <model.h>
 
@@ -50,6 +51,21 @@ void hosted_seats(void) {
   model_join(other);
   EXPECT(arenas[0] + arenas[1] == taken[0] + taken[1]);
   EXPECT(kpn1_token_take_alone());
+}
+
+static void *look_for_totals(void *site) {
+  const struct totals *found = totals_of(site);
+  EXPECT(!found || found->site == site);
+  return NULL;
+}
+
+void hosted_totals(void) {
+  static struct kpn_site site;
+  static struct totals totals;
+  unsigned other = model_spawn(look_for_totals, &site);
+  totals.site = &site;
+  set_totals(&site, &totals);
+  model_join(other);
 }
 
 static struct lock lock;

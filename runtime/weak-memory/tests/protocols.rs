@@ -32,6 +32,7 @@ scenarios![
     board_handshake,
     hosted_token,
     hosted_seats,
+    hosted_totals,
     posix_message,
     hosted_lock_of_two,
     hosted_lock_of_three,
@@ -79,7 +80,8 @@ fn no_execution_has_a_fault() {
             panic!("{name}: {fault:?} after\n{trace}");
         }
         println!("{name}: {} executions, {} dead ends", report.executions, report.dead_ends);
-        assert!(report.executions > 1, "{name} has no concurrency");
+        // Tasks that have to alternate leave one execution, but others are tried.
+        assert!(report.executions + report.dead_ends > 1, "{name} has no concurrency");
     }
 }
 

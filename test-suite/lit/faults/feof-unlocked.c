@@ -13,7 +13,7 @@ static unsigned work(unsigned x) {
 
 int main(void) {
   unsigned block[16];
-  while (!feof_unlocked(stdin)) { // REFUSED: may overlap
+  while (!feof_unlocked(stdin)) { // REFUSED: 'block' is written at line 17
     size_t n = fread(block, 4, 16, stdin);
     unsigned sum = n;
     for (size_t i = 0; i < n; i++)

@@ -11,7 +11,7 @@ static unsigned work(unsigned x) {
 }
 
 int main(void) {
-  for (int i = 0; i < 20000; i++) { // REFUSED: the exit at
+  for (int i = 0; i < 20000; i++) { // REFUSED: a path that tasks do not run
     printf("%u", work(i));
     putchar_unlocked('\n');
   }

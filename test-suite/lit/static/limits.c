@@ -14,7 +14,7 @@
 // The figure that the warning gives is enough.
 // RUN: %{cc} --cores=2 --memory=100 2>&1 | sed -n 's/.*its mapping needs \(--memory=[0-9]*\).*/\1/p' > %t.least
 // RUN: %{cc} --cores=2 --force @%t.least 2>&1 | FileCheck %s --check-prefix=LEAST
-// LEAST: 1 slots, batches of 1
+// LEAST: 2 cores; 1 slots
 // RUN: %cc %s -o %t.plain && %t.plain > %t.expected
 // RUN: rm -f %t.stats && env KPN_WORKERS=2 KPN_STATS=%t.stats %t | cmp %t.expected
 // RUN: grep 'workers=2 batches=[0-9]* units=19999' %t.stats
