@@ -56,8 +56,10 @@ pub fn add_gates(loops: &[(&Lifted, Value)]) {
         let mut seen = HashSet::new();
         // Other code shares a landing pad, and has not set the gate up.
         let exits = lifted.boundary.exits.iter().filter(|(_, to, _)| to.landing_pad().is_none());
-        for way in exits.map(|&(from, to, _)| (from, to)).filter(|&exit| seen.insert(exit)) {
-            totals::leave(edges[&way].terminator(), site, gate.exchange);
+        for (from, to, results) in exits.filter(|&&(from, to, _)| seen.insert((from, to))) {
+            let kept = |&it: &Value| Some((*slots.get(&it)?, lifted.boundary.offset_of(it)));
+            let results: Vec<(Value, u64)> = results.iter().filter_map(kept).collect();
+            totals::leave(edges[&(*from, *to)], site, gate.exchange, &results);
         }
     }
     for variable in loops.iter().flat_map(|(lifted, _)| &lifted.boundary.straddling) {

@@ -17,19 +17,29 @@ const MOST_NAMES: usize = 3;
 /// Of the values that a condition is worked out from, to look at for a name.
 const MOST_OPERANDS: usize = 32;
 
-/// Ends the entry before `jump`, which leaves the loop.
-pub fn leave(jump: Value, site: Value, exchange: Value) {
+/// Ends the entry on `way`, which leaves the loop. Each of `results` is a variable and its place in
+/// the exchange. They wait there, as LLVM would spill a value that outlives a call in the loop too.
+pub fn leave(way: Block, site: Value, exchange: Value, results: &[(Value, u64)]) {
     if !site::is_hosted(site) {
         return;
     }
-    let (before, after) = (jump.block().expect("an instruction"), jump.split_before());
+    let location = way.terminator().location();
+    let (before, after) = (way, way.insertion_point().split_before());
     before.terminator().erase();
     let builder = Builder::at_end(before);
-    builder.locate(jump.location());
+    builder.locate(location);
     let gate = builder.at(exchange, Boundary::GATE);
     let has_asked = builder.is_not_zero(builder.load(builder.module.word(), gate));
-    builder
-        .rarely(has_asked, || _ = builder.call_named(LEAVE, builder.module.void(), &[site, gate]));
+    builder.rarely(has_asked, || {
+        for &(variable, offset) in results {
+            builder.store(builder.read(variable), builder.at(exchange, offset));
+        }
+        builder.call_named(LEAVE, builder.module.void(), &[site, gate]);
+        for &(variable, offset) in results {
+            let ty = variable.held_type().expect("a variable");
+            builder.store(builder.load(ty, builder.at(exchange, offset)), variable);
+        }
+    });
     builder.jump(after);
 }
 
