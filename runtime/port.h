@@ -64,6 +64,10 @@ struct port_extension {
 /* Adds to a regular file, in one piece even if other processes do the same. */
 void kpn1_port_extend(const char *path, struct port_extension);
 
+unsigned kpn1_port_own_core(void);
+/* Moves this thread to another core if it is on that one and may. */
+void kpn1_port_avoid_core(unsigned core);
+
 unsigned kpn1_port_cores(void);      /* that this thread may run on */
 unsigned kpn1_port_core_quota(void); /* UINT_MAX if there is none; slow */
 bool kpn1_port_is_saturated(void);   /* more threads want a core than the machine has; slow */

@@ -14,6 +14,25 @@ unsigned kpn1_port_cores(void) {
   return max(cores, 1);
 }
 
+unsigned kpn1_port_own_core(void) {
+  unsigned core = UINT_MAX;
+  KERNEL(getcpu, &core, NULL, NULL);
+  return core;
+}
+
+void kpn1_port_avoid_core(unsigned core) {
+  unsigned long mask[128];
+  enum { BITS = 8 * sizeof *mask };
+  long bytes = kpn1_port_own_core() == core ? KERNEL(sched_getaffinity, 0, sizeof mask, mask) : 0;
+  if (bytes <= 0 || core >= 8 * (unsigned long)bytes)
+    return;
+  /* The first call moves it, and the second gives the choice back to the kernel. */
+  for (int round = 0; round < 2; round++) {
+    mask[core / BITS] ^= 1ul << core % BITS;
+    KERNEL(sched_setaffinity, 0, bytes, mask);
+  }
+}
+
 enum { TEXT_BYTES = 64 };
 
 static bool keep_line(char *line, void *text) {

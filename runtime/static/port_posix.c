@@ -19,7 +19,7 @@ struct member {
 struct crew {
   struct event moved;
   _Alignas(CACHE_LINE) _Atomic uint32_t phase;
-  unsigned cores;
+  unsigned cores, callers_core;
   uint64_t spin_ns;
   size_t stack_bytes;
   void (*job)(void *, unsigned);
@@ -68,6 +68,8 @@ void kpn_port_wake(void) { kpn1_event_signal(&kpn1_crew.moved); }
 static void *member_main(void *argument) {
   struct crew *crew = &kpn1_crew;
   unsigned core = (struct member *)argument - crew->members;
+  /* A new thread often starts beside its parent, and two that yield to each other stay there. */
+  kpn1_port_avoid_core(crew->callers_core);
   /* A job cannot do without any of its cores. */
   while (phase_of(crew) != RUNNING)
     if (!kpn_port_wait(core))
@@ -119,6 +121,7 @@ bool kpn_port_run(unsigned cores, void (*job)(void *, unsigned), void *argument)
     members[core] = (struct member){0};
   crew->members = members;
   crew->cores = cores;
+  crew->callers_core = kpn1_port_own_core();
   crew->spin_ns = cores > kpn1_settings()->cores ? CROWDED_SPIN_NS : SPIN_NS;
   crew->job = job;
   crew->argument = argument;

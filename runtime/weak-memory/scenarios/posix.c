@@ -58,6 +58,8 @@ void kpn1_port_protect(void (*body)(void *), void (*unwinding)(void *), void *ar
 bool kpn1_port_can_protect(void) { return true; }
 size_t kpn1_port_stack_bytes(void) { return 0; }
 void *kpn1_port_locale(void) { return NULL; }
+unsigned kpn1_port_own_core(void) { return model_thread(); }
+void kpn1_port_avoid_core(unsigned core) { EXPECT(core != model_thread()); }
 void kpn1_port_set_locale(void *locale) { EXPECT(!locale); }
 void kpn1_port_yield(void) {}
 
