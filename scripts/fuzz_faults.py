@@ -39,7 +39,11 @@ BOUNDS = "pass/network/src/memory/bounds.rs"
 # Without these, a pointer whose source was missed counts as leading anywhere.
 EMPTY_TARGETS_ALIAS_NOTHING = (
     Patch(SOLVE, "instruction.users().iter().any(follows)", "false"),
-    Patch("pass/src/lift/origins.rs", "if is_empty { PointsToSet::anything() } else { reach }", "reach"),
+    Patch(
+        "pass/src/lift/origins.rs",
+        "if is_empty { PointsToSet::anything() } else { reach }",
+        "reach",
+    ),
 )
 
 
