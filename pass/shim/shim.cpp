@@ -341,13 +341,21 @@ void kpn_later_passes(Sink Append, void *To) {
   send(Text, Append, To);
 }
 
+// Some passes infer attributes, such as the result's range. The body may still be changed, and they
+// would then be false.
+static void runOnBody(FunctionPassManager &Passes, Function &F, FunctionAnalysisManager &FAM) {
+  AttributeList Before = F.getAttributes();
+  Passes.run(F, FAM);
+  F.setAttributes(Before);
+}
+
 // As kpn_run_passes, with the compiler's own knowledge of the target and the module.
 bool kpn_run_target_passes(Function *F, const char *Pipeline) {
   Silence Quiet(F->getContext());
   FunctionPassManager Passes;
   if (errorToBool(Current->Builder.parsePassPipeline(Passes, Pipeline)))
     return false;
-  Passes.run(*F, Current->FAM);
+  runOnBody(Passes, *F, Current->FAM);
   Current->FAM.clear(*F, F->getName());
   return true;
 }
@@ -500,7 +508,7 @@ bool kpn_run_passes(Function *F, const char *Pipeline) {
   FunctionPassManager Passes;
   if (errorToBool(W.Builder.parsePassPipeline(Passes, Pipeline)))
     return false;
-  Passes.run(*F, W.FAM);
+  runOnBody(Passes, *F, W.FAM);
   return true;
 }
 

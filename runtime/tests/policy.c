@@ -103,6 +103,15 @@ static void the_first_millisecond_is_sequential(void) {
   CHECK(world.invitations == 1 && world.first_invitation_at >= MILLISECONDS(1));
 }
 
+static void the_first_thread_waits_for_twice_its_tax(void) {
+  struct world world = world_of(0, 1000, 195);
+  world.site.tax_ns = MILLISECONDS(100);
+  enter(&world, 90000);
+  CHECK(world.invitations == 0);
+  enter(&world, 200000);
+  CHECK(world.invitations > 0);
+}
+
 static void a_network_waits_for_an_idle_core(void) {
   struct world world = world_of(0, 1000, 50);
   world.overlap = 100;
@@ -326,6 +335,7 @@ static void each_worker_starts_with_a_chunk(void) {
 int main(void) {
   a_winner_loses_little_to_probes();
   the_first_millisecond_is_sequential();
+  the_first_thread_waits_for_twice_its_tax();
   a_loser_backs_off();
   a_loop_that_asks_once_is_tried_without_its_network();
   a_loop_that_waits_needs_a_clear_gain();

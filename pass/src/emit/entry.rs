@@ -13,7 +13,7 @@ use super::totals::{self, Wording};
 use super::{exposure, heap, positions};
 use crate::edit::alternative;
 use crate::lift::{Boundary, DECLINED, Lifted, RESUME, marker};
-use crate::llvm::{Block, Builder, Function, Opcode, Place, Value};
+use crate::llvm::{Block, Builder, Function, Opcode, Value};
 use crate::program::libc::Stream;
 use cranelift_entity::EntityRef;
 use kpn_network::{
@@ -54,8 +54,6 @@ pub fn complete(
     wording: &Wording,
 ) -> Vec<[Function; 2]> {
     let (function, header, plan) = (lifted.function, lifted.header(), &network.plan);
-    // LLVM 22 infers the result's range from the loop's exits, and the entry adds other outcomes.
-    function.remove(Place::Result, "range");
     let module = function.module();
     let exchange = *function.parameters().last().expect("the exchange");
     let early = function.entry().successors()[0];
