@@ -110,7 +110,9 @@ static const char *prepare(struct run *run) {
   if (!can_undo_draws(run))
     return "its random numbers could not be taken back";
   if (!kpn1_streams_open(network, run->may_fail))
-    return "its input cannot be read ahead, as with a pipe, or a stream has no descriptor";
+    return "its input cannot be read ahead, as with a pipe without --read-ahead, or a stream has "
+           "no "
+           "descriptor";
   if (!kpn1_exposure_is_safe(network, kpn1_workers_helpers))
     return "its input or output may change memory that it uses";
   if (!share_memory(run, allowance.bytes))

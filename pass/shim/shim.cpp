@@ -610,6 +610,9 @@ void kpn_remove_incoming(PHINode *Phi, unsigned Index) { Phi->removeIncomingValu
 void kpn_copy_function_attributes(Function *To, Function *From) {
   To->addFnAttrs(AttrBuilder(To->getContext(), From->getAttributes().getFnAttrs()));
 }
+void kpn_take_callee_type(CallBase *Call) {
+  Call->mutateFunctionType(cast<Function>(Call->getCalledOperand())->getFunctionType());
+}
 void kpn_set_range(Argument *A, int64_t Low, int64_t High) {
   unsigned Bits = A->getType()->getIntegerBitWidth();
   auto Range = ConstantRange::getNonEmpty(APInt(Bits, Low, true), APInt(Bits, High, true) + 1);
@@ -619,8 +622,8 @@ void kpn_set_range(Argument *A, int64_t Low, int64_t High) {
 
 // ---- Debug information ----
 
-// The source name of the variable that `V` holds or points to.
-void kpn_variable_name(Value *V, Sink Append, void *To) {
+// The source variable that `V` holds or points to, or null.
+static DIVariable *variableOf(Value *V) {
   SmallVector<DIGlobalVariableExpression *> Globals;
   SmallVector<DbgVariableRecord *> Records;
   if (auto *G = dyn_cast<GlobalVariable>(V))
@@ -633,9 +636,20 @@ void kpn_variable_name(Value *V, Sink Append, void *To) {
   };
   stable_sort(Records, [&](auto *A, auto *B) { return Rank(A) < Rank(B); });
   if (!Globals.empty())
-    send(Globals[0]->getVariable()->getName(), Append, To);
-  else if (!Records.empty())
-    send(Records[0]->getVariable()->getName(), Append, To);
+    return Globals[0]->getVariable();
+  return Records.empty() ? nullptr : Records[0]->getVariable();
+}
+
+void kpn_variable_name(Value *V, Sink Append, void *To) {
+  if (DIVariable *Variable = variableOf(V))
+    send(Variable->getName(), Append, To);
+}
+
+void kpn_variable_owner(Value *V, Sink Append, void *To) {
+  if (auto *Local = dyn_cast_or_null<DILocalVariable>(variableOf(V))) {
+    DISubprogram *Owner = Local->getScope()->getSubprogram();
+    send(Owner->getLinkageName().empty() ? Owner->getName() : Owner->getLinkageName(), Append, To);
+  }
 }
 
 // A line `STRUCTURE.MEMBER OFFSET` for each member, under the structure's tag and its typedefs.

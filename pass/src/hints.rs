@@ -6,6 +6,7 @@
 mod across;
 mod annotations;
 mod devices;
+pub mod locals;
 pub mod marks;
 pub mod members;
 pub mod numbering;
@@ -27,6 +28,9 @@ use numbering::Loops;
 pub fn attach(module: Module, options: &Options) -> bool {
     let functions = defined_in(module);
     let names_everything = options.surveys();
+    if names_everything || module.wants_missed_remarks() {
+        locals::remember(&functions);
+    }
     numbering::number(&functions, names_everything);
     if names_everything {
         members::tag(module, &functions);

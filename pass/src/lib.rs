@@ -143,7 +143,8 @@ fn without_panic(function: Function, options: &Options, work: impl FnOnce() -> b
 
 fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     let dataflows = if options.dataflow { dataflow::remarks(module) } else { Vec::new() };
-    let is_edited = hints::reorder_sums(module) | hints::complete(module, options);
+    let is_edited =
+        give_prototypes(module) | hints::reorder_sums(module) | hints::complete(module, options);
     if options.scout == Scout::Only && !options.instruments() {
         scout::request(&Program::new(module), 0.0, options);
         return is_edited;
@@ -244,6 +245,13 @@ fn transform(module: Module, options: &Options, runtime: &mut Runtime) -> bool {
     remarks::send(remarks);
 
     is_edited || !gates.is_empty()
+}
+
+/// At a link the plugin comes before InstCombine, which would do the same. Returns whether any call
+/// has changed.
+fn give_prototypes(module: Module) -> bool {
+    let functions = module.functions().into_iter().filter(|_| module.is_whole_program());
+    functions.flat_map(Function::instructions).filter(|it| it.take_callee_type()).count() > 0
 }
 
 /// Erases the functions that the pass added and that nothing of the program's leads to.

@@ -210,6 +210,10 @@ pub struct Lifted {
     pub reductions: Vec<reductions::Reduction>,
     /// The arrays that leave the program, if a *standalone* network takes the place of the loop.
     pub removed: Vec<Value>,
+    /// A side exit that may be common, although the estimates take it to be rare.
+    pub likely_stop: Option<Opaque>,
+    /// The labels of hints whose pointers have several sources, so that they do not apply.
+    pub unused_hints: Vec<String>,
 }
 
 impl Lifted {
@@ -312,9 +316,10 @@ pub fn lift(
     function.optimise("lcssa");
     divisions::hide(function)?;
     once::reveal(function);
-    let (lifted, mut region) =
+    let (mut lifted, mut region) =
         statements::describe(program, of, function, boundary, &finishing, request)?;
-    region.drained_share = remainder.share;
+    region.drained_share = remainder.drained.as_ref().map_or(0.0, |it| it.share);
+    lifted.likely_stop = remainder.drained.filter(|it| it.may_be_common).map(|it| it.cause);
     if request.overlooked.is_some() {
         stand_ins::describe(&lifted, &mut region);
     }

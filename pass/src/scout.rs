@@ -105,7 +105,7 @@ pub fn add(module: Module, options: &Options) -> bool {
 
 fn remark(hot: &loops::HotLoop) -> Diagnostic {
     let text = "scouted: if the loop runs long and reads no pipe, a copy of the process works ahead \
-                where a rehearsal shows that to pay";
+                where a rehearsal shows that to pay, for under 2x; `kpn run` gives its prediction";
     Diagnostic {
         at: hot.at,
         ..Diagnostic::general(Severity::Passed, hot.header.function(), c"Scouted", text.into())

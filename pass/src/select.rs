@@ -18,7 +18,7 @@ use crate::options::Options;
 use crate::program::cost::{self, Profile};
 use crate::program::{Program, libc};
 use crate::sequences::Sequences;
-use kpn_network::{Effect, ExitKind, Home, Network, Profit, Refused, StmtId, TYPICAL_SIZE};
+use kpn_network::{Effect, ExitKind, Home, Network, OUTER, Profit, Refused, StmtId, TYPICAL_SIZE};
 use parts::Scope;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, HashSet};
@@ -77,6 +77,8 @@ pub enum Weakness {
     /// The network is weak, and the loop is probably short.
     Short,
     BoundByHeap,
+    /// A side exit that the counter decides comes before two iterations could overlap.
+    BriefRuns,
 }
 
 impl Outcome {
@@ -386,6 +388,7 @@ impl<'a> Selector<'a> {
         };
         let is_bound_by_heap = lifted.instructions.iter().filter_map(allocator).sum::<f64>()
             > plan.estimate.sequential / 2.0;
+        let most_backedges = region.symbols[region.loops[OUTER].counter].range.high;
         let may_not_run = cost::constant_trips(analyses, of).is_none() || !plan.guard.is_empty();
         let copied = plan.homes.iter().map(|home| match home {
             Home::Slot { span, .. } => span.estimated_bytes(region),
@@ -401,6 +404,9 @@ impl<'a> Selector<'a> {
             is_good: plan.estimate.speed_up(4) >= GOOD_SPEED_UP && trips >= 16.0,
             weakness: match () {
                 () if !self.needs_gain() => None,
+                () if lifted.boundary.has_cold_paths && most_backedges < 2 => {
+                    Some(Weakness::BriefRuns)
+                }
                 () if is_bound_by_heap => Some(Weakness::BoundByHeap),
                 () if is_long_shot || is_slowed_by_gate || cost::only_compares(analyses, of) => {
                     Some(Weakness::Short)

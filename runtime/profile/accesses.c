@@ -160,3 +160,11 @@ void kpn1_profile_read(struct site *site, const void *start, size_t bytes) {
 void kpn1_profile_write(struct site *site, const void *start, size_t bytes) {
   touch(site, start, bytes, true);
 }
+
+void kpn1_profile_move(struct site *site, const void *start) {
+  if (!start || !begin())
+    return;
+  struct object block = kpn1_profile_find((uintptr_t)start);
+  end();
+  touch(site, start, block.end - block.start, false);
+}

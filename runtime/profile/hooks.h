@@ -34,6 +34,8 @@ void kpn1_profile_leave(const char *loop);
 /* After the access. SIZE_MAX bytes stand for a string. */
 void kpn1_profile_read(struct site *, const void *start, size_t bytes);
 void kpn1_profile_write(struct site *, const void *start, size_t bytes);
+/* Before `realloc`, which reads the whole block. */
+void kpn1_profile_move(struct site *, const void *start);
 
 /* ---- Under --check-hints ---- */
 

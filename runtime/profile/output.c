@@ -158,10 +158,12 @@ void kpn1_profile_save(const struct breach *breach) {
   free(out.start);
 }
 
-/* A forked child would count its parent's work again. */
-static void on_exit_of_program(void) {
+/* After the program's own destructors, which may read. A forked child would count its parent's work
+ * again, and each module has a copy of this. */
+__attribute__((destructor(101))) void kpn1_profile_finish(void) {
   if (KERNEL(getpid, 0) == kpn1_profile_output.process)
     kpn1_profile_save(NULL);
+  kpn1_profile_output.process = 0;
 }
 
 static void start(struct output *output) {
@@ -178,7 +180,6 @@ static void start(struct output *output) {
   bool is_relative = *path != '/' && KERNEL(getcwd, folder, sizeof folder) > 0;
   snprintf(output->path, sizeof output->path, "%s%s%s", is_relative ? folder : "",
            is_relative ? "/" : "", path);
-  atexit(on_exit_of_program);
   end();
 }
 

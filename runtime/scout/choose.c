@@ -241,5 +241,6 @@ void kpn1_scout_adopt(struct choice choice, struct terms terms) {
     node->saved_ns = min(1 + saved_ns(part) / max(part->entries, 1), UINT32_MAX);
   }
   set_pace(plan, choice, terms.is_forced);
+  plan->share_left = 1024 - 1024 * gain_of(choice, terms) / max(terms.program_ns, 1);
   plan->saved_ns = min(1 + gain_of(choice, terms) / kpn1_scout_findings->timed_units, UINT32_MAX);
 }

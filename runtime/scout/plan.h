@@ -41,6 +41,7 @@ struct plan {
   uint32_t stride; /* the positions after which each side tells the other where it is */
   uint32_t ring_lines;
   uint32_t saved_ns;     /* for each unit, by estimate; 0 if there is no plan */
+  uint32_t share_left;   /* of a unit's time, in 1024ths, by the same estimate */
   uint32_t positions_ms; /* that pass in a millisecond */
   uint32_t obstacle;     /* if there is none */
   uint8_t known_ways[KPN_MOST_BRANCHES];

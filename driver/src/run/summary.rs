@@ -8,6 +8,8 @@ const LEAST_SHARE: f64 = 0.01;
 const LEAST_DELAY: f64 = 0.05;
 /// Of the time of the runs, for a task or the workers to count as always busy.
 const SATURATED: f64 = 0.8;
+/// Of the run. Sampling alone can take a loop's time a little past the whole.
+const OVERLAPPING: f64 = 1.1;
 
 pub fn render(stats: &Stats, wall_ns: u64) -> String {
     let sum = |times: &mut dyn Iterator<Item = u64>| times.fold(0, u64::saturating_add);
@@ -32,7 +34,7 @@ pub fn render(stats: &Stats, wall_ns: u64) -> String {
     }
     parts.extend(stats.scouts.iter().map(|(place, scout)| of_scout(place, scout, wall_ns)));
     if stats.is_cut_short {
-        parts.push("The program did not end through exit or main, so its last 0.25 s or more count as outside.".into());
+        parts.push("The program did not end through exit or main, or could not write its last totals, so its last 0.25 s or more count as outside.".into());
     }
     let in_loops = sum(&mut stats.loops.iter().map(Loop::ns)).saturating_add(scouts);
     if stats.loops.is_empty() && stats.scouts.is_empty() {
@@ -54,8 +56,13 @@ fn of_loop(of: &Loop, wall_ns: u64) -> String {
         0 | 1 => String::new(),
         many => format!(", in {many} entries of {}", duration(of.ns() / many)),
     };
-    let mut lines =
-        vec![format!("{}: {} of the time{entries}", of.place, percent(of.ns(), wall_ns))];
+    let share = match ratio(of.ns(), wall_ns) {
+        over if over > OVERLAPPING => {
+            format!("{over:.1} times the run, as threads or recursion make its entries overlap")
+        }
+        _ => format!("{} of the time", percent(of.ns(), wall_ns)),
+    };
+    let mut lines = vec![format!("{}: {share}{entries}", of.place)];
     if of.runs == 0 {
         lines.push(format!("its network did not run: {}", main_delay(of)));
     } else {
@@ -161,6 +168,13 @@ fn of_scout(place: &str, scout: &Scout, wall_ns: u64) -> String {
             duration(scout.saved_ns)
         ),
     }];
+    lines.extend((scout.predicted_ns > 0).then(|| {
+        format!(
+            "speed-up in that time: {:.1}x predicted by its plan, {:.1}x against the loop's earlier iterations",
+            ratio(scout.plain_ns, scout.predicted_ns),
+            ratio(scout.plain_ns, scout.ns)
+        )
+    }));
     lines.extend(scout.obstacles.iter().map(|why| {
         let why = match &**why {
             "no-core" => "there was no idle core",
@@ -183,7 +197,6 @@ fn ratio(part: u64, whole: u64) -> f64 {
     part as f64 / whole.max(1) as f64
 }
 
-/// Threads can spend more time in a loop than passes.
 fn percent(part: u64, whole: u64) -> String {
     format!("{:.0}%", 100.0 * ratio(part, whole).min(1.0))
 }
@@ -215,7 +228,7 @@ mod tests {
                 ns * 6 / 10
             )
         };
-        let scout = "scout replays=5 misses=1 units=9 line=7 ns=200 saved_ns=80\tb.c:7 (g)\nunscouted line=7 why=no-core\tb.c:7 (g)\n";
+        let scout = "scout replays=5 misses=1 units=9 line=7 ns=200 saved_ns=80 plain_ns=280 predicted_ns=175\tb.c:7 (g)\nunscouted line=7 why=no-core\tb.c:7 (g)\n";
         let text =
             [line("1.a", 0, 10), line("1.a", 1, 200), line("2.a", 1, 200), scout.into()].concat();
         assert_eq!(
@@ -230,6 +243,7 @@ a.c:3 (f): 50% of the time, in 2 entries of 250 ns
 
 b.c:7 (g): a scout worked for 20% of the time
   5 results taken and 1 rejected, which saved about 80 ns
+  speed-up in that time: 1.6x predicted by its plan, 1.4x against the loop's earlier iterations
   it was given up: there was no idle core"
         );
     }

@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 
 pub const VERSION: i64 = 1;
+/// In front of the name of a global that a local variable hides.
+pub const GLOBAL: &str = "::";
 pub const MOST_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

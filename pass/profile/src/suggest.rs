@@ -1,7 +1,7 @@
 //! The hints that every run agrees with.
 
 use crate::{Certainty, Dependence, Kind, Loop, LoopName, Profile};
-use kpn_hints::{Hint, without_layout};
+use kpn_hints::{GLOBAL, Hint, without_layout};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Of the program's work, for a loop to be worth a hint.
@@ -52,7 +52,10 @@ pub fn suggest(profile: &Profile) -> Vec<Suggestion> {
             }
             match judge(profile, &contexts, variable) {
                 Some((kind, finding)) => {
-                    findings.push((kind, vec![variable.clone()], object.bytes, finding))
+                    let is_hidden =
+                        contexts.iter().any(|of| of.facts.hidden_globals.contains(variable));
+                    let name = format!("{}{variable}", if is_hidden { GLOBAL } else { "" });
+                    findings.push((kind, vec![name], object.bytes, finding))
                 }
                 None => findings.extend(judge_pieces(profile, &contexts, variable)),
             }

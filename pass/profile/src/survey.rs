@@ -74,6 +74,9 @@ pub struct SurveyedLoop {
     /// As in [`Survey::hints`]: its own, and those about the calls that it leads to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hints: Vec<String>,
+    /// The globals that a local variable of its function hides.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden_globals: Vec<String>,
     pub data: Vec<Datum>,
     pub dependences: Vec<Dependence>,
 }

@@ -6,7 +6,7 @@ use super::numbering::Loops;
 use super::objects::{self, Subject};
 use super::{function_named, variables};
 use crate::llvm::{Diagnostic, Function, Loop, Module, Opcode, Severity};
-use kpn_hints::{Hint, Kind, nearest, without_layout};
+use kpn_hints::{GLOBAL, Hint, Kind, nearest, without_layout};
 use std::collections::BTreeSet;
 
 const AWAITED: &str = "kpn.awaits\t";
@@ -54,14 +54,14 @@ pub(super) fn may_be_elsewhere(functions: &[Function], home: Function, name: &st
 pub(super) fn object_name(hint: &Hint, name: &str, is_found: bool) -> Option<String> {
     match () {
         () if !matches!(hint.kind, Kind::Scratch | Kind::Fifo) || name.contains('.') => None,
-        () if name.contains(':') || !is_found => Some(name.into()),
+        () if name.contains(':') || !is_found => Some(name.trim_start_matches(GLOBAL).into()),
         () if name.find('#') > Some(0) => Some(format!("{}:{name}", hint.function)),
         () => None,
     }
 }
 
 pub(super) fn await_variable(of: Loop, promise: &Promise, side: u32, name: &str) {
-    let name = without_layout(name).replace(char::is_control, " ");
+    let name = without_layout(name).trim_start_matches(GLOBAL).replace(char::is_control, " ");
     marks::add_property(of, &format!("{AWAITED}{side}\t{name}\t{}", promise.write()));
 }
 

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 const NAME: &str = "kpn.name\t";
 
 thread_local! {
-    /// For remarks, which must not need a change to the IR.
-    static BY_PLACE: RefCell<HashMap<(PathBuf, u32, u32), LoopName>> = RefCell::default();
+    /// For remarks, which must not need a change to the IR. The loops of one macro share a place.
+    static BY_PLACE: RefCell<HashMap<(PathBuf, u32, u32), Option<LoopName>>> = RefCell::default();
     /// Where each loop starts, and its last line. Outer loops come first.
     static EXTENTS: RefCell<Vec<(Location, u32)>> = RefCell::default();
 }
@@ -40,11 +40,14 @@ pub(super) fn number(functions: &[Function], in_the_ir: bool) {
             let (file, function) = (function.module().source_name(), function.name());
             if in_the_ir {
                 super::marks::add_property(of, &format!("{NAME}{number}\t{function}\t{file}"));
+                super::locals::leave_with(of, &function);
             }
             let last_line = of.instructions().filter_map(Value::location).map(Location::line).max();
             extents.extend(of.location().zip(last_line));
-            by_place
-                .extend(of.location().map(|at| (at.point(), LoopName { file, function, number })));
+            if let Some(at) = of.location() {
+                let name = Some(LoopName { file, function, number });
+                by_place.entry(at.point()).and_modify(|it| *it = None).or_insert(name);
+            }
         }
     }
     BY_PLACE.set(by_place);
@@ -93,5 +96,5 @@ pub fn name_of(of: Loop) -> Option<LoopName> {
 }
 
 pub fn name_at(at: Location) -> Option<LoopName> {
-    BY_PLACE.with_borrow(|by_place| by_place.get(&at.point()).cloned())
+    BY_PLACE.with_borrow(|by_place| by_place.get(&at.point())?.clone())
 }

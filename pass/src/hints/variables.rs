@@ -4,7 +4,7 @@ use super::members::{self, Field};
 use super::objects::allocations;
 use crate::llvm::{Function, Module, Opcode, Value};
 use crate::program::pointers::object_size;
-use kpn_hints::nearest;
+use kpn_hints::{GLOBAL, nearest};
 
 pub(super) struct Pointer {
     pub value: Value,
@@ -14,7 +14,8 @@ pub(super) struct Pointer {
     pub bytes: Option<u64>,
 }
 
-/// `name`, `#2`, `malloc#1`, each with an optional `function:` in front; or `structure.member`.
+/// `name`, `#2`, `malloc#1`, each with an optional `function:` in front; `::global`; or
+/// `structure.member`.
 pub(super) fn find(
     module: Module,
     functions: &[Function],
@@ -22,6 +23,13 @@ pub(super) fn find(
     name: &str,
     bytes: Option<u64>,
 ) -> Result<Vec<Pointer>, String> {
+    let globals = || module.variables().into_iter().filter(|it| !it.is_read_only());
+    if let Some(name) = name.strip_prefix(GLOBAL) {
+        let found = globals().find(|it| it.name() == name).map(|it| pointers_of(it, home));
+        return found.ok_or_else(|| {
+            format!("this file has no global '{name}'{}", nearest(name, globals().map(Value::name)))
+        });
+    }
     let (owner, name) = match name.split_once(':') {
         Some((owner, name)) => (super::function_named(functions, owner)?, name),
         None => (home, name),
@@ -48,7 +56,6 @@ pub(super) fn find(
 
     let locals: Vec<Value> = owner.instructions().filter(|it| it.is(Opcode::LLVMAlloca)).collect();
     let own = format!("{}:{name}", owner.name());
-    let globals = || module.variables().into_iter().filter(|it| !it.is_read_only());
     // Without debug information, only its size can tell which array is meant.
     let is_nameless = locals.iter().all(|local| local.variable_name().is_none());
     let by_size =

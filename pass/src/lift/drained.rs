@@ -1,5 +1,6 @@
 //! Estimates how much of a loop's time is on paths with side exits, which no task runs.
 
+use super::marker;
 use crate::llvm::{Block, Function, Loop, Value};
 use crate::program::cost::{self, Profile};
 use crate::program::effects::Opaque;
@@ -15,15 +16,26 @@ const LEAST_ODDS_OF_HEAVY_ARM: f64 = 0.1;
 const TOO_LARGE_TO_ESTIMATE: usize = 10_000;
 /// A block with a smaller chance is rare by some evidence.
 const UNKNOWN_CHANCE: f64 = 0.05;
+/// An unseen call is the loop's purpose if it outweighs the tasks' work so many times.
+const DWARFING: f64 = 10.0;
 
-/// The share of an iteration that only ways through `opaque` come to, and the one of those that
-/// matters most. A call whose body is not here counts for nothing, as most of those only complain.
-pub(super) fn share<'a>(
+#[derive(Clone)]
+pub struct Drained {
+    /// Of an iteration, that only ways through side exits come to.
+    pub share: f64,
+    /// The side exit that matters most.
+    pub cause: Opaque,
+    /// Nothing shows that it is rare.
+    pub may_be_common: bool,
+}
+
+/// A call whose body is not here seldom counts, as most of those only complain.
+pub(super) fn estimate(
     program: &Program,
     of: Loop,
     profile: &Profile,
-    opaque: &'a [(Value, Opaque)],
-) -> Option<(f64, &'a Opaque)> {
+    opaque: &[(Value, Opaque)],
+) -> Option<Drained> {
     (!opaque.is_empty()).then_some(())?;
     let block_of = |it: Value| it.block().expect("an instruction");
     let stops: HashSet<Block> = opaque.iter().map(|it| block_of(it.0)).collect();
@@ -36,7 +48,8 @@ pub(super) fn share<'a>(
     let unseen: HashSet<Value> =
         opaque.iter().map(|it| it.0).filter(|&it| known_callee(it).is_none()).collect();
     let time = |blocks: &[Block]| -> f64 {
-        let code = blocks.iter().flat_map(|it| it.instructions()).filter(|it| !unseen.contains(it));
+        let code = blocks.iter().flat_map(|it| it.instructions());
+        let code = code.filter(|&it| !unseen.contains(&it) && !marker::is_marker(it));
         let times = |it| profile.per_iteration_at_least(block_of(it), of, LEAST_ODDS_OF_HEAVY_ARM);
         code.map(|it| cost::of_instruction(program, it) * times(it)).sum()
     };
@@ -47,14 +60,21 @@ pub(super) fn share<'a>(
     let by_size = Some(size_of_likely(&outside))
         .filter(|&own| own >= TOO_LARGE_TO_ESTIMATE)
         .map_or(0.0, |own| part(own as f64, size(in_tasks.iter().copied()) as f64));
-    let share = part(time(&outside), time(&in_tasks)).max(by_size);
+    let in_calls = opaque.iter().map(|it| it.0).filter(|it| unseen.contains(it));
+    let in_calls = in_calls.filter(|&it| chance(block_of(it)) >= UNKNOWN_CHANCE);
+    let in_calls = in_calls.map(|it| cost::of_instruction(program, it)).fold(0.0, f64::max);
+    let work = time(&in_tasks);
+    let in_calls = if in_calls > DWARFING * work { in_calls } else { 0.0 };
+    let share = part(time(&outside) + in_calls, work).max(by_size);
 
     let weight = |call: Value| match known_callee(call) {
         Some(_) if by_size > MOST_DRAINED => size_of_likely(&[block_of(call)]) as f64,
         _ => chance(block_of(call)),
     };
-    let weighed = opaque.iter().rev().map(|(it, why)| (weight(*it), why));
-    weighed.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, why)| (share, why))
+    let weighed = opaque.iter().rev().map(|it| (weight(it.0), it));
+    let (_, (call, cause)) = weighed.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let may_be_common = chance(block_of(*call)) >= UNKNOWN_CHANCE;
+    Some(Drained { share, cause: cause.clone(), may_be_common })
 }
 
 /// The instructions of `blocks`, and of each function that they may come to.

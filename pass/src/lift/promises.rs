@@ -1,7 +1,7 @@
 //! Which of a region's pointers its loop's hints are about.
 
 use super::Boundary;
-use crate::hints::marks::{self, Mark};
+use crate::hints::marks::{self, Mark, Promise};
 use crate::hints::objects::Subject;
 use crate::llvm::{Analyses, Function, Module, Value};
 use crate::program::Program;
@@ -18,11 +18,14 @@ pub(super) struct Promises<'a> {
     boundary: &'a Boundary,
     marks: Vec<(Mark, Source)>,
     subjects: Vec<Subject>,
+    /// The labels of hints about a pointer that has several sources.
+    pub unused: Vec<String>,
 }
 
 impl<'a> Promises<'a> {
     pub fn new(function: Function, boundary: &'a Boundary) -> Self {
-        let mut promises = Self { boundary, marks: Vec::new(), subjects: Vec::new() };
+        let mut promises =
+            Self { boundary, marks: Vec::new(), subjects: Vec::new(), unused: Vec::new() };
         if boundary.promises.is_empty() {
             return promises;
         }
@@ -61,6 +64,12 @@ impl<'a> Promises<'a> {
             .filter_map(|(mark, source)| Some((mark.clone(), (*source)?)))
             .filter(is_usable)
             .collect();
+        let is_unused = |(promise, side): &&(Promise, u32)| {
+            !promises.marks.iter().any(|(it, _)| (&it.promise, it.side) == (promise, *side))
+                && !promises.subjects.iter().any(|it| it.promise == *promise)
+        };
+        let unused = anywhere.keys().chain(inside.keys()).filter(is_unused);
+        promises.unused = Vec::from_iter(BTreeSet::from_iter(unused.map(|it| it.0.label.clone())));
         promises
     }
 

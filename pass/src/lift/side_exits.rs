@@ -1,7 +1,7 @@
 //! Turns what tasks do not run into exits: cold paths, opaque calls, and reads that may not go ahead.
 //! After such an exit the network has drained, and a plain copy of the loop finishes the iteration.
 
-use super::drained::{self, MOST_DRAINED};
+use super::drained::{self, Drained, MOST_DRAINED};
 use super::origins::Origins;
 use super::{
     Boundary, LiftRequest, Obstacle, RESUME, Variant, library, marker, modes, region_loop,
@@ -24,8 +24,7 @@ pub(super) struct Remainder {
     blocks: HashSet<Block>,
     /// Where it is entered to do what no statement of the loop does.
     drains: Vec<Block>,
-    /// Of the loop's time.
-    pub share: f64,
+    pub drained: Option<Drained>,
 }
 
 impl Remainder {
@@ -60,11 +59,10 @@ pub(super) fn add(
     if let Some((_, why)) = likeliest.filter(|(instruction, _)| chance(*instruction) >= USUAL) {
         return Err(Obstacle::Opaque(why.clone()));
     }
-    let drained = drained::share(program, of, &profile, &opaque);
-    if let Some((share, why)) = drained.filter(|it| request.needs_gain && it.0 > MOST_DRAINED) {
-        return Err(Obstacle::SideExits(why.clone(), share));
+    let drained = drained::estimate(program, of, &profile, &opaque);
+    if let Some(it) = drained.as_ref().filter(|it| request.needs_gain && it.share > MOST_DRAINED) {
+        return Err(Obstacle::SideExits(it.cause.clone(), it.share));
     }
-    let share = drained.map_or(0.0, |it| it.0);
     // Strips cannot stop for input, so the runtime checks their streams before they start.
     let inputs = if boundary.is_sequence { Vec::new() } else { reads_to_check(of) };
     let is_rare = |&arm: &Block| profile.chance(arm, of) < USUAL;
@@ -166,7 +164,7 @@ pub(super) fn add(
                 .filter(|block| remainder.contains(block))
                 .collect(),
             drains: drains.into_iter().map(copy_of).collect(),
-            share,
+            drained,
         }),
     }
 }

@@ -47,6 +47,7 @@ pub(super) fn describe(
     describer.add_loops_and_blocks(&affine, &mut region);
 
     let bases = Bases::new(program, &analyses, of, &boundary);
+    let unused_hints = bases.origins.promises.unused.clone();
     let surroundings = Surroundings::new(program, of, &bases.origins);
     let mut memory = Accesses::new(&analyses, of, &control, bases, affine);
     for id in describer.instructions.keys() {
@@ -122,6 +123,8 @@ pub(super) fn describe(
         steadiness,
         reductions,
         removed: Vec::new(),
+        likely_stop: None,
+        unused_hints,
     };
     marker::find(function, marker::PATH).into_iter().for_each(Value::erase);
     request.overlook(errno::keep_apart(&lifted, &region, front))?;

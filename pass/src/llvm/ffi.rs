@@ -118,9 +118,11 @@ unsafe extern "C" {
     pub fn kpn_set_incoming_block(phi: Value, index: u32, block: Block);
     pub fn kpn_remove_incoming(phi: Value, index: u32);
     pub fn kpn_copy_function_attributes(to: Value, from: Value);
+    pub fn kpn_take_callee_type(call: Value);
     pub fn kpn_set_range(argument: Value, low: i64, high: i64);
 
     pub fn kpn_variable_name(value: Value, sink: Sink, to: Opaque);
+    pub fn kpn_variable_owner(value: Value, sink: Sink, to: Opaque);
     pub fn kpn_members(module: Module, sink: Sink, to: Opaque);
     pub fn kpn_subprogram_name(at: Metadata, sink: Sink, to: Opaque);
     pub fn kpn_base_name(symbol: *const c_char, sink: Sink, to: Opaque) -> bool;

@@ -158,6 +158,12 @@ impl Value {
             .filter(|name| !name.is_empty())
     }
 
+    /// The symbol of the function that declares that variable, if it is local.
+    pub fn variable_owner(self) -> Option<String> {
+        Some(collect_text(|sink, to| unsafe { ffi::kpn_variable_owner(self.0, sink, to) }).1)
+            .filter(|name| !name.is_empty())
+    }
+
     pub fn may_be_captured(self) -> bool {
         unsafe { ffi::kpn_may_be_captured(self.0) }
     }
@@ -518,6 +524,25 @@ impl Value {
             Some((argument, Type(non_null(unsafe { ffi::kpn_by_value_type(self.0, index) })?)))
         };
         (0..).zip(self.arguments()).filter_map(typed).collect()
+    }
+
+    /// Gives a call that had no prototype its callee's type, if it passes and expects just that.
+    /// Returns whether it has changed.
+    pub fn take_callee_type(self) -> bool {
+        let fits = |callee: Function| unsafe {
+            let wanted = LLVMGlobalGetValueType(callee.0);
+            let types = |values: Vec<Value>| values.into_iter().map(Value::ty);
+            LLVMIsFunctionVarArg(LLVMGetCalledFunctionType(self.0)) != 0
+                && LLVMIsFunctionVarArg(wanted) == 0
+                && LLVMGetReturnType(wanted) == self.ty().0
+                && callee.has_body()
+                && types(self.arguments()).eq(types(callee.parameters()))
+        };
+        let changes = self.is_call() && self.called().as_function().is_some_and(fits);
+        if changes {
+            unsafe { ffi::kpn_take_callee_type(self.0) }
+        }
+        changes
     }
 
     /// Whether the call passes just what `function` takes.

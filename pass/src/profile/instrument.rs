@@ -8,12 +8,13 @@ use crate::hints::marks;
 use crate::hints::numbering::{Loops, name_of};
 use crate::lift::unit_start;
 use crate::llvm::{Block, Builder, Function, Loop, Module, Opcode, Place, Predicate, Value};
+use crate::program::Program;
 use crate::program::cost::{self, Profile};
 use crate::program::effects::{MemoryLocation, Touch};
 use crate::program::libc::{self, Bytes, Returns};
 use crate::program::pointers::object_size;
 use crate::program::points_to::Targets;
-use kpn_network::Effect;
+use kpn_network::{Effect, Interval};
 use kpn_profile::SurveyedLoop;
 
 /// Nanoseconds. Following shorter iterations would cost more than they take.
@@ -179,16 +180,14 @@ impl Instrumenter<'_> {
 
     fn plan(&mut self, function: Function) -> Plan {
         let program = self.surveyor.program;
-        let is_direct = |it: &Value| it.is_access() || libc::lookup(*it).is_some();
         let own_cost = |it: Value| match crate::program::known_callee(it) {
             Some(_) => 0.0,
             None => cost::of_instruction(program, it),
         };
         let work = |block: Block| (block, block.instructions().into_iter().map(own_cost).sum());
         let mut touches = Vec::new();
-        for instruction in function.instructions().filter(is_direct) {
-            let mut own =
-                program.effects(instruction).map_or(Vec::new(), |effects| effects.touches);
+        for instruction in function.instructions() {
+            let mut own = direct_touches(program, instruction);
             own.sort_by_key(|touch| touch.writes);
             let own = own
                 .into_iter()
@@ -245,6 +244,7 @@ impl Instrumenter<'_> {
                 is_speculative: false,
                 asserts: false,
                 hints: Vec::new(),
+                hidden_globals: Vec::new(),
                 data,
                 dependences,
             });
@@ -320,8 +320,13 @@ impl Instrumenter<'_> {
     fn note_object(&mut self, instruction: Value) {
         let (call, Some(next)) = (libc::lookup(instruction), after(instruction)) else { return };
         let module = self.surveyor.program.module;
-        if call.as_ref().is_some_and(|call| call.releases()) {
-            hook(&Builder::before(instruction), "free", &[instruction.operand(0)]);
+        if let Some(call) = call.as_ref().filter(|call| call.releases()) {
+            let (builder, block) = (Builder::before(instruction), instruction.operand(0));
+            if call.returns == Returns::Reallocation {
+                let site = self.site(&builder, instruction);
+                hook(&builder, "move", &[site, block]);
+            }
+            hook(&builder, "free", &[block]);
         }
         let starts = |it: &Value| it.is_lifetime_start();
         let site = match instruction {
@@ -355,7 +360,10 @@ impl Instrumenter<'_> {
         };
         let call = libc::lookup(instruction);
         let is_ordinary = pointer.ty() == self.surveyor.program.module.pointer();
-        if !is_ordinary || call.as_ref().is_some_and(|call| call.effect == Effect::Heap) {
+        // The start and the end of a block have their own hooks, but `strdup` reads.
+        let is_of_block =
+            |call: &libc::Call| call.effect == Effect::Heap && (writes || call.releases());
+        if !is_ordinary || call.as_ref().is_some_and(is_of_block) {
             return;
         }
         let builder = Builder::before(next);
@@ -390,6 +398,31 @@ impl Instrumenter<'_> {
     /// The last site that was made.
     pub fn last_site(&self) -> Value {
         self.sites.at(&self.start_up, self.surveyor.survey.sites.len() - 1)
+    }
+}
+
+/// What an instruction itself reads and writes, apart from what a callee's hooks will see.
+fn direct_touches(program: &Program, instruction: Value) -> Vec<Touch> {
+    let whole = |pointer, ty, writes| {
+        let bytes = Bytes::Fixed(program.module.stored_size_of(ty));
+        let place = MemoryLocation::At { pointer, operand: None, start: Interval::point(0), bytes };
+        Touch { place, writes, exact: true }
+    };
+    match instruction.opcode() {
+        _ if instruction.is_access() && instruction.is_atomic() => {
+            program.of_access(instruction).map_or(Vec::new(), |it| it.touches)
+        }
+        _ if instruction.is_access() || libc::lookup(instruction).is_some() => {
+            program.effects(instruction).map_or(Vec::new(), |it| it.touches)
+        }
+        Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg) => [false, true]
+            .map(|writes| whole(instruction.operand(0), instruction.operand(1).ty(), writes))
+            .into(),
+        _ if instruction.is_call() => {
+            let copied = instruction.arguments_by_value().into_iter();
+            copied.map(|(pointer, ty)| whole(pointer, ty, false)).collect()
+        }
+        _ => Vec::new(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Puts the verdicts into the terms of the source, and finds the objects that they leave in doubt.
 
 use crate::hints::numbering::name_of;
-use crate::hints::{marks, objects};
+use crate::hints::{locals, marks, objects};
 use crate::lift::Lifted;
 use crate::llvm::{Analyses, Block, Diagnostic, Location, Loop, Severity, Value};
 use crate::program::effects::MemoryLocation;
@@ -67,6 +67,7 @@ impl<'a> Surveyor<'a> {
             is_speculative: false,
             asserts: false,
             hints: of.map_or(Vec::new(), hints_for),
+            hidden_globals: of.map_or(Vec::new(), locals::hidden_globals),
             data,
             dependences,
         };

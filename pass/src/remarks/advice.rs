@@ -1,15 +1,15 @@
 //! The hints that a trial has found to give a network, where they might be true.
 
 use crate::hints::numbering::name_at;
-use crate::hints::{allocation_name, source_name};
+use crate::hints::{allocation_name, locals, source_name};
 use crate::lift::Lifted;
 use crate::lift::devices::Proposal;
-use crate::llvm::{Analyses, Block, Location, Value};
+use crate::llvm::{Analyses, Block, Function, Location, Value};
 use crate::options::Options;
 use crate::program::effects::MemoryLocation;
 use crate::program::{Program, flow, pointers};
 use crate::select::Verdict;
-use kpn_hints::{Hint, Kind};
+use kpn_hints::{GLOBAL, Hint, Kind};
 use kpn_network::{BaseId, Blocker, Interval, Promised, Region, Waiver};
 use kpn_profile::{Certainty, Place};
 
@@ -78,17 +78,25 @@ impl Adviser<'_> {
     fn variable(&self, base: BaseId, function: &str) -> Option<String> {
         let (root, host) = (self.root(base)?, self.verdict.host.name());
         if root.is_variable() {
-            return Some(source_name(root));
+            let name = source_name(root);
+            let scope = if locals::is_declared(function, &name) { GLOBAL } else { "" };
+            return Some(format!("{scope}{name}"));
         }
-        let by_position = || root.as_parameter().map(|(_, index)| format!("#{}", index + 1));
-        let local = root.variable_name().or_else(by_position);
-        // A copy of a function has a suffix.
-        let owner = match root.location() {
-            Some(at) => at.subprogram_name(),
-            None => host.split('.').next()?.into(),
+        // A hint does not apply to a pointer that may lead into either of two buffers.
+        let sources = pointers::trace(self.program.module, root, &|_| Interval::ALL, &|_| false);
+        (sources.len() == 1).then_some(())?;
+        let qualified = |owner: &str, name: String| match owner == function {
+            true => name,
+            false => format!("{owner}:{name}"),
         };
-        let qualified = |name| if owner == function { name } else { format!("{owner}:{name}") };
-        local.map(qualified).or_else(|| allocation_name(root))
+        let declared = root.variable_owner().zip(root.variable_name());
+        let by_name = declared.filter(|(owner, name)| locals::is_one_object(owner, name));
+        let by_position = || {
+            // A copy of a function has a suffix.
+            Some(qualified(host.split('.').next()?, format!("#{}", root.as_parameter()?.1 + 1)))
+        };
+        let by_name = by_name.map(|(owner, name)| qualified(&owner, name));
+        by_name.or_else(by_position).or_else(|| allocation_name(root))
     }
 
     fn is_refuted(&self, blocker: &Blocker) -> bool {
@@ -124,7 +132,7 @@ impl Adviser<'_> {
         })
     }
 
-    /// Whether the host plainly reads it after the loop.
+    /// Whether the host plainly reads it after the loop, or a caller after the host.
     fn is_read_afterwards(&self, base: BaseId) -> bool {
         let analyses = Analyses::of(self.verdict.host);
         let Some(of) = self.verdict.header.and_then(|it| analyses.loop_at(it)) else {
@@ -137,7 +145,23 @@ impl Adviser<'_> {
                 pointers::trace(self.program.module, pointer, &|_| Interval::ALL, &|_| false);
             roots.iter().any(|&(root, _)| Some(root) == self.root(base))
         };
-        let code = after.into_iter().flat_map(Block::instructions);
+        let calls_of = |callee: Function| {
+            callee.value().users().into_iter().filter(move |it| it.callee() == Some(callee))
+        };
+        let callers = flow::reachable([self.verdict.host], |callee| {
+            calls_of(callee).filter_map(|call| Some(call.block()?.function()))
+        });
+        let rest_of_caller = |call: Value| {
+            let block = call.block().expect("an instruction");
+            let later = flow::reachable(block.successors(), Block::successors);
+            let later = later.into_iter().filter(move |&it| it != block);
+            std::iter::successors(call.next(), |it| it.next())
+                .chain(later.flat_map(Block::instructions))
+        };
+        // A further call of the host would read what it has written itself.
+        let in_callers = (callers.iter().flat_map(|&it| calls_of(it)).flat_map(rest_of_caller))
+            .filter(|it| it.callee().is_none_or(|callee| !callers.contains(&callee)));
+        let code = after.into_iter().flat_map(Block::instructions).chain(in_callers);
         let mut touches =
             code.filter_map(|it| self.program.effects(it).ok()).flat_map(|it| it.touches);
         touches.any(|it| {
@@ -145,6 +169,18 @@ impl Adviser<'_> {
                 && matches!(it.place, MemoryLocation::At { pointer, .. } if leads_there(pointer))
         })
     }
+}
+
+/// The largest flow between iterations that a profile has seen in the loop at `at`.
+pub(super) fn observed_flow(options: &Options, at: Option<Location>) -> Option<String> {
+    let loops = options.profile.iter().flat_map(|profile| &profile.loops);
+    let seen = loops.filter(|of| is_at(at, &of.facts.at)).flat_map(|of| of.observed());
+    let flows = seen.filter(|it| it.kind == kpn_profile::Kind::Flow && it.carried);
+    let flow = flows.filter(|it| it.from.line > 0 && it.to.line > 0).max_by_key(|it| it.bytes)?;
+    Some(format!(
+        "in the profile, {} reads what an earlier iteration wrote at {}",
+        flow.to, flow.from
+    ))
 }
 
 /// A profile may come from another folder.
@@ -159,7 +195,7 @@ fn give(hints: &[Hint]) -> String {
     format!("give the hint{} {}", if hints.len() > 1 { "s" } else { "" }, hints.join(" and "))
 }
 
-pub(super) fn devices(Proposal { hints, unshared }: &Proposal) -> String {
+pub(super) fn devices(Proposal { hints, unshared, needs_cores, .. }: &Proposal) -> String {
     let unshared: Vec<String> = unshared.iter().map(|name| format!("'{name}'")).collect();
     let others = match unshared.is_empty() {
         true => "its other memory".into(),
@@ -167,7 +203,8 @@ pub(super) fn devices(Proposal { hints, unshared }: &Proposal) -> String {
     };
     format!(
         "if these are devices that do not depend on each other, and no driver, interrupt or DMA uses \
-         {others}, {}",
-        give(hints)
+         {others}, {}{}",
+        give(hints),
+        if *needs_cores { ", and compile with --cores=2" } else { "" }
     )
 }

@@ -25,7 +25,31 @@ pub(super) fn describe(
     findings: &Findings,
     options: &Options,
 ) -> Reason {
-    let (name, mut first) = refusals::reason(&verdict.outcome, verdict.at, program.module);
+    let (name, mut message) = obstacles(program, verdict, findings, options);
+    if let Outcome::Refused(lifted, _) = &verdict.outcome {
+        message.notes.extend(lifted.unused_hints.iter().map(|label| {
+            format!("{label} does not apply, as its pointer is not always the start of one buffer")
+        }));
+    }
+    message.notes.extend(findings.shared_register.iter().map(|register| {
+        format!("'{register}' is used both before and after the work, so its devices look like one")
+    }));
+    // What the analysis suspects may be false, and this is not.
+    if message.help.is_none()
+        && matches!(verdict.outcome, Outcome::Refused(..) | Outcome::Unliftable(_))
+    {
+        message.notes.extend(advice::observed_flow(options, verdict.at));
+    }
+    (name, message)
+}
+
+fn obstacles(
+    program: &Program,
+    verdict: &Verdict,
+    findings: &Findings,
+    options: &Options,
+) -> Reason {
+    let (name, mut first) = refusals::reason(&verdict.outcome, verdict.at, program);
     let is_enough = findings.conclusion == Conclusion::Network;
     if let Some(proposal) = &findings.devices {
         if matches!(verdict.outcome, Outcome::Refused(..)) {

@@ -60,13 +60,21 @@ pub(super) fn describe(
     }
     let bound = estimate.speed_up(u32::MAX);
     let bound = if bound < 100.0 { format!("{bound:.1}x") } else { "over 100x".into() };
-    message.notes = vec![
-        chain.join(" -> "),
-        format!("estimated speed-up {:.1}x on 2 cores, bound {bound}", estimate.speed_up(2)),
-    ];
+    // A task that only counts is priced below its share of the loop.
+    let on_two = estimate.speed_up(2).min(2.0);
+    let gain = match options.cores {
+        None => format!("estimated speed-up {on_two:.1}x on 2 cores, bound {bound}"),
+        // The mapping's own remark has its speed-up.
+        Some(_) => format!("bound {bound} on any number of cores"),
+    };
+    message.notes = vec![chain.join(" -> "), gain];
     let drained = 100.0 * network.region.drained_share;
     message.notes.extend((drained >= 5.0).then(|| {
         format!("that counts about {drained:.0}% of its time on paths that tasks cannot run")
+    }));
+    message.notes.extend(lifted.likely_stop.as_ref().map(|stop| {
+        let place = source::place(stop.at, at);
+        format!("that holds only if few iterations come to {place}, where the network has to stop")
     }));
     message.notes.extend(windows(lifted, network));
     message

@@ -5,7 +5,8 @@ use super::source::{self, place};
 use crate::lift::{Lifted, Obstacle};
 use crate::llvm::{self, Location, Module, Opcode, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
-use crate::program::known_callee;
+use crate::program::processor::CYCLE;
+use crate::program::{Program, known_callee};
 use crate::select::{Outcome, Weakness};
 use kpn_network::{BaseId, Cause, Dependence, Refusal, Region, StmtId};
 use std::ffi::CStr;
@@ -26,11 +27,11 @@ fn labelled(at: Option<Location>, label: &str, message: Message) -> Message {
 pub(super) fn reason(
     outcome: &Outcome,
     of: Option<Location>,
-    module: Module,
+    program: &Program,
 ) -> (&'static CStr, Message) {
     match outcome {
         Outcome::Planned(..) => unreachable!("a planned loop is not refused"),
-        Outcome::Unliftable(obstacle) => unliftable(obstacle, of, module),
+        Outcome::Unliftable(obstacle) => unliftable(obstacle, of, program.module),
         Outcome::Refused(lifted, refused) => {
             Blame { lifted, region: &refused.region, of }.refusal(&refused.refusal)
         }
@@ -64,6 +65,7 @@ pub(super) fn reason(
         Outcome::LittleToGain(weakness) => {
             let title = match weakness {
                 Weakness::Short => "it looks too short for the little that it would gain",
+                Weakness::BriefRuns => "every second iteration takes a path that tasks cannot run",
                 Weakness::BoundByHeap => {
                     "most of its time goes to the allocator, which threads would slow"
                 }
@@ -71,11 +73,14 @@ pub(super) fn reason(
             (c"LittleToGain", message(title, "to try it, compile with --force"))
         }
         Outcome::TooShort { trips, ns } => {
+            let time = match program.processor.is_bare_metal {
+                true => format!("{:.0} cycles", ns / CYCLE),
+                false => format!("{:.1} µs", ns / 1e3),
+            };
             let title = match trips {
                 ..3 => format!("it has at most {trips} iterations, too few to overlap"),
                 _ => format!(
-                    "it has at most {trips} iterations, and they take about {:.1} µs in all, too little to start tasks for",
-                    ns / 1e3
+                    "it has at most {trips} iterations, and they take about {time} in all, too little to start tasks for"
                 ),
             };
             (c"TooShort", message(title, ""))
@@ -359,7 +364,17 @@ impl Blame<'_> {
         };
         let (from, to) = (self.located(from, Value::operands), self.located(to, Value::users));
         let (first, second) = (self.place(from), self.place(to));
-        let names = [self.name(subject.first(), &[from]), self.name(subject.get(1), &[to])];
+        // A neighbour that only lends its place may use another variable.
+        let own = |id, located: Option<Value>| {
+            located.filter(|it| self.lifted.instructions.get(id) == Some(it))
+        };
+        let users = [own(blocker.from, from), own(blocker.to, to)];
+        let names =
+            [self.name(subject.first(), &users[..1]), self.name(subject.get(1), &users[1..])];
+        // Volatile reads keep their order as writes do.
+        let is_read = users[0].is_some_and(|it| it.is(Opcode::LLVMLoad));
+        let (written, label) =
+            if is_read { ("read", "read here") } else { ("written", "written here") };
         // Two pointers of one name are no news as a pair.
         let cause = match blocker.cause {
             Cause::Alias(cell, _) if names[0] == names[1] && names[0].starts_with('\'') => {
@@ -378,18 +393,18 @@ impl Blame<'_> {
             ),
             Cause::Memory(_) => (
                 format!(
-                    "{} is written at {first} and may be used by a later iteration at {second}",
-                    self.name(subject.first(), &[from, to])
+                    "{} is {written} at {first} and may be used by a later iteration at {second}",
+                    self.name(subject.first(), &users)
                 ),
-                ["written here", "may be used here by a later iteration"],
+                [label, "may be used here by a later iteration"],
                 "",
             ),
             Cause::Alias(..) => (
                 format!(
-                    "{}, written at {first}, may overlap {}, used at {second}",
+                    "{}, {written} at {first}, may overlap {}, used at {second}",
                     names[0], names[1]
                 ),
-                ["written here", "this may be the same memory"],
+                [label, "this may be the same memory"],
                 "",
             ),
             Cause::Order if first == second => (

@@ -191,6 +191,13 @@ impl Selector<'_> {
         self.is_static && !network.memory.claims.is_empty()
     }
 
+    /// The calling thread could wait for a device while a later task needs it.
+    pub(super) fn needs_cores(&self, network: &Network) -> bool {
+        !self.is_static
+            && network.region.device_batch().is_some()
+            && network.plan.tasks.values().skip(1).any(|task| task.on_caller)
+    }
+
     fn plan(&mut self, mut lifted: Lifted, mut region: Region) -> Outcome {
         self.suit_runtime(&mut region);
         let is_sequence = lifted.boundary.is_sequence;
@@ -204,13 +211,7 @@ impl Selector<'_> {
                 Outcome::InnerLoopsWin
             }
             Ok(network) if self.needs_scheduler(&network) => Outcome::NeedsScheduler,
-            Ok(network)
-                if !self.is_static
-                    && network.region.device_batch().is_some()
-                    && network.plan.tasks.values().skip(1).any(|task| task.on_caller) =>
-            {
-                Outcome::NeedsCores
-            }
+            Ok(network) if self.needs_cores(&network) => Outcome::NeedsCores,
             Ok(network) => {
                 // A loop that asks once cannot be timed against its network. One with a heavy
                 // recurrence needs that test, and has no vectorisation to lose by it.

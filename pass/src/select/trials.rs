@@ -40,6 +40,8 @@ pub enum Conclusion {
 pub struct Findings {
     /// The `device` hints that would give it a network.
     pub devices: Option<Proposal>,
+    /// If there are none, a register that keeps its devices from being told apart.
+    pub shared_register: Option<String>,
     pub obstacles: Vec<Obstacle>,
     /// The loop without those, which the blockers refer to, unless they refer to the verdict's.
     pub described: Option<(Lifted, Region)>,
@@ -109,8 +111,8 @@ impl Selector<'_> {
     }
 
     fn examine(&mut self, of: Loop, outcome: &Outcome) -> Findings {
-        let mut found =
-            Findings { devices: self.propose_devices(of, outcome), ..Default::default() };
+        let mut found = Findings::default();
+        found.devices = self.propose_devices(of, outcome, &mut found.shared_register);
         let room = self.budget.largest_region();
         // On a hosted system, what looks like a driver may as well be a function of another file.
         let may_be_elsewhere = !(self.is_static || self.is_firmware())
@@ -232,7 +234,12 @@ impl Selector<'_> {
     }
 
     /// Plans a loop as if hints named the devices that it seems to have.
-    fn propose_devices(&mut self, of: Loop, outcome: &Outcome) -> Option<Proposal> {
+    fn propose_devices(
+        &mut self,
+        of: Loop,
+        outcome: &Outcome,
+        shared_register: &mut Option<String>,
+    ) -> Option<Proposal> {
         let program = self.program;
         // With no pointer to work on, a function that is not here has to be about the outside.
         let may_be_driver = |name: &String| {
@@ -255,8 +262,12 @@ impl Selector<'_> {
         [Caution::High, Caution::Low].into_iter().find_map(|caution| {
             let mut request = LiftRequest::new(MOST_WITH_DEVICES);
             request.proposes = Some(caution);
-            let (_, region) = self.lift_again(of, &mut request).ok()?;
-            kpn_network::derive(region, self.profit).ok().and(request.proposal)
+            let lifted = self.lift_again(of, &mut request);
+            let mut proposal = request.proposal?;
+            *shared_register = proposal.shared_register.take();
+            let network = kpn_network::derive(lifted.ok()?.1, self.profit).ok()?;
+            *shared_register = None;
+            Some(Proposal { needs_cores: self.needs_cores(&network), ..proposal })
         })
     }
 }

@@ -33,11 +33,28 @@ void sometimes(const int *is_active, int n) {
 }
 
 void rarely(const int *is_bad, int n) {
-  // CHECK:     :[[@LINE+2]]:3: remark: parallelised {{.*}} speed-up {{1\.9|2\.0}}x on 2 cores
-  // CHECK-NOT: cannot run
+  // CHECK:      :[[@LINE+3]]:3: remark: parallelised {{.*}} speed-up {{1\.9|2\.0}}x on 2 cores
+  // CHECK-NOT:  cannot run
+  // CHECK-SAME: that holds only if few iterations come to line [[@LINE+4]]
   for (int i = 0; i < n; i++) {
     printf("%u\n", slow(i));
     if (is_bad[i])
+      report(i);
+  }
+}
+
+void nothing_else(const int *is_wanted, int n) {
+  // CHECK: :[[@LINE+1]]:3: remark: not parallelised: about {{[0-9]+}}% of its time is on paths
+  for (int i = 0; i < n; i++)
+    if (is_wanted[i])
+      report(i);
+}
+
+void in_turn(unsigned *out, int n) {
+  // CHECK: :[[@LINE+1]]:3: remark: not parallelised: every second iteration takes a path
+  for (int i = 0; i < n; i++) {
+    out[i] = slow(i);
+    if (i % 2 == 0)
       report(i);
   }
 }

@@ -69,3 +69,18 @@ void buffer_on_the_stack(void) {
       play(CHAIN(local[i]));
   }
 }
+
+#define REGISTER(address) (*(volatile int *)(address))
+
+// It may as well be a chip select, which keeps its order with both.
+void with_a_pin(void) {
+  static unsigned state[3][24];
+  // CHECK: :[[@LINE+1]]:{{.*}} '0x40003000[4]' is used both before and after the work
+  for (;;) {
+    int x = REGISTER(0x40001000);
+    REGISTER(0x40003000) = 1;
+    x = CHAIN(x);
+    REGISTER(0x40003000) = 0;
+    REGISTER(0x40002000) = x;
+  }
+}

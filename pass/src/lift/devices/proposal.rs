@@ -30,6 +30,10 @@ pub struct Proposal {
     pub hints: Vec<Hint>,
     /// What a device could reach, and the hints promise that it does not use.
     pub unshared: BTreeSet<String>,
+    /// A register that has made one device of the first and the last.
+    pub shared_register: Option<String>,
+    /// Only a static mapping could run the network.
+    pub needs_cores: bool,
 }
 
 #[derive(Default)]
@@ -85,8 +89,11 @@ pub(super) fn make(
         cost::of_instruction(program, it) * profile.per_iteration(block, of) / whole
     };
     let mut clusters = cluster(program, names, (of, code), &share)?;
+    let shared_register = shared_register(&clusters);
+    join_those_that_meet(&mut clusters);
 
     let mut proposal = Proposal {
+        shared_register,
         unshared: add_buffers(program, names, code, &share, caution, &mut clusters)?,
         ..Proposal::default()
     };
@@ -267,12 +274,22 @@ fn cluster(
         gap = 0.0;
     }
     clusters.first_mut()?.absorb(flags);
+    Some(clusters)
+}
+
+fn shared_register(clusters: &[Cluster]) -> Option<String> {
+    let [first, .., last] = clusters else { return None };
+    let shared =
+        first.registers.iter().find(|own| last.registers.iter().any(|it| it.meets(own)))?;
+    Some(spell(std::slice::from_ref(shared), |_| false)?.first()?.to_string())
+}
+
+fn join_those_that_meet(clusters: &mut Vec<Cluster>) {
     let pairs = |count| (0..count).flat_map(|b| (0..b).map(move |a| (a, b)));
     while let Some((a, b)) = pairs(clusters.len()).find(|&(a, b)| clusters[a].meets(&clusters[b])) {
         let other = clusters.remove(b);
         clusters[a].absorb(other);
     }
-    Some(clusters)
 }
 
 /// With neighbouring bytes joined.

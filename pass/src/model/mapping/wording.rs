@@ -35,6 +35,10 @@ impl Decision<'_> {
             if self.options.has_deadline() { " at worst" } else { "" },
             all.timing.basis(),
         )];
+        parts.extend(runs.then(|| {
+            let speed_up = all.sequential().schedule.period_ns / chosen.schedule.period_ns;
+            format!("that is {speed_up:.1}x the rate on one core")
+        }));
         if runs && !matches!(all.form(), Some(Form::Strips { .. })) {
             let pace = if all.period_ns.is_some() {
                 "its --rate"
@@ -84,8 +88,14 @@ impl Decision<'_> {
         }
         if let Some(period_ns) = limits.period_ns.filter(|_| !limits.is_fast_enough(chosen)) {
             let (cause, most) = (self.limit_on_rate(period_ns), rate(chosen));
+            let doubt = match self.all.timing.measured {
+                Some(_) => "",
+                None => {
+                    "; that is by estimates for the longest path, and --times takes measured ones"
+                }
+            };
             all.push(format!(
-                "cannot reach its --rate: {cause}, and here the most is --rate={most}"
+                "cannot reach its --rate: {cause}, and here the most is --rate={most}{doubt}"
             ));
         }
         if let Some(limit) = self
