@@ -147,7 +147,7 @@ test-baremetal:
 
 # A slice; test-slow has the rest.
 test-llvm-22:
-	KPN_LLVM=22 $(LIT) --verbose --filter=':: (ir|pass)/' test-suite/lit
+	KPN_LLVM=22 $(LIT) --verbose --filter=':: (ir|pass|targets)/' test-suite/lit
 
 test-slow: test-packages
 	$(MAKE) LLVM="$(RELEASES)" build

@@ -14,7 +14,7 @@ import catalogue
 import expectations
 from catalogue import Program
 from expectations import Expectation
-from harness import CORES, EMULATORS, Failure, require_plugin
+from harness import CORES, EMULATORS, LLVM, Failure, require_plugin
 from same import check_races, check_same
 
 EXPECTATIONS = catalogue.SUITE / "expectations.toml"
@@ -26,6 +26,7 @@ AUDITED_WORK_PERCENT = 1
 CANNOT_BE_SANITIZED = {
     "traps/fork_after_loop.c",  # ThreadSanitizer allows no new thread after such a fork
     "traps/no_room_for_threads.c",  # and it needs address space itself
+    "shapes/opaque_handle/main.c",  # under -flto its hooks are there before the plugin runs
 }
 CANNOT_BE_EMULATED = {
     # QEMU 7.2 aborts when the child of a threaded process starts a thread.
@@ -74,7 +75,8 @@ def check_behaviour(program: Program, wanted: dict[str, Expectation], *, update:
     found = expectations.observed(observation, program.source)
     if update:
         wanted[program.name] = expectations.updated(wanted.get(program.name), found)
-    if problems := list(expectations.mismatches(wanted.get(program.name), found)):
+    compare = expectations.mismatches if LLVM == expectations.RELEASE else expectations.losses
+    if problems := list(compare(wanted.get(program.name), found)):
         raise Failure("\n".join(problems))
     return "a network ran" if found.runs else "stayed sequential"
 

@@ -24,6 +24,9 @@ HEADER = """\
 # The opening words of a reason tell its kind, and hold no line number or share.
 GIST = re.compile(r"[^\s,;]+(?: (?!(?:at line|at an|line|\d))[^\s,;]+){0,4}")
 
+# The release of LLVM that they are written for.
+RELEASE = "19"
+
 Place = int | str
 
 
@@ -84,6 +87,18 @@ def mismatches(wanted: Expectation | None, found: Expectation) -> Iterator[str]:
     for line in wanted.runs:
         if line not in found.runs:
             yield f"the network of line {line} did not run under --force"
+
+
+def losses(wanted: Expectation | None, found: Expectation) -> Iterator[str]:
+    """For another release, which unrolls and inlines differently."""
+    if wanted is None:
+        yield "has no expectation"
+        return
+    yield from (
+        f"default: {it} is not parallelised" for it in wanted.default if it not in found.default
+    )
+    if wanted.runs and not found.runs:
+        yield "no network ran under --force"
 
 
 def updated(old: Expectation | None, found: Expectation) -> Expectation:

@@ -68,6 +68,14 @@ pub fn source_name(symbol: &str) -> String {
     }
 }
 
+/// From LLVM 22 on, InstCombine writes `&s->array[i]` as a byte offset and then `i` elements.
+pub fn keeps_array_types() -> bool {
+    let mut version = [0; 3];
+    let [major, minor, patch] = &mut version;
+    unsafe { llvm_sys::core::LLVMGetVersion(major, minor, patch) };
+    version[0] < 22
+}
+
 /// Calls a shim function that answers through a [`ffi::Sink`].
 fn collect_text<T>(call: impl FnOnce(ffi::Sink, *mut c_void) -> T) -> (T, String) {
     extern "C" fn append(to: *mut c_void, start: *const c_char, length: usize) {

@@ -41,13 +41,22 @@ impl Budget {
 
     /// Outside of this, isl has no limit.
     pub fn ask<T>(&self, question: impl FnOnce() -> Result<T, LibISLError>) -> Option<T> {
-        let mut answer = None;
-        let affordable = self.per_region.saturating_sub(self.spent()) / self.price.get();
+        self.ask_dearly(1, question)
+    }
+
+    /// For a question whose operations each take `times` as long as usual, so that it gets fewer.
+    pub fn ask_dearly<T>(
+        &self,
+        times: u64,
+        question: impl FnOnce() -> Result<T, LibISLError>,
+    ) -> Option<T> {
+        let (mut answer, price) = (None, self.price.get() * times);
+        let affordable = self.per_region.saturating_sub(self.spent()) / price;
         if affordable > 0 {
             self.context.reset_operations();
-            self.context.set_max_operations(self.per_question.min(affordable));
+            self.context.set_max_operations((self.per_question / times).clamp(1, affordable));
             answer = question().ok();
-            self.spent.set(self.spent() + self.price.get() * self.steps_taken());
+            self.spent.set(self.spent() + price * self.steps_taken());
             self.context.set_max_operations(0);
         }
         self.ran_out.set(self.ran_out() || answer.is_none());

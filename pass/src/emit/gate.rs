@@ -95,7 +95,8 @@ fn keep_available(
         uses.extend(instruction.operands().into_iter().map(|operand| (operand, block)));
     }
     for ((lifted, _), count) in loops.iter().zip(&counts) {
-        uses.extend(count.map(|count| (count, lifted.boundary.entries[0])));
+        // The block that enters the loop may be the last of the loop before it.
+        uses.extend(count.map(|count| (count, lifted.boundary.header)));
     }
     let is_missed = |Lifted { boundary, .. }: &Lifted| {
         let inside = flow::reachable([boundary.header], |from| {

@@ -4,7 +4,7 @@
 //! iterations round twice, while the scalar loop that finishes the count rounds once.
 
 use super::is_multiply_add;
-use crate::llvm::{Analyses, Function, Loop, Opcode, Value};
+use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Value};
 use crate::program::flow;
 use std::collections::HashMap;
 
@@ -56,6 +56,14 @@ impl Forecast {
             let vectorised = in_front_of(&analyses, rest).filter(|_| is_alone);
             found.insert(wanted[index as usize], vectorised.unwrap_or(Vectorised::Unpredictably));
         }
+        // LLVM 22 removes the scalar loop where no iteration can be left over.
+        let reached = flow::reachable([trial.entry()], Block::successors);
+        let runs = |call: Value| call.block().is_some_and(|it| reached.contains(&it));
+        for (index, &sum) in (0..).zip(&wanted) {
+            if !tagged.iter().any(|&(call, other)| other == index && runs(call)) {
+                found.insert(sum, Vectorised::Wholly);
+            }
+        }
         drop(analyses);
         // The address of a label counts as a use, and LLVM removes such a function later.
         if trial.value().users().is_empty() {
@@ -104,12 +112,19 @@ fn is_sum(call: Value) -> bool {
 /// ```
 fn in_front_of(analyses: &Analyses, rest: Loop) -> Option<Vectorised> {
     let preheader = flow::entering(rest)?;
-    // Each further test at run time is one more way in.
-    let ways = Some(preheader.predecessors()).filter(|ways| ways.len() == 2)?;
-    let (middle, vectors) = ways.into_iter().find_map(|way| {
+    let ways = preheader.predecessors();
+    let (middle, vectors) = ways.iter().find_map(|&way| {
         let &[latch] = &way.predecessors()[..] else { return None };
         Some((way, analyses.loop_for(latch).filter(|of| !of.contains(way) && of.is_vectorised())?))
     })?;
+    // Each test of addresses is one more way in, and LLVM 22 drops a test of the count that must pass.
+    let tests_count = |way: Block| {
+        let is_rounded = |count: Value| count.users().iter().any(|it| it.is(Opcode::LLVMURem));
+        way.terminator().condition().is_some_and(|test| {
+            test.is_constant() || (test.is(Opcode::LLVMICmp) && is_rounded(test.operand(0)))
+        })
+    };
+    (ways.len() <= 2 && ways.iter().all(|&way| way == middle || tests_count(way))).then_some(())?;
     let index = analyses.scev(*vectors.header().phis().first()?, Some(vectors))?;
     let &[_, step] = &index.operands()[..] else { return None };
     let step = analyses.range(step, true);

@@ -54,13 +54,14 @@ pub(super) fn number(functions: &[Function], in_the_ir: bool) {
     EXTENTS.set(extents);
 }
 
-/// LLVM may lose the place of a loop that has no test, and then gives that of a loop inside it.
+/// LLVM may lose the place of a loop that has no test, and then gives one from a loop inside it.
 pub fn start_of(analyses: &Analyses, of: Loop) -> Option<Location> {
     let inner = of.blocks().into_iter().skip(1).filter_map(|block| analyses.loop_at(block));
     let taken: Vec<Location> = inner.filter_map(Loop::location).collect();
     let is_taken = |at: Location| taken.iter().any(|it| it.point() == at.point());
     let given = of.location()?;
-    if !taken.contains(&given) {
+    let is_start = EXTENTS.with_borrow(|all| all.iter().any(|it| it.0.point() == given.point()));
+    if is_start && !taken.contains(&given) {
         return Some(given);
     }
     let frames = |at: Location| std::iter::successors(Some(at), |inner| inner.inlined_at());

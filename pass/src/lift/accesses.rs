@@ -58,15 +58,17 @@ impl<'a> Accesses<'a> {
         affine: Affine<'a>,
     ) -> Self {
         let module = of.header().function().module();
-        let (members, evaluator) =
-            (Members::new(module, of), Evaluator::new(module, &control.joins));
+        let (members, evaluator) = (
+            Members::new(module, of, |root| bases.in_host(root)),
+            Evaluator::new(module, &control.joins),
+        );
         Self {
             module,
             analyses,
             of,
             control,
+            pointees: Pointees::new(analyses, of, &members),
             members,
-            pointees: Pointees::new(analyses, of),
             evaluator,
             bases,
             affine,
@@ -91,7 +93,9 @@ impl<'a> Accesses<'a> {
         // A null pointer, on a path that the program never takes, or an absolute address.
         roots.extend(roots.is_empty().then_some((pointer, start)));
         let guesses =
-            declared::trace(module, analyses, (pointer, start), &|value| self.is_root(value));
+            declared::trace(module, (analyses, &self.members), (pointer, start), &|value| {
+                self.is_root(value)
+            });
         let conditions = instruction.block().and_then(|at| self.control.conditions.get(&at));
         let conditions = conditions.map_or(&[][..], Vec::as_slice);
         let mut described = Described::default();

@@ -3,9 +3,10 @@
 //! Neither a `getelementptr`'s types nor an alias tag promise any such thing, so the network checks
 //! each guess that it relies on.
 //!
-//! `s->line + 8` reaches the IR as a plain byte offset. The structure's members are then recovered
-//! from the alias tags of accesses to its other fields, which `-fno-strict-aliasing` leaves out.
-use crate::llvm::{Analyses, Loop, Module, Opcode, Type, Value};
+//! `s->line + 8` reaches the IR as a plain byte offset, and under LLVM 22 so does `s->line[i]`. The
+//! structure's members are then recovered from the variable's type, or else from the alias tags of
+//! accesses to its other fields, which `-fno-strict-aliasing` leaves out.
+use crate::llvm::{self, Analyses, Loop, Module, Opcode, Type, Value};
 use crate::program::pointers::{Subscripted, constant_part, step_within, trace_by};
 use kpn_network::Interval;
 use std::collections::{HashMap, HashSet};
@@ -14,7 +15,7 @@ use std::collections::{HashMap, HashSet};
 /// the next.
 pub(super) fn trace(
     module: Module,
-    analyses: &Analyses,
+    (analyses, members): (&Analyses, &Members),
     (pointer, start): (Value, Interval),
     is_root: &dyn Fn(Value) -> bool,
 ) -> Vec<(Value, Interval)> {
@@ -36,7 +37,11 @@ pub(super) fn trace(
                 bounded
             }
         };
-        step_within(module, gep, &|index| analyses.value_range(index), &confine)
+        let offsets = step_within(module, gep, &|index| analyses.value_range(index), &confine);
+        match members.subscripted(module, gep) {
+            Some(subscripted) => confine(subscripted, offsets),
+            None => offsets,
+        }
     };
     trace_by(pointer, start, &step, is_root)
 }
@@ -55,11 +60,23 @@ pub(super) fn strides(module: Module, root: Value) -> Vec<i128> {
     levels.map(|ty| module.size_of(ty).into()).collect()
 }
 
+/// The bytes of each array in a structure that lies at `start`, and in the structures inside it.
+fn arrays_in(module: Module, ty: Type, start: i128) -> Vec<Interval> {
+    if ty.as_array().is_some() {
+        return vec![Interval::new(start, start + i128::from(module.size_of(ty)) - 1)];
+    }
+    let inside = |(index, field)| {
+        arrays_in(module, field, start + i128::from(module.field_offset(ty, index)))
+    };
+    (0..).zip(ty.fields()).flat_map(inside).collect()
+}
+
 /// For each base pointer, the bytes of the members that are arrays.
 pub(super) struct Members(HashMap<Value, Vec<Interval>>);
 
 impl Members {
-    pub fn new(module: Module, of: Loop) -> Self {
+    /// `in_host` gives the variable that a parameter of the region function stands for.
+    pub fn new(module: Module, of: Loop, in_host: impl Fn(Value) -> Value) -> Self {
         let mut arrays: HashMap<Value, Vec<Interval>> = HashMap::new();
         for access in of.header().function().instructions().filter(|access| access.is_access()) {
             let (Some(tag), (root, offset)) =
@@ -82,7 +99,33 @@ impl Members {
                 known.extend((!known.contains(&member)).then_some(member));
             }
         }
+        let function = of.header().function();
+        let pointers =
+            function.instructions().flat_map(Value::operands).filter(|it| it.ty().is_pointer());
+        for root in HashSet::<Value>::from_iter(pointers.map(|it| constant_part(module, it).0)) {
+            // The type of an initialiser has no name, and may split an array.
+            if let Some(ty) = in_host(root).held_type().filter(|ty| ty.structure_name().is_some()) {
+                arrays.insert(root, arrays_in(module, ty, 0));
+            }
+        }
         Self(arrays)
+    }
+
+    /// The array that `gep` subscripts, where LLVM has left only its start and its element's type.
+    fn subscripted(&self, module: Module, gep: Value) -> Option<Subscripted> {
+        (!llvm::keeps_array_types() && gep.operands().len() == 2 && gep.is_inbounds())
+            .then_some(())?;
+        // The step to a row may have been moved after the step within it.
+        let (mut start, is_row) = (gep.operand(0), gep.indexed_type().as_array().is_some());
+        if is_row && start.is(Opcode::LLVMGetElementPtr) && constant_part(module, start).0 == start
+        {
+            start = start.operand(0);
+        }
+        let (root, offset) = constant_part(module, start);
+        let bytes = self.0.get(&root)?.iter().find(|member| member.low == offset)?.len()?;
+        let element = Some(gep.indexed_type()).filter(|ty| ty.is_storable())?;
+        let length = u64::try_from(bytes).ok()?.checked_div(module.size_of(element))?;
+        Some(Subscripted { array: element.array(length), element, is_last_member: false })
     }
 
     /// The member of `root` that has all of `offsets`, if its end is known.

@@ -233,6 +233,7 @@ pub(super) fn is_useful(load: Value) -> bool {
 /// Their bytes are a guess, which the network checks with the early reads.
 fn writes(program: &Program, analyses: &Analyses, of: Loop, origins: &Origins) -> Vec<Write> {
     let (mut writes, surroundings) = (Vec::new(), Surroundings::new(program, of, origins));
+    let members = declared::Members::new(program.module, of, |root| origins.in_host(root));
     let touches = |by: Value| {
         let touches = surroundings.effects(by).map_or(Vec::new(), |effects| effects.touches);
         touches.into_iter().filter(|touch| touch.writes).map(move |touch| (by, touch))
@@ -249,7 +250,12 @@ fn writes(program: &Program, analyses: &Analyses, of: Loop, origins: &Origins) -
                 let step = |gep, _| step(program.module, gep, &|index| analyses.value_range(index));
                 let mut roots = trace_by(pointer, start, &step, &|_| false);
                 if !roots.iter().any(|&(root, _)| declared::has_rows(origins.in_host(root))) {
-                    roots = declared::trace(program.module, analyses, (pointer, start), &|_| false);
+                    roots = declared::trace(
+                        program.module,
+                        (analyses, &members),
+                        (pointer, start),
+                        &|_| false,
+                    );
                 }
                 for (root, offsets) in roots {
                     writes.push(Write {

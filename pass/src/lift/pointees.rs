@@ -17,38 +17,43 @@ pub(super) struct Pointees<'a> {
 }
 
 impl<'a> Pointees<'a> {
-    pub fn new(analyses: &'a Analyses, of: Loop) -> Self {
+    pub fn new(analyses: &'a Analyses, of: Loop, members: &Members) -> Self {
         let module = of.header().function().module();
         let mut pointees = Self { module, analyses, of, stores: Vec::new() };
         let stores = of.instructions().filter(|it| it.is(Opcode::LLVMStore));
         for store in stores.filter(|store| store.operand(0).ty().is_pointer()) {
-            let place = pointees.member(store.operand(1));
+            let place = pointees.member(store.operand(1), members);
             pointees.stores.extend(place.map(|place| (place, store.operand(0))));
         }
         pointees
     }
 
-    fn places(&self, pointer: Value) -> Vec<Place> {
-        declared::trace(self.module, self.analyses, (pointer, Interval::point(0)), &|_| false)
+    fn places(&self, pointer: Value, members: &Members) -> Vec<Place> {
+        declared::trace(
+            self.module,
+            (self.analyses, members),
+            (pointer, Interval::point(0)),
+            &|_| false,
+        )
     }
 
-    fn member(&self, address: Value) -> Option<Place> {
-        let [place] = self.places(address)[..] else { return None };
+    fn member(&self, address: Value, members: &Members) -> Option<Place> {
+        let [place] = self.places(address, members)[..] else { return None };
         (!self.of.defines(place.0)).then_some(place)
     }
 
     /// A fixed root and its bytes, if the loop points the member that `load` reads at no other.
     pub fn of(&self, load: Value, bases: &Bases, members: &Members) -> Option<Place> {
         (load.is(Opcode::LLVMLoad) && self.of.defines(load)).then_some(())?;
-        let (holder, offsets) = self.member(load.operand(0))?;
+        let (holder, offsets) = self.member(load.operand(0), members)?;
         let is_there = |&(root, own): &Place| root == holder && own.overlaps(offsets);
         let stored = self.stores.iter().filter(|(place, _)| is_there(place));
         let mut places: Vec<Place> =
-            stored.flat_map(|&(_, pointer)| self.places(pointer)).collect();
+            stored.flat_map(|&(_, pointer)| self.places(pointer, members)).collect();
         // Stepping the pointer on keeps it in its object.
         let is_itself = |root: Value| {
             root.is(Opcode::LLVMLoad)
-                && self.member(root.operand(0)).is_some_and(|it| is_there(&it))
+                && self.member(root.operand(0), members).is_some_and(|it| is_there(&it))
         };
         places.retain(|&(root, _)| !is_itself(root));
         let root = places.first()?.0;

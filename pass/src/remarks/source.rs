@@ -147,7 +147,9 @@ fn assigned(line: &str, column: usize) -> Option<String> {
                 || left.ends_with("<<")
                 || left.ends_with(">>"))
     };
-    let (index, _) = line[start..].match_indices('=').find(is_assignment)?;
+    // Of a chain such as `x = a[i] = y`, a store has the column of its own operator.
+    let all = || line[start..].match_indices('=').filter(is_assignment);
+    let (index, _) = all().find(|&(index, _)| start + index == column).or_else(|| all().next())?;
     name_ending(
         line[start..start + index]
             .trim_end_matches(|letter| "+-*/%&|^<>".contains(letter))
@@ -206,6 +208,7 @@ mod tests {
         assert_eq!(find("  w->buf[a[1]][k++] @= 0;", assigned).unwrap(), "w->buf");
         assert_eq!(find("if (a <= b) { h = (h ^ v) @* 31; }", assigned).unwrap(), "h");
         assert_eq!(find("n = 0; acc @<<= 3;", assigned).unwrap(), "acc");
+        assert_eq!(find("x = a[i] @= y;", assigned).unwrap(), "a");
         assert_eq!(find("count[c]@++;", assigned).unwrap(), "count");
         assert_eq!(find("*out++ @= 1;", assigned).unwrap(), "out");
         assert_eq!(find("f(é @+ 1);", assigned), None);

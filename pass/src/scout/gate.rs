@@ -47,7 +47,8 @@ pub fn add(hot: &HotLoop, copies: &mut Copies, options: &Options) {
 
     header.terminator().erase();
     let builder = Builder::at_end(header);
-    builder.locate(hot.at.or(host.first_location()));
+    // `hot.at` may be from before inlining or copying, and so of another function.
+    builder.locate(host.first_location());
     let (asking, entering) = (builder.add_block(), builder.add_block());
     let fuel = module.add_variable("kpn.fuel", builder.word(0)).in_each_thread();
     let fuel = builder.intrinsic("llvm.threadlocal.address", &[fuel]);

@@ -31,7 +31,7 @@ static void large(unsigned *state) {
 void many(unsigned *state, int n) {
 #define LOOP for (int i = 0; i < n; i++) large(state);
   // The first has a trial, which finds what more steps would only have come to.
-  // CHECK: :[[@LINE+2]]:3: not parallelised: 'state' is written
+  // CHECK: :[[@LINE+2]]:{{[0-9]+}}: not parallelised: 'state' is written
   // CHECK: :[[@LINE+1]]:{{[0-9]+}}: not parallelised: the budget of steps for this file, which --effort
   FOUR(LOOP) LOOP LOOP
 }

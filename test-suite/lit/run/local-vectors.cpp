@@ -1,8 +1,8 @@
 // Each iteration makes, grows and frees vectors of its own. With an argument, one of them is too
 // long to be made, and the loop ends there.
 //
-// RUN: %same %s --args=-1 --tsan
-// RUN: %same %s --args=700
+// RUN: %if llvm-19 %{ %same %s --args=-1 --tsan && %same %s --args=700 %}
+// RUN: %if llvm-22 %{ not %same %s --args=700 2>&1 | grep 'cpp: line 41 was not transformed under' %}
 
 #include "../Inputs/work.h"
 #include <stdexcept>

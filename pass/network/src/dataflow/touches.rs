@@ -1,9 +1,10 @@
 //! An array, with the elements that each access touches and the writes that each read finds.
 
+use super::Isl;
 use super::model::{Known, Model};
 use crate::memory::flow::{Accessed, Flow, last_writes};
 use crate::{BaseId, CellId, Lifetime, Poly, StmtId, Use};
-use isl_rs::Map;
+use isl_rs::{DimType, Map};
 
 pub(super) struct Array {
     pub cell: CellId,
@@ -42,8 +43,13 @@ impl Array {
         let writes = self.touches.iter().enumerate().filter(|(_, touch)| touch.writes);
         let writes: Vec<_> = writes.map(|(index, touch)| (index, touch.accessed())).collect();
         let within = (&model.region, model.context());
-        let flow =
-            |read: &Touch| model.ask(|| last_writes(within, read.accessed(), &writes, is_renewed));
+        let of_writes = writes.iter().map(|(_, it)| divisions(it.elements)).max();
+        let flow = |read: &Touch| {
+            // With several divisions, isl's numbers outgrow a word and each step takes far longer.
+            let count = of_writes.unwrap_or(0).max(divisions(&read.elements.value));
+            let question = || last_writes(within, read.accessed(), &writes, is_renewed);
+            model.budget.ask_dearly(count.max(1).pow(3), question)
+        };
         let flows: Vec<_> = self.touches.iter().map(|it| (!it.writes).then(|| flow(it))?).collect();
         self.touches.iter_mut().zip(flows).for_each(|(touch, flow)| touch.flow = flow);
     }
@@ -55,4 +61,14 @@ impl Array {
     pub fn writers(&self) -> impl Iterator<Item = StmtId> {
         self.touches.iter().filter(|touch| touch.writes).map(|touch| touch.used.statement)
     }
+}
+
+/// The most in any of its pieces.
+fn divisions(map: &Map) -> u64 {
+    let most = || -> Isl<i32> {
+        let pieces = map.get_basic_map_list()?;
+        (0..pieces.size()?)
+            .try_fold(0, |most, at| Ok(pieces.get_at(at)?.dim(DimType::Div)?.max(most)))
+    };
+    most().map_or(0, |most| most as u64)
 }
