@@ -38,10 +38,13 @@ pub(super) fn trace(
             }
         };
         let offsets = step_within(module, gep, &|index| analyses.value_range(index), &confine);
-        match members.subscripted(module, gep) {
-            Some(subscripted) => confine(subscripted, offsets),
-            None => offsets,
-        }
+        let Some((subscripted, before)) = members.subscripted(module, gep) else { return offsets };
+        // The constant part of a subscript may be added before this step or after it.
+        let size = i128::from(module.size_of(subscripted.element));
+        let after =
+            if later.low == later.high && later.low > 0 { later.low / size * size } else { 0 };
+        let inside = confine(subscripted, offsets.plus(Interval::point(before + after)));
+        inside.plus(Interval::point(-before - after))
     };
     trace_by(pointer, start, &step, is_root)
 }
@@ -111,21 +114,31 @@ impl Members {
         Self(arrays)
     }
 
-    /// The array that `gep` subscripts, where LLVM has left only its start and its element's type.
-    fn subscripted(&self, module: Module, gep: Value) -> Option<Subscripted> {
-        (!llvm::keeps_array_types() && gep.operands().len() == 2 && gep.is_inbounds())
-            .then_some(())?;
-        // The step to a row may have been moved after the step within it.
-        let (mut start, is_row) = (gep.operand(0), gep.indexed_type().as_array().is_some());
-        if is_row && start.is(Opcode::LLVMGetElementPtr) && constant_part(module, start).0 == start
-        {
-            start = start.operand(0);
+    /// The array that `gep` subscripts, where LLVM has left only its element's type, and how far
+    /// into it the step starts.
+    fn subscripted(&self, module: Module, gep: Value) -> Option<(Subscripted, i128)> {
+        let is_step = |it: Value| {
+            it.is(Opcode::LLVMGetElementPtr)
+                && it.operands().len() == 2
+                && !it.operand(1).is_constant()
+        };
+        (!llvm::keeps_array_types() && is_step(gep) && gep.is_inbounds()).then_some(())?;
+        let element =
+            Some(gep.indexed_type()).filter(|&ty| ty.is_storable() && module.size_of(ty) > 0)?;
+        let subscripted = |array| Subscripted { array, element, is_last_member: false };
+        let mut start = gep.operand(0);
+        if is_step(start) {
+            let outer = start.indexed_type();
+            if outer.as_array().is_some_and(|(own, _)| own == element) {
+                return Some((subscripted(outer), 0));
+            }
+            // The step to a row may have been moved after the step within it.
+            start = element.as_array().map(|_| start.operand(0))?;
         }
         let (root, offset) = constant_part(module, start);
-        let bytes = self.0.get(&root)?.iter().find(|member| member.low == offset)?.len()?;
-        let element = Some(gep.indexed_type()).filter(|ty| ty.is_storable())?;
-        let length = u64::try_from(bytes).ok()?.checked_div(module.size_of(element))?;
-        Some(Subscripted { array: element.array(length), element, is_last_member: false })
+        let member = self.around(root, Interval::point(offset))?;
+        let length = u64::try_from(member.len()?).ok()? / module.size_of(element);
+        Some((subscripted(element.array(length)), offset - member.low))
     }
 
     /// The member of `root` that has all of `offsets`, if its end is known.

@@ -2,7 +2,7 @@
 // unit.
 //
 // RUN: python3 -c "print('\3abcx' * 200 + '\3abc', end='')" > %t.in
-// RUN: %same %s --stdin=%t.in --expect-run 23
+// RUN: %same %s --stdin=%t.in --expect-run 21
 
 #include <stdio.h>
 #include <stdlib.h>
