@@ -1,7 +1,7 @@
 //! Estimates how much of a loop's time is on paths with side exits, which no task runs.
 
 use super::marker;
-use crate::llvm::{Block, Function, Loop, Value};
+use crate::llvm::{Block, Loop, Value};
 use crate::program::cost::{self, Profile};
 use crate::program::effects::Opaque;
 use crate::program::{Program, flow, known_callee};
@@ -54,12 +54,16 @@ pub(super) fn estimate(
         code.map(|it| cost::of_instruction(program, it) * times(it)).sum()
     };
     let chance = |block: Block| profile.chance(block, of);
-    let size_of_likely =
-        |blocks: &[Block]| size(blocks.iter().copied().filter(|&it| chance(it) >= UNKNOWN_CHANCE));
+    let size_of_likely = |blocks: &[Block]| {
+        flow::code_reached(blocks.iter().copied().filter(|&it| chance(it) >= UNKNOWN_CHANCE))
+            .count()
+    };
     let part = |own: f64, rest: f64| own / (own + rest).max(f64::MIN_POSITIVE);
     let by_size = Some(size_of_likely(&outside))
         .filter(|&own| own >= TOO_LARGE_TO_ESTIMATE)
-        .map_or(0.0, |own| part(own as f64, size(in_tasks.iter().copied()) as f64));
+        .map_or(0.0, |own| {
+            part(own as f64, flow::code_reached(in_tasks.iter().copied()).count() as f64)
+        });
     let in_calls = opaque.iter().map(|it| it.0).filter(|it| unseen.contains(it));
     let in_calls = in_calls.filter(|&it| chance(block_of(it)) >= UNKNOWN_CHANCE);
     let in_calls = in_calls.map(|it| cost::of_instruction(program, it)).fold(0.0, f64::max);
@@ -75,13 +79,4 @@ pub(super) fn estimate(
     let (_, (call, cause)) = weighed.max_by(|a, b| a.0.total_cmp(&b.0))?;
     let may_be_common = chance(block_of(*call)) >= UNKNOWN_CHANCE;
     Some(Drained { share, cause: cause.clone(), may_be_common })
-}
-
-/// The instructions of `blocks`, and of each function that they may come to.
-fn size(blocks: impl Iterator<Item = Block>) -> usize {
-    let own: Vec<Value> = blocks.flat_map(Block::instructions).collect();
-    let callees = flow::reachable(own.iter().copied().filter_map(known_callee), |callee| {
-        callee.instructions().filter_map(known_callee)
-    });
-    own.len() + callees.into_iter().flat_map(Function::instructions).count()
 }

@@ -1,6 +1,6 @@
 //! Orders blocks as the program runs them.
 
-use crate::llvm::{Analyses, Block, Loop, Opcode, Predicate, Value};
+use crate::llvm::{Analyses, Block, Function, Loop, Opcode, Predicate, Value};
 use kpn_network::{Condition, Poly};
 use std::collections::HashSet;
 use std::hash::Hash;
@@ -108,4 +108,13 @@ pub fn exit_operands(of: Loop) -> Vec<Value> {
     let [(from, _)] = exits[..] else { return Vec::new() };
     let test = from.terminator().condition().filter(|test| test.predicate().is_some());
     test.map(Value::operands).unwrap_or_default()
+}
+
+/// The instructions of `blocks`, and of each function that their direct calls may come to.
+pub fn code_reached(blocks: impl IntoIterator<Item = Block>) -> impl Iterator<Item = Value> {
+    let own: Vec<Value> = blocks.into_iter().flat_map(Block::instructions).collect();
+    let callees = reachable(own.iter().copied().filter_map(super::known_callee), |callee| {
+        callee.instructions().filter_map(super::known_callee)
+    });
+    own.into_iter().chain(callees.into_iter().flat_map(Function::instructions))
 }

@@ -10,8 +10,9 @@ use crate::lift::devices::{Caution, Proposal};
 use crate::lift::{self, LiftRequest, Lifted, Obstacle};
 use crate::llvm::{Function, Loop, Value};
 use crate::program::effects::{Opaque, OpaqueKind};
-use crate::program::{flow, known_callee};
+use crate::program::flow;
 use kpn_network::{Blocker, Effect, Profit, Refused, Region};
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::panic::{self, AssertUnwindSafe};
 
@@ -22,6 +23,7 @@ const MOST_ROUNDS: usize = 8;
 const MOST_BLOCKERS: usize = 24;
 /// So many loops, the longest first, may use the budget's reserve.
 const HOT_LOOPS: usize = 4;
+const WIDE_LOOPS: usize = 2;
 /// A loop is planned this many times in a trial that goes well.
 const USUAL_PLANS: usize = 4;
 
@@ -98,8 +100,10 @@ impl Selector<'_> {
             queue.push((if is_unknown { f64::MAX } else { verdict.time }, index, of));
         }
         queue.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let widest = widest(verdicts, &queue);
         for (rank, (_, index, of)) in queue.into_iter().enumerate() {
-            self.budget.heat = if rank < HOT_LOOPS { Heat::Hot } else { Heat::Cold };
+            self.budget.heat =
+                if rank < HOT_LOOPS || widest.contains(&index) { Heat::Hot } else { Heat::Cold };
             let (outcome, has_unknown_time) =
                 (&verdicts[index].outcome, findings[index].has_unknown_time);
             // A fault in a trial must not cost the file its networks.
@@ -120,8 +124,12 @@ impl Selector<'_> {
                 outcome,
                 Outcome::Unliftable(Obstacle::Opaque(Opaque { kind: OpaqueKind::Unseen(_), .. }))
             );
+        let is_hot = self.budget.heat == Heat::Hot;
         match outcome {
-            _ if (found.devices.is_some() && !may_be_elsewhere) || room == 0 => return found,
+            _ if found.devices.is_some() && !may_be_elsewhere => return found,
+            // It has no reason at all yet.
+            Outcome::Unliftable(Obstacle::OverBudget) if is_hot => {}
+            _ if room == 0 => return found,
             Outcome::Refused(_, it) if USUAL_PLANS * it.region.statements.len() > 2 * room => {
                 if it.region.statements.len() <= 2 * room {
                     self.budget.lifted(it.region.statements.len() / USUAL_PLANS);
@@ -132,7 +140,6 @@ impl Selector<'_> {
             _ => {}
         }
         // A hot loop is at least lifted whole.
-        let is_hot = self.budget.heat == Heat::Hot;
         let mut request = LiftRequest::new(if is_hot { usize::MAX } else { room });
         request.overlooked = Some(Vec::new());
         let described = self.lift_again(of, &mut request);
@@ -142,6 +149,7 @@ impl Selector<'_> {
         }
         found.obstacles = request.overlooked.unwrap_or_default();
         match described {
+            Ok(_) if room == 0 && !found.obstacles.is_empty() => {}
             Ok((lifted, region)) => {
                 found.conclusion = self.find_blockers(of, &lifted, &region, &mut found.blockers);
                 let mut hinted = region.clone();
@@ -275,8 +283,15 @@ impl Selector<'_> {
 fn calls_by_pointer(of: Loop) -> bool {
     let is_by_pointer =
         |it: Value| it.is_call() && !it.is_inline_assembly() && !it.called().is_constant();
-    let callees = flow::reachable(of.instructions().filter_map(known_callee), |callee| {
-        callee.instructions().filter_map(known_callee)
-    });
-    of.instructions().chain(callees.into_iter().flat_map(Function::instructions)).any(is_by_pointer)
+    flow::code_reached(of.blocks()).any(is_by_pointer)
+}
+
+/// Of the loops that the budget has left without a reason, those that come to the most code. They are
+/// a large program's main loops, whatever the estimates say.
+fn widest(verdicts: &[Verdict], queue: &[(f64, usize, Loop)]) -> Vec<usize> {
+    let is_open =
+        |index: usize| matches!(verdicts[index].outcome, Outcome::Unliftable(Obstacle::OverBudget));
+    let mut open: Vec<_> = queue.iter().filter(|it| is_open(it.1)).collect();
+    open.sort_by_cached_key(|(.., of)| Reverse(flow::code_reached(of.blocks()).count()));
+    open.into_iter().take(WIDE_LOOPS).map(|&(_, index, _)| index).collect()
 }

@@ -35,3 +35,14 @@ void many(unsigned *state, int n) {
   // CHECK: :[[@LINE+1]]:{{[0-9]+}}: not parallelised: the budget of steps for this file, which --effort
   FOUR(LOOP) LOOP LOOP
 }
+
+static unsigned small(unsigned x) { return x * x + 1; }
+
+// It looks the shortest, but comes to the most code, as the main loop of a large program does.
+void wide(unsigned *state, int n) {
+  // CHECK: :[[@LINE+1]]:3: not parallelised: 'state' is written
+  for (int i = 0; i < n && i < 64; i++) {
+    large(state);
+    *state = small(*state);
+  }
+}
