@@ -3,7 +3,7 @@
 //! All times are nanoseconds at [`REFERENCE_MHZ`], so they count cycles and need no clock.
 
 use super::libc;
-use crate::llvm::{Module, Opcode, Operation, Place, Type, Value};
+use crate::llvm::{Module, Opcode, Operation, Type, Value};
 pub use kpn_mapping::REFERENCE_MHZ;
 
 pub const CYCLE: f64 = 1e3 / REFERENCE_MHZ;
@@ -19,7 +19,6 @@ const SOFT_PRODUCT: f64 = 100.0;
 const SOFT_QUOTIENT: f64 = 120.0;
 /// How much longer libm takes with no unit for its type.
 const SOFT_LIBM: f64 = 25.0;
-const UNROLLED_BY: f64 = 4.0;
 
 #[derive(Clone, Copy, Default)]
 pub struct Processor {
@@ -100,31 +99,9 @@ impl Processor {
 
     pub(super) fn of_operation(&self, instruction: Value) -> f64 {
         match self.is_bare_metal {
-            true if self.is_shared_by_unrolling(instruction) => CYCLE / UNROLLED_BY,
             true => CYCLE * self.instructions(instruction),
             false => overlapped(instruction),
         }
-    }
-
-    /// LLVM unrolls the small loops of a Cortex-M, whose copies then share the counting and the test.
-    fn is_shared_by_unrolling(&self, instruction: Value) -> bool {
-        use Opcode::*;
-        let is_cortex_m = self.has_thumb_2 && self.is_microcontroller;
-        let Some(block) =
-            instruction.block().filter(|it| is_cortex_m && it.successors().contains(it))
-        else {
-            return false;
-        };
-        let (test, users) = (block.terminator().condition(), instruction.users());
-        let counts = |user: &Value| Some(*user) == test || user.is(LLVMGetElementPtr);
-        let is_step = instruction.is(LLVMAdd)
-            && instruction.operands().iter().any(|it| it.is(LLVMPHI))
-            && users.iter().any(counts)
-            && users.iter().all(|it| counts(it) || it.is(LLVMPHI));
-        let calls = |it: &Value| it.is_call() && !it.called().name_starts_with("llvm.");
-        (is_step || instruction == block.terminator() || Some(instruction) == test)
-            && !block.function().has(Place::Whole, "optsize")
-            && !block.instructions().iter().any(calls)
     }
 
     fn soft_float(&self, ty: Type) -> Option<[f64; 4]> {
