@@ -49,9 +49,8 @@ pub struct Scout {
     pub misses: u64,
     pub ns: u64,
     pub saved_ns: u64,
-    /// What the iterations of `ns` would have taken at their earlier rate, and by the plan.
-    pub plain_ns: u64,
-    pub predicted_ns: u64,
+    /// What the iterations of `ns` would have taken with no scout, by the plan's prediction.
+    pub unscouted_ns: u64,
     /// The runtime's words for why it gave up.
     pub obstacles: BTreeSet<String>,
 }
@@ -179,8 +178,7 @@ impl Scout {
         line.add_to(&mut self.misses, "misses");
         line.add_to(&mut self.ns, "ns");
         line.add_to(&mut self.saved_ns, "saved_ns");
-        line.add_to(&mut self.plain_ns, "plain_ns");
-        line.add_to(&mut self.predicted_ns, "predicted_ns");
+        line.add_to(&mut self.unscouted_ns, "unscouted_ns");
         self.obstacles.extend(line.fields.get("why").map(|why| why.to_string()));
     }
 }

@@ -24,14 +24,12 @@ void kpn1_scout_write_tally(void) {
   const struct tally *tally = &SESSION->follower.tally;
   const struct history *history = history_of(SESSION->loop);
   uint64_t units = history->units - SESSION->first_unit;
-  uint64_t plain_ns = tally->replays ? units * history->unit_ns : 0;
+  uint64_t ns = tally->replays ? history->seen_at - SESSION->started_at : 0;
   if (tally->replays + tally->misses)
     write_line("scout replays=%" PRIu64 " misses=%" PRIu64 " units=%" PRIu64 " line=%" PRIuPTR
-               " ns=%" PRIu64 " saved_ns=%" PRIu64 " plain_ns=%" PRIu64 " predicted_ns=%" PRIu64
-               "%s%.200s\n",
-               tally->replays, tally->misses, units, SESSION->loop->body->line,
-               tally->replays ? history->seen_at - SESSION->started_at : 0, tally->saved_ns,
-               plain_ns, plain_ns * kpn1_scout_process.plan->share_left / 1024, tab(),
+               " ns=%" PRIu64 " saved_ns=%" PRIu64 " unscouted_ns=%" PRIu64 "%s%.200s\n",
+               tally->replays, tally->misses, units, SESSION->loop->body->line, ns, tally->saved_ns,
+               ns * 1024 / max(kpn1_scout_process.plan->share_left, 1), tab(),
                place_of(SESSION->loop));
 }
 

@@ -168,12 +168,9 @@ fn of_scout(place: &str, scout: &Scout, wall_ns: u64) -> String {
             duration(scout.saved_ns)
         ),
     }];
-    lines.extend((scout.predicted_ns > 0).then(|| {
-        format!(
-            "speed-up in that time: {:.1}x predicted by its plan, {:.1}x against the loop's earlier iterations",
-            ratio(scout.plain_ns, scout.predicted_ns),
-            ratio(scout.plain_ns, scout.ns)
-        )
+    lines.extend((scout.unscouted_ns > 0).then(|| {
+        let speed_up = ratio(scout.unscouted_ns, scout.ns);
+        format!("its plan predicted a speed-up of {speed_up:.1}x in that time")
     }));
     lines.extend(scout.obstacles.iter().map(|why| {
         let why = match &**why {
@@ -228,7 +225,7 @@ mod tests {
                 ns * 6 / 10
             )
         };
-        let scout = "scout replays=5 misses=1 units=9 line=7 ns=200 saved_ns=80 plain_ns=280 predicted_ns=175\tb.c:7 (g)\nunscouted line=7 why=no-core\tb.c:7 (g)\n";
+        let scout = "scout replays=5 misses=1 units=9 line=7 ns=200 saved_ns=80 unscouted_ns=320\tb.c:7 (g)\nunscouted line=7 why=no-core\tb.c:7 (g)\n";
         let text =
             [line("1.a", 0, 10), line("1.a", 1, 200), line("2.a", 1, 200), scout.into()].concat();
         assert_eq!(
@@ -243,7 +240,7 @@ a.c:3 (f): 50% of the time, in 2 entries of 250 ns
 
 b.c:7 (g): a scout worked for 20% of the time
   5 results taken and 1 rejected, which saved about 80 ns
-  speed-up in that time: 1.6x predicted by its plan, 1.4x against the loop's earlier iterations
+  its plan predicted a speed-up of 1.6x in that time
   it was given up: there was no idle core"
         );
     }
