@@ -36,7 +36,7 @@ impl Forecast {
         }
         let analyses = Analyses::of(function);
         // In LTO, a loop may be what an earlier run of the vectoriser left over.
-        wanted.retain(|&call| loop_of(&analyses, call).is_some_and(|of| !of.is_vectorised()));
+        wanted.retain(|&call| summing_loop(&analyses, call).is_some_and(|of| !of.is_vectorised()));
 
         let trial = function.duplicate();
         for (original, copy) in function.instructions().zip(trial.instructions()) {
@@ -48,8 +48,8 @@ impl Forecast {
         let (analyses, mut found) = (Analyses::of(trial), HashMap::new());
         let tagged: Vec<_> =
             trial.instructions().filter_map(|call| Some((call, call.tag(TAG)?))).collect();
-        for &(call, index) in tagged.iter().filter(|&&(call, _)| is_sum(call)) {
-            let Some(rest) = loop_of(&analyses, call).filter(|of| of.is_vectorised()) else {
+        for &(call, index) in &tagged {
+            let Some(rest) = summing_loop(&analyses, call).filter(|of| of.is_vectorised()) else {
                 continue;
             };
             let is_alone = tagged.iter().filter(|&&(_, other)| other == index).count() == 1;
@@ -96,13 +96,11 @@ fn vectorise(function: Function) {
     ));
 }
 
-fn loop_of(analyses: &Analyses, instruction: Value) -> Option<Loop> {
-    analyses.loop_for(instruction.block()?)
-}
-
-fn is_sum(call: Value) -> bool {
-    let total = call.operand(2);
-    total.is(Opcode::LLVMPHI) && total.operands().contains(&call)
+/// The innermost loop around `call`, if `call` adds to its own result from that loop's last
+/// iteration. Any other multiply-add stays fused in vectors.
+fn summing_loop(analyses: &Analyses, call: Value) -> Option<Loop> {
+    let (of, total) = (analyses.loop_for(call.block()?)?, call.operand(2));
+    (of.header().phis().contains(&total) && total.operands().contains(&call)).then_some(of)
 }
 
 /// Reads the vector loop that leads to the scalar loop `rest`, if it has the plainest form:

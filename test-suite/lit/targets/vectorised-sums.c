@@ -7,7 +7,7 @@
 #include "../Inputs/work.h"
 
 enum { N = 300 };
-float taps[64], in[N + 128], out[N];
+float taps[64], in[N + 128], out[N], rows[N][64];
 
 static UNTOUCHED void set_up(void) {
   for (int k = 0; k < 64; k++)
@@ -62,12 +62,44 @@ static NOINLINE void scalar_until_cut(int n) {
   out[0] = sum;
 }
 
+// In the next three, the addend is a phi but no running total, so the vectors stay fused.
+static NOINLINE void chosen_addend(int n) {
+  for (int i = 0; i < n; i++) { // RUNS
+    float bias = i % 3 ? slow(i) : 0.3f;
+    for (int k = 0; k < 64; k++)
+      rows[i][k] = taps[k] * in[i + k] + bias;
+  }
+}
+
+static NOINLINE void previous_element(int n) {
+  for (int i = 0; i < n; i++) { // RUNS
+    float previous = 0;
+    for (int k = 0; k < 64; k++) {
+      rows[i][k] = taps[k] * in[i + k] + previous;
+      previous = in[i + k];
+    }
+  }
+}
+
+static NOINLINE void total_of_an_outer_loop(int n) {
+  for (int i = 0; i < n; i++) { // RUNS
+    float last = 0;
+    for (int pass = 0; pass < 2 + i % 3; pass++) {
+      float bias = last;
+      for (int k = 0; k < 64; k++)
+        rows[i][k] = last = taps[k] * in[i + k + pass] + bias;
+    }
+  }
+}
+
 int main(void) {
-  static void (*const cases[])(int) = {whole_vectors, some_left_over, any_count,
-                                       with_gaps,     in_a_callee,    scalar_until_cut};
+  static void (*const cases[])(int) = {
+      whole_vectors,    some_left_over, any_count,        with_gaps,             in_a_callee,
+      scalar_until_cut, chosen_addend,  previous_element, total_of_an_outer_loop};
   set_up();
-  for (int k = 0; k < unknown(6); k++) {
+  for (int k = 0; k < unknown(9); k++) {
     cases[k](unknown(N));
     show(out, sizeof out);
+    show(rows, sizeof rows);
   }
 }
