@@ -10,6 +10,7 @@ from statistics import median
 from harness import (
     CORES,
     Binary,
+    Failure,
     Hang,
     Job,
     labelled,
@@ -70,13 +71,23 @@ def machine_limit(plain: Binary, job: Job) -> float:
 def median_speed_ups(
     contenders: Mapping[str, Contender], job: Job, rounds: int, limit_of: Binary | None = None
 ) -> dict[str, float]:
-    """Each ratio comes from two adjacent runs, so that a drift in the machine's speed cancels."""
+    """Each ratio comes from two adjacent runs, so that a drift in the machine's speed cancels.
+    A peer whose output is ever wrong gets no figure."""
     ratios: dict[str, list[float]] = {}
+    wrong: dict[str, Failure] = {}
     for number in range(rounds):
         for name, contender in contenders.items():
-            with labelled(name):
-                ratio = speed_up(contender, job, baseline_first=number % 2 == 0)
-            ratios.setdefault(name, []).append(ratio)
+            try:
+                with labelled(name):
+                    ratio = speed_up(contender, job, baseline_first=number % 2 == 0)
+            except Failure as failure:
+                if not contender.is_peer:
+                    raise
+                wrong.setdefault(name, failure)
+            else:
+                ratios.setdefault(name, []).append(ratio)
         if limit_of:
             ratios.setdefault(LIMIT, []).append(min(CORES, machine_limit(limit_of, job)))
-    return {name: median(values) for name, values in ratios.items()}
+    for reason in wrong.values():
+        print(f"{job.source.name}: no figure for {reason}", flush=True)
+    return {name: median(values) for name, values in ratios.items() if name not in wrong}

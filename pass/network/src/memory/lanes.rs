@@ -50,12 +50,26 @@ pub(crate) fn find(region: &mut Region, memory: &Memory, plan: &mut Plan, solver
                     .then(|| (Lanes::Independent, Vec::new())),
                 _ => of_inner_loop(region, memory, solver, of, &written),
             };
-            if let Some((lanes, guard)) = lanes {
+            let Some((lanes, guard)) = lanes else { continue };
+            // In another mode the loop's sizes may be anything, and a failed check stops all tasks.
+            if guard.iter().all(|check| plan.guard.contains(check)) || !has_mode(region, &own) {
                 plan.tasks[id].lanes.insert(of, lanes);
                 plan.guard.extend(guard);
             }
         }
     }
+}
+
+/// Whether all of `statements` hang on one fixed value that is no loop's count, such as a flag.
+fn has_mode(region: &Region, statements: &[StmtId]) -> bool {
+    let counts = region.symbols.closure(region.loops.values().map(|of| of.counter));
+    let conditions = |&it: &StmtId| &region.blocks[region.statements[it].block].conditions;
+    statements.first().into_iter().flat_map(conditions).any(|condition| {
+        let poly = condition.poly();
+        region.symbols.scope(poly).is_none()
+            && poly.symbols().all(|symbol| !counts.contains(&symbol))
+            && statements.iter().all(|it| conditions(it).contains(condition))
+    })
 }
 
 /// Each with all of its uses among `statements`.
